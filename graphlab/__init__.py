@@ -1,0 +1,34 @@
+"""Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
+
+from graphlab import context, ndarray, numpy, ops, symbol
+from graphlab import ndarray as nd
+from graphlab import numpy as np
+from graphlab import symbol as sym
+from graphlab.context import Context, cpu, current_context, gpu
+from graphlab.errors import LinAlgError, MXNetError, ShapeError
+from graphlab.ir.dims import Dim
+from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Context",
+    "Dim",
+    "LinAlgError",
+    "MXNetError",
+    "ShapeError",
+    "context",
+    "cpu",
+    "current_context",
+    "gpu",
+    "is_np_shape",
+    "nd",
+    "ndarray",
+    "np",
+    "np_shape",
+    "numpy",
+    "ops",
+    "set_np_shape",
+    "sym",
+    "symbol",
+]

@@ -1,0 +1,157 @@
+"""The library in terms of BLAS and LAPACK calls.
+
+Fortran reads a C-ordered matrix as its transpose, so each routine is asked for the transposed
+problem, and a transposed view costs a flag rather than a copy.
+"""
+
+from __future__ import annotations
+
+import abc
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, aligned
+from graphlab.context import Buffer
+from graphlab.errors import ShapeError
+
+_PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
+_MAX_INT = 2**31 - 1
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+
+class Info(NamedTuple):
+    """Marks LAPACK's status argument, and says what a positive status means."""
+
+    template: str
+
+
+Argument: TypeAlias = bytes | Array | Info
+"""A scalar's bytes, an array whose leading axes are the batch, or the status."""
+
+
+class Fortran(Library):
+    """Translates each method into `call`s. Subclasses make the calls, record them or skip them."""
+
+    def __init__(self, *, accumulate: bool = False) -> None:
+        super().__init__(accumulate=accumulate)
+        self.scratch_bytes = 0
+
+    def scratch(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Buffer:
+        start, size = self.scratch_bytes, math.prod(shape) * dtype.itemsize
+        self.scratch_bytes += aligned(size)
+        return self._workspace(start, size).view(dtype).reshape(shape)
+
+    def _workspace(self, start: int, size: int) -> Array:
+        """`size` bytes of the workspace."""
+        return np.empty(size, np.uint8)
+
+    @abc.abstractmethod
+    def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
+        """Call a routine for each index of the batch, and raise at the first that fails."""
+
+    def call(
+        self, name: str, dtype: np.dtype[Any], batch: tuple[int, ...], *arguments: Any
+    ) -> None:
+        """Call a routine by its name without the type's prefix, with Fortran's arguments.
+
+        A str is a character, an int an integer and a float a scalar of `dtype`.
+        """
+
+        def encode(argument: Any) -> Argument:
+            if isinstance(argument, np.ndarray | Info):
+                return argument
+            if isinstance(argument, str):
+                return argument.encode()
+            if isinstance(argument, int) and argument > _MAX_INT:
+                raise ShapeError(f"BLAS takes sizes up to {_MAX_INT}, not {argument}")
+            return np.array(argument, np.int32 if isinstance(argument, int) else dtype).tobytes()
+
+        if 0 not in batch:
+            self._call(_PREFIXES[dtype.char] + name, batch, [encode(a) for a in arguments])
+
+    def matrix(self, X: Array, batch: tuple[int, ...]) -> tuple[Array, int, bool]:
+        """An input over `batch`, its leading dimension, and whether it is stored transposed."""
+        for transposed, stored in ((False, X), (True, X.swapaxes(-1, -2))):
+            if leading := _leading_dimension(stored):
+                full = X if X.shape[:-2] == batch else np.broadcast_to(X, batch + X.shape[-2:])
+                return full, leading, transposed
+        packed = self.scratch(X.shape, X.dtype)
+        self.copy(X, packed)
+        return self.matrix(packed, batch)
+
+    def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
+        if not C.size:
+            return
+        batch, (m, n), k = C.shape[:-2], C.shape[-2:], A.shape[-1]
+        if k == 0 or alpha == 0:
+            self._scale(C, beta)
+            return
+        (A, lda, flip_a), (B, ldb, flip_b) = self.matrix(A, batch), self.matrix(B, batch)
+        flags, ldc = ("NT"[flip_b], "NT"[flip_a]), _leading_dimension(C)
+        scaled = (float(alpha), B, ldb, A, lda, float(beta), C, ldc)
+        self.call("gemm", C.dtype, batch, *flags, n, m, k, *scaled)
+
+    def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
+        batch, (n, k) = C.shape[:-2], A.shape[-2:]
+        if not A.size or alpha == 0:
+            self.fill(C, 0)
+            return
+        A, lda, flipped = self.matrix(A, batch)
+        scaled = (float(alpha), A, lda, 0.0, C, _leading_dimension(C))
+        self.call("syrk", C.dtype, batch, "U", "TN"[flipped], n, k, *scaled)
+
+    def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
+        self._triangular("trmm", A, B, lower, rightside, alpha)
+
+    def trsm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
+        self._triangular("trsm", A, B, lower, rightside, alpha)
+
+    def potrf(self, A: Buffer, *, lower: bool) -> None:
+        self._in_place("potrf", A, lower, NOT_POSITIVE_DEFINITE)
+
+    def potri(self, A: Buffer, *, lower: bool) -> None:
+        self._in_place("potri", A, lower, SINGULAR)
+
+    def _in_place(self, name: str, A: Array, lower: bool, template: str) -> None:
+        if A.size:
+            matrix = (A.shape[-1], A, _leading_dimension(A))
+            self.call(name, A.dtype, A.shape[:-2], "LU"[lower], *matrix, Info(template))
+
+    def _triangular(
+        self, name: str, A: Array, B: Array, lower: bool, rightside: bool, alpha: float
+    ) -> None:
+        if not B.size:
+            return
+        batch, (m, n), order = B.shape[:-2], B.shape[-2:], A.shape[-1]
+        A, lda, flipped = self.matrix(A, batch)
+        uplo, ldb = "LU"[lower != flipped], _leading_dimension(B)
+        if name == "trsm":
+            # With no right-hand side, trtrs only looks for a zero on the diagonal.
+            check = (order, 0, A, lda, B, order, Info(SINGULAR))
+            self.call("trtrs", B.dtype, batch, uplo, "N", "N", *check)
+        if alpha == 0:
+            self.fill(B, 0)
+        elif n == 1 and not rightside and alpha == 1:
+            vector = (order, A, lda, B, ldb)
+            self.call(name[:-1] + "v", B.dtype, batch, uplo, "TN"[flipped], "N", *vector)
+        else:
+            flags = ("RL"[rightside], uplo, "NT"[flipped], "N")
+            self.call(name, B.dtype, batch, *flags, n, m, float(alpha), A, lda, B, ldb)
+
+    def _scale(self, C: Array, factor: float) -> None:
+        if factor == 0:
+            self.fill(C, 0)
+        elif factor != 1:
+            self.map(np.multiply, C, C, self.constant(np.array(factor, C.dtype)))
+
+
+def _leading_dimension(X: Array) -> int:
+    """The distance between the rows of a C-ordered matrix, in elements; 0 for any other."""
+    (rows, columns), (row_stride, column_stride) = X.shape[-2:], X.strides[-2:]
+    if (columns > 1 and column_stride != X.itemsize) or not X.flags.aligned:
+        return 0
+    leading, remainder = divmod(row_stride, X.itemsize) if rows > 1 else (columns, 0)
+    return leading if leading >= columns and not remainder else 0

@@ -1,0 +1,71 @@
+"""BLAS and LAPACK calls made at once from Python, or not at all."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphlab.blas import routines
+from graphlab.blas.fortran import Argument, Array, Fortran, Info
+from graphlab.blas.library import failure
+from graphlab.context import Buffer
+
+# OpenBLAS starts no threads for products this small, so NumPy's copy cannot fight with SciPy's.
+_SERIAL_PRODUCT = 64**3
+
+
+class Immediate(Fortran):
+    """Computes on the CPU. Scratch space comes from `workspace`, if there is one."""
+
+    def __init__(self, workspace: Array | None = None, *, accumulate: bool = False) -> None:
+        super().__init__(accumulate=accumulate)
+        self._bytes = workspace
+
+    def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
+        *_, m, n = C.shape
+        if beta == 0 and alpha == 1 and max(m, 2) * max(n, 2) * A.shape[-1] <= _SERIAL_PRODUCT:
+            np.matmul(A, B, out=C)  # loops over the batch in C
+        else:
+            super().gemm(A, B, C, alpha=alpha, beta=beta)
+
+    def _workspace(self, start: int, size: int) -> Array:
+        if self._bytes is None:
+            return super()._workspace(start, size)
+        return self._bytes[start : start + size]
+
+    def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
+        function, info, template = _function(routine, len(arguments)), ctypes.c_int(), ""
+        pointers: list[Any] = list(arguments)
+        arrays = []
+        for position, argument in enumerate(arguments):
+            if isinstance(argument, Info):
+                pointers[position], template = ctypes.addressof(info), argument.template
+            elif isinstance(argument, np.ndarray):
+                arrays.append((position, argument.ctypes.data, argument.strides))
+        for index in itertools.product(*map(range, batch)):
+            for position, start, strides in arrays:
+                pointers[position] = start + sum(map(operator.mul, index, strides))
+            function(*pointers)
+            if info.value:
+                raise failure(template, index, info.value)
+
+
+class DryRun(Fortran):
+    """Touches no element, and so only counts scratch space."""
+
+    def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
+        pass
+
+    def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
+        pass
+
+
+@functools.cache
+def _function(routine: str, count: int) -> Any:
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count)(routines.address(routine))

@@ -1,0 +1,114 @@
+"""What a library kernel may ask for."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from graphlab.context import Buffer
+from graphlab.errors import LinAlgError
+
+ALIGNMENT = 64
+"""Bytes: a cache line, and the widest vector."""
+
+NOT_POSITIVE_DEFINITE = "{matrix} is not positive definite: pivot {pivot} is not positive"
+SINGULAR = "{matrix} is singular: pivot {pivot} is zero"
+
+
+def aligned(size: int) -> int:
+    """A number of bytes, rounded up to the alignment."""
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def failure(template: str, batch_index: tuple[int, ...], info: int) -> LinAlgError:
+    """The error for a routine that stopped at row `info` of one matrix, counting from 1."""
+    index = batch_index[0] if len(batch_index) == 1 else batch_index
+    matrix = f"the matrix at batch index {index}" if batch_index else "the matrix"
+    return LinAlgError(template.format(matrix=matrix, pivot=info))
+
+
+def _identity(x: Any) -> Any:
+    return x
+
+
+def _keep(keep: Any, x: Any) -> Any:
+    return np.where(keep, x, 0)
+
+
+def _conjugate_where(keep: Any, x: Any, mirrored: Any) -> Any:
+    return np.where(keep, x, np.conjugate(mirrored))
+
+
+class Library(abc.ABC):
+    """Matrix routines over the last two axes, batched over the others.
+
+    Inputs may have any strides. An array that is overwritten has C order in its last two axes.
+    """
+
+    def __init__(self, *, accumulate: bool = False) -> None:
+        self.accumulate = accumulate
+        """Whether the kernel's req is kAddTo. Only a kernel that `accumulates` sees it true."""
+
+    @abc.abstractmethod
+    def scratch(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Buffer:
+        """An array in the workspace, holding anything."""
+
+    def constant(self, data: np.ndarray[Any, Any]) -> Buffer:
+        """A host array, as an input for the other methods."""
+        return data
+
+    def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
+        """out = formula(*inputs), element by element, with the inputs broadcast."""
+        out[...] = formula(*inputs)
+
+    @abc.abstractmethod
+    def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
+        """C = alpha A B + beta C. A and B broadcast to C's batch; beta = 0 does not read C."""
+
+    @abc.abstractmethod
+    def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
+        """The lower triangle of C = alpha A A^T."""
+
+    @abc.abstractmethod
+    def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
+        """B = alpha A B, or alpha B A, reading one triangle of A."""
+
+    @abc.abstractmethod
+    def trsm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
+        """B = alpha A^-1 B, or alpha B A^-1, reading one triangle of A. A must be regular."""
+
+    @abc.abstractmethod
+    def potrf(self, A: Buffer, *, lower: bool) -> None:
+        """Replace one triangle of A by its Cholesky factor."""
+
+    @abc.abstractmethod
+    def potri(self, A: Buffer, *, lower: bool) -> None:
+        """Replace a Cholesky factor by the same triangle of the inverse of its matrix."""
+
+    def copy(self, source: Buffer, out: Buffer) -> None:
+        """out = source."""
+        self.map(_identity, out, source)
+
+    def fill(self, out: Buffer, value: complex) -> None:
+        """out = value."""
+        self.copy(self.constant(np.array(value, out.dtype)), out)
+
+    def copy_triangle(self, source: Buffer, out: Buffer, *, lower: bool) -> None:
+        """out = one triangle of the square `source`, with zeros in the other."""
+        if out.size:
+            self.map(_keep, out, self._triangle(out.shape[-1], lower), source)
+
+    def mirror(self, A: Buffer, *, lower: bool, conjugate: bool) -> None:
+        """Complete a symmetric or Hermitian matrix from one triangle."""
+        if A.size:
+            formula = _conjugate_where if conjugate and A.dtype.kind == "c" else np.where
+            self.map(formula, A, self._triangle(A.shape[-1], lower), A, A.swapaxes(-1, -2))
+
+    def _triangle(self, n: int, lower: bool) -> Buffer:
+        # An n x n mask that is constant along diagonals takes only 2n - 1 bytes.
+        offsets = np.arange(1 - n, n)
+        return self.constant(sliding_window_view(offsets <= 0 if lower else offsets >= 0, n)[::-1])

@@ -1,0 +1,124 @@
+"""Devices. CuPy is imported only when a GPU is asked for."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import AllocationError, ArgumentError, DeviceError
+
+__all__ = ["Context", "cpu", "current_context", "gpu", "num_gpus"]
+
+Buffer = Any
+"""A NumPy or CuPy array."""
+
+_entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=())
+
+
+class Context:
+    """A device. Inside `with context:` it is the default for new arrays in this thread."""
+
+    def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        if device_type not in ("cpu", "gpu"):
+            raise ArgumentError(f"the device type must be 'cpu' or 'gpu', not {device_type!r}")
+        self.device_type: str = device_type
+        self.device_id: int = device_id
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Context) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.device_type, self.device_id))
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Context:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+
+_CPU = Context("cpu")
+
+
+def cpu(device_id: int = 0) -> Context:
+    """The host. Every `device_id` means the same memory."""
+    return Context("cpu", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """A CUDA device, through CuPy."""
+    return Context("gpu", device_id)
+
+
+def current_context() -> Context:
+    """The default device of this thread."""
+    entered = _entered.get()
+    return entered[-1] if entered else _CPU
+
+
+@functools.cache
+def num_gpus() -> int:
+    """How many CUDA devices can be used: 0 without CuPy or without a driver."""
+    try:
+        return int(importlib.import_module("cupy").cuda.runtime.getDeviceCount())
+    except (ImportError, RuntimeError):
+        return 0
+
+
+def array_module(ctx: Context) -> Any:
+    """`numpy` or `cupy`."""
+    if ctx.device_type == "cpu":
+        return np
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError as error:
+        raise DeviceError(f"{ctx} needs CuPy: install graphlab with its extra 'gpu'") from error
+    if not 0 <= ctx.device_id < num_gpus():
+        raise DeviceError(f"{ctx} does not exist: CuPy finds {num_gpus()} CUDA devices")
+    return cupy
+
+
+def activate(ctx: Context) -> contextlib.AbstractContextManager[Any]:
+    """The scope in which kernels run: on the right device, with inf and NaN as plain values."""
+    if ctx.device_type == "cpu":
+        return np.errstate(all="ignore")
+    scope: contextlib.AbstractContextManager[Any] = array_module(ctx).cuda.Device(ctx.device_id)
+    return scope
+
+
+def allocate(
+    ctx: Context, shape: tuple[int, ...], dtype: np.dtype[Any], *, zeroed: bool = False
+) -> Buffer:
+    """A new C-contiguous array."""
+    xp = array_module(ctx)
+    try:
+        if xp is np:
+            return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+        with activate(ctx):
+            return xp.zeros(shape, dtype) if zeroed else xp.empty(shape, dtype)
+    except (MemoryError, ValueError, OverflowError):
+        raise AllocationError(f"a {dtype} array of shape {shape} does not fit on {ctx}") from None
+
+
+def to_host(buffer: Buffer) -> np.ndarray[Any, Any]:
+    """The buffer as a NumPy array; a copy only if it is on a GPU."""
+    return buffer if isinstance(buffer, np.ndarray) else np.asarray(buffer.get())
+
+
+def to_device(ctx: Context, buffer: Buffer) -> Buffer:
+    """The buffer on `ctx`; a copy only if it is elsewhere."""
+    if ctx.device_type == "cpu":
+        return to_host(buffer)
+    with activate(ctx):
+        return array_module(ctx).asarray(buffer)

@@ -1,0 +1,58 @@
+"""Exception types. Each derives from `MXNetError`, and from the built-in class that fits."""
+
+from typing import Self
+
+import numpy as np
+
+
+class MXNetError(RuntimeError):
+    """The base of every graphlab error."""
+
+    def within(self, culprit: object) -> Self:
+        """Put the user's op, node or file in front of the message."""
+        self.args = (f"{culprit}: {self}",)
+        return self
+
+
+class ArgumentError(MXNetError, ValueError):
+    """An argument has a value that cannot be used."""
+
+
+class ArgumentTypeError(MXNetError, TypeError):
+    """An argument is missing, unexpected or of the wrong kind."""
+
+
+class ShapeError(MXNetError, ValueError):
+    """Shapes contradict each other, or one that is needed is unknown."""
+
+
+class AxisError(ShapeError, IndexError):
+    """An axis is beyond the rank of its array."""
+
+
+class DTypeError(MXNetError, TypeError, ValueError):
+    """Element types contradict each other, or an op does not take one of them."""
+
+
+class IndexingError(MXNetError, IndexError):
+    """An index is out of range or malformed."""
+
+
+class GradientError(MXNetError):
+    """A derivative was asked for that cannot be given."""
+
+
+class LinAlgError(MXNetError, np.linalg.LinAlgError):
+    """A factorisation or a solve failed."""
+
+
+class FormatError(MXNetError, ValueError):
+    """A saved graph or array is malformed."""
+
+
+class DeviceError(MXNetError):
+    """A device is missing, or arrays on different devices were mixed."""
+
+
+class AllocationError(MXNetError, MemoryError):
+    """An array does not fit in memory."""

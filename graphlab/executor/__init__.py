@@ -1,0 +1,1 @@
+"""From a typed graph and raw buffers to a program that runs."""

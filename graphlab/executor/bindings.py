@@ -1,0 +1,63 @@
+"""The arrays behind a program's values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphlab.blas.library import ALIGNMENT
+from graphlab.context import Buffer, Context, allocate
+from graphlab.executor.memory import MemoryPlan
+from graphlab.executor.places import Places
+from graphlab.executor.schedule import Step
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry
+
+_BYTE = np.dtype(np.uint8)
+
+
+class Bindings:
+    """Knows the values' places from the start, and their memory once a plan is `realize`d."""
+
+    def __init__(
+        self, ctx: Context, places: Places, outside: dict[Entry, Buffer], reqs: dict[Entry, Req]
+    ) -> None:
+        self.ctx, self.places, self.outside, self._reqs = ctx, places, outside, reqs
+
+    def realize(self, plan: MemoryPlan) -> None:
+        """Allocate the arena."""
+        self.blocks = plan._blocks
+        raw = allocate(self.ctx, (plan.arena_bytes + ALIGNMENT,), _BYTE)
+        skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
+        self.arena = raw[skip : skip + plan.arena_bytes]
+
+    def req(self, entry: Entry) -> Req:
+        """What the entry's step does to its buffer, apart from reusing an input's."""
+        return self._reqs.get(entry, Req.kWriteTo)
+
+    def overwrites_input(self, entry: Entry) -> bool:
+        return entry in self.blocks and self.blocks[entry].values[0] is not entry
+
+    def array(self, entry: Entry) -> Buffer:
+        root, layout = self.places[entry]
+        if root in self.outside:
+            return layout.view(self.outside[root], entry.dtype)
+        return layout.view(self.arena, entry.dtype, self.blocks[root].offset)
+
+    def workspace(self, step: Step) -> Buffer:
+        start = self.blocks[step].offset if step.workspace_bytes else 0
+        return self.arena[start : start + step.workspace_bytes]
+
+    def stand_in(self, entry: Entry) -> np.ndarray[Any, Any]:
+        """An array with the entry's layout over memory that is never touched, so costs none."""
+        root, layout = self.places[entry]
+        array: np.ndarray[Any, Any] = layout.view(
+            allocate(Context("cpu"), (root.nbytes,), _BYTE), entry.dtype
+        )
+        return array
+
+    def signature(self, step: Step) -> tuple[Any, ...]:
+        """What steps must have in common, besides their ops, to run in the same way."""
+        operands = [(self.places[e].layout, e.dtype) for e in (*step.inputs, *step.outputs)]
+        return (*operands, *map(self.req, step.outputs))

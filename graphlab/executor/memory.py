@@ -1,0 +1,182 @@
+"""The planner: an offset in one arena for every intermediate value and workspace."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from graphlab.blas.library import aligned
+from graphlab.executor.places import Places
+from graphlab.executor.schedule import Step
+from graphlab.ir.graph import Entry
+from graphlab.ir.lowering import Pointwise
+
+_MAX_BLOCKS_TO_SEARCH = 4000
+"""Placing blocks out of time order takes quadratic time."""
+
+
+@dataclass(eq=False)
+class Block:
+    """A stretch of the arena, in use from step `first` to step `last`, inclusive.
+
+    It holds `values` one after the other, each overwriting the one before; or a workspace.
+    """
+
+    size: int
+    first: int
+    last: int
+    values: list[Entry] = field(default_factory=list)
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class MemoryPlan:
+    """The memory of an executor, without its arguments, outputs and gradient buffers."""
+
+    arena_bytes: int
+    """The one allocation that holds all intermediates and workspaces."""
+    unshared_bytes: int
+    """What a buffer for each intermediate and each workspace would take."""
+    lower_bound_bytes: int
+    """The peak of the bytes that are live in this schedule, counting shared storage once."""
+    _blocks: dict[Entry | Step, Block] = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return (
+            f"arena {self.arena_bytes:,} bytes (lower bound {self.lower_bound_bytes:,}; "
+            f"without sharing {self.unshared_bytes:,})"
+        )
+
+
+def plan_memory(
+    steps: Sequence[Step], places: Places, outside: Container[Entry], pinned: Container[Entry]
+) -> MemoryPlan:
+    """Place what the steps compute, except values that live `outside` the arena.
+
+    What is `pinned` stays intact to the end, so that backward can run twice.
+    """
+    last_read = {places.root(e): time for time, step in enumerate(steps) for e in step.inputs}
+    blocks: dict[Entry | Step, Block] = {}
+    unshared = 0
+    for time, step in enumerate(steps):
+        results = (entry for node in step.nodes for entry in node.outputs if entry not in outside)
+        unshared += sum(aligned(entry.nbytes) for entry in results) + step.workspace_bytes
+        dying = [
+            r for e in step.inputs if (r := places.root(e)) in blocks and blocks[r].last == time
+        ]
+        for entry in step.outputs:
+            if entry in outside:
+                continue
+            donor = next(
+                (root for root in dying if _may_overwrite(step, root, entry, places)), None
+            )
+            dying = [root for root in dying if root is not donor]
+            block = Block(aligned(entry.nbytes), time, time) if donor is None else blocks[donor]
+            block.last = len(steps) if entry in pinned else last_read.get(entry, time)
+            block.values.append(entry)
+            blocks[entry] = block
+        if step.workspace_bytes:
+            blocks[step] = Block(step.workspace_bytes, time, time)
+    distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
+    bound = _peak(distinct, len(steps))
+    return MemoryPlan(_assign_offsets(distinct, bound), unshared, bound, blocks)
+
+
+def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bool:
+    """In place needs the same layout, and no other view of the storage in this step."""
+    op = output.node.op
+    assert op
+    if root.nbytes != output.nbytes or root.dtype.itemsize != output.dtype.itemsize:
+        return False
+    aliases = [(i, entry) for i, entry in enumerate(step.inputs) if places.root(entry) is root]
+    if not all(places[e].layout.is_dense and e.size == output.size for _, e in aliases):
+        return False
+    if isinstance(op.lowering, Pointwise):
+        return True
+    return all((position, output.index) in op.FInplaceOption for position, _ in aliases)
+
+
+def _peak(blocks: Sequence[Block], steps: int) -> int:
+    change = [0] * (steps + 2)
+    for block in blocks:
+        change[block.first] += block.size
+        change[block.last + 1] -= block.size
+    return max(itertools.accumulate(change))
+
+
+_ORDERS: list[Callable[[Block], tuple[int, ...]]] = [
+    lambda block: (-block.size, block.first),
+    lambda block: (block.first - block.last, -block.size),
+    lambda block: (-block.last, -block.size),
+    lambda block: (-block.size * (block.last - block.first + 1),),
+]
+
+
+def _assign_offsets(blocks: list[Block], bound: int) -> int:
+    """Try greedy placements until one meets the bound, keep the best, and give its size."""
+
+    def height(offsets: dict[Block, int]) -> int:
+        return max((offset + block.size for block, offset in offsets.items()), default=0)
+
+    best = _place_in_time_order(blocks)
+    for key in _ORDERS if len(blocks) <= _MAX_BLOCKS_TO_SEARCH else ():
+        if height(best) > bound:
+            best = min(best, _place_lowest(sorted(blocks, key=key)), key=height)
+    for block, offset in best.items():
+        block.offset = offset
+    return height(best)
+
+
+def _place_in_time_order(blocks: Sequence[Block]) -> dict[Block, int]:
+    """What an allocator would do: take the smallest gap that fits, and merge freed neighbours."""
+    offsets: dict[Block, int] = {}
+    gaps: list[tuple[int, int]] = []  # (size, start), sorted
+    end_of: dict[int, int] = {}
+    start_of: dict[int, int] = {}
+    top = 0
+
+    def take(start: int) -> int:
+        end = end_of.pop(start)
+        del start_of[end], gaps[bisect.bisect_left(gaps, (end - start, start))]
+        return end
+
+    def release(start: int, end: int) -> None:
+        nonlocal top
+        if start in start_of:
+            take(start := start_of[start])
+        end = take(end) if end in end_of else end
+        if end == top:
+            top = start
+        elif start < end:
+            end_of[start], start_of[end] = end, start
+            bisect.insort(gaps, (end - start, start))
+
+    by_end = sorted(blocks, key=lambda block: block.last, reverse=True)
+    for block in blocks:
+        while by_end[-1].last < block.first:
+            done = by_end.pop()
+            release(offsets[done], offsets[done] + done.size)
+        fit = bisect.bisect_left(gaps, (block.size, 0))
+        if fit == len(gaps):
+            offsets[block], top = top, top + block.size
+        else:
+            offsets[block] = start = gaps[fit][1]
+            release(start + block.size, take(start))
+    return offsets
+
+
+def _place_lowest(blocks: Sequence[Block]) -> dict[Block, int]:
+    """Put each block, in the order given, in the lowest gap that is free for its whole life."""
+    first, last, size = np.array([(b.first, b.last, b.size) for b in blocks], np.int64).T
+    offset = np.zeros_like(size)
+    for i in range(1, len(blocks)):
+        (live,) = np.nonzero((first[:i] <= last[i]) & (last[:i] >= first[i]))
+        live = live[np.argsort(offset[live])]
+        floors = np.maximum.accumulate(np.append(0, offset[live] + size[live]))
+        fits = np.append(offset[live] - floors[:-1] >= size[i], True)
+        offset[i] = floors[fits.argmax()]
+    return dict(zip(blocks, offset.tolist(), strict=True))

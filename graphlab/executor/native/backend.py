@@ -1,0 +1,131 @@
+"""Turns steps into one table of records, which the driver runs in a single call."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from typing import cast
+
+import numpy as np
+
+from graphlab.executor.bindings import Bindings
+from graphlab.executor.interpret import Interpreter, Runner
+from graphlab.executor.native import functions
+from graphlab.executor.native.driver import POSITION, driver, run_sequence
+from graphlab.executor.native.fused import record_loop, trace_loop
+from graphlab.executor.native.recorder import Recorder, Template, Unsupported, scalar_bits
+from graphlab.executor.schedule import Step
+from graphlab.ir.compute import Req, call_kernel
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction
+from graphlab.ir.value import attrs_key
+from graphlab.passes.fuse import loop_space
+
+
+class Native(Interpreter):
+    """Fused loops through LLVM, and direct calls of BLAS and LAPACK."""
+
+    name = "native"
+    fuses = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printable: dict[Hashable, bool] = {}
+        self._templates: dict[Hashable, Template | None] = {}
+        self._prepared: dict[Step, tuple[Template, list[int]]] = {}
+
+    def is_loop(self, node: Node) -> bool:
+        if node.op is None or not isinstance(node.op.lowering, Pointwise | Reduction):
+            return False
+        key = (node.op, attrs_key(node.attrs), *[entry.dtype for entry in node.inputs])
+        if key not in self._printable:
+            try:
+                loop, _ = trace_loop([node], node.inputs, node.outputs, [False])
+                self._printable[key] = functions.supports(loop.instructions)
+            except (TypeError, AttributeError):  # the formula does more than call ufuncs
+                self._printable[key] = False
+        return self._printable[key]
+
+    def prepare(self, step: Step, bindings: Bindings) -> int:
+        node, template, parameters = step.nodes[0], None, []
+        assert node.op
+        added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
+        if self.is_loop(node):
+            loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
+            shape = cast(tuple[int, ...], loop_space(node))
+            reduced = tuple(map(_is_reduced, step.outputs))
+
+            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+                record_loop(lib, loop, shape, arrays, reduced, added)
+
+            template = self._template((loop, shape, reduced), step, bindings, record)
+        elif isinstance(call := node.op.lowering, LibraryCall):
+
+            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+                lib.accumulate, split = any(added), len(step.inputs)
+                call_kernel(call, lib, arrays[:split], arrays[split:], node.attrs)
+
+            template = self._template((node.op, attrs_key(node.attrs)), step, bindings, record)
+        if template is None:
+            return super().prepare(step, bindings)
+        self._prepared[step] = template, [scalar_bits(value) for value in parameters]
+        return template.workspace_bytes
+
+    def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
+        runners: list[Runner] = []
+        for is_native, run in itertools.groupby(steps, key=self._prepared.__contains__):
+            part = list(run)
+            runners += [self._table(part, bindings)] if is_native else super().link(part, bindings)
+        return runners
+
+    def _template(
+        self,
+        work: Hashable,
+        step: Step,
+        bindings: Bindings,
+        record: Callable[[Recorder, list[np.ndarray]], None],
+    ) -> Template | None:
+        key = (work, bindings.signature(step))
+        if key not in self._templates:
+            arrays = [bindings.stand_in(entry) for entry in (*step.inputs, *step.outputs)]
+            lib = Recorder(arrays)
+            try:
+                record(lib, arrays)
+                self._templates[key] = lib.finish()
+            except Unsupported:
+                self._templates[key] = None
+        return self._templates[key]
+
+    def _table(self, steps: list[Step], bindings: Bindings) -> Runner:
+        templates = [self._prepared[step][0] for step in steps]
+        sizes = (len(template.values) for template in templates)
+        starts = list(itertools.accumulate(sizes, initial=3 + len(steps)))
+        table = np.empty(starts[-1], np.int64)
+        address, arena = table.ctypes.data, bindings.arena.ctypes.data
+
+        def storage(owner: Entry | Step) -> int:
+            if owner in bindings.outside:
+                return int(bindings.outside[cast(Entry, owner)].ctypes.data)
+            return int(arena + bindings.blocks[owner].offset)
+
+        roots = [address + 8 * (at + t.root) for at, t in zip(starts, templates, strict=False)]
+        table[: starts[0]] = [driver().sequence, len(steps), 0, *roots]
+        for step, template, (start, end) in zip(
+            steps, templates, itertools.pairwise(starts), strict=True
+        ):
+            operands = [storage(bindings.places.root(e)) for e in (*step.inputs, *step.outputs)]
+            workspace = storage(step) if step.workspace_bytes else 0
+            operands += self._prepared[step][1]
+            template.write(table[start:end], address + 8 * start, workspace, operands)
+        origins, native = [step.nodes[0].origin for step in steps], run_sequence()
+
+        def run() -> None:
+            if native(address):
+                failed = int(table[POSITION])
+                raise templates[failed].error(table[starts[failed] :]).within(origins[failed])
+
+        return run
+
+
+def _is_reduced(entry: Entry) -> bool:
+    return entry.node.op is not None and isinstance(entry.node.op.lowering, Reduction)

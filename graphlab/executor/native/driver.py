@@ -1,0 +1,144 @@
+"""The fixed native code that walks a table of records, so that no Python runs between steps.
+
+A record is a run of 64-bit words. The first is the address of a function, which is called with
+the record's own address and returns 0, or else LAPACK's status. After that first word:
+
+    sequence   count, position, record...
+    repeat     count, position, record, n, n times (word to advance, by how much)
+    parallel   count, thread pool, `enter`, record...
+    call       routine, status, `MAX_ARGUMENTS` pointers
+
+After a failure, each `position` says how far its record had come.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from graphlab.executor.native import jit
+
+MAX_ARGUMENTS = 20
+POSITION = STATUS = 2
+"""The index of those words in their records."""
+
+
+def _words(**types: str) -> str:
+    """Name the words after the first: `%name` is the value and `%name.at` the address."""
+    return "\n".join(
+        f"%{name}.at = getelementptr i64, ptr %r, i64 {index}\n%{name} = load {kind}, ptr %{name}.at"
+        for index, (name, kind) in enumerate(types.items(), start=1)
+    )
+
+
+_ARGUMENTS = {f"a{index}": "ptr" for index in range(MAX_ARGUMENTS)}
+_SOURCE = f"""
+define i64 @enter(ptr %slot) nounwind {{
+  %record = load ptr, ptr %slot
+  %function = load ptr, ptr %record
+  %status = tail call i64 %function(ptr %record)
+  ret i64 %status
+}}
+
+define i64 @sequence(ptr %r) nounwind {{
+entry:
+  {_words(count="i64", position="i64")}
+  %first = getelementptr i64, ptr %r, i64 3
+  br label %test
+test:
+  %i = phi i64 [0, %entry], [%next, %body]
+  %more = icmp slt i64 %i, %count
+  br i1 %more, label %body, label %done
+body:
+  %slot = getelementptr ptr, ptr %first, i64 %i
+  %status = call i64 @enter(ptr %slot)
+  %next = add i64 %i, 1
+  %ok = icmp eq i64 %status, 0
+  br i1 %ok, label %test, label %failed
+failed:
+  store i64 %i, ptr %position.at
+  ret i64 %status
+done:
+  ret i64 0
+}}
+
+define internal void @advance(ptr %pairs, i64 %n, i64 %times) nounwind {{
+entry:
+  br label %body
+body:
+  %i = phi i64 [0, %entry], [%next, %body]
+  %word.at = getelementptr [2 x i64], ptr %pairs, i64 %i, i64 0
+  %step.at = getelementptr [2 x i64], ptr %pairs, i64 %i, i64 1
+  %word = load ptr, ptr %word.at
+  %step = load i64, ptr %step.at
+  %old = load i64, ptr %word
+  %distance = mul i64 %step, %times
+  %new = add i64 %old, %distance
+  store i64 %new, ptr %word
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %body, label %done
+done:
+  ret void
+}}
+
+define i64 @repeat(ptr %r) nounwind {{
+entry:
+  {_words(count="i64", position="i64", inner="ptr", n="i64")}
+  %pairs = getelementptr i64, ptr %r, i64 5
+  br label %body
+body:
+  %i = phi i64 [0, %entry], [%next, %body]
+  %status = call i64 @enter(ptr %inner.at)
+  call void @advance(ptr %pairs, i64 %n, i64 1)
+  %next = add i64 %i, 1
+  %ok = icmp eq i64 %status, 0
+  %more = icmp slt i64 %next, %count
+  %again = and i1 %ok, %more
+  br i1 %again, label %body, label %done
+done:
+  store i64 %i, ptr %position.at
+  %back = sub i64 0, %next
+  call void @advance(ptr %pairs, i64 %n, i64 %back)
+  ret i64 %status
+}}
+
+define i64 @parallel(ptr %r) nounwind {{
+  {_words(count="i32", pool="ptr", task="ptr")}
+  %first = getelementptr i64, ptr %r, i64 4
+  call i32 %pool(i32 %count, ptr %task, ptr %first, i32 8)
+  ret i64 0
+}}
+
+define i64 @call(ptr %r) nounwind {{
+  {_words(routine="ptr", status="i32", **_ARGUMENTS)}
+  store i64 0, ptr %status.at
+  call void %routine({", ".join(f"ptr %{name}" for name in _ARGUMENTS)})
+  %info = load i32, ptr %status.at
+  %result = sext i32 %info to i64
+  ret i64 %result
+}}
+"""
+
+
+class Driver(NamedTuple):
+    """The addresses of the driver's functions."""
+
+    sequence: int
+    repeat: int
+    parallel: int
+    enter: int
+    call: int
+
+
+@functools.cache
+def driver() -> Driver:
+    return Driver(*jit.load(_SOURCE, *Driver._fields))
+
+
+@functools.cache
+def run_sequence() -> Callable[[int], int]:
+    """The Python function that runs a sequence record. It releases the GIL."""
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(driver().sequence)

@@ -1,0 +1,142 @@
+"""The functions of the loop language, on vectors. Each gives what NumPy's ufunc gives."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphlab.executor.native import jit, vector_math
+from graphlab.executor.native.vector import Vec, select
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT64, DType
+from graphlab.ir.loops import Instruction
+
+
+class Implementation(NamedTuple):
+    """`kinds` are those of the dtypes that it takes; `cost` is roughly its instruction count."""
+
+    emit: Callable[..., Vec]
+    kinds: str = "fiub"
+    cost: int = 1
+
+
+def _extreme(wins: Callable[[Vec, Vec], Vec]) -> Implementation:
+    def emit(a: Vec, b: Vec) -> Vec:
+        return select(wins(a, b) | a.not_equal(a) if a.is_float else wins(a, b), a, b)
+
+    return Implementation(emit, cost=3)
+
+
+def _safe_divisor(b: Vec) -> Vec:
+    """Integer division by 0, and of the smallest integer by -1, would kill the process."""
+    return select(b.equal(0) | b.equal(-1) if b.dtype.kind == "i" else b.equal(0), 1, b)
+
+
+def _floor_divide(a: Vec, b: Vec) -> Vec:
+    divisor = _safe_divisor(b)
+    quotient = a / divisor
+    if a.dtype.kind == "i":
+        rounded_up = (quotient * divisor).not_equal(a) & ((a < 0) ^ (b < 0))
+        quotient = select(b.equal(-1), -a, select(rounded_up, quotient - 1, quotient))
+    return select(b.equal(0), 0, quotient)
+
+
+def _fmod(a: Vec, b: Vec) -> Vec:
+    return a % (b if a.is_float else _safe_divisor(b))
+
+
+def _sign(x: Vec) -> Vec:
+    return select(x > 0, 1, select(x < 0, -1, select(x.equal(0), 0, x)))
+
+
+def _intrinsic(name: str, cost: int = 1) -> Implementation:
+    return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
+
+
+def _from_c(name: str) -> Implementation:
+    return Implementation(lambda x, *others: x.each_lane(name, *others), "f", 300)
+
+
+FUNCTIONS: dict[str, Implementation] = {
+    "where": Implementation(select),
+    "add": Implementation(operator.add),
+    "subtract": Implementation(operator.sub),
+    "multiply": Implementation(operator.mul),
+    "divide": Implementation(operator.truediv, "f", 10),
+    "floor_divide": Implementation(_floor_divide, "iu", 100),
+    "fmod": Implementation(_fmod, "fiu", 100),
+    "negative": Implementation(operator.neg),
+    "absolute": Implementation(abs),
+    "square": Implementation(lambda x: x * x),
+    "sign": Implementation(_sign, "fiu", 6),
+    "maximum": _extreme(operator.gt),
+    "minimum": _extreme(operator.lt),
+    "equal": Implementation(Vec.equal),
+    "not_equal": Implementation(Vec.not_equal),
+    "less": Implementation(operator.lt),
+    "less_equal": Implementation(operator.le),
+    "greater": Implementation(operator.gt),
+    "greater_equal": Implementation(operator.ge),
+    "isnan": Implementation(lambda x: x.not_equal(x)),
+    "isinf": Implementation(lambda x: abs(x).equal(math.inf), "f"),
+    "isfinite": Implementation(lambda x: abs(x) < math.inf, "f"),
+    "logical_and": Implementation(operator.and_, "b"),
+    "logical_or": Implementation(operator.or_, "b"),
+    "logical_not": Implementation(operator.invert, "b"),
+    "bitwise_and": Implementation(operator.and_, "iub"),
+    "bitwise_or": Implementation(operator.or_, "iub"),
+    "bitwise_xor": Implementation(operator.xor, "iub"),
+    "invert": Implementation(operator.invert, "iub"),
+    "sqrt": _intrinsic("sqrt", 15),
+    **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
+    **{
+        name: Implementation(getattr(vector_math, name), "f", 30)
+        for name in ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
+    },
+    "power": _from_c("pow"),
+}
+
+
+def supports(instructions: tuple[Instruction, ...]) -> bool:
+    """Whether all of the instructions can be printed."""
+    for function, dtype, operands in instructions:
+        if dtype.kind == "c" or (dtype == FLOAT16 and not jit.converts_float16()):
+            return False
+        if function not in ("load", "parameter", "cast"):
+            kind = instructions[operands[-1]].dtype.kind
+            if function not in FUNCTIONS or kind not in FUNCTIONS[function].kinds:
+                return False
+    return True
+
+
+def cost(instructions: tuple[Instruction, ...]) -> int:
+    """Roughly the work for one element. A load counts for the wait as well."""
+    return sum(FUNCTIONS[i.function].cost if i.function in FUNCTIONS else 4 for i in instructions)
+
+
+def apply(function: str, dtype: DType, *operands: Vec) -> Vec:
+    """Emit one instruction. float16 is held in float32 registers, and rounded after each one."""
+    held = FLOAT32 if dtype == FLOAT16 else dtype
+    result = _cast(operands[0], held) if function == "cast" else FUNCTIONS[function].emit(*operands)
+    return result if held == dtype else result.convert("fptrunc", dtype).convert("fpext", held)
+
+
+def _cast(x: Vec, dtype: DType) -> Vec:
+    source = x.dtype
+    if dtype.kind == "b":
+        return x.not_equal(0)
+    if x.is_float and dtype.kind != "f":
+        # Through a wide integer, as C does. Out of range the value is arbitrary, but not poison.
+        wide: Any = np.dtype(np.int32) if dtype.itemsize < 4 or dtype == np.int32 else INT64
+        whole = x.convert("fptoui" if dtype == np.uint64 else "fptosi", wide)
+        return _cast(x.function.vector(wide, f"freeze {whole}"), dtype)
+    if dtype.kind == "f" and not x.is_float:
+        return x.convert("sitofp" if source.kind == "i" else "uitofp", dtype)
+    if source.kind != "b" and dtype.itemsize == source.itemsize:
+        return Vec(x.function, x.name, dtype)
+    if dtype.itemsize < source.itemsize:
+        return x.convert("fptrunc" if x.is_float else "trunc", dtype)
+    return x.convert({"f": "fpext", "i": "sext"}.get(source.kind, "zext"), dtype)

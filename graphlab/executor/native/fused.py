@@ -1,0 +1,92 @@
+"""A group of elementwise ops and reductions, as one loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphlab.blas.fortran import Array
+from graphlab.executor.native.loop_kernel import identity
+from graphlab.executor.native.recorder import Recorder, split_loop
+from graphlab.ir.dtypes import FLOAT16, accumulator_dtype
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.loops import Expr, Loop, LoopBuilder
+from graphlab.ir.lowering import Pointwise, Reduction
+
+_MAX_NARROW_SUM = 16
+"""Sums of more float32 terms than this are formed in float64."""
+
+
+def trace_loop(
+    nodes: Sequence[Node], inputs: Sequence[Entry], outputs: Sequence[Entry], added: Sequence[bool]
+) -> tuple[Loop, list[np.generic]]:
+    """The loop's body and its parameters. Outputs that are `added` have the req kAddTo."""
+    builder = LoopBuilder()
+    loads = [builder.load(entry.dtype) for entry in inputs]
+    values: dict[Entry, Expr] = dict(zip(inputs, loads, strict=True))
+    combines: dict[Entry, str] = {}
+    for node in nodes:
+        assert node.op
+        lowering, (result,) = node.op.lowering, node.outputs
+        operands = [values[entry] for entry in node.inputs]
+        if isinstance(lowering, Pointwise):
+            element = lowering.formula(*operands, **node.attrs)
+            values[result] = builder.operand(element, result.dtype)
+        else:
+            assert isinstance(lowering, Reduction)
+            is_long = node.inputs[0].nbytes > _MAX_NARROW_SUM * result.nbytes
+            widen = lowering.combine.identity is not None and (is_long or result.dtype == FLOAT16)
+            values[result] = operands[0].astype(
+                accumulator_dtype(result.dtype) if widen else result.dtype
+            )
+            combines[result] = lowering.combine.__name__
+    writes = [
+        (values[entry], combines.get(entry, "add" if add else None))
+        for entry, add in zip(outputs, added, strict=True)
+    ]
+    return builder.finish(*writes), builder.parameters
+
+
+def record_loop(
+    lib: Recorder,
+    loop: Loop,
+    shape: tuple[int, ...],
+    arrays: Sequence[Array],
+    reduced: Sequence[bool],
+    added: Sequence[bool],
+) -> None:
+    """Record the loop over its input and output `arrays`.
+
+    A reduction starts from its identity. It goes through the workspace if its total is wider than
+    its output, or if several threads contribute; their parts are then combined in a fixed order.
+    """
+    parts = split_loop(loop, shape)
+    count, first_output = len(parts.ranges), len(arrays) - len(loop.writes)
+    per_task = [list(arrays) for _ in range(count)]
+    pending = []
+    for position, (write, add) in enumerate(zip(loop.writes, added, strict=True), first_output):
+        if not reduced[position - first_output]:
+            continue
+        assert write.combine
+        out, dtype = arrays[position], loop.instructions[write.value].dtype
+        copies = count if count > 1 and out.shape[parts.axis] == 1 else 1
+        if copies == 1 and dtype == out.dtype and not add:
+            lib.fill(out, identity(write.combine, dtype))
+            continue
+        # A cache line of padding keeps the threads' totals apart.
+        rows = lib.scratch((copies, out.size + 8 * (copies > 1)), dtype)
+        lib.fill(rows, identity(write.combine, dtype))
+        totals = [row[: out.size].reshape(out.shape) for row in rows]
+        for task, operands in enumerate(per_task):
+            operands[position] = totals[task % copies]
+        pending.append((out, totals, getattr(np, write.combine), add))
+    parameters = lib.step_parameters(sum(i.function == "parameter" for i in loop.instructions))
+    lib.loop(loop, shape, per_task, parameters, parts)
+    for out, (total, *others), combine, add in pending:
+        for other in others:
+            lib.map(combine, total, total, other)
+        if add:
+            lib.map(np.add, out, out, total)
+        else:
+            lib.copy(total, out)

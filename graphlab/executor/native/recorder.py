@@ -1,0 +1,235 @@
+"""A library that computes nothing, and writes down the driver's records for each request.
+
+It works on stand-ins for a step's operands, so the records hold addresses relative to bases that
+are filled in after planning. Steps that look alike share one `Template`.
+"""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from graphlab.blas import routines
+from graphlab.blas.fortran import Argument, Array, Fortran, Info
+from graphlab.blas.library import failure
+from graphlab.errors import LinAlgError
+from graphlab.executor.native import functions
+from graphlab.executor.native.driver import MAX_ARGUMENTS, POSITION, STATUS, driver
+from graphlab.executor.native.loop_kernel import Access, kernel_address
+from graphlab.ir.layout import merge_axes
+from graphlab.ir.loops import Loop, LoopBuilder
+
+_ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
+"""The bases. After the operands' addresses come the bits of the step's scalar parameters."""
+
+_MIN_TASK_COST = 250_000
+"""About 15 us of work. Less does not pay for handing it to a thread."""
+
+
+class Unsupported(Exception):
+    """The kernel asks for a loop that cannot be printed."""
+
+
+class Word(NamedTuple):
+    """`value` plus one of the bases."""
+
+    value: int
+    base: int = _ABSOLUTE
+
+
+class _Check(NamedTuple):
+    """How to tell from the table which matrix of a batch made a routine fail."""
+
+    message: str
+    batch: tuple[int, ...]
+    call: int
+    repeats: list[int]
+
+
+@dataclass(frozen=True)
+class Template:
+    """The records of one step. `root` is the word at which its sequence starts."""
+
+    values: Array
+    bases: Array
+    root: int
+    workspace_bytes: int
+    checks: dict[int, _Check]
+    constants: list[Array]  # whose addresses are among the values
+
+    def write(self, table: Array, start: int, workspace: int, operands: Sequence[int]) -> None:
+        """Put the records into `table`, which is at the address `start`."""
+        np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=table)
+
+    def error(self, table: Array) -> LinAlgError:
+        """Why the records in `table` stopped."""
+        check = self.checks[int(table[self.root + POSITION])]
+        flat = 0
+        for repeat in check.repeats:
+            flat = flat * int(table[repeat + 1]) + int(table[repeat + POSITION])
+        index = tuple(map(int, np.unravel_index(flat, check.batch))) if check.batch else ()
+        return failure(check.message, index, int(table[check.call + STATUS]))
+
+
+def scalar_bits(value: np.generic) -> int:
+    """A number as a word."""
+    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
+
+
+class Recorder(Fortran):
+    """Records a step whose operands are stand-ins, each over a `base` array of its own."""
+
+    def __init__(self, operands: Sequence[Array], *, accumulate: bool = False) -> None:
+        super().__init__(accumulate=accumulate)
+        self._words: list[Word] = []
+        self._records: list[int] = []
+        self._checks: dict[int, _Check] = {}
+        self._constants: list[Array] = []
+        self._regions: list[tuple[int, int, Word]] = []
+        self._scratch: list[Array] = []
+        self._operand_count = len(operands)
+        for position, operand in enumerate(operands):
+            self._add_region(operand.base, Word(0, _FIRST_OPERAND + position))
+
+    def finish(self) -> Template:
+        root = self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
+        values, bases = np.array(self._words, np.int64).T
+        return Template(values, bases, root, self.scratch_bytes, self._checks, self._constants)
+
+    def step_parameters(self, count: int) -> list[Word]:
+        """Words for scalars that differ between the steps that share the template."""
+        return [Word(0, _FIRST_OPERAND + self._operand_count + index) for index in range(count)]
+
+    def map(self, formula: Callable[..., Any], out: Array, *inputs: Array) -> None:
+        builder = LoopBuilder()
+        result = formula(*[builder.load(array.dtype) for array in inputs])
+        loop = builder.finish((builder.operand(result, out.dtype), None))
+        parameters = [Word(scalar_bits(value)) for value in builder.parameters]
+        parts = split_loop(loop, out.shape)
+        self.loop(loop, out.shape, [[*inputs, out]] * len(parts.ranges), parameters, parts)
+
+    def loop(
+        self,
+        loop: Loop,
+        shape: tuple[int, ...],
+        arrays: Sequence[Sequence[Array]],
+        parameters: Sequence[Word],
+        parts: Split,
+    ) -> None:
+        """Run the loop over `shape`, in parts that each have a thread and a list of arrays."""
+        if not functions.supports(loop.instructions):
+            raise Unsupported
+        if 0 in shape:
+            return
+        tasks = []
+        for operands, (start, stop) in zip(arrays, parts.ranges, strict=True):
+            views = [np.broadcast_to(array, shape or (1,)) for array in operands]
+            window = (*[slice(None)] * parts.axis, slice(start, stop))
+            tasks.append(self._nest(loop, [view[window] for view in views], parameters))
+        if len(tasks) > 1:
+            head = (driver().parallel, len(tasks), routines.thread_pool().run, driver().enter)
+            tasks = [self._record(*head, *map(_own, tasks))]
+        self._records += tasks
+
+    def _nest(self, loop: Loop, arrays: list[Array], parameters: Sequence[Word]) -> int:
+        extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
+        while len(extents) < 2:
+            extents.insert(0, 1)
+            steps.insert(0, tuple(array.itemsize for array in arrays))
+        accesses = tuple(
+            {0: Access.BROADCAST, array.itemsize: Access.CONTIGUOUS}.get(step, Access.STRIDED)
+            for array, step in zip(arrays, steps[-1], strict=True)
+        )
+        layouts = zip(map(self._pointer, arrays), steps[-2], steps[-1], strict=True)
+        words = (*extents[-2:], *itertools.chain.from_iterable(layouts), *parameters)
+        record = self._record(kernel_address(loop, accesses), *words)
+        slots = range(record + 3, record + 3 + 3 * len(arrays), 3)
+        return self._repeat(record, slots, extents[:-2], steps[:-2])[0]
+
+    def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
+        scalars = {a: self._blob(a) for a in arguments if isinstance(a, bytes)}
+        record = len(self._words)
+        pointers, slots, strides, message = [], [], [], None
+        for slot, argument in enumerate(arguments, start=record + 3):
+            if isinstance(argument, Info):
+                pointers.append(_own(record + STATUS))
+                message = argument.template
+            elif isinstance(argument, bytes):
+                pointers.append(scalars[argument])
+            else:
+                pointers.append(self._pointer(argument))
+                slots.append(slot)
+                strides.append(argument.strides[: len(batch)])
+        padding = [0] * (MAX_ARGUMENTS - len(pointers))
+        self._record(driver().call, routines.address(routine), 0, *pointers, *padding)
+        nest = self._repeat(record, slots, *merge_axes(batch, strides))
+        if message is not None:
+            self._checks[len(self._records)] = _Check(message, batch, record, nest[:-1])
+        self._records.append(nest[0])
+
+    def _repeat(
+        self, record: int, slots: Sequence[int], extents: list[int], steps: list[tuple[int, ...]]
+    ) -> list[int]:
+        """Wrap the record in loops that advance the pointers in `slots`; outermost first."""
+        nest = [record]
+        for extent, step in zip(reversed(extents), reversed(steps), strict=True):
+            pairs = itertools.chain.from_iterable(zip(map(_own, slots), step, strict=True))
+            head = (driver().repeat, extent, 0, _own(nest[0]), len(slots))
+            nest.insert(0, self._record(*head, *pairs))
+        return nest
+
+    def _record(self, *words: int | Word) -> int:
+        start = len(self._words)
+        self._words += [word if isinstance(word, Word) else Word(word) for word in words]
+        return start
+
+    def _blob(self, data: bytes) -> Word:
+        padded = data.ljust(-(-len(data) // 8) * 8, b"\0")
+        return _own(self._record(*np.frombuffer(padded, np.int64).tolist()))
+
+    def _workspace(self, start: int, size: int) -> Array:
+        self._scratch.append(super()._workspace(start, size))
+        self._add_region(self._scratch[-1], Word(start, _WORKSPACE))
+        return self._scratch[-1]
+
+    def _add_region(self, storage: Any, word: Word) -> None:
+        bisect.insort(self._regions, (*byte_bounds(storage), word))
+
+    def _pointer(self, array: Array) -> Word:
+        address = array.ctypes.data
+        index = bisect.bisect(self._regions, (address, math.inf)) - 1
+        if index >= 0 and address < self._regions[index][1]:
+            low, _, word = self._regions[index]
+            return Word(word.value + address - low, word.base)
+        self._constants.append(array)
+        return Word(address)
+
+
+def _own(word: int) -> Word:
+    """The address of a word of the template."""
+    return Word(8 * word, _SELF)
+
+
+class Split(NamedTuple):
+    """A loop's `axis`, cut into a range for each thread."""
+
+    axis: int
+    ranges: list[tuple[int, int]]
+
+
+def split_loop(loop: Loop, shape: tuple[int, ...]) -> Split:
+    """Share out the outermost axis that is long enough to balance."""
+    shape = shape or (1,)
+    count = math.prod(shape) * functions.cost(loop.instructions) // _MIN_TASK_COST
+    count = min(count, routines.thread_pool().threads, max(shape)) if count > 1 else 1
+    balanced = (i for i, size in enumerate(shape) if size % count == 0 or size >= 8 * count)
+    axis = next(balanced, shape.index(max(shape)))
+    cuts = [shape[axis] * part // count for part in range(count + 1)]
+    return Split(axis, list(itertools.pairwise(cuts)))

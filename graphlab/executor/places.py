@@ -1,0 +1,115 @@
+"""Where each value lives: in storage of its own, in a view of another's, or in a user's buffer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphlab.context import Buffer
+from graphlab.errors import IndexingError
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
+from graphlab.ir.layout import Layout
+from graphlab.ir.lowering import Interpreted, LibraryCall, View
+from graphlab.ops import unary, views
+
+
+class Place(NamedTuple):
+    """A layout in the storage of `root`, which is a value that is not a view."""
+
+    root: Entry
+    layout: Layout
+
+
+class Store(NamedTuple):
+    """A result that goes to a C-contiguous buffer outside the arena."""
+
+    entry: Entry
+    buffer: Buffer
+    req: Req = Req.kWriteTo
+
+
+class Places(dict[Entry, Place]):
+    """The place of each view. Any other value is dense in storage of its own."""
+
+    def __missing__(self, entry: Entry) -> Place:
+        return Place(entry, Layout.dense(entry.sizes))
+
+    def root(self, entry: Entry) -> Entry:
+        return self[entry].root if entry in self else entry
+
+
+def is_view(node: Node) -> bool:
+    """Whether the node takes no step."""
+    return node.op is not None and isinstance(node.op.lowering, View)
+
+
+def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
+    """Lay out every view, copying its input first where strides cannot express it."""
+    places = Places()
+
+    def place(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
+        if node.op is None or not isinstance(view := node.op.lowering, View):
+            return node.with_inputs(inputs).outputs
+        (source,) = inputs
+        layout = view.relayout(places[source].layout, **node.attrs)
+        if layout is None:
+            source = _copy(source)
+            layout = view.relayout(places[source].layout, **node.attrs)
+        root = places.root(source)
+        # The last guard before addresses reach native code.
+        span, extent = layout.span if layout else range(-1, 0), Layout.dense(root.sizes).span
+        if not layout or layout.shape != node.outputs[0].shape or not _within(span, extent):
+            raise IndexingError(f"{node.origin}: its view reaches outside its input")
+        (entry,) = node.with_inputs([source]).outputs
+        places[entry] = Place(root, layout)
+        return [entry]
+
+    mapped = rewrite(outputs, place)
+    return [mapped[entry] for entry in outputs], places
+
+
+def direct_stores(
+    forward: Sequence[Store], backward: Sequence[Store]
+) -> tuple[list[Store], list[Store]]:
+    """The stores, each of a value that its step can write straight into the buffer.
+
+    A copy is added where the value is a view or a leaf, goes to two buffers, or is computed in
+    the other pass; and for kAddTo, where anything else reads it.
+    """
+    entries = [store.entry for store in (*forward, *backward)]
+    uses = Counter(entry for node in topological(entries) for entry in node.inputs)
+    uses.update(entries)
+    taken: set[Entry] = set()
+
+    def direct(store: Store) -> Store:
+        entry, read_once = store.entry, uses[store.entry] == 1
+        while entry.node.op is views.reshape:
+            entry = entry.node.inputs[0]
+            read_once &= uses[entry] == 1
+        writable = entry.node.op is not None and not is_view(entry.node) and entry not in taken
+        if not writable or (store.req is Req.kAddTo and not (read_once and _can_add(entry.node))):
+            entry = _copy(store.entry)
+        taken.add(entry)
+        return store._replace(entry=entry)
+
+    first = [direct(store) for store in forward]
+    taken.update(e for node in topological(entries[: len(forward)]) for e in node.outputs)
+    return first, [direct(store) for store in backward]
+
+
+def _can_add(node: Node) -> bool:
+    assert node.op
+    lowering = node.op.lowering
+    if isinstance(lowering, LibraryCall):
+        return lowering.accumulates
+    return not isinstance(lowering, Interpreted)
+
+
+def _copy(entry: Entry) -> Entry:
+    return Node(unary.copy, [entry], types=types_of([entry]), origin=entry.node.origin).outputs[0]
+
+
+def _within(span: range, extent: range) -> bool:
+    return not span or (extent.start <= span.start and span.stop <= extent.stop)

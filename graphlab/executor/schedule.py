@@ -1,0 +1,97 @@
+"""The steps of a program, in an order that keeps memory low."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+
+from graphlab.executor.places import Places, is_view
+from graphlab.ir.graph import Entry, Node, post_order, topological
+
+
+@dataclass(eq=False)
+class Step:
+    """One node, or several in one loop. `outputs` are the values that it leaves in memory."""
+
+    nodes: list[Node]
+    inputs: list[Entry]
+    outputs: list[Entry]
+    workspace_bytes: int = 0
+
+
+def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> list[Node]:
+    """The op nodes in depth-first order, so that no shallow operand waits for a deep one."""
+    depth: dict[Node, int] = {}
+    for node in topological(outputs, beyond=beyond):
+        if node.op:
+            depth[node] = 1 + max([depth.get(entry.node, 0) for entry in node.inputs], default=0)
+
+    def producers(entries: Sequence[Entry]) -> list[Node]:
+        nodes = [entry.node for entry in entries if entry.node in depth]
+        return sorted(nodes, key=depth.__getitem__, reverse=True) if len(nodes) > 1 else nodes
+
+    return post_order(producers(outputs), lambda node: producers(node.inputs))
+
+
+def make_steps(passes: Sequence[list[list[Node]]], stored: Container[Entry]) -> list[list[Step]]:
+    """A step for each group of nodes, other than views, in each pass."""
+    inputs = {}
+    for group in (group for groups in passes for group in groups):
+        first = group[0]
+        if len(group) == 1:
+            inputs[first] = list(first.inputs)
+        else:
+            inside = set(group)
+            operands = (e for node in group for e in node.inputs if e.node not in inside)
+            inputs[first] = list(dict.fromkeys(operands))
+    read = {entry for entries in inputs.values() for entry in entries}
+
+    def step(group: list[Node]) -> Step:
+        results = [entry for node in group for entry in node.outputs]
+        kept = [entry for entry in results if len(group) == 1 or entry in read or entry in stored]
+        return Step(group, inputs[group[0]], kept)
+
+    return [[step(group) for group in groups if not is_view(group[0])] for groups in passes]
+
+
+def schedule(
+    steps: list[Step], places: Places, size: Callable[[Entry], int], pinned: Container[Entry]
+) -> list[Step]:
+    """Keep the given order, but run a step as soon as it can if it frees as much as it takes.
+
+    `size` gives a value's bytes in the arena. Values that are `pinned` are never freed.
+    """
+    producer = {entry: index for index, step in enumerate(steps) for entry in step.outputs}
+    reads = [{root for e in step.inputs if (root := places.root(e)) in producer} for step in steps]
+    readers: dict[Entry, set[int]] = defaultdict(set)
+    for index, roots in enumerate(reads):
+        for root in roots:
+            readers[root].add(index)
+    missing = [len(roots) for roots in reads]
+    ready: list[tuple[bool, int]] = []
+
+    def offer(index: int) -> None:
+        freed = sum(size(r) for r in reads[index] if len(readers[r]) == 1 and r not in pinned)
+        heapq.heappush(ready, (sum(map(size, steps[index].outputs)) > freed, index))
+
+    for index, count in enumerate(missing):
+        if not count:
+            offer(index)
+    order: dict[int, Step] = {}
+    while ready:
+        _, index = heapq.heappop(ready)
+        if index in order:
+            continue
+        order[index] = steps[index]
+        for root in reads[index]:
+            readers[root].remove(index)
+            if len(readers[root]) == 1 and not missing[last := next(iter(readers[root]))]:
+                offer(last)
+        for entry in steps[index].outputs:
+            for reader in readers[entry]:
+                missing[reader] -= 1
+                if not missing[reader]:
+                    offer(reader)
+    return list(order.values())

@@ -1,0 +1,106 @@
+"""MXNet's JSON form of a graph."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from graphlab.errors import ArgumentError, FormatError, MXNetError
+from graphlab.formats.attributes import is_annotation, node_strings, variable_from_strings
+from graphlab.ir import registry
+from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
+from graphlab.ir.shape_mode import is_np_shape, np_shape
+
+MXNET_VERSION = 10901
+_T = TypeVar("_T")
+_JSON_NAMES = {dict: "an object", list: "a list", str: "a string"}
+
+
+def to_json(outputs: Sequence[Entry]) -> str:
+    """The graph's text, with one node on each line."""
+    nodes = topological(outputs)
+    number = {node: index for index, node in enumerate(nodes)}
+    declared = [node.attrs["shape"] for node in nodes if not node.op and "shape" in node.attrs]
+    numpy_shapes = is_np_shape() or any(not shape or 0 in shape for shape in declared)
+
+    def references(entries: Sequence[Entry]) -> list[list[int]]:
+        return [[number[entry.node], entry.index, 0] for entry in entries]
+
+    def describe(node: Node) -> str:
+        strings = dict(sorted(node_strings(node).items()))
+        head = {"op": node.op.name if node.op else "null", "name": node.name}
+        fields = {**head, **({"attrs": strings} if strings else {})}
+        # MXNet's reader does not know the escape \u.
+        return json.dumps({**fields, "inputs": references(node.inputs)}, ensure_ascii=False)
+
+    with np_shape(numpy_shapes):
+        lines = ",\n    ".join(map(describe, nodes))
+    attrs = {"is_np_shape": ["int", 1]} if numpy_shapes else {}
+    rest = {
+        "arg_nodes": [number[node] for node in nodes if node.op is None],
+        "node_row_ptr": list(itertools.accumulate((len(n.outputs) for n in nodes), initial=0)),
+        "heads": references(outputs),
+        "attrs": {**attrs, "mxnet_version": ["int", MXNET_VERSION]},
+    }
+    tail = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in rest.items())
+    return f'{{\n  "nodes": [\n    {lines}\n  ]{tail}\n}}'
+
+
+def from_json(text: str | bytes) -> list[Entry]:
+    """The outputs of the graph. Anything malformed raises `FormatError`."""
+    try:
+        graph = _expect(json.loads(text), dict, "the graph")
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"not a graph in JSON: {error}") from None
+    flags = _expect(graph.get("attrs", {}), dict, "the graph's attrs")
+    nodes: list[Node] = []
+    with np_shape(flags.get("is_np_shape") == ["int", 1]), bulk_allocation():
+        for index, fields in enumerate(_expect(graph.get("nodes"), list, "nodes")):
+            name = _expect(_expect(fields, dict, f"node {index}").get("name"), str, "a node's name")
+            try:
+                nodes.append(_read_node(name, fields, nodes))
+            except MXNetError as error:
+                raise FormatError(f"node {name!r}: {error}") from None
+    heads = _read_entries(graph.get("heads"), nodes, "heads")
+    if not heads:
+        raise FormatError("the graph has no heads")
+    return heads
+
+
+def _read_node(name: str, fields: dict[str, Any], earlier: list[Node]) -> Node:
+    strings = _expect(fields.get("attrs", {}), dict, "attrs")
+    for key, value in strings.items():
+        _expect(value, str, f"the attribute {key!r}")
+    inputs = _read_entries(fields.get("inputs"), earlier, "inputs")
+    if _expect(fields.get("op"), str, "op") == "null":
+        if inputs:
+            raise FormatError("a variable cannot have inputs")
+        return variable_from_strings(name, strings)
+    op = registry.get(fields["op"])
+    annotations = {k: v for k, v in strings.items() if is_annotation(k) and k not in op.params}
+    attrs = op.read_attrs({k: v for k, v in strings.items() if k not in annotations})
+    expected = len(op.input_names(op.complete(attrs), max(len(inputs), 1)))
+    if len(inputs) != expected:
+        raise ArgumentError(f"{op.name} takes {expected} inputs, not {len(inputs)}")
+    return Node(op, inputs, attrs, name=name, annotations=annotations)
+
+
+def _read_entries(references: Any, earlier: list[Node], label: str) -> list[Entry]:
+    entries = []
+    for reference in _expect(references, list, label):
+        match reference:
+            case [int(node), int(output), *_] if 0 <= node < len(earlier) and 0 <= output < len(
+                earlier[node].outputs
+            ):
+                entries.append(earlier[node].outputs[output])
+            case _:
+                raise FormatError(f"{label}: {reference!r:.40} is not an output of an earlier node")
+    return entries
+
+
+def _expect(value: Any, kind: type[_T], label: str) -> _T:
+    if not isinstance(value, kind):
+        raise FormatError(f"{label} must be {_JSON_NAMES[kind]}, not {type(value).__name__}")
+    return value

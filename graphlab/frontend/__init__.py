@@ -1,0 +1,1 @@
+"""What symbols and arrays share: their operators, and functions generated from the registry."""

@@ -1,0 +1,82 @@
+"""Fills modules such as `mx.sym.linalg` with a function for each op, on first use."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from graphlab.frontend.operand import Operand
+from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.ir.op import Op
+from graphlab.ir.params import REQUIRED, describe
+from graphlab.ir.registry import FUNCTIONS
+
+_Parameter = inspect.Parameter
+
+
+def generated(
+    module: dict[str, Any], kind: type[Operand], prefix: str = ""
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`, for the functions whose paths start with `prefix`."""
+
+    def names() -> list[str]:
+        paths = (path for path in (*FUNCTIONS, *POLYMORPHIC) if path.startswith(prefix))
+        return [name for path in paths if (name := path.removeprefix(prefix)).isidentifier()]
+
+    def getattr_(name: str) -> Any:
+        if name == "__all__":
+            return [name for name in dir_() if name[0] != "_"]
+        if prefix + name in POLYMORPHIC:
+            function = _bound(POLYMORPHIC[prefix + name], kind)
+        elif prefix + name in FUNCTIONS:
+            function = _for_op(FUNCTIONS[prefix + name], kind)
+        else:
+            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+        function.__name__ = function.__qualname__ = name
+        function.__module__ = module["__name__"]
+        module[name] = function
+        return function
+
+    def dir_() -> list[str]:
+        return sorted({*module, *names()} - {"generated"})
+
+    return getattr_, dir_
+
+
+def _bound(implementation: Callable[..., Any], kind: type[Operand]) -> Any:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return implementation(kind, *args, **kwargs)
+
+    _, *parameters = inspect.signature(implementation).parameters.values()
+    return _described(function, parameters, implementation.__doc__ or "")
+
+
+def _for_op(op: Op, kind: type[Operand]) -> Any:
+    call = kind._call
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return call(op, *args, **kwargs)
+
+    # As in MXNet, everything has a default, because inputs may be left out or given by name.
+    parameters = [
+        _Parameter(n, _Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.all_inputs
+    ]
+    parameters += [_Parameter("data", _Parameter.VAR_POSITIONAL)] * op.variadic
+    position = _Parameter.KEYWORD_ONLY if op.variadic else _Parameter.POSITIONAL_OR_KEYWORD
+    lines = []
+    for name, param in op.params.items():
+        if name[0] != "_":
+            default = None if param.default is REQUIRED else param.default
+            parameters.append(_Parameter(name, position, default=default))
+            usage = "required" if param.default is REQUIRED else f"default {param.default}"
+            lines.append(f"    {name}: {describe(param.annotation)} ({usage})")
+    options = [name for name in kind._options if name != "ctx" or not op.all_inputs]
+    parameters += [_Parameter(name, _Parameter.KEYWORD_ONLY, default=None) for name in options]
+    listing = "\n\nParameters:\n" + "\n".join(lines) if lines else ""
+    return _described(function, parameters, f"{op.__doc__}{listing}")
+
+
+def _described(function: Any, parameters: list[inspect.Parameter], doc: str) -> Any:
+    function.__signature__, function.__doc__ = inspect.Signature(parameters), doc
+    return function

@@ -1,0 +1,173 @@
+"""The base of Symbol and NDArray. Every operator, method and function ends in `_invoke`."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from graphlab.errors import ArgumentTypeError, MXNetError
+from graphlab.ir.dims import Dim
+from graphlab.ir.dtypes import INEXACT, SameType
+from graphlab.ir.op import Op
+from graphlab.ir.registry import FUNCTIONS
+from graphlab.ops import arithmetic, creation, dot, numpy_style, unary
+
+SCALARS = (numbers.Number, np.bool_, Dim)
+
+
+def _operator(
+    family: arithmetic.Family, numpy_op: Op, *, swapped: bool = False
+) -> Callable[[Any, Any], Any]:
+    with_scalar = family.after_scalar if swapped else family.with_scalar
+
+    def apply(self: Operand, other: Any) -> Any:
+        if not isinstance(other, SCALARS) and (other := self._coerce(other)) is NotImplemented:
+            return NotImplemented
+        operands = (other, self) if swapped else (self, other)
+        if self._numpy:
+            return self._call(numpy_op, *operands)
+        if isinstance(other, SCALARS):
+            return self._call(with_scalar, self, scalar=other)
+        return self._binary(family, *operands)
+
+    return apply
+
+
+class Operand:
+    """A symbol or an array, with MXNet's classic conventions or with NumPy's."""
+
+    __slots__ = ()
+    __array_priority__ = 1000  # so that `numpy.float32(2) * x` reaches `__rmul__`
+    _numpy: ClassVar[bool] = False
+    _noun: ClassVar[str]
+    _options: ClassVar[tuple[str, ...]]
+    """Keywords that every function takes, besides the op's inputs and parameters."""
+
+    @classmethod
+    def _invoke(
+        cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
+    ) -> Any:
+        """Apply an op, whose parameters have been read. A missing operand is None."""
+        raise NotImplementedError
+
+    @classmethod
+    def _coerce(cls, other: Any) -> Any:
+        """`other` as an operand of this kind, or NotImplemented."""
+        raise NotImplementedError
+
+    @classmethod
+    def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:
+        return cls._call(family.broadcast, lhs, rhs)
+
+    @classmethod
+    def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
+        """Call an op as its generated function does."""
+        options = {key: kwargs.pop(key) for key in cls._options if key in kwargs} if kwargs else {}
+        try:
+            operands, attrs = cls._bind(op, args, kwargs)
+            return cls._invoke(op, operands, attrs, options)
+        except MXNetError as error:
+            name = options.get("name")
+            raise error.within(f"{op.title} {name!r}" if name else op.title)  # noqa: B904
+
+    @classmethod
+    def _bind(
+        cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        if not op.variadic:
+            operands, rest = list(args[: len(op.all_inputs)]), args[len(op.all_inputs) :]
+            operands += [kwargs.pop(name, None) for name in op.all_inputs[len(operands) :]]
+        elif args and isinstance(args[0], list | tuple):
+            operands, rest = list(args[0]), args[1:]
+        else:
+            operands, rest = list(args), ()
+            operands += [kwargs.pop(k) for k, v in list(kwargs.items()) if isinstance(v, Operand)]
+        if rest:
+            named = dict(zip(op.params, rest, strict=False))
+            if len(rest) > len(named) or named.keys() & kwargs.keys():
+                raise ArgumentTypeError("it got too many arguments, or one of them twice")
+            kwargs |= named
+        attrs = op.read_attrs(kwargs)
+        count = len(op.input_names(op.complete(attrs), max(len(operands), 1)))
+        if len(operands) < count or any(operand is not None for operand in operands[count:]):
+            raise ArgumentTypeError(f"with these parameters it takes {count} inputs")
+        return [cls._operand(op, x, operands) for x in operands[:count]], attrs
+
+    @classmethod
+    def _operand(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
+        if value is None or type(value) is cls:
+            return value
+        if cls._numpy and isinstance(value, SCALARS):
+            return cls._number(op, value, others)
+        if (operand := cls._coerce(value)) is NotImplemented:
+            raise ArgumentTypeError(f"an input must be {cls._noun}, not {type(value).__name__}")
+        return operand
+
+    @classmethod
+    def _number(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
+        """A 0-d operand. Python's numbers adapt to the dtype of the last array, as in NumPy."""
+        arrays = [other for other in others if isinstance(other, Operand)]
+        same_type = isinstance(op.type_rule, SameType)
+        if arrays and (same_type or not isinstance(value, np.generic)):
+            return cls._call(creation.scalar_like, arrays[-1], value=value)
+        floating = same_type and op.type_rule == SameType(INEXACT)
+        dtype = np.result_type(value, 0.0) if floating else np.result_type(value)
+        return cls._call(creation.scalar, value=value, dtype=dtype)
+
+    __add__ = _operator(arithmetic.add, numpy_style.add)
+    __radd__ = _operator(arithmetic.add, numpy_style.add, swapped=True)
+    __sub__ = _operator(arithmetic.subtract, numpy_style.subtract)
+    __rsub__ = _operator(arithmetic.subtract, numpy_style.subtract, swapped=True)
+    __mul__ = _operator(arithmetic.multiply, numpy_style.multiply)
+    __rmul__ = _operator(arithmetic.multiply, numpy_style.multiply, swapped=True)
+    __truediv__ = _operator(arithmetic.divide, numpy_style.true_divide)
+    __rtruediv__ = _operator(arithmetic.divide, numpy_style.true_divide, swapped=True)
+    __pow__ = _operator(arithmetic.power, numpy_style.power)
+    __rpow__ = _operator(arithmetic.power, numpy_style.power, swapped=True)
+
+    def __matmul__(self, other: Any) -> Any:
+        return self._call(dot.matmul, self, other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._call(dot.matmul, other, self)
+
+    def __neg__(self) -> Any:
+        return self._call(unary.negative, self)
+
+    def __abs__(self) -> Any:
+        return self._call(unary.absolute, self)
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Each function whose first input is an array is also a method: `x.sum(axis=0)`."""
+        op = FUNCTIONS.get(f"np.{name}" if self._numpy else name)
+        if op is None or not op.all_inputs:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return lambda *args, **kwargs: self._call(op, self, *args, **kwargs)
+
+    @property
+    def T(self) -> Any:
+        """The axes reversed."""
+        return self.transpose()
+
+    def transpose(self, *axes: Any, **kwargs: Any) -> Any:
+        """The axes in the given order, as a tuple or one by one; by default reversed."""
+        return self._call(FUNCTIONS["transpose"], self, *_packed(axes), **kwargs)
+
+    def reshape(self, *shape: Any, **kwargs: Any) -> Any:
+        """The same elements under another shape, given as a tuple or size by size."""
+        op = FUNCTIONS["np.reshape" if self._numpy else "reshape"]
+        return self._call(op, self, *_packed(shape), **kwargs)
+
+    def astype(self, dtype: Any) -> Any:
+        """The elements as another dtype."""
+        return self._call(unary.cast, self, dtype=dtype)
+
+
+def _packed(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (items,) if len(items) > 1 else items

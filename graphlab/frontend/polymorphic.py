@@ -1,0 +1,51 @@
+"""Functions that choose an op by the kind of their arguments."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import ArgumentError
+from graphlab.frontend.operand import SCALARS, Operand
+from graphlab.ops import arithmetic, dot
+
+
+def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
+    """NumPy's tensordot: the sum of products over pairs of axes.
+
+    `axes` is a count, which pairs the last axes of `a` with the first of `b`, or the axes of
+    `a` and those of `b`.
+    """
+    if isinstance(axes, numbers.Integral):
+        return kind._call(dot.tensordot_int_axes, a, b, axes=axes, **options)
+    if not isinstance(axes, list | tuple) or len(axes) != 2:
+        raise ArgumentError(f"np.tensordot: axes must be an integer or a pair, not {axes!r}")
+    return kind._call(dot.tensordot, a, b, *axes, **options)
+
+
+def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
+    def function(kind: type[Operand], lhs: Any, rhs: Any) -> Any:
+        if isinstance(lhs, SCALARS) and isinstance(rhs, SCALARS):
+            return getattr(np, name)(lhs, rhs).item()
+        if isinstance(rhs, SCALARS):
+            return kind._call(family.with_scalar, lhs, scalar=rhs)
+        if isinstance(lhs, SCALARS):
+            return kind._call(family.after_scalar, rhs, scalar=lhs)
+        return kind._binary(family, lhs, rhs)
+
+    function.__doc__ = f"NumPy's `{name}` of operands that broadcast. Either may be a number."
+    return function
+
+
+POLYMORPHIC: dict[str, Callable[..., Any]] = {
+    "np.tensordot": _tensordot,
+    "pow": _arithmetic(arithmetic.power, "power"),
+    **{
+        name: _arithmetic(getattr(arithmetic, name), name)
+        for name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum")
+    },
+}
+"""By path, as in the registry. Each takes the class of its result first."""

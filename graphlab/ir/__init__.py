@@ -1,0 +1,1 @@
+"""Sizes, graphs, the op registry and the loop language. Knows no particular op or back end."""

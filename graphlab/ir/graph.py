@@ -1,0 +1,150 @@
+"""Immutable graphs. One node type serves the user's graph and the typed graph derived from it."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import math
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+
+from graphlab.ir.value import Attrs, Origin, TensorType, Value
+
+if TYPE_CHECKING:
+    from graphlab.ir.op import Op
+
+_EMPTY: Mapping[str, Any] = MappingProxyType({})
+_NO_ORIGIN = Origin("")
+_T = TypeVar("_T")
+
+
+class Entry(Value):
+    """One output of a node. In the user's graph it has no shape or dtype: bindings differ."""
+
+    __slots__ = ("index", "node")
+
+    def __init__(self, node: Node, index: int, type_: TensorType | None) -> None:
+        self.node, self.index = node, index
+        if type_ is not None:
+            self.shape, self.dtype = type_
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The shape, in a graph that has been bound."""
+        return cast(tuple[int, ...], self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.sizes) * self.dtype.itemsize
+
+
+class Node:
+    """An op applied to entries, or a leaf: a variable or a constant.
+
+    In the user's graph, `attrs` holds only the parameters that were given, and a variable's
+    `attrs` its declared "shape" and "dtype". In a typed graph `attrs` is complete, and a
+    constant's holds its "data". `annotations` is text that no computation reads.
+    """
+
+    __slots__ = ("annotations", "attrs", "inputs", "name", "op", "origin", "outputs")
+
+    def __init__(
+        self,
+        op: Op | None,
+        inputs: Iterable[Entry] = (),
+        attrs: Attrs = _EMPTY,
+        *,
+        types: Sequence[TensorType] | None = None,
+        name: str = "",
+        annotations: Mapping[str, str] = _EMPTY,
+        origin: Origin = _NO_ORIGIN,
+    ) -> None:
+        self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
+        self.name, self.annotations, self.origin = name, annotations, origin
+        count = len(op.output_names(op.complete(attrs))) if op and types is None else 1
+        self.outputs = tuple(
+            [Entry(self, index, type_) for index, type_ in enumerate(types or [None] * count)]
+        )
+
+    def __str__(self) -> str:
+        return f"{self.op.title if self.op else 'variable'} {self.name!r}"
+
+    def with_inputs(self, inputs: Sequence[Entry]) -> Node:
+        """This typed node, on other inputs of the same types if they differ."""
+        return self if tuple(inputs) == self.inputs else self.clone(inputs)
+
+    def clone(self, inputs: Sequence[Entry]) -> Node:
+        """A new typed node like this one."""
+        return Node(self.op, inputs, self.attrs, types=types_of(self.outputs), origin=self.origin)
+
+
+def typed_variable(name: str, type_: TensorType) -> Entry:
+    """An input of a typed graph."""
+    return Node(None, types=[type_], name=name).outputs[0]
+
+
+def constant(data: np.ndarray[Any, Any]) -> Entry:
+    """A leaf of a typed graph that holds its value."""
+    attrs = {"data": np.asarray(data, order="C")}
+    return Node(None, attrs=attrs, types=[TensorType(data.shape, data.dtype)]).outputs[0]
+
+
+def is_constant(entry: Entry) -> bool:
+    """Whether the entry is a leaf that holds its value."""
+    return entry.node.op is None and "data" in entry.node.attrs
+
+
+def types_of(values: Iterable[Value]) -> list[TensorType]:
+    """The type of each value."""
+    return [TensorType(value.shape, value.dtype) for value in values]
+
+
+def post_order(roots: Iterable[_T], children: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """Everything reachable from `roots`, children first. Iterative, because graphs are deep."""
+    order: list[_T] = []
+    seen: set[_T] = set()
+    stack: list[tuple[Any, Iterator[_T]]] = [(None, iter(roots))]
+    while stack:
+        for child in stack[-1][1]:
+            if child not in seen:
+                seen.add(child)
+                stack.append((child, iter(children(child))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[:-1]
+
+
+def topological(outputs: Iterable[Entry], *, beyond: Container[Node] = ()) -> list[Node]:
+    """The nodes that `outputs` depend on, in MXNet's order, stopping short of those `beyond`."""
+
+    def producers(entries: Iterable[Entry]) -> list[Node]:
+        return [entry.node for entry in entries if entry.node not in beyond]
+
+    return post_order(producers(outputs), lambda node: producers(node.inputs))
+
+
+def rewrite(
+    outputs: Sequence[Entry], replace: Callable[[Node, list[_T]], Sequence[_T]]
+) -> dict[Entry, _T]:
+    """Map each entry to what `replace` makes of its node, given the node's mapped inputs."""
+    mapped: dict[Entry, _T] = {}
+    for node in topological(outputs):
+        results = replace(node, [mapped[entry] for entry in node.inputs])
+        mapped.update(zip(node.outputs, results, strict=True))
+    return mapped
+
+
+@contextlib.contextmanager
+def bulk_allocation() -> Iterator[None]:
+    """Pause the cycle collector, which would rescan a large graph many times as it grows."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

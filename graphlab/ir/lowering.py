@@ -1,0 +1,61 @@
+"""How an op runs in a compiled graph. Each op declares one of these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphlab.ir.layout import Layout
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """A loop over the broadcast inputs, whose body is `formula` (see `loops`)."""
+
+    formula: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A loop that combines elements over the axes on which the output has size 1."""
+
+    combine: np.ufunc
+
+
+@dataclass(frozen=True)
+class View:
+    """No work: the output is the input's storage under `relayout(layout, **attrs)`.
+
+    If that gives None, the input is first copied to C order.
+    """
+
+    relayout: Callable[..., Layout | None]
+
+
+@dataclass(frozen=True)
+class LibraryCall:
+    """The calls that `kernel(lib, out, *inputs, **attrs)` makes on a `blas.Library`.
+
+    A kernel that `accumulates` honours `lib.accumulate`, so kAddTo needs no temporary.
+    """
+
+    kernel: Callable[..., None]
+    accumulates: bool = False
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The ops that `body` calls."""
+
+    body: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Interpreted:
+    """A call of the op's FCompute. On constants that happens once, at bind."""
+
+
+Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Interpreted

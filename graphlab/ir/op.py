@@ -1,0 +1,318 @@
+"""One op's whole contract."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from graphlab import blas
+from graphlab.context import Buffer
+from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
+from graphlab.ir.compute import call_kernel, compute
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import INEXACT, DType, SameType
+from graphlab.ir.lowering import Expansion, LibraryCall, Lowering, Pointwise, View
+from graphlab.ir.params import REQUIRED, Param, reader_for
+from graphlab.ir.reverse import gradient_from_body
+from graphlab.ir.samples import Sample
+from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ir.shape_rules import MAX_RANK, Pattern, RankRule
+from graphlab.ir.solver import Checker, Solver
+from graphlab.ir.trace import shapes_from_body
+from graphlab.ir.value import Attrs, TensorType, Value, attrs_key, current_mode
+
+Rule: TypeAlias = Callable[..., Any]
+Names: TypeAlias = Sequence[str] | Callable[..., Sequence[str]]
+_R = TypeVar("_R", bound=Rule)
+
+_MAX_CACHED_SIGNATURES = 1024
+_NAMESPACES = {"_linalg_": "linalg", "_np_": "np", "_npi_": "np", "_npx_": "npx"}
+
+
+class Op:
+    """An operator. The decorators in `graphlab.ops` make one from a function, its definition.
+
+    The definition's positional parameters are the inputs, and its keyword-only ones the op's
+    parameters. Rules that are attached later take whichever of those keywords they need.
+
+    Options:
+        shape: a pattern such as `"(..., n, n) -> (...)"`, or a rule as for `Op.shape`.
+        ranks: a rank rule (see `shape_rules`), with which ranks are also inferred backwards.
+        default_ranks: a rank rule that applies only once nothing else can be inferred.
+        dtypes: the types allowed when all operands share one, or a rule as for `Op.dtype`.
+        inplace: for each input that an output may overwrite, that output's position.
+        samples: inputs for the generic test.
+        inputs, outputs: their names, or a function of the parameters that gives them.
+        auxiliary: the inputs that are auxiliary states rather than arguments.
+        aliases: other names under which the op loads and is called.
+        paths: its functions below `mx.sym` and `mx.nd`, if not those that its names imply.
+        ignored: parameters that MXNet accepts and that do not affect the result.
+        constant: whether the gradient is zero everywhere.
+        gradient_of: if the gradient is a convention, the function of which it is the gradient.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        definition: Rule,
+        lowering: Lowering,
+        *,
+        shape: str | Rule | None = None,
+        ranks: RankRule | None = None,
+        default_ranks: RankRule | None = None,
+        dtypes: Sequence[DType] | Rule = INEXACT,
+        inplace: Mapping[str, int] | None = None,
+        samples: Sequence[Sample] = (),
+        inputs: Names | None = None,
+        outputs: Names = ("output",),
+        auxiliary: Sequence[str] = (),
+        aliases: Sequence[str] = (),
+        paths: Sequence[str] | None = None,
+        ignored: Sequence[str] = (),
+        constant: bool = False,
+        gradient_of: Rule | None = None,
+        doc: str | None = None,
+    ) -> None:
+        self.name, self.aliases, self.definition = name, tuple(aliases), definition
+        self.lowering, self.samples, self.ignored = lowering, tuple(samples), tuple(ignored)
+        self.body = lowering.body if isinstance(lowering, Expansion) else None
+        self.auxiliary, self.gradient_of = tuple(auxiliary), gradient_of
+        self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
+        self.paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
+        self.title = self.paths[0] if self.paths else name
+
+        code = definition.__code__
+        skipped = 2 if isinstance(lowering, LibraryCall) else 0
+        self.variadic = bool(code.co_flags & inspect.CO_VARARGS)
+        self.all_inputs = code.co_varnames[skipped : code.co_argcount]
+        if inputs is not None and not callable(inputs):
+            self.all_inputs = tuple(inputs)
+        self._inputs = _taking_attrs(inputs) if callable(inputs) else None
+        self._outputs = _taking_attrs(outputs) if callable(outputs) else tuple(outputs)
+        self.defaults: Attrs = definition.__kwdefaults__ or {}
+
+        if isinstance(shape, str):
+            shape = Pattern(shape, self.all_inputs)
+            ranks = ranks or shape.ranks
+        if shape is None and self.body:
+            shape = functools.partial(shapes_from_body, self)
+        self._shape_rule = shape and _taking_attrs(shape)
+        self.rank_rule = ranks and _taking_attrs(ranks)
+        self.default_ranks = default_ranks and _taking_attrs(default_ranks)
+        self.type_rule = _taking_attrs(dtypes) if callable(dtypes) else SameType(tuple(dtypes))
+        self._gradients: dict[int, Rule] = {}
+        self._joint_gradient: Rule | None = _zero_gradient if constant else None
+        self._types: dict[Any, tuple[TensorType, ...]] = {}
+
+        self.FInplaceOption = [(self.all_inputs.index(i), o) for i, o in (inplace or {}).items()]
+        """Pairs (input, output) that may be the same buffer."""
+        self.FCompute = {d: functools.partial(compute, self, d) for d in ("cpu", "gpu")}
+        """Per device type, `f(inputs, outputs, reqs, attrs, workspace)`."""
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+    # Declaring the rest of the contract
+
+    def shape(self, rule: _R) -> _R:
+        """Declare FInferShape: `rule(solver, *input_shapes)` gives a shape, or a list of them."""
+        self._shape_rule = _taking_attrs(rule)
+        return rule
+
+    def dtype(self, rule: _R) -> _R:
+        """Declare FInferType: `rule(*input_dtypes)` gives a dtype, or a list of them."""
+        self.type_rule = _taking_attrs(rule)
+        return rule
+
+    def view(self, rule: _R) -> _R:
+        """Declare that the output is a view: `rule(layout)` gives its layout."""
+        self.lowering = View(_taking_attrs(rule))
+        return rule
+
+    def gradient(self, input_name: str) -> Callable[[_R], _R]:
+        """Declare FGradient for one input: `rule(grad, out, *inputs)` gives its cotangent.
+
+        With several outputs `grad` and `out` are tuples, and an absent cotangent is None. The
+        rule calls only ops. An input that has no rule is taken to have a gradient of zero.
+        """
+        if input_name not in self.all_inputs:
+            raise ArgumentError(
+                f"{self.title} has the inputs {self.all_inputs}, not {input_name!r}"
+            )
+
+        def declare(rule: _R) -> _R:
+            self._gradients[self.all_inputs.index(input_name)] = _taking_attrs(rule)
+            return rule
+
+        return declare
+
+    def gradients(self, rule: _R) -> _R:
+        """Declare FGradient for all inputs at once: `rule(needed, grad, out, *inputs)`."""
+        self._joint_gradient = _taking_attrs(rule)
+        return rule
+
+    # The contract
+
+    @functools.cached_property
+    def params(self) -> dict[str, Param]:
+        """The parameters, in the order of the definition."""
+        hints = typing.get_type_hints(self.definition)
+        names = _keywords(self.definition) or ()
+        if missing := [name for name in names if name not in hints]:
+            raise ArgumentError(f"{self.title}: the parameter {missing[0]} needs an annotation")
+        return {
+            name: Param(
+                name, hints[name], self.defaults.get(name, REQUIRED), reader_for(hints[name])
+            )
+            for name in names
+        }
+
+    @property
+    def has_gradient_rule(self) -> bool:
+        """Whether the op has a rule of its own, as opposed to none or that of its body."""
+        return bool(self._gradients or self._joint_gradient)
+
+    def FInferShape(self, solver: Solver, shapes: Sequence[Shape], attrs: Attrs) -> list[Shape]:
+        """State the op's equations to `solver`, and give the shapes of the outputs."""
+        if self._shape_rule is None:
+            raise ShapeError(f"{self.title} declares no shape rule")
+        result = self._shape_rule(solver, *shapes, **attrs)
+        results = [tuple(shape) for shape in (result if isinstance(result, list) else [result])]
+        for shape in results:
+            if len(shape) > MAX_RANK:
+                raise ShapeError(f"the rank may be {MAX_RANK} at most, not {len(shape)}")
+            if any(isinstance(size, int) and size < 0 for size in shape):
+                raise ShapeError(f"the result would have the negative size in {shape}")
+        return results
+
+    def FInferType(self, dtypes: Sequence[DType], attrs: Attrs) -> list[DType]:
+        """Check the dtypes of the inputs, and give those of the outputs."""
+        result = self.type_rule(*dtypes, **attrs)
+        return result if isinstance(result, list) else [result] * len(self.output_names(attrs))
+
+    def FGradient(
+        self,
+        grads: Sequence[Value | None],
+        outputs: Sequence[Value],
+        inputs: Sequence[Value],
+        attrs: Attrs,
+        needed: Sequence[bool],
+    ) -> list[Value | None]:
+        """The cotangent of each input that is `needed`, built from ops; None where it is zero."""
+        heads = (grads[0], outputs[0]) if len(outputs) == 1 else (tuple(grads), tuple(outputs))
+        if self._joint_gradient:
+            results = list(self._joint_gradient(tuple(needed), *heads, *inputs, **attrs))
+        elif self._gradients:
+            rules = [self._gradients.get(i) if need else None for i, need in enumerate(needed)]
+            results = [rule and rule(*heads, *inputs, **attrs) for rule in rules]
+        elif self.body:
+            return gradient_from_body(self, grads, inputs, attrs, needed)
+        else:
+            raise GradientError(f"{self.title} has no gradient")
+        broadcasts = isinstance(self.lowering, Pointwise)
+        return [
+            None if result is None or not need else result.sum_to(x.shape) if broadcasts else result
+            for result, x, need in zip(results, inputs, needed, strict=True)
+        ]
+
+    def FResourceRequest(
+        self, inputs: Sequence[Buffer], outputs: Sequence[Buffer], attrs: Attrs
+    ) -> int:
+        """The bytes of workspace that FCompute takes. Only the arrays' layouts are read."""
+        if not isinstance(self.lowering, LibraryCall):
+            return 0
+        dry_run = blas.DryRun()
+        call_kernel(self.lowering, dry_run, inputs, outputs, self.complete(attrs))
+        return dry_run.scratch_bytes
+
+    # Using the contract
+
+    def input_names(self, attrs: Attrs, count: int) -> Sequence[str]:
+        """The names of the inputs. `count` matters only to an op that takes any number."""
+        if self._inputs:
+            return tuple(self._inputs(**attrs))
+        extra = count - len(self.all_inputs) if self.variadic else 0
+        return (*self.all_inputs, *(f"arg{i}" for i in range(extra)))
+
+    def output_names(self, attrs: Attrs) -> Sequence[str]:
+        """The names of the outputs."""
+        return self._outputs(**attrs) if callable(self._outputs) else self._outputs
+
+    def read_attrs(self, given: Attrs) -> dict[str, Any]:
+        """Check and convert the parameters that a user or a file gave."""
+        params, attrs = self.params, {}
+        for key, value in given.items():
+            if key in params:
+                attrs[key] = params[key].read(value)
+            elif key not in self.ignored and not (self.variadic and key == "num_args"):
+                choices = ", ".join(name for name in params if name[0] != "_") or "none"
+                raise ArgumentTypeError(f"there is no parameter {key!r}; the op has {choices}")
+        for key in params:
+            if key not in attrs and key not in self.defaults:
+                raise ArgumentTypeError(f"the parameter {key!r} is required")
+        return attrs
+
+    def complete(self, attrs: Attrs) -> Attrs:
+        """The parameters with their defaults filled in."""
+        return {**self.defaults, **attrs} if self.defaults else attrs
+
+    def infer(self, inputs: Sequence[Value | Buffer], attrs: Attrs) -> tuple[TensorType, ...]:
+        """The types of the outputs, once those of the inputs are settled."""
+        key = (*[(x.shape, x.dtype) for x in inputs], attrs_key(attrs), is_np_shape())
+        types = self._types.get(key)
+        if types is None:
+            dtypes = self.FInferType([x.dtype for x in inputs], attrs)
+            shapes = self.FInferShape(Checker(), [x.shape for x in inputs], attrs)
+            if len(self._types) >= _MAX_CACHED_SIGNATURES:
+                self._types.clear()
+            types = self._types[key] = tuple(map(TensorType, shapes, dtypes))
+        return types
+
+    def all(self, *inputs: Value, **attrs: Any) -> Sequence[Value]:
+        """Call the op inside a composite or a gradient rule, and give all of its outputs."""
+        mode = current_mode.get()
+        if mode is None:
+            raise ArgumentTypeError(
+                f"outside another op, call {self.title} through mx.nd or mx.sym"
+            )
+        return mode.apply(self, inputs, self.complete(attrs))
+
+    def __call__(self, *inputs: Value, **attrs: Any) -> Value:
+        """Like `all`, for an op with one output."""
+        (result,) = self.all(*inputs, **attrs)
+        return result
+
+
+def _zero_gradient(needed: Sequence[bool], *_: Any, **__: Any) -> list[None]:
+    return [None] * len(needed)
+
+
+def _keywords(function: Rule) -> tuple[str, ...] | None:
+    """The keyword-only parameters, or None if the function takes any."""
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_flags & inspect.CO_VARKEYWORDS:
+        return None
+    return tuple(code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount])
+
+
+def _taking_attrs(rule: Rule) -> Rule:
+    """Let a rule be called with every parameter of its op, though it names only some."""
+    names = _keywords(rule)
+    if names is None:
+        return rule
+    return lambda *args, **attrs: rule(*args, **{name: attrs[name] for name in names})
+
+
+def _implied_paths(*names: str) -> tuple[str, ...]:
+    """MXNet's naming: `_linalg_gemm` is `linalg.gemm` and `linalg_gemm`, `_np_dot` is `np.dot`."""
+    paths = []
+    for name in names:
+        prefix = next((prefix for prefix in _NAMESPACES if name.startswith(prefix)), None)
+        if prefix:
+            paths.append(f"{_NAMESPACES[prefix]}.{name.removeprefix(prefix)}")
+        if prefix == "_linalg_" or not name.startswith("_"):
+            paths.append(name.lstrip("_"))
+    return tuple(dict.fromkeys(paths))

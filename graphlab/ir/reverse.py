@@ -1,0 +1,98 @@
+"""Reverse-mode differentiation of a typed graph, in whichever mode is current."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from graphlab.errors import GradientError, MXNetError
+from graphlab.ir.dtypes import is_inexact
+from graphlab.ir.graph import Entry, Node, rewrite, topological, typed_variable, types_of
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Attrs, Value, as_values, current_mode
+
+if TYPE_CHECKING:
+    from graphlab.ir.op import Op
+
+
+def backpropagate(
+    seeds: Iterable[tuple[Entry, Value]],
+    wanted: Sequence[Entry],
+    value_of: Callable[[Entry], Value] = lambda entry: entry,
+) -> list[Value | None]:
+    """The cotangents of `wanted`, given those of some outputs; None where one is zero.
+
+    Only what leads to `wanted` is differentiated. Rules see `value_of(entry)` for each entry.
+    """
+    seeds = list(seeds)
+    nodes = topological(entry for entry, _ in seeds)
+    kept = set(wanted)
+    active = {entry for entry in wanted if is_inexact(entry.dtype)}
+    for node in nodes:
+        if not active.isdisjoint(node.inputs):
+            active.update(entry for entry in node.outputs if is_inexact(entry.dtype))
+
+    mode = current_mode.get()
+    assert mode
+    cotangents: dict[Entry, Value] = {}
+
+    def accumulate(entry: Entry, cotangent: Value | None) -> None:
+        if cotangent is not None and entry in active:
+            cotangents[entry] = cotangents[entry] + cotangent if entry in cotangents else cotangent
+
+    for entry, seed in seeds:
+        mode.origin = entry.node.origin._replace(backward=True)
+        accumulate(entry, seed)
+    for node in reversed(nodes):
+        grads = [cotangents.get(e) if e in kept else cotangents.pop(e, None) for e in node.outputs]
+        needed = [entry in active for entry in node.inputs]
+        if node.op is None or not any(needed) or all(grad is None for grad in grads):
+            continue
+        mode.origin = node.origin._replace(backward=True)
+        outputs, inputs = list(map(value_of, node.outputs)), list(map(value_of, node.inputs))
+        try:
+            results = node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
+            for entry, result in zip(node.inputs, results, strict=True):
+                _check_cotangent(result, entry)
+                accumulate(entry, result)
+        except MXNetError as error:
+            raise error.within(mode.origin) if node.origin.title else error from None
+    return [cotangents.get(entry) for entry in wanted]
+
+
+def _check_cotangent(cotangent: Value | None, entry: Entry) -> None:
+    if cotangent is None or (cotangent.shape == entry.shape and cotangent.dtype == entry.dtype):
+        return
+    # Symbolic sizes may be equal in a way that only shows at bind, where this runs again.
+    concrete = all(isinstance(size, int) for size in cotangent.shape + entry.shape)
+    if concrete or cotangent.ndim != entry.ndim or cotangent.dtype != entry.dtype:
+        raise GradientError(
+            f"the rule gave {cotangent.dtype} {cotangent.shape} "
+            f"for an input that is {entry.dtype} {entry.shape}"
+        )
+
+
+def gradient_from_body(
+    op: Op,
+    grads: Sequence[Value | None],
+    inputs: Sequence[Value],
+    attrs: Attrs,
+    needed: Sequence[bool],
+) -> list[Value | None]:
+    """The FGradient of a composite that declares none."""
+    assert op.body
+    leaves = [typed_variable("", type_) for type_ in types_of(inputs)]
+    with Tracer(differentiable=True) as tracer:
+        outputs = tracer.apply(op, leaves, attrs)
+    given = dict(zip(leaves, inputs, strict=True))
+
+    def replay(node: Node, operands: list[Value]) -> Sequence[Value]:
+        return (
+            node.op.all(*operands, **node.attrs) if node.op else as_values(given[node.outputs[0]])
+        )
+
+    values = rewrite(outputs, replay)
+    seeds = [(out, grad) for out, grad in zip(outputs, grads, strict=True) if grad is not None]
+    wanted = [leaf for leaf, need in zip(leaves, needed, strict=True) if need]
+    results = iter(backpropagate(seeds, wanted, values.__getitem__))
+    return [next(results) if need else None for need in needed]

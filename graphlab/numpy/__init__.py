@@ -1,0 +1,7 @@
+"""Arrays and ops in NumPy's conventions."""
+
+from graphlab.frontend.namespace import generated
+from graphlab.ndarray.create import numpy_array as array  # noqa: F401
+from graphlab.ndarray.ndarray import ndarray as ndarray
+
+__getattr__, __dir__ = generated(globals(), ndarray, "np.")

@@ -1,0 +1,37 @@
+"""The ops, and the decorators that declare them."""
+
+from graphlab.ir.compute import Req
+from graphlab.ir.declare import composite, elementwise, library_call, primitive
+from graphlab.ir.registry import get, list_ops
+from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
+    arithmetic,
+    creation,
+    dot,
+    gradient_control,
+    joining,
+    layout,
+    linalg,
+    logic,
+    nn,
+    numpy_style,
+    reduce,
+    slicing,
+    unary,
+    views,
+)
+
+__all__ = [
+    "Req",
+    "composite",
+    "elementwise",
+    "get",
+    "kAddTo",
+    "kNullOp",
+    "kWriteInplace",
+    "kWriteTo",
+    "library_call",
+    "list_ops",
+    "primitive",
+]
+
+kNullOp, kWriteTo, kWriteInplace, kAddTo = Req

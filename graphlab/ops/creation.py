@@ -1,0 +1,154 @@
+"""Arrays made from nothing but their parameters, or the type of another array."""
+
+import math
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dims import Dim, Shape, Size, is_integral
+from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, DType, Promoting
+from graphlab.ir.params import Scalar
+from graphlab.ir.samples import sample
+from graphlab.ir.shape_mode import read_unknowns
+from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.solver import Checker, Solver
+from graphlab.ir.value import Value
+from graphlab.ops.views import toeplitz
+
+
+def number(value: Scalar, dtype: DType) -> np.generic:
+    """The value as an element of `dtype`. As in MXNet, integers truncate and wrap."""
+    if dtype.kind in "iu":
+        return np.uint64(int(value) % 2**64).astype(dtype)  # type: ignore[arg-type]
+    element: np.generic = dtype.type(value)
+    return element
+
+
+def check_number(value: Scalar, dtype: DType) -> DType:
+    """Raise unless `number` can convert the value, and give the dtype back."""
+    if (isinstance(value, complex) and dtype.kind != "c") or (
+        isinstance(value, float) and dtype.kind in "iu" and not math.isfinite(value)
+    ):
+        raise DTypeError(f"the number {value} cannot be an element of the dtype {dtype}")
+    return dtype
+
+
+def given_type(*, dtype: DType) -> DType:
+    """The type rule of an op that is told its dtype."""
+    return dtype
+
+
+@primitive(
+    "_gl_scalar",
+    shape=lambda solver: (),
+    dtypes=lambda *, value, dtype: check_number(value, dtype),
+    samples=[sample(value=2.5, dtype="float64")],
+)
+def scalar(*, value: Scalar, dtype: DType) -> Buffer:
+    """A 0-d array."""
+    return number(value, dtype)
+
+
+def _weak_type(like: DType, *, value: Scalar) -> DType:
+    if isinstance(value, Dim):
+        value = 0 if is_integral(value) else 0.0
+    return np.result_type(like, value)
+
+
+@composite(
+    "_gl_scalar_like",
+    shape=lambda solver, like: (),
+    dtypes=Promoting(_weak_type),
+    constant=True,
+    samples=[sample((2, 3), value=0.1)],
+)
+def scalar_like(like: Value, *, value: Scalar) -> Value:
+    """A 0-d array of the dtype that a Python number takes next to `like` in NumPy."""
+    return scalar(value=value, dtype=_weak_type(like.dtype, value=value))
+
+
+@primitive(
+    "_gl_range",
+    shape=lambda solver, *, start, stop: (stop - start,),
+    dtypes=lambda: INT64,
+    samples=[sample(start=-2, stop=3)],
+)
+def integer_range(*, start: Size, stop: Size) -> Buffer:
+    """The integers from `start` up to `stop`."""
+    return np.arange(start, stop, dtype=INT64)  # type: ignore[arg-type]
+
+
+@composite(
+    "_gl_band",
+    dtypes=lambda: BOOL,
+    constant=True,
+    samples=[sample(rows=3, columns=4, low=0, high=1), sample(rows=2, columns=2, high=0)],
+)
+def band(*, rows: Size, columns: Size, low: Size | None = None, high: Size | None = None) -> Value:
+    """The matrix that is true at (i, j) where low <= j - i <= high.
+
+    It is a view of one vector, so it takes no memory to speak of.
+    """
+    offsets = integer_range(start=-rows, stop=columns)
+    inside = (offsets >= (-rows if low is None else low)) & (
+        offsets <= (columns if high is None else high)
+    )
+    return toeplitz(inside, rows=rows)
+
+
+@composite(
+    "_eye",
+    paths=["eye"],
+    dtypes=given_type,
+    ignored=["ctx"],
+    constant=True,
+    samples=[sample(N=3), sample(N=2, M=4, k=1, dtype="float64"), sample(N=3, k=-1, dtype="int32")],
+)
+def eye(*, N: Size, M: Size = 0, k: Size = 0, dtype: DType = FLOAT32) -> Value:
+    """An N x M matrix with ones on the k-th diagonal. M = 0 means N."""
+    return band(rows=N, columns=M or N, low=k, high=k).astype(dtype)
+
+
+def _filled_shape(solver: Solver, *, shape: Shape) -> Shape:
+    """A size written as unknown is inferred from where the array is used."""
+    if isinstance(solver, Checker):
+        return shape
+    return tuple(solver.unknown() if size is None else size for size in read_unknowns(shape) or ())
+
+
+_FILLED = {"shape": _filled_shape, "dtypes": given_type, "ignored": ["ctx"], "constant": True}
+
+
+@composite("_full", samples=[sample(shape=(2, 3), value=-3, dtype="int64")], **_FILLED)
+def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
+    """An array in which every element is `value`."""
+    return scalar(value=value, dtype=dtype).broadcast_to(shape)
+
+
+@composite("_zeros", paths=["zeros"], samples=[sample(shape=(2, 3))], **_FILLED)
+def zeros(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
+    """An array of zeros."""
+    return scalar(value=0, dtype=dtype).broadcast_to(shape)
+
+
+@composite("_ones", paths=["ones"], samples=[sample(shape=(4,), dtype="float64")], **_FILLED)
+def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
+    """An array of ones."""
+    return scalar(value=1, dtype=dtype).broadcast_to(shape)
+
+
+_LIKE = {"dtypes": ALL_TYPES, "ranks": same_rank, "constant": True, "samples": [sample((2, 3))]}
+
+
+@composite("zeros_like", paths=["zeros_like", "np.zeros_like"], **_LIKE)
+def zeros_like(data: Value) -> Value:
+    """Zeros with the shape and dtype of `data`."""
+    return scalar(value=0, dtype=data.dtype).broadcast_to(data.shape)
+
+
+@composite("ones_like", paths=["ones_like", "np.ones_like"], **_LIKE)
+def ones_like(data: Value) -> Value:
+    """Ones with the shape and dtype of `data`."""
+    return scalar(value=1, dtype=data.dtype).broadcast_to(data.shape)

@@ -1,0 +1,125 @@
+"""Diagonals and triangles."""
+
+from graphlab.context import Buffer
+from graphlab.ir import dims
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import ALL_TYPES, BLAS_TYPES
+from graphlab.ir.layout import Layout
+from graphlab.ir.samples import sample, triangular
+from graphlab.ir.shape_rules import Pattern, same_rank
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import band
+from graphlab.ops.logic import mask
+from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.unary import log
+from graphlab.ops.views import widen
+
+_MATRICES = Pattern("(..., m, n) -> (..., m, n)", ["data"])
+_DIAGONAL = Pattern("(..., n, n) -> (..., n)", ["A"])
+_TRIANGLE = {
+    "shape": _MATRICES,
+    "ranks": same_rank,
+    "dtypes": ALL_TYPES,
+    "samples": [sample((2, 3, 4)), sample((4, 3), k=-1)],
+}
+
+
+@composite("_npi_tril", **_TRIANGLE)
+def tril(data: Value, *, k: Size = 0) -> Value:
+    """Zeros above the k-th diagonal."""
+    return mask(band(rows=data.shape[-2], columns=data.shape[-1], high=k), data)
+
+
+@composite("_npi_triu", **_TRIANGLE)
+def triu(data: Value, *, k: Size = 0) -> Value:
+    """Zeros below the k-th diagonal."""
+    return mask(band(rows=data.shape[-2], columns=data.shape[-1], low=k), data)
+
+
+tril.gradient("data")(lambda grad, out, data, *, k: tril(grad, k=k))
+triu.gradient("data")(lambda grad, out, data, *, k: triu(grad, k=k))
+
+
+def triangle(x: Value, *, lower: bool) -> Value:
+    """One triangle with the diagonal, and zeros in the other."""
+    return tril(x) if lower else triu(x)
+
+
+def _diagonal_length(rows: Size, columns: Size, offset: int) -> Size:
+    length: Size = dims.minimum(rows - max(-offset, 0), columns - max(offset, 0))
+    return length if isinstance(length, dims.Dim) else max(length, 0)
+
+
+@primitive(
+    "_gl_diagonal",
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4), offset=offset) for offset in (-1, 0, 2)],
+)
+def diagonal(data: Buffer, *, offset: int = 0) -> Buffer:
+    """The elements (i, i + offset) of each matrix."""
+    return data.diagonal(offset, -2, -1)
+
+
+@diagonal.shape
+def _diagonal_shape(solver: Solver, data: Shape, *, offset: int) -> Shape:
+    _MATRICES(solver, data)
+    return (*data[:-2], _diagonal_length(*data[-2:], offset))
+
+
+@diagonal.view
+def _diagonal_view(layout: Layout, *, offset: int) -> Layout:
+    (*batch, rows, columns), (*batch_strides, down, across), start = layout
+    length = _diagonal_length(rows, columns, offset)
+    assert isinstance(length, int)
+    start += offset * across if offset > 0 else -offset * down
+    return Layout((*batch, length), (*batch_strides, down + across), start)
+
+
+def embed_diagonal(vectors: Value, rows: Size, columns: Size, offset: int = 0) -> Value:
+    """Matrices of zeros with `vectors` on one diagonal. A masked broadcast, so that it fuses."""
+    by_row = widen(vectors, vectors.ndim - 1, max(-offset, 0), rows)
+    on_diagonal = band(rows=rows, columns=columns, low=offset, high=offset)
+    return mask(on_diagonal, by_row.reshape((*by_row.shape, 1)))
+
+
+@diagonal.gradient("data")
+def _diagonal_gradient(grad: Value, out: Value, data: Value, *, offset: int) -> Value:
+    return embed_diagonal(grad, *data.shape[-2:], offset)
+
+
+@composite(
+    "_linalg_extractdiag",
+    ranks=_DIAGONAL.ranks,
+    dtypes=BLAS_TYPES,
+    samples=[sample((3, 3)), sample((2, 4, 4), offset=-1), sample((4, 4), offset=2)],
+)
+def extractdiag(A: Value, *, offset: int = 0) -> Value:
+    """A diagonal of square matrices: above the main one if `offset` is positive."""
+    return diagonal(A, offset=offset)
+
+
+@extractdiag.shape
+def _extractdiag_shape(solver: Solver, A: Shape, *, offset: int) -> Shape:
+    _DIAGONAL(solver, A)
+    if offset:
+        solver.at_most(abs(offset) + 1, A[-1], "|offset| + 1 must not exceed the order of A")
+    return (*A[:-2], A[-1] - abs(offset))
+
+
+@composite(
+    "_linalg_sumlogdiag",
+    dtypes=BLAS_TYPES,
+    samples=[sample(triangular(3)), sample(triangular(3, batch=(2, 2)))],
+)
+def sumlogdiag(A: Value) -> Value:
+    """The sum of the logarithms of the diagonal of square matrices. One gives shape (1,)."""
+    logs = log(diagonal(A))
+    return reduce_sum(logs, axes=(logs.ndim - 1,)).reshape(A.shape[:-2] or (1,))
+
+
+@sumlogdiag.shape
+def _sumlogdiag_shape(solver: Solver, A: Shape) -> Shape:
+    _DIAGONAL(solver, A)
+    return A[:-2] or (1,)

@@ -1,0 +1,118 @@
+"""Functions of one element."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError
+from graphlab.ir.declare import composite, elementwise
+from graphlab.ir.dtypes import ALL_TYPES, COMPLEX, FLOATS, INEXACT, NUMBERS, REALS, DType
+from graphlab.ir.op import Op
+from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
+from graphlab.ir.value import Value
+from graphlab.ops.logic import mask
+
+
+def unary(
+    name: str,
+    meaning: str,
+    formula: Callable[[Buffer], Buffer],
+    chain: Callable[[Value, Value, Value], Value] | None,
+    domain: Callable[[Sizes], Domain] = Domain,
+    dtypes: Sequence[DType] = INEXACT,
+    **options: Any,
+) -> Op:
+    """Declare y = formula(x), whose gradient is `chain(g, y, x)`, or zero if that is None."""
+    op = elementwise(
+        name,
+        inputs=("data",),
+        dtypes=dtypes,
+        constant=chain is None,
+        doc=f"{meaning}, for each element x of `data`.",
+        samples=[sample(domain((3, 7)))],
+        **options,
+    )(lambda data: formula(data))
+    if chain:
+        # These functions have real Taylor coefficients, so conj(f'(x)) = f'(conj(x)).
+        op.gradient("data")(lambda grad, out, data: chain(grad, out.conj(), data.conj()))
+    return op
+
+
+def _softrelu(x: Buffer) -> Buffer:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.absolute(x)))
+
+
+_real = partial(unary, dtypes=FLOATS)
+_signed = partial(unary, domain=nonzero, dtypes=REALS)
+_on_positives = partial(unary, domain=positive)
+
+copy = unary("_copy", "x", lambda x: x, lambda g, y, x: g, dtypes=ALL_TYPES, aliases=["identity"])
+negative = unary("negative", "-x", np.negative, lambda g, y, x: -g, dtypes=NUMBERS)
+square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), dtypes=NUMBERS)
+sign = _signed("sign", "-1, 0 or 1 by the sign of x", np.sign, None)
+absolute = _signed("abs", "|x|", np.absolute, lambda g, y, x: g * sign(x))
+relu = _signed("relu", "max(x, 0)", lambda x: np.maximum(x, 0), lambda g, y, x: mask(y > 0, g))
+reciprocal = unary("reciprocal", "1 / x", lambda x: 1 / x, lambda g, y, x: -g * y * y, nonzero)
+sqrt = _on_positives("sqrt", "The square root of x", np.sqrt, lambda g, y, x: g / (2 * y))
+rsqrt = _on_positives(
+    "rsqrt", "1 / sqrt(x)", lambda x: 1 / np.sqrt(x), lambda g, y, x: -0.5 * g * y / x
+)
+exp = unary("exp", "e**x", np.exp, lambda g, y, x: g * y)
+expm1 = _real("expm1", "e**x - 1, accurate near 0", np.expm1, lambda g, y, x: g * exp(x))
+log = _on_positives("log", "The natural logarithm of x", np.log, lambda g, y, x: g / x)
+log1p = _real(
+    "log1p",
+    "log(1 + x), accurate near 0",
+    np.log1p,
+    lambda g, y, x: g / (1 + x),
+    partial(between, -0.7, 2),
+)
+sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
+cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
+tanh = _real("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * (1 - y * y))
+sigmoid = _real(
+    "sigmoid", "1 / (1 + e**-x)", lambda x: 1 / (1 + np.exp(-x)), lambda g, y, x: g * (y * (1 - y))
+)
+softrelu = _real("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
+softsign = _real(
+    "softsign",
+    "x / (1 + |x|)",
+    lambda x: x / (1 + np.absolute(x)),
+    lambda g, y, x: g / square(1 + absolute(x)),
+    nonzero,
+)
+conj = unary(
+    "_gl_conj", "The conjugate of x", np.conjugate, lambda g, y, x: g.conj(), dtypes=COMPLEX
+)
+
+
+def _cast_type(data: DType, *, dtype: DType) -> DType:
+    if data.kind == "c" and dtype.kind != "c":
+        raise DTypeError(f"a cast from {data} to {dtype} would drop the imaginary part")
+    return dtype
+
+
+@elementwise(
+    "Cast",
+    aliases=["cast"],
+    dtypes=_cast_type,
+    samples=[sample((3, 7), dtype=name) for name in ("float64", "int32", "bool")],
+)
+def cast(data: Buffer, *, dtype: DType) -> Buffer:
+    """The elements as another dtype. Floats become integers by truncation."""
+    return data.astype(dtype)
+
+
+@composite("_gl_cast_like", dtypes=lambda data, like: like, samples=[sample((3,), (2, 2))])
+def cast_like(data: Value, like: Value) -> Value:
+    """`data` with the dtype of `like`, which a saved gradient learns only when it is bound."""
+    return data.astype(like.dtype)
+
+
+@cast.gradient("data")
+@cast_like.gradient("data")
+def _cast_gradient(grad: Value, out: Value, data: Value, *like: Value) -> Value:
+    return cast_like(grad, data)

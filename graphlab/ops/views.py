@@ -1,0 +1,223 @@
+"""The primitives that only look at their input in another way, and their adjoints.
+
+Parameters are literal and complete: axes count from the front, and no size is a special code.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from graphlab.blas import Library
+from graphlab.context import Buffer
+from graphlab.errors import IndexingError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.declare import library_call, primitive
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import ALL_TYPES, BOOL
+from graphlab.ir.layout import Layout
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import boolean, sample
+from graphlab.ir.shape_rules import normalize_axis, same_rank
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+
+SAME_COUNT = "the number of elements must stay the same"
+
+
+@primitive("_gl_reshape", dtypes=ALL_TYPES, samples=[sample((2, 3, 2), shape=(4, 3))])
+def reshape(data: Buffer, *, shape: Shape) -> Buffer:
+    """The same elements in C order, under another shape."""
+    return data.reshape(shape)
+
+
+@reshape.shape
+def _reshape_shape(solver: Solver, data: Shape, *, shape: Shape) -> Shape:
+    solver.equal(math.prod(data), math.prod(shape), SAME_COUNT)
+    return shape
+
+
+reshape.view(lambda layout, *, shape: layout.reshaped(shape))
+reshape.gradient("data")(lambda grad, out, data: grad.reshape(data.shape))
+
+
+@primitive(
+    "_gl_transpose", ranks=same_rank, dtypes=ALL_TYPES, samples=[sample((2, 3, 4), axes=(1, 2, 0))]
+)
+def transpose(data: Buffer, *, axes: Axes) -> Buffer:
+    """Axis i of the result is axis `axes[i]` of `data`."""
+    return data.transpose(axes)
+
+
+@transpose.shape
+def _transpose_shape(solver: Solver, data: Shape, *, axes: Axes) -> Shape:
+    if sorted(axes) != list(range(len(data))):
+        raise ShapeError(f"the axes {axes} must list each of the {len(data)} axes once")
+    return tuple(data[axis] for axis in axes)
+
+
+@transpose.view
+def _transpose_view(layout: Layout, *, axes: Axes) -> Layout:
+    shape, strides = (tuple(items[axis] for axis in axes) for items in layout[:2])
+    return Layout(shape, strides, layout.offset)
+
+
+@transpose.gradient("data")
+def _transpose_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
+    return grad.transpose([axes.index(axis) for axis in range(len(axes))])
+
+
+def move_axis(x: Value, source: int, destination: int) -> Value:
+    """`numpy.moveaxis` for one axis."""
+    axes = list(range(x.ndim))
+    axes.insert(normalize_axis(destination, x.ndim), axes.pop(normalize_axis(source, x.ndim)))
+    return x.transpose(axes)
+
+
+def swap_axes(x: Value, first: int, second: int) -> Value:
+    """`numpy.swapaxes`."""
+    axes = list(range(x.ndim))
+    first, second = normalize_axis(first, x.ndim), normalize_axis(second, x.ndim)
+    axes[first], axes[second] = second, first
+    return x.transpose(axes)
+
+
+@primitive("_gl_broadcast", dtypes=ALL_TYPES, samples=[sample((3, 1), shape=(2, 3, 4))])
+def broadcast(data: Buffer, *, shape: Shape) -> Buffer:
+    """`data` repeated along new leading axes and along its axes of size 1."""
+    return np.broadcast_to(data, shape)  # type: ignore[arg-type]
+
+
+def state_broadcast(solver: Solver, small: Shape, large: Shape) -> None:
+    """State that one shape broadcasts to another."""
+    if len(small) > len(large):
+        raise ShapeError(f"rank {len(small)} cannot broadcast to rank {len(large)}")
+    for a, b in zip(reversed(small), reversed(large), strict=False):
+        solver.stretches(a, b, "a size that is broadcast must be 1 or match its target")
+
+
+@broadcast.shape
+def _broadcast_shape(solver: Solver, data: Shape, *, shape: Shape) -> Shape:
+    state_broadcast(solver, data, shape)
+    return shape
+
+
+@broadcast.view
+def broadcast_layout(layout: Layout, *, shape: Any) -> Layout:
+    """The layout, broadcast to `shape`."""
+    strides = [step * (size != 1) for size, step in zip(layout.shape, layout.strides, strict=True)]
+    return Layout(shape, (0,) * (len(shape) - len(strides)) + tuple(strides), layout.offset)
+
+
+broadcast.gradient("data")(lambda grad, out, data: grad.sum_to(data.shape))
+
+
+def _slices(start: Any, count: Any, step: Axes) -> tuple[Any, ...]:
+    stops = [first + n * stride for first, n, stride in zip(start, count, step, strict=True)]
+    ranges = zip(start, stops, step, count, strict=True)
+    return (*(slice(a, None if b < 0 else b, c) if n else slice(0) for a, b, c, n in ranges), ...)
+
+
+def _check_window(whole: Shape, start: Shape, count: Shape, step: Axes) -> None:
+    if not len(whole) == len(start) == len(count) == len(step) or 0 in step:
+        raise ShapeError(f"a slice of rank {len(whole)} takes a start and a step for each axis")
+    for size, first, n, stride in zip(whole, start, count, step, strict=True):
+        ends = first, first + (n - 1) * stride
+        if n and not dims.names_in((size, *ends)) and not 0 <= min(ends) <= max(ends) < size:
+            raise IndexingError(f"the indices {ends[0]} to {ends[1]} exceed the size {size}")
+
+
+@primitive(
+    "_gl_slice",
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((5, 4), start=(1, 3), count=(2, 4), step=(2, -1))],
+)
+def window(data: Buffer, *, start: Shape, count: Shape, step: Axes) -> Buffer:
+    """On each axis, `count` elements from `start` on, `step` apart."""
+    return data[_slices(start, count, step)]
+
+
+@window.shape
+def _window_shape(solver: Solver, data: Shape, *, start: Shape, count: Shape, step: Axes) -> Shape:
+    _check_window(data, start, count, step)
+    return count
+
+
+@window.view
+def _window_view(layout: Layout, *, start: Any, count: Any, step: Axes) -> Layout:
+    offset = layout.offset + sum(a * b for a, b in zip(start, layout.strides, strict=True))
+    return Layout(count, tuple(a * b for a, b in zip(step, layout.strides, strict=True)), offset)
+
+
+@window.gradient("data")
+def _window_gradient(grad: Value, out: Value, data: Value, *, start: Shape, step: Axes) -> Value:
+    return embed(grad, shape=data.shape, start=start, step=step)
+
+
+@library_call(
+    "_gl_embed",
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    accumulates=True,
+    samples=[sample((2, 4), shape=(5, 4), start=(1, 3), step=(2, -1))],
+)
+def embed(
+    lib: Library, out: Buffer, data: Buffer, *, shape: Shape, start: Shape, step: Axes
+) -> None:
+    """Zeros of `shape`, with `data` as the slice that has this `start` and `step`."""
+    part = out[_slices(start, data.shape, step)]
+    if lib.accumulate:
+        lib.map(np.add, part, part, data)
+    else:
+        lib.fill(out, 0)
+        lib.copy(data, part)
+
+
+@embed.shape
+def _embed_shape(solver: Solver, data: Shape, *, shape: Shape, start: Shape, step: Axes) -> Shape:
+    _check_window(shape, start, data, step)
+    return shape
+
+
+@embed.gradient("data")
+def _embed_gradient(grad: Value, out: Value, data: Value, *, start: Shape, step: Axes) -> Value:
+    return window(grad, start=start, count=data.shape, step=step)
+
+
+def replace_axis(shape: Shape, axis: int, *sizes: Size) -> Shape:
+    """The shape with any number of sizes in place of one."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def narrow(x: Value, axis: int, start: Size, count: Size) -> Value:
+    """`count` consecutive elements along one axis."""
+    starts = replace_axis((0,) * x.ndim, axis, start)
+    return window(x, start=starts, count=replace_axis(x.shape, axis, count), step=(1,) * x.ndim)
+
+
+def widen(x: Value, axis: int, start: Size, size: Size) -> Value:
+    """The adjoint of `narrow`: `x` from `start` on, in an axis of zeros."""
+    if size == x.shape[axis]:
+        return x
+    starts = replace_axis((0,) * x.ndim, axis, start)
+    return embed(x, shape=replace_axis(x.shape, axis, size), start=starts, step=(1,) * x.ndim)
+
+
+@primitive("_gl_toeplitz", dtypes=[BOOL], constant=True, samples=[sample(boolean((7,)), rows=3)])
+def toeplitz(data: Buffer, *, rows: Size) -> Buffer:
+    """The matrix whose element (i, j) is `data[rows - i + j]`."""
+    return _toeplitz_view(Layout.dense(data.shape), rows=rows).view(data.copy(), data.dtype)
+
+
+@toeplitz.shape
+def _toeplitz_shape(solver: Solver, data: Shape, *, rows: Size) -> Shape:
+    if len(data) != 1:
+        raise ShapeError("data must be a vector")
+    return rows, data[0] - rows
+
+
+@toeplitz.view
+def _toeplitz_view(layout: Layout, *, rows: Any) -> Layout:
+    (length,), (stride,), offset = layout
+    return Layout((rows, length - rows), (-stride, stride), offset + rows * stride)

@@ -1,0 +1,1 @@
+"""Analyses and rewrites of graphs. None of them touches a buffer."""

@@ -1,0 +1,45 @@
+"""From the user's graph to a typed graph of ops that have gradient rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from graphlab.errors import MXNetError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Origin, TensorType
+from graphlab.passes.infer import ShapeInference, TypeInference
+
+
+def expand(
+    outputs: Sequence[Entry], shapes: ShapeInference, dtypes: TypeInference, *, concrete: bool
+) -> dict[Entry, Entry]:
+    """Map each entry of the user's graph to its value in a new typed graph.
+
+    Every variable's rank and dtype must be known. If `concrete`, so must every size.
+    """
+    variables = {}
+    for name, (node, *_) in shapes.variables.items():
+        shape = shapes.shape(node.outputs[0])
+        assert shape is not None
+        variables[name] = typed_variable(name, TensorType(shape, dtypes.facts[node.outputs[0]]))
+    tracer = Tracer(differentiable=True)
+
+    def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
+        if node.op is None:
+            return [variables[node.name]]
+        tracer.origin = Origin(node.op.title, node.name)
+        attrs = shapes.attrs(node)
+        if not inputs and "shape" in attrs:  # which may hold unknowns that inference has filled in
+            attrs = {**attrs, "shape": shapes.shape(node.outputs[0])}
+        try:
+            if concrete and (names := dims.names_in(tuple(attrs.values()))):
+                named = ", ".join(sorted(filter(dims.is_user_name, names)))
+                raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
+            return tracer.apply(node.op, inputs, attrs)
+        except MXNetError as error:
+            raise error.within(node) from None
+
+    with tracer:
+        return rewrite(outputs, replace)

@@ -1,0 +1,103 @@
+"""Group elementwise ops and reductions into loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from graphlab.ir.dims import Shape
+from graphlab.ir.graph import Entry, Node, post_order
+from graphlab.ir.lowering import Pointwise
+
+_MAX_GROUP = 32
+"""LLVM's time grows faster than a function's size."""
+
+_MAX_DISTINCT_NODES = 2000
+"""Beyond this much distinct code, compiling would outweigh fusing: each op then gets a loop."""
+
+
+@dataclass(eq=False)
+class _Group:
+    nodes: list[Node]
+    space: Shape | None  # the shape that the loop runs over; None if this is not a loop
+    position: int
+    level: int = 0
+
+
+def loop_space(node: Node) -> Shape:
+    """The shape that an elementwise op or a reduction runs over."""
+    return (node.outputs if _is_pointwise(node) else node.inputs)[0].shape
+
+
+def fuse(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[list[Node]]:
+    """Partition op nodes, given in topological order, into groups that can run one at a time.
+
+    A group of several nodes is one loop: all run over the same shape, and each reads only the
+    current element of the others' results. Groups and their nodes come in topological order.
+    """
+    groups = _merge_up(_merge_down(nodes, is_loop))
+    distinct = {tuple(node.op for node in group) for group in groups}
+    if sum(len(ops) for ops in distinct if len(ops) > 1) > _MAX_DISTINCT_NODES:
+        return [[node] for node in nodes]
+    return groups
+
+
+def _merge_down(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[_Group]:
+    """Delay each elementwise op into the first group that needs it, which makes no cycle."""
+    groups: list[_Group] = []
+    first_user: dict[Entry, _Group] = {}
+    for position in reversed(range(len(nodes))):
+        node = nodes[position]
+        space = loop_space(node) if is_loop(node) else None
+        group = first_user.get(node.outputs[0])
+        if group is None or not (_is_pointwise(node) and _fits(group, space, 1)):
+            group = _Group([], space, position)
+            groups.append(group)
+        group.nodes.append(node)
+        for entry in node.inputs:
+            if entry not in first_user or group.position < first_user[entry].position:
+                first_user[entry] = group
+    for group in groups:
+        group.nodes.reverse()
+    return groups[::-1]
+
+
+def _merge_up(groups: list[_Group]) -> list[list[Node]]:
+    """Advance each loop into the one that produces its last input.
+
+    Levels rise along every edge, so there is no cycle if all other inputs come from lower ones.
+    """
+    merged: list[_Group] = []
+    producer: dict[Node, _Group] = {}
+    for group in groups:
+        edges = [(e, producer[e.node]) for n in group.nodes for e in n.inputs if e.node in producer]
+        level = max((source.level for _, source in edges), default=0)
+        latest = [(entry, source) for entry, source in edges if source.level == level]
+        host = latest[0][1] if latest else None
+        if (
+            host
+            and _fits(host, group.space, len(group.nodes))
+            and all(source is host and _is_pointwise(entry.node) for entry, source in latest)
+        ):
+            host.nodes += group.nodes
+        else:
+            host, group.level = group, level + 1
+            merged.append(group)
+        producer.update(dict.fromkeys(group.nodes, host))
+    return [group.nodes for group in _in_dependency_order(merged, producer)]
+
+
+def _in_dependency_order(groups: list[_Group], producer: dict[Node, _Group]) -> list[_Group]:
+    def sources(group: _Group) -> list[_Group]:
+        found = (producer.get(entry.node, group) for n in group.nodes for entry in n.inputs)
+        return [source for source in found if source is not group]
+
+    return post_order(groups, sources)
+
+
+def _fits(group: _Group, space: Shape | None, count: int) -> bool:
+    return space is not None and group.space == space and len(group.nodes) + count <= _MAX_GROUP
+
+
+def _is_pointwise(node: Node) -> bool:
+    return node.op is not None and isinstance(node.op.lowering, Pointwise)

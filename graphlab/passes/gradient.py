@@ -1,0 +1,92 @@
+"""The gradient of the user's graph, as another graph of the same kind."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import cast
+
+from graphlab.errors import ArgumentError, GradientError
+from graphlab.ir import dims
+from graphlab.ir.dtypes import is_inexact
+from graphlab.ir.graph import Entry, Node, post_order
+from graphlab.ir.reverse import backpropagate
+from graphlab.ir.trace import Tracer
+from graphlab.ops.creation import ones_like, zeros_like
+from graphlab.ops.gradient_control import assume
+from graphlab.ops.unary import copy
+from graphlab.passes.expand import expand
+from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
+
+
+def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    """The gradients of the sum of all outputs by the named variables.
+
+    The result shares the user's nodes, and has the same arguments. Sizes that are still unknown
+    get private names, to which a closing `_gl_assume` gives values at bind.
+    """
+    shapes = ShapeInference(outputs, {}, size_defaults=False)
+    if unknown := [name for name in names if name not in shapes.variables]:
+        raise ArgumentError(f"gradient: {unknown[0]!r} is not among {list(shapes.variables)}")
+    require_complete(shapes, "gradient (declare `shape=` on the variable)", ranks_only=True)
+    sources = [node for node in shapes.nodes if not node.inputs]
+    _name_unknowns(sources, shapes)
+    dtypes = TypeInference(outputs, {}, default=True)
+    typed = expand(outputs, shapes, dtypes, concrete=False)
+
+    wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
+    for name, entry in zip(names, wanted, strict=True):
+        if not is_inexact(entry.dtype):
+            raise GradientError(f"gradient: {name!r} has the dtype {entry.dtype}")
+    with Tracer(differentiable=True):
+        seeds = [(typed[entry], ones_like(typed[entry])) for entry in outputs]
+        found = backpropagate(seeds, wanted)
+        gradients = [zeros_like(x) if g is None else g for g, x in zip(found, wanted, strict=True)]
+
+    # Whether a single number has shape () or (1,) may depend on `np_shape`, so check that too.
+    singles = [entry for entry, value in typed.items() if value.shape in ((), (1,))]
+    checked = list(dict.fromkeys([*outputs, *(node.outputs[0] for node in sources), *singles]))
+    attrs = {
+        "count": len(names),
+        "shapes": tuple(value.shape for value in (*(typed[entry] for entry in checked), *wanted)),
+        "real": all(dtype.kind != "c" for dtype in dtypes.facts.values()),
+    }
+    results = _untyped(cast(list[Entry], gradients), typed, {node.name for node in shapes.nodes})
+    guard = Node(assume, [*checked, *results], attrs, name=f"{outputs[0].node.name}_gradient")
+    pairs = zip(names, guard.outputs, strict=True)
+    return [Node(copy, [entry], name=f"{name}_grad").outputs[0] for name, entry in pairs]
+
+
+def _name_unknowns(sources: Sequence[Node], shapes: ShapeInference) -> None:
+    """Name each unknown after an axis that has it, so that equal names mean equal sizes."""
+    for whole_axes_only in (True, False):
+        for node in sources:
+            stem = re.sub("[^A-Za-z0-9]", lambda match: f"_{ord(match[0]):x}_", node.name)
+            for axis, stated in enumerate(shapes.facts[node.outputs[0]]):
+                size = shapes.solver.resolve(stated)
+                for part, name in enumerate(sorted(n for n in dims.names_in(size) if n[0] == "?")):
+                    whole = size == dims.named(name)
+                    if whole or not whole_axes_only:
+                        private = dims.named(f"_{stem}_{axis}" + ("" if whole else f"_{part}"))
+                        shapes.solver.equal(dims.named(name), private, "a size has one name")
+
+
+def _untyped(values: Sequence[Entry], typed: dict[Entry, Entry], taken: set[str]) -> list[Entry]:
+    """The typed values as entries of the user's kind, reusing the user's where there are any."""
+    surface = {value: entry for entry, value in reversed(typed.items())}
+    counts: Counter[str] = Counter()
+
+    def missing(entries: Sequence[Entry]) -> list[Node]:
+        return [entry.node for entry in entries if entry not in surface]
+
+    for node in post_order(missing(values), lambda node: missing(node.inputs)):
+        assert node.op
+        stem = f"{node.origin.name or 'head'}_{'backward' if node.origin.backward else 'part'}"
+        while (name := f"{stem}{counts[stem]}") in taken:
+            counts[stem] += 1
+        counts[stem] += 1
+        twin = Node(node.op, [surface[entry] for entry in node.inputs], node.attrs, name=name)
+        for value, entry in zip(node.outputs, twin.outputs, strict=True):
+            surface.setdefault(value, entry)
+    return [surface[value] for value in values]

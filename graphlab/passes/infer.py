@@ -1,0 +1,252 @@
+"""Shape and dtype inference over the user's graph, forwards and backwards."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Generic, TypeVar
+
+from graphlab.errors import DTypeError, MXNetError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.dims import Dim, Shape, Size
+from graphlab.ir.dtypes import FLOAT32, DType, Promoting, SameType, is_inexact
+from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.shape_mode import PartialShape
+from graphlab.ir.shape_rules import MAX_RANK, RankRule
+from graphlab.ir.solver import Solver, Undecided
+from graphlab.ir.value import Attrs
+from graphlab.passes.explain import explain_shapes, list_operands
+
+_T = TypeVar("_T")
+
+
+class _Worklist(Generic[_T]):
+    """Holds a fact per entry, and revisits the nodes next to each new one.
+
+    Variables that have the same name are one argument.
+    """
+
+    def __init__(self, outputs: Sequence[Entry]) -> None:
+        self.nodes = topological(outputs)
+        self.variables: dict[str, list[Node]] = defaultdict(list)
+        self.facts: dict[Entry, _T] = {}
+        self._users: dict[Entry, list[Node]] = defaultdict(list)
+        for node in self.nodes:
+            if node.op is None:
+                self.variables[node.name].append(node)
+            for entry in node.inputs:
+                self._users[entry].append(node)
+        self._queue = deque(node for node in self.nodes if node.op)
+        self._idle: set[Node] = set()
+
+    def _learn(self, entry: Entry, fact: _T) -> None:
+        node = entry.node
+        for twin in [entry] if node.op else [n.outputs[0] for n in self.variables[node.name]]:
+            self.facts[twin] = fact
+            for neighbour in (twin.node, *self._users.get(twin, ())):
+                if neighbour in self._idle:
+                    self._idle.remove(neighbour)
+                    self._queue.append(neighbour)
+
+    def _drain(self) -> None:
+        while self._queue:
+            node = self._queue.popleft()
+            if not self._visit(node):
+                self._idle.add(node)
+
+    def _visit(self, node: Node) -> bool:
+        """Learn what the node allows, and say whether it is done."""
+        raise NotImplementedError
+
+
+class ShapeInference(_Worklist[Shape]):
+    """The shapes that follow from those `given` for arguments, and from values for named `sizes`.
+
+    A given shape replaces a declared one that is all numbers, as in MXNet, and must agree with
+    one that names sizes. Without `size_defaults`, operands that may broadcast stay open.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[Entry],
+        given: Mapping[str, PartialShape],
+        sizes: Mapping[str, Size] | None = None,
+        *,
+        size_defaults: bool = True,
+    ) -> None:
+        super().__init__(outputs)
+        self.given, self.solver = given, Solver()
+        self._undecided: list[Node] = []
+        try:
+            for name, size in (sizes or {}).items():
+                self.solver.equal(dims.named(name), size, f"{name} must match the value given")
+            for name, nodes in self.variables.items():
+                self._declare(nodes, given.get(name))
+            self._solve(size_defaults)
+        except ShapeError as error:
+            raise explain_shapes(error, self) from None
+        except MXNetError as error:
+            raise error.within(self.solver.site) from None
+
+    def shape(self, entry: Entry) -> Shape | None:
+        """The shape in terms of what is still unknown, or None if not even the rank is known."""
+        shape: Shape | None = self.solver.resolve(self.facts.get(entry))
+        return shape
+
+    def known_shape(self, entry: Entry) -> PartialShape:
+        """The shape, with None for each size that is not a formula in the user's names."""
+        shape = self.shape(entry)
+        return shape and tuple(size if dims.is_known(size) else None for size in shape)
+
+    def attrs(self, node: Node) -> Attrs:
+        """The node's parameters, complete, and with the sizes that have been solved."""
+        assert node.op
+        attrs = node.op.complete(node.attrs)
+        if not any(isinstance(value, Dim | tuple) for value in attrs.values()):
+            return attrs
+        solved = {key: self.solver.resolve(value) for key, value in attrs.items()}
+        return {key: float(v) if isinstance(v, Fraction) else v for key, v in solved.items()}
+
+    def _declare(self, nodes: list[Node], given: PartialShape) -> None:
+        shapes = [node.attrs.get("shape") for node in nodes]
+        binding = [shape for shape in shapes if given is None or dims.names_in(shape)]
+        self.solver.site = nodes[0]
+        for shape in (*binding, given):
+            if shape is not None:
+                filled = tuple(self.solver.unknown() if size is None else size for size in shape)
+                self._assign(nodes[0].outputs[0], filled, "its shape must match its declaration")
+
+    def _solve(self, size_defaults: bool) -> None:
+        guessable = (node for node in self.nodes if node.op and node.op.default_ranks)
+        self._drain()
+        waiting = deque(node for node in guessable if node in self._idle)
+        while True:
+            self._drain()
+            undecided, self._undecided = self._undecided, []
+            if any([self._visit(node) for node in dict.fromkeys(undecided)]):  # noqa: C419
+                continue
+            if not (
+                self.solver.apply_last_resort(defaults=False)
+                or self._guess_ranks(waiting)
+                or self.solver.apply_last_resort(defaults=size_defaults)
+            ):
+                return
+
+    def _guess_ranks(self, waiting: deque[Node]) -> bool:
+        for _ in range(len(waiting)):
+            node = waiting.popleft()
+            assert node.op
+            if any(entry not in self.facts for entry in node.inputs):
+                if self._apply_ranks(node, node.op.default_ranks, node.inputs):
+                    return True
+                waiting.append(node)
+        return False
+
+    def _visit(self, node: Node) -> bool:
+        assert node.op
+        self.solver.site = node
+        if any(entry not in self.facts for entry in node.inputs):
+            self._apply_ranks(node, node.op.rank_rule, node.inputs)
+            if any(entry not in self.facts for entry in node.inputs):
+                self._apply_ranks(node, node.op.rank_rule, node.outputs)
+                return False
+        inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
+        try:
+            shapes = node.op.FInferShape(self.solver, inputs, self.attrs(node))
+        except Undecided:
+            self._undecided.append(node)
+            return False
+        for entry, shape in zip(node.outputs, shapes, strict=True):
+            self._assign(entry, shape, "its result must match the shape that its users need")
+        return True
+
+    def _apply_ranks(self, node: Node, rule: RankRule | None, targets: Iterable[Entry]) -> bool:
+        if rule is None:
+            return False
+        entries = (*node.inputs, *node.outputs)
+        known = [len(self.facts[entry]) if entry in self.facts else None for entry in entries]
+        ranks = dict(zip(entries, rule(known, **self.attrs(node)), strict=False))
+        learned = False
+        for entry in targets:
+            rank = ranks.get(entry)
+            if entry not in self.facts and rank is not None and 0 <= rank <= MAX_RANK:
+                self._learn(entry, tuple(self.solver.unknown() for _ in range(rank)))
+                learned = True
+        return learned
+
+    def _assign(self, entry: Entry, shape: Shape, reason: str) -> None:
+        if entry in self.facts:
+            self.solver.equal_shapes(self.facts[entry], shape, reason)
+        else:
+            self._learn(entry, shape)
+
+
+class TypeInference(_Worklist[DType]):
+    """The dtypes that follow from those `given` for arguments, which replace declared ones.
+
+    With `default`, a variable that nothing decides is float32.
+    """
+
+    def __init__(
+        self, outputs: Sequence[Entry], given: Mapping[str, DType], *, default: bool
+    ) -> None:
+        super().__init__(outputs)
+        for name, nodes in self.variables.items():
+            declared = {node.attrs["dtype"] for node in nodes if "dtype" in node.attrs}
+            if len(declared) > 1 and name not in given:
+                raise DTypeError(f"{nodes[0]} is declared with different dtypes")
+            for dtype in [given[name]] if name in given else declared:
+                self._learn(nodes[0].outputs[0], dtype)
+        self._share_types()
+        for nodes in self.variables.values() if default else ():
+            if nodes[0].outputs[0] not in self.facts:
+                self._learn(nodes[0].outputs[0], FLOAT32)
+                self._drain()
+
+    def _share_types(self) -> None:
+        """Give each operand of a promoting op that is still open the type of another."""
+        self._drain()
+        promoting = [n for n in self.nodes if n.op and isinstance(n.op.type_rule, Promoting)]
+        for node in (*promoting, *reversed(promoting)):
+            known = [self.facts[e] for e in (*node.inputs, *node.outputs) if e in self.facts]
+            dtype = next(filter(is_inexact, known), None)
+            for entry in node.inputs:
+                if dtype is not None and entry not in self.facts:
+                    self._learn(entry, dtype)
+                    self._drain()
+
+    def _visit(self, node: Node) -> bool:
+        assert node.op
+        entries = (*node.inputs, *node.outputs)
+        shared = next((self.facts[entry] for entry in entries if entry in self.facts), None)
+        for entry in node.inputs:
+            if entry not in self.facts:
+                if shared is None or not isinstance(node.op.type_rule, SameType):
+                    return False
+                self._learn(entry, shared)
+        try:
+            inputs = [self.facts[entry] for entry in node.inputs]
+            dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))
+            for entry, dtype in zip(node.outputs, dtypes, strict=True):
+                if entry not in self.facts:
+                    self._learn(entry, dtype)
+                elif self.facts[entry] != dtype:
+                    raise DTypeError(f"it gives {dtype}, but its users need {self.facts[entry]}")
+        except DTypeError as error:
+            operands = list_operands(node, lambda entry: f"dtype {self.facts[entry]}")
+            raise DTypeError("\n".join([f"{node}: {error}", *operands])) from None
+        return True
+
+
+def require_complete(shapes: ShapeInference, action: str, *, ranks_only: bool = False) -> None:
+    """Raise an error that names the arguments whose shapes are not fully known."""
+    missing: dict[str, Any] = {}
+    for name, nodes in shapes.variables.items():
+        shape = shapes.known_shape(nodes[0].outputs[0])
+        if shape is None or not (ranks_only or all(isinstance(size, int) for size in shape)):
+            missing[name] = "unknown rank" if shape is None else str(shape).replace("None", "?")
+    if missing:
+        listed = ", ".join(f"{name!r} ({shape})" for name, shape in list(missing.items())[:20])
+        needs = "a rank" if ranks_only else "sizes"
+        raise ShapeError(f"{action} needs {needs} for {listed}{', ...' * (len(missing) > 20)}")

@@ -1,0 +1,160 @@
+"""Reduce a typed graph to primitives, rewrite them, fold constants and merge duplicates.
+
+Every rewrite keeps values, up to rounding, and keeps errors. Dead code needs no pass: nothing
+reaches it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, cast
+
+from graphlab.context import activate, cpu
+from graphlab.errors import LinAlgError, MXNetError
+from graphlab.ir.compute import evaluate
+from graphlab.ir.graph import Entry, constant, is_constant, topological
+from graphlab.ir.lowering import Pointwise
+from graphlab.ir.op import Op
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Attrs, Value, as_values, attrs_key
+from graphlab.ops import arithmetic, unary, views
+from graphlab.ops.dot import matrix_product
+from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
+
+_SMALL_CONSTANT = 256
+"""Folding may grow a constant to this many elements. Larger broadcasts stay views."""
+
+
+def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
+    """An equivalent graph of primitives, in which each distinct expression is computed once."""
+    nodes = topological(outputs)
+    uses = Counter(entry for node in nodes for entry in node.inputs) + Counter(outputs)
+    mapped: dict[Entry, Entry] = {}
+    with _Simplifier(for_fusion) as mode:
+        for node in nodes:
+            mode.origin, results = node.origin, node.outputs
+            try:
+                if node.op:
+                    results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
+            except MXNetError as error:
+                raise error.within(node.origin) from None
+            mapped.update(zip(node.outputs, results, strict=True))
+            mode.shared.update(mapped[entry] for entry in node.outputs if uses[entry] > 1)
+    return [mapped[entry] for entry in outputs]
+
+
+class _Simplifier(Tracer):
+    def __init__(self, for_fusion: bool) -> None:
+        super().__init__(differentiable=False)
+        self.for_fusion = for_fusion
+        self.shared: set[Entry] = set()
+        self._seen: dict[Hashable, tuple[Entry, ...]] = {}
+
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> tuple[Entry, ...]:
+        if op.body:
+            return tuple(super().apply(op, inputs, attrs))
+        key = (op, attrs_key(attrs), *inputs)
+        if key in self._seen:
+            self.shared.update(self._seen[key])
+        else:
+            self._seen[key] = tuple(self._build(op, cast(Sequence[Entry], inputs), attrs))
+        return self._seen[key]
+
+    def _build(self, op: Op, inputs: Sequence[Entry], attrs: Attrs) -> Sequence[Entry]:
+        types = op.infer(inputs, attrs)
+        rules = _RULES.get(op, ())
+        for rule in (*rules, _broadcast_last) if isinstance(op.lowering, Pointwise) else rules:
+            result = rule(self, op, *inputs, **attrs)
+            if result is not None:
+                return cast(Sequence[Entry], as_values(result))
+        if all(map(is_constant, inputs)):
+            data = [entry.node.attrs["data"] for entry in inputs]
+            limit = max(sum(array.size for array in data), _SMALL_CONSTANT) if data else math.inf
+            if all(math.prod(type_.shape) <= limit for type_ in types):
+                try:
+                    with activate(cpu()):
+                        return list(map(constant, evaluate(op, cpu(), data, attrs, types)))
+                except LinAlgError:
+                    pass  # it fails again when the graph runs, which is where users expect it
+        return super().apply(op, inputs, attrs)
+
+
+_Rule = Callable[..., Value | None]
+_RULES: dict[Op, list[_Rule]] = {}
+
+
+def _rewrites(*ops: Op) -> Callable[[_Rule], _Rule]:
+    def declare(rule: _Rule) -> _Rule:
+        for op in ops:
+            _RULES.setdefault(op, []).append(rule)
+        return rule
+
+    return declare
+
+
+def _before(entry: Entry, op: Op) -> Entry:
+    """The input of the node that made the entry if that node is an `op`, else the entry."""
+    return entry.node.inputs[0] if entry.node.op is op else entry
+
+
+def _broadcast_last(_: _Simplifier, op: Op, *inputs: Entry, **attrs: Any) -> Value | None:
+    """f(broadcast(x)) = broadcast(f(x))."""
+    if all(entry.node.op is not views.broadcast for entry in inputs):
+        return None
+    ((shape, _dtype),) = op.infer(inputs, attrs)
+    return op(*[_before(entry, views.broadcast) for entry in inputs], **attrs).broadcast_to(shape)
+
+
+@_rewrites(
+    unary.copy, unary.cast, views.reshape, views.broadcast, reduce_sum, reduce_max, reduce_min
+)
+def _same_type_is_identity(_: _Simplifier, op: Op, x: Entry, **attrs: Any) -> Value | None:
+    return x if op.infer([x], attrs)[0] == (x.shape, x.dtype) else None
+
+
+@_rewrites(arithmetic.multiply.with_scalar, arithmetic.divide.with_scalar)
+def _scale_by_one(_: _Simplifier, op: Op, x: Entry, *, scalar: Any) -> Value | None:
+    return x if scalar == 1 else None
+
+
+@_rewrites(views.reshape, views.broadcast)
+def _only_the_last_shape_counts(_: _Simplifier, op: Op, x: Entry, *, shape: Any) -> Value | None:
+    return op(x.node.inputs[0], shape=shape) if x.node.op is op else None
+
+
+@_rewrites(views.transpose)
+def _compose_transposes(_: _Simplifier, op: Op, x: Entry, *, axes: Any) -> Value | None:
+    if x.node.op is not op:
+        return None
+    return x.node.inputs[0].transpose([x.node.attrs["axes"][axis] for axis in axes])
+
+
+@_rewrites(views.transpose)
+def _transpose_product(mode: _Simplifier, op: Op, x: Entry, *, axes: Any) -> Value | None:
+    """(A B)^T = B^T A^T, which BLAS writes in C order, if nothing else needs A B."""
+    last_two = (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2)
+    if x.node.op is not matrix_product or axes != last_two or x in mode.shared:
+        return None
+    A, B = x.node.inputs
+    return matrix_product(B.mT, A.mT, **x.node.attrs)
+
+
+@_rewrites(matrix_product)
+def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float) -> Value | None:
+    """Outer and inner products are loops, which fuse. alpha = 0 must not read the operands."""
+    if alpha != 0 and A.shape[-1] == 1:
+        return A * B * alpha
+    if alpha != 0 and mode.for_fusion and A.shape[-2] == B.shape[-1] == 1:
+        terms = A * B.mT
+        return reduce_sum(terms, axes=(terms.ndim - 1,)) * alpha
+    return None
+
+
+@_rewrites(arithmetic.power.broadcast)
+def _constant_exponent(_: _Simplifier, op: Op, x: Entry, exponent: Entry) -> Value | None:
+    """The scalar form turns small whole powers into products."""
+    if is_constant(exponent) and not exponent.shape:
+        return x ** cast(float, exponent.node.attrs["data"].item())
+    return None

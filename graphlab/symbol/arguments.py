@@ -1,0 +1,63 @@
+"""A graph's arguments, and values given for them by position or by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.ir.graph import Entry, Node, rewrite, topological
+
+
+def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
+    """The names of the arguments, and of the auxiliary states."""
+    nodes = topological(outputs)
+    auxiliary = {
+        entry.node.name
+        for node in nodes
+        if node.op and node.op.auxiliary
+        for name, entry in zip(node.op.all_inputs, node.inputs, strict=False)
+        if name in node.op.auxiliary and entry.node.op is None
+    }
+    names = dict.fromkeys(node.name for node in nodes if node.op is None)
+    return [n for n in names if n not in auxiliary], [n for n in names if n in auxiliary]
+
+
+def check_known(label: str, given: Iterable[str], names: Sequence[str]) -> None:
+    """Raise unless each name that was given is one of the graph's."""
+    if unknown := set(given).difference(names):
+        listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+        raise ArgumentError(f"{label}: there is no argument {min(unknown)!r}, only {listed}")
+
+
+def by_name(label: str, names: Sequence[str], values: Any) -> dict[str, Any]:
+    """Values from a list in the order of `names`, or from a dict, which may hold others too."""
+    if isinstance(values, Mapping):
+        return {name: values[name] for name in names if values.get(name) is not None}
+    if not isinstance(values, list | tuple):
+        raise ArgumentTypeError(f"{label} must be a list or a dict, not {type(values).__name__}")
+    if len(values) != len(names):
+        raise ArgumentError(f"{label} has {len(values)} items for the {len(names)} of {names}")
+    return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def substitute(outputs: Sequence[Entry], replacements: Mapping[str, Entry]) -> list[Entry]:
+    """The graph with other entries in place of the named variables."""
+
+    def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
+        if node.op is None and node.name in replacements:
+            return [replacements[node.name]]
+        if tuple(inputs) != node.inputs:
+            node = Node(node.op, inputs, node.attrs, name=node.name, annotations=node.annotations)
+        return node.outputs
+
+    mapped = rewrite(outputs, replace)
+    return [mapped[entry] for entry in outputs]
+
+
+def output_name(entry: Entry) -> str:
+    """A variable's name, or `NODE_OUTPUT`."""
+    node = entry.node
+    if node.op is None:
+        return node.name
+    return f"{node.name}_{node.op.output_names(node.op.complete(node.attrs))[entry.index]}"

@@ -1,0 +1,125 @@
+"""Checking what `bind` and `simple_bind` are given."""
+
+from __future__ import annotations
+
+import contextlib
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from graphlab.formats.attributes import read_shape
+from graphlab.ir import dims
+from graphlab.ir.compute import Req
+from graphlab.ir.dtypes import as_dtype
+from graphlab.ir.graph import Node, topological
+from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
+from graphlab.symbol.arguments import by_name, check_known, list_variables, substitute
+from graphlab.symbol.compiled import Graph as Graph
+from graphlab.symbol.executor import Arrays, Executor
+
+_TRIAL_SIZES = (1, 2, 3, 4, 6, 12, 60, 240)
+
+
+def bind(graph: Graph, args: Any, args_grad: Any, grad_req: Any, aux_states: Any) -> Executor:
+    """See `Symbol.bind`."""
+    names, aux_names = list_variables(graph.outputs)
+    arrays = _arrays(graph, "args", names, args, complete=True)
+    aux = _arrays(graph, "aux_states", aux_names, aux_states, complete=True)
+    grads = _arrays(graph, "args_grad", names, args_grad, complete=False)
+    for name, grad in grads.items():
+        array = arrays[name]
+        if grad.shape != array.shape:
+            raise ShapeError(f"{name!r} has shape {array.shape}, but its gradient {grad.shape}")
+        if grad._data.dtype != array._data.dtype:
+            raise DTypeError(
+                f"{name!r} is {array._data.dtype}, but its gradient {grad._data.dtype}"
+            )
+    return Executor(graph, arrays, grads, _reqs(names, grad_req), aux)
+
+
+def simple_bind(
+    graph: Graph, grad_req: Any, type_dict: Mapping[str, Any], given: Mapping[str, Any]
+) -> Executor:
+    """See `Symbol.simple_bind`."""
+    names, aux_names = list_variables(graph.outputs)
+    nodes, reqs = topological(graph.outputs), _reqs(names, grad_req)
+    variables = {node.name: node for node in nodes if node.op is None}
+    shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
+    named = {name: shape for name, shape in shapes.items() if dims.names_in(shape)}
+    in_arguments = dims.names_in(
+        (*named.values(), *(v.attrs.get("shape") for v in variables.values()))
+    )
+    in_ops = dims.names_in(tuple(value for node in nodes for value in node.attrs.values()))
+    check_known("simple_bind", given, [*variables, *sorted(in_arguments | in_ops)])
+    sizes = {name: _size(name, size) for name, size in given.items() if name not in variables}
+    graph = replace(graph, sizes={n: size for n, size in sizes.items() if n not in in_arguments})
+
+    inference = graph.infer_shapes(shapes, **sizes)
+    if named:
+        # Names that are given here stay open, for `forward` to decide. Until then they are small.
+        declared = {name: _redeclared(variables[name], inference).outputs[0] for name in named}
+        graph = replace(graph, outputs=substitute(graph.outputs, declared))
+        open_names = dims.names_in(inference.solver.resolve(tuple(named.values())))
+        inference = _smallest_fit(graph, shapes, sizes, open_names)
+    require_complete(inference, "simple_bind")
+    given_types = {
+        name: as_dtype(t) for name, t in by_name("type_dict", [*variables], type_dict).items()
+    }
+    dtypes = TypeInference(graph.outputs, given_types, default=True).facts
+
+    def zeros(chosen: list[str]) -> Arrays:
+        entries = {name: inference.variables[name][0].outputs[0] for name in chosen}
+        return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
+
+    grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
+    return Executor(graph, zeros(names), grads, reqs, zeros(aux_names))
+
+
+def _redeclared(variable: Node, inference: ShapeInference) -> Node:
+    declared = variable.attrs.get("shape")
+    shape = declared if dims.names_in(declared) else inference.given[variable.name]
+    attrs = {**variable.attrs, "shape": shape}
+    return Node(None, attrs=attrs, name=variable.name, annotations=variable.annotations)
+
+
+def _smallest_fit(
+    graph: Graph, shapes: Mapping[str, Any], sizes: Mapping[str, int], names: frozenset[str]
+) -> ShapeInference:
+    for size in _TRIAL_SIZES:
+        with contextlib.suppress(ShapeError):
+            return graph.infer_shapes(shapes, **dict.fromkeys(names, size), **sizes)
+    return graph.infer_shapes(shapes, **sizes)
+
+
+def _size(name: str, value: Any) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < 0:
+        raise ArgumentError(f"simple_bind: the size {name} must be a whole number, not {value!r}")
+    return int(value)
+
+
+def _arrays(graph: Graph, label: str, names: list[str], values: Any, *, complete: bool) -> Arrays:
+    arrays = by_name(label, names, {} if values is None else values)
+    if complete and (missing := [name for name in names if name not in arrays]):
+        raise ArgumentError(f"{label} has no array for {', '.join(map(repr, missing[:20]))}")
+    for name, array in arrays.items():
+        if not isinstance(array, NDArray):
+            raise ArgumentTypeError(
+                f"{label}: {name!r} must be an NDArray, not {type(array).__name__}"
+            )
+    common_context(list(arrays.values()), graph.ctx)
+    return arrays
+
+
+def _reqs(names: list[str], grad_req: Any) -> dict[str, Req]:
+    if isinstance(grad_req, str):
+        grad_req = dict.fromkeys(names, grad_req)
+    given = by_name("grad_req", names, grad_req)
+    for name, req in given.items():
+        if req not in ("null", "write", "add"):
+            raise ArgumentError(
+                f"grad_req of {name!r} must be 'null', 'write' or 'add', not {req!r}"
+            )
+    return {name: Req(given.get(name, "null")) for name in names}

@@ -1,0 +1,138 @@
+"""The user's graph, compiled for one set of arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from graphlab.context import Buffer, Context, activate, allocate, array_module
+from graphlab.executor.places import Store
+from graphlab.executor.program import Program
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
+from graphlab.ir.reverse import backpropagate
+from graphlab.ir.shape_mode import PartialShape, is_np_shape, np_shape
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import TensorType
+from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ops.creation import zeros_like
+from graphlab.passes.expand import expand
+from graphlab.passes.infer import ShapeInference, TypeInference
+
+
+@dataclass(frozen=True)
+class Graph:
+    """What stays the same when an executor is bound again to other sizes."""
+
+    ctx: Context
+    outputs: Sequence[Entry]
+    array_class: type[NDArray]
+    numpy_shapes: bool
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """Values for the named sizes that no argument has."""
+
+    @staticmethod
+    def on(ctx: Context | None, outputs: Sequence[Entry], array_class: type[NDArray]) -> Graph:
+        ctx = common_context([], ctx)
+        array_module(ctx)  # a missing device is reported before any work is done
+        return Graph(ctx, outputs, array_class, is_np_shape())
+
+    def infer_shapes(self, given: Mapping[str, PartialShape], /, **sizes: int) -> ShapeInference:
+        with np_shape(self.numpy_shapes), bulk_allocation():
+            return ShapeInference(self.outputs, given, {**self.sizes, **sizes})
+
+    def zeros(self, shape: Any, dtype: Any) -> NDArray:
+        return self.array_class(allocate(self.ctx, shape, np.dtype(dtype), zeroed=True), self.ctx)
+
+
+class Compiled:
+    """A program, and the copies that connect it to arrays which it cannot use directly."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        arrays: Mapping[str, NDArray],
+        grads: Mapping[str, NDArray],
+        reqs: Mapping[str, Req],
+    ) -> None:
+        self._ctx = graph.ctx
+        self._before: list[tuple[Buffer, Buffer]] = []
+        self._after: list[tuple[Store, Store]] = []
+        with np_shape(graph.numpy_shapes), bulk_allocation():
+            shapes = graph.infer_shapes({name: array.shape for name, array in arrays.items()})
+            given = {name: array._data.dtype for name, array in arrays.items()}
+            dtypes = TypeInference(graph.outputs, given, default=True)
+            typed = expand(graph.outputs, shapes, dtypes, concrete=True)
+            variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
+            results = [typed[entry] for entry in graph.outputs]
+            self.outputs = [graph.zeros(entry.shape, entry.dtype) for entry in results]
+            self.heads = [allocate(graph.ctx, entry.sizes, entry.dtype) for entry in results]
+            seeds = [typed_variable("head", TensorType(e.shape, e.dtype)) for e in results]
+            wanted = {name: variables[name] for name in grads if reqs[name] is not Req.kNullOp}
+            found = _gradients(results, seeds, list(wanted.values()))
+
+            inputs = {
+                variables[name]: self._readable(array._data) for name, array in arrays.items()
+            }
+            stores = [Store(g, grads[n]._data, reqs[n]) for n, g in zip(wanted, found, strict=True)]
+            crowded = _overlapping([*inputs.values(), *(store.buffer for store in stores)])
+            self.program = Program(
+                graph.ctx,
+                inputs | dict(zip(seeds, self.heads, strict=True)),
+                [Store(e, out._data) for e, out in zip(results, self.outputs, strict=True)],
+                [self._writable(s, i in crowded) for i, s in enumerate(stores, len(inputs))],
+            )
+
+    def forward(self) -> None:
+        for source, dense in self._before:
+            dense[...] = source
+        self.program.forward()
+
+    def backward(self) -> None:
+        self.program.backward()
+        for private, (_, buffer, req) in self._after:
+            with activate(self._ctx):
+                buffer[...] = buffer + private.buffer if req is Req.kAddTo else private.buffer
+
+    def _readable(self, buffer: Buffer) -> Buffer:
+        if _is_plain(buffer):
+            return buffer
+        self._before.append((buffer, allocate(self._ctx, buffer.shape, buffer.dtype)))
+        return self._before[-1][1]
+
+    def _writable(self, store: Store, crowded: bool) -> Store:
+        if _is_plain(store.buffer) and not crowded:
+            return store
+        private = Store(store.entry, allocate(self._ctx, store.entry.sizes, store.entry.dtype))
+        self._after.append((private, store))
+        return private
+
+
+def _gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
+    with Tracer(differentiable=True):
+        found = backpropagate(zip(results, seeds, strict=True), wanted) if wanted else []
+        pairs = zip(found, wanted, strict=True)
+        return [cast(Entry, zeros_like(x) if grad is None else grad) for grad, x in pairs]
+
+
+def _is_plain(buffer: Buffer) -> bool:
+    return bool(buffer.flags.c_contiguous and getattr(buffer.flags, "aligned", True))
+
+
+def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
+    """The positions of the contiguous buffers that share memory with another."""
+    spans = sorted(
+        (b.ctypes.data if isinstance(b, np.ndarray) else b.data.ptr, b.nbytes, position)
+        for position, b in enumerate(buffers)
+        if b.nbytes and b.flags.c_contiguous
+    )
+    found: set[int] = set()
+    end, owner = 0, 0
+    for start, size, position in spans:
+        if start < end:
+            found |= {owner, position}
+        end, owner = max((end, owner), (start + size, position))
+    return found

@@ -1,0 +1,237 @@
+"""A graph bound to arrays."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from graphlab.context import to_device
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
+from graphlab.executor.memory import MemoryPlan
+from graphlab.formats.attributes import read_shape
+from graphlab.ir import dims
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import topological
+from graphlab.ir.shape_mode import np_shape
+from graphlab.ndarray.ndarray import NDArray
+from graphlab.passes.infer import require_complete
+from graphlab.symbol.arguments import by_name, check_known, output_name
+from graphlab.symbol.compiled import Compiled, Graph
+
+Arrays = dict[str, NDArray]
+
+
+class Executor:
+    """Runs a graph forwards and backwards. Make one with `Symbol.bind` or `Symbol.simple_bind`.
+
+    It reads `arg_dict` and `aux_dict`, and writes `outputs` and `grad_dict`, always in the same
+    memory: to change an argument, assign to it with `[:]`, or pass it to `forward`.
+    """
+
+    def __init__(
+        self, graph: Graph, args: Arrays, grads: Arrays, reqs: dict[str, Req], aux: Arrays
+    ) -> None:
+        self._graph, self._reqs, self._lock = graph, reqs, threading.RLock()
+        self._adopt(args, grads, aux)
+
+    def _adopt(self, args: Arrays, grads: Arrays, aux: Arrays) -> None:
+        self._compiled = Compiled(self._graph, args | aux, grads, self._reqs)
+        self._args, self._grads, self._aux = args, grads, aux
+        self.outputs = list(self._compiled.outputs)
+        self.arg_dict, self.aux_dict = dict(args), dict(aux)
+        self.grad_dict = {name: grads.get(name) for name in args}
+        self._has_run = False
+
+    @property
+    def arg_arrays(self) -> list[NDArray]:
+        return list(self._args.values())
+
+    @property
+    def grad_arrays(self) -> list[NDArray | None]:
+        """In the order of the arguments, with None where there is no gradient."""
+        return [self._grads.get(name) for name in self._args]
+
+    @property
+    def aux_arrays(self) -> list[NDArray]:
+        return list(self._aux.values())
+
+    @property
+    def output_dict(self) -> Arrays:
+        return dict(zip(map(output_name, self._graph.outputs), self.outputs, strict=True))
+
+    @property
+    def memory_plan(self) -> MemoryPlan:
+        return self._compiled.program.plan
+
+    @property
+    def backend(self) -> str:
+        """Either "native" or "interpreter". `GRAPHLAB_BACKEND` chooses, at bind."""
+        return self._compiled.program.backend
+
+    @property
+    def interpreted_ops(self) -> list[str]:
+        """The ops that run through Python."""
+        return list(self._compiled.program.interpreted_ops)
+
+    def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
+        """Copy the given arrays into the arguments, and compute `outputs`.
+
+        If the graph names its sizes, the arrays may have other sizes than before. Those
+        arguments, their gradients and the outputs then get new arrays; the rest keep theirs.
+        """
+        with self._lock:
+            if kwargs:
+                self._feed(kwargs)
+            self._has_run = False
+            self._compiled.forward()
+            self._has_run = True
+            return self.outputs
+
+    def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
+        """Compute the gradients for the last `forward`, each as its `grad_req` says.
+
+        `out_grads` has a head gradient for each output: an array, a list or a dict. One that is
+        missing or None is all ones.
+        """
+        with self._lock:
+            if not self._has_run:
+                raise MXNetError("backward needs a forward pass that has succeeded")
+            heads = self._compiled.heads
+            if isinstance(out_grads, Mapping):
+                check_known("backward", out_grads, list(self.output_dict))
+                out_grads = [out_grads.get(name) for name in map(output_name, self._graph.outputs)]
+            elif not isinstance(out_grads, list | tuple):
+                out_grads = [out_grads]
+            if len(out_grads) > len(heads):
+                raise ArgumentError(
+                    f"backward: {len(out_grads)} gradients for {len(heads)} outputs"
+                )
+            for position, head in enumerate(heads):
+                given = out_grads[position] if position < len(out_grads) else None
+                head[...] = 1 if given is None else self._head(position, given)
+            self._compiled.backward()
+
+    def copy_params_from(
+        self,
+        arg_params: Mapping[str, Any],
+        aux_params: Mapping[str, Any] | None = None,
+        allow_extra_params: bool = False,
+    ) -> None:
+        """Copy values into the arguments and the auxiliary states of the same names."""
+        for params, arrays in ((arg_params, self._args), (aux_params or {}, self._aux)):
+            if not allow_extra_params:
+                check_known("copy_params_from", params, list(arrays))
+            for name, value in by_name("params", list(arrays), params).items():
+                _assign(name, arrays[name], _buffer(name, value))
+
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> Executor:
+        """A new executor for other shapes, which shares this one's arrays wherever they fit.
+
+        As in MXNet, an argument that is not named may change only with `partial_shaping`, and an
+        array may grow only with `allow_up_sizing`. A graph that names its sizes needs neither.
+        """
+        current = self._args | self._aux
+        check_known("reshape", kwargs, list(current))
+        with np_shape(self._graph.numpy_shapes):
+            given = {name: read_shape(f"the shape of {name!r}", s) for name, s in kwargs.items()}
+        shapes = self._shapes_after(given)
+        is_open = any(map(dims.names_in, self._declared_shapes().values()))
+
+        def resized(name: str, array: NDArray) -> NDArray:
+            shape, size = shapes[name], math.prod(shapes[name])
+            if shape == array.shape:
+                return array
+            change = f"reshape: {name!r} would go from {array.shape} to {shape}, which needs"
+            if not (name in given or partial_shaping or is_open):
+                raise ShapeError(f"{change} partial_shaping=True")
+            if size <= array.size:
+                return type(array)(array._data.reshape(-1)[:size].reshape(shape), array.context)
+            if not (allow_up_sizing or is_open):
+                raise ShapeError(f"{change} allow_up_sizing=True")
+            return self._graph.zeros(shape, array.dtype)
+
+        args, grads, aux = (
+            {name: resized(name, array) for name, array in arrays.items()}
+            for arrays in (self._args, self._grads, self._aux)
+        )
+        return Executor(self._graph, args, grads, self._reqs, aux)
+
+    def _shapes_after(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Keep the other arguments' shapes if they still fit, else those that do not follow."""
+        kept = {name: array.shape for name, array in (self._args | self._aux).items()}
+        try:
+            inference = self._graph.infer_shapes({**kept, **given})
+        except ShapeError:
+            inference = self._graph.infer_shapes(given)
+            for name, (node, *_) in inference.variables.items():
+                shape = inference.shape(node.outputs[0])
+                if shape is not None and not dims.names_in(shape):
+                    del kept[name]
+            inference = self._graph.infer_shapes({**kept, **given})
+        require_complete(inference, "reshape")
+        return {n: inference.shape(nodes[0].outputs[0]) for n, nodes in inference.variables.items()}
+
+    def _declared_shapes(self) -> dict[str, Any]:
+        nodes = topological(self._graph.outputs)
+        return {n.name: n.attrs["shape"] for n in nodes if n.op is None and "shape" in n.attrs}
+
+    def _feed(self, values: Mapping[str, Any]) -> None:
+        if not values.keys() <= self._args.keys():
+            check_known("forward", values, list(self._args))
+        buffers = {name: _buffer(name, value) for name, value in values.items()}
+        if resized := {n: b.shape for n, b in buffers.items() if b.shape != self._args[n].shape}:
+            self._rebind(resized)
+        for name, buffer in buffers.items():
+            _assign(name, self._args[name], buffer)
+
+    def _rebind(self, resized: Mapping[str, tuple[int, ...]]) -> None:
+        declared = self._declared_shapes()
+        is_open = any(map(dims.names_in, declared.values()))
+        for name, shape in resized.items():
+            if not is_open or (name in declared and not dims.names_in(declared[name])):
+                raise ShapeError(
+                    f"forward: {name!r} was bound with shape {self._args[name].shape}, not {shape}; "
+                    "name the sizes that vary, as in var('x', shape=('N', 3)), or use reshape"
+                )
+        args, grads = (
+            {
+                n: self._graph.zeros(resized[n], a.dtype) if n in resized else a
+                for n, a in old.items()
+            }
+            for old in (self._args, self._grads)
+        )
+        self._adopt(args, grads, self._aux)
+
+    def _head(self, position: int, given: Any) -> Any:
+        head = self._compiled.heads[position]
+        value = given._data if isinstance(given, NDArray) else _buffer("out_grads", given)
+        # A loss may have shape () or (1,), depending on the op that reduced it.
+        if value.shape != head.shape and not value.size == head.size == 1:
+            name = output_name(self._graph.outputs[position])
+            raise ShapeError(f"backward: {name!r} is {head.shape}, but its gradient {value.shape}")
+        if value.dtype.kind == "c" and head.dtype.kind != "c":
+            raise DTypeError(f"backward: a real output cannot take a {value.dtype} gradient")
+        return to_device(self._graph.ctx, value).reshape(head.shape)
+
+
+def _buffer(name: str, value: Any) -> Any:
+    if isinstance(value, NDArray):
+        return value._data
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in "biufc":
+        raise ArgumentTypeError(f"{name!r} must be an NDArray or a NumPy array of numbers")
+    return np.asarray(value)
+
+
+def _assign(name: str, array: NDArray, buffer: Any) -> None:
+    try:
+        if buffer.shape != array.shape:
+            raise ShapeError(f"it has shape {array.shape}, not {buffer.shape}")
+        array[...] = NDArray(buffer, array.context)
+    except MXNetError as error:
+        raise error.within(f"the argument {name!r}") from None

@@ -1,0 +1,298 @@
+"""The user's graph."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias
+
+from graphlab.context import Context
+from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError
+from graphlab.formats.atomic import write_atomically
+from graphlab.formats.attributes import is_annotation, node_strings, read_shape
+from graphlab.formats.symbol_json import from_json, to_json
+from graphlab.frontend.operand import Operand
+from graphlab.ir.dtypes import as_dtype
+from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
+from graphlab.ir.op import Op
+from graphlab.ir.shape_mode import write_unknowns
+from graphlab.ndarray.ndarray import NDArray, ndarray
+from graphlab.ops import arithmetic
+from graphlab.passes.gradient import symbolic_gradient
+from graphlab.passes.infer import ShapeInference, TypeInference
+from graphlab.symbol import binding
+from graphlab.symbol.arguments import check_known, list_variables, output_name, substitute
+from graphlab.symbol.executor import Executor
+from graphlab.symbol.naming import next_name
+
+Inferred: TypeAlias = tuple[Any, Any, Any]
+"""A list each for the arguments, the outputs and the auxiliary states."""
+
+
+class Symbol(Operand):
+    """The outputs of a graph. Make one with `mx.sym.var` and the functions of `mx.sym`."""
+
+    __slots__ = ("_outputs",)
+    _noun = "a Symbol"
+    _options = ("name", "attr", "ctx")
+
+    def __init__(self, outputs: Sequence[Entry]) -> None:
+        self._outputs = tuple(outputs)
+
+    # Looking at the graph
+
+    @property
+    def name(self) -> str | None:
+        """The name of the node, or None for a group of several nodes."""
+        first = self._outputs[0].node
+        return first.name if all(entry.node is first for entry in self._outputs) else None
+
+    def list_arguments(self) -> list[str]:
+        """The variables, apart from auxiliary states. Variables of one name are one argument."""
+        return list_variables(self._outputs)[0]
+
+    def list_auxiliary_states(self) -> list[str]:
+        """The variables that ops update, and that have no gradient."""
+        return list_variables(self._outputs)[1]
+
+    def list_inputs(self) -> list[str]:
+        """All variables."""
+        return list(dict.fromkeys(n.name for n in topological(self._outputs) if n.op is None))
+
+    def list_outputs(self) -> list[str]:
+        return [output_name(entry) for entry in self._outputs]
+
+    def list_attr(self) -> dict[str, str]:
+        """The node's parameters and annotations, as text."""
+        return {} if self.name is None else node_strings(self._outputs[0].node)
+
+    def attr(self, key: str) -> str | None:
+        """One of `list_attr`, or None."""
+        strings = self.list_attr()
+        return strings.get(key, strings.get(f"__{key}__"))
+
+    def __len__(self) -> int:
+        return len(self._outputs)
+
+    def __iter__(self) -> Iterator[Self]:
+        return (type(self)([entry]) for entry in self._outputs)
+
+    def __getitem__(self, index: int | str | slice) -> Self:
+        """Outputs by position, or one by its name in `list_outputs`."""
+        if isinstance(index, str):
+            names = self.list_outputs()
+            if names.count(index) != 1:
+                raise ArgumentError(f"{names.count(index)} outputs are called {index!r}")
+            index = names.index(index)
+        try:
+            chosen = self._outputs[index]
+        except IndexError:
+            chosen = ()
+        except TypeError:
+            raise ArgumentTypeError(f"a Symbol's index picks outputs; got {index!r}") from None
+        if chosen == ():
+            raise IndexingError(f"the symbol has {len(self)} outputs, and none at {index}")
+        return type(self)(chosen if isinstance(chosen, tuple) else [chosen])
+
+    def __bool__(self) -> bool:
+        raise ArgumentTypeError("a Symbol has no truth value: it has not been computed")
+
+    def __repr__(self) -> str:
+        names = ", ".join(entry.node.name for entry in self._outputs)
+        return f"<Symbol {self.name or f'group [{names}]'}>"
+
+    # Inference
+
+    def infer_shape(self, /, *args: Any, **kwargs: Any) -> Inferred:
+        """The shapes of the arguments, the outputs and the auxiliary states.
+
+        Give the shapes that are known, in order or by name. A size is an int, a name or a `Dim`.
+        If anything stays unknown, the result is `(None, None, None)`.
+        """
+        inference = self._infer_shapes(args, kwargs)
+        result = self._collect(inference, inference.known_shape)
+        return self._if_complete(result, "shape", lambda s: s is not None and None not in s)
+
+    def infer_shape_partial(self, /, *args: Any, **kwargs: Any) -> Inferred:
+        """Like `infer_shape`, with 0 and `()` for unknowns; -1 and None under `np_shape`."""
+        inference = self._infer_shapes(args, kwargs)
+        return self._collect(inference, lambda entry: write_unknowns(inference.known_shape(entry)))
+
+    def infer_type(self, /, *args: Any, **kwargs: Any) -> Inferred:
+        """Like `infer_shape`, for dtypes."""
+        result = self.infer_type_partial(*args, **kwargs)
+        return self._if_complete(result, "dtype", lambda dtype: dtype is not None)
+
+    def infer_type_partial(self, /, *args: Any, **kwargs: Any) -> Inferred:
+        """Like `infer_type`, with None for unknowns."""
+        given = {name: as_dtype(t) for name, t in self._given("infer_type", args, kwargs).items()}
+        inference = TypeInference(self._outputs, given, default=False)
+        facts = inference.facts
+        return self._collect(inference, lambda entry: facts[entry].type if entry in facts else None)
+
+    def _given(self, label: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        if args:
+            names = self.list_arguments()
+            if kwargs or len(args) > len(names):
+                raise ArgumentError(f"{label} takes either names or up to {len(names)} positions")
+            kwargs = dict(zip(names, args, strict=False))
+        check_known(label, kwargs, self.list_inputs())
+        return {name: value for name, value in kwargs.items() if value is not None}
+
+    def _infer_shapes(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> ShapeInference:
+        given = self._given("infer_shape", args, kwargs)
+        shapes = {name: read_shape(f"the shape of {name!r}", s) for name, s in given.items()}
+        with bulk_allocation():
+            return ShapeInference(self._outputs, shapes)
+
+    def _collect(
+        self, inference: ShapeInference | TypeInference, fact: Callable[[Entry], Any]
+    ) -> Inferred:
+        arguments, auxiliary = (
+            [fact(inference.variables[name][0].outputs[0]) for name in names]
+            for names in list_variables(self._outputs)
+        )
+        return arguments, [fact(entry) for entry in self._outputs], auxiliary
+
+    def _if_complete(self, result: Inferred, what: str, known: Callable[[Any], bool]) -> Inferred:
+        if all(known(fact) for facts in result for fact in facts):
+            return result
+        pairs = zip(self.list_arguments() + self.list_outputs(), result[0] + result[1], strict=True)
+        missing = [name for name, fact in pairs if not known(fact)][:10]
+        warnings.warn(f"cannot infer the {what} of {', '.join(missing)}", stacklevel=3)
+        return None, None, None
+
+    # New graphs
+
+    def gradient(self, wrt: Sequence[str]) -> Self:
+        """The gradients of the sum of all outputs, one for each named variable.
+
+        The result is an ordinary Symbol with the same arguments. It needs the rank of every
+        variable, declared or inferred; sizes may stay open until it is bound.
+        """
+        names = [wrt] if isinstance(wrt, str) else list(wrt)
+        if not names or not all(isinstance(name, str) for name in names):
+            raise ArgumentTypeError(f"gradient takes the names of variables, not {wrt!r}")
+        with bulk_allocation():
+            return type(self)(symbolic_gradient(self._outputs, names))
+
+    def __call__(self, /, *args: Symbol, **kwargs: Symbol) -> Self:
+        """The graph with other symbols in place of its variables, given in order or by name."""
+        given = self._given("composition", args, kwargs)
+        entries = {name: _only_output(symbol, name) for name, symbol in given.items()}
+        return type(self)(substitute(self._outputs, entries))
+
+    def as_np_ndarray(self) -> NumpySymbol:
+        """The same graph, whose operators and methods follow NumPy."""
+        return NumpySymbol(self._outputs)
+
+    def as_nd_ndarray(self) -> Symbol:
+        """The same graph, whose operators and methods follow MXNet's classic API."""
+        return Symbol(self._outputs)
+
+    # Saving
+
+    def tojson(self) -> str:
+        """The graph in MXNet's JSON format."""
+        return to_json(self._outputs)
+
+    def save(self, fname: str | os.PathLike[str]) -> None:
+        """Write `tojson()` to a file, atomically."""
+        write_atomically(fname, self.tojson().encode())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (type(self), self.tojson())
+
+    # Running
+
+    def bind(
+        self,
+        ctx: Context,
+        args: Any,
+        args_grad: Any = None,
+        grad_req: Any = "write",
+        aux_states: Any = None,
+    ) -> Executor:
+        """An executor that reads and writes the given arrays.
+
+        `args`, `args_grad` and `aux_states` are lists in the order of `list_arguments` (or
+        `list_auxiliary_states`), or dicts. `grad_req` is "write", "add" or "null": one for all
+        arguments, a list or a dict. An argument without a gradient array gets no gradient.
+        """
+        return binding.bind(self._graph(ctx), args, args_grad, grad_req, aux_states)
+
+    def simple_bind(
+        self,
+        ctx: Context | None = None,
+        grad_req: Any = "write",
+        type_dict: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> Executor:
+        """An executor with new arrays of zeros, whose shapes follow from those given by name.
+
+        A keyword may also give a named size its value, as in `N=100`. A dtype that is neither in
+        `type_dict`, nor declared, nor inferred is float32.
+        """
+        return binding.simple_bind(self._graph(ctx), grad_req, type_dict or {}, kwargs)
+
+    def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
+        """The outputs for the given arrays."""
+        return binding.bind(self._graph(ctx), kwargs, None, "null", kwargs).forward()
+
+    def _graph(self, ctx: Context | None) -> binding.Graph:
+        return binding.Graph.on(ctx, self._outputs, ndarray if self._numpy else NDArray)
+
+    # Building nodes
+
+    @classmethod
+    def _coerce(cls, other: Any) -> Any:
+        return other if isinstance(other, Symbol) else NotImplemented
+
+    @classmethod
+    def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:
+        return cls._call(family.elemwise, lhs, rhs, **{arithmetic.BROADCAST_MARK: True})
+
+    @classmethod
+    def _invoke(
+        cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
+    ) -> Any:
+        name = check_name(options.get("name") or next_name(op))
+        inputs = [
+            Node(None, name=f"{name}_{role}").outputs[0] if x is None else _only_output(x, role)
+            for role, x in zip(
+                op.input_names(op.complete(attrs), len(operands)), operands, strict=True
+            )
+        ]
+        annotations = read_annotations(options.get("attr"))
+        return cls(Node(op, inputs, attrs, name=name, annotations=annotations).outputs)
+
+
+class NumpySymbol(Symbol):
+    """A Symbol whose operators and methods follow NumPy."""
+
+    __slots__ = ()
+    _numpy = True
+
+
+def check_name(name: Any) -> str:
+    if not isinstance(name, str):
+        raise ArgumentTypeError(f"a name must be a string, not {name!r}")
+    return name
+
+
+def read_annotations(given: Mapping[str, Any] | None) -> dict[str, str]:
+    """The user's `attr`, with each key in the form `__key__`."""
+    if not all(isinstance(text, str) for pair in (given or {}).items() for text in pair):
+        raise ArgumentError(f"attr must map strings to strings, not be {given!r}")
+    return {k if is_annotation(k) else f"__{k}__": v for k, v in (given or {}).items()}
+
+
+def _only_output(symbol: Any, role: str) -> Entry:
+    if not isinstance(symbol, Symbol) or len(symbol) != 1:
+        raise ArgumentTypeError(f"{role} must be a Symbol with one output, not {symbol!r}")
+    return symbol._outputs[0]
+
+
+def _restore(kind: type[Symbol], text: str) -> Symbol:
+    return kind(from_json(text))
