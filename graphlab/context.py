@@ -25,7 +25,7 @@ class Context:
 
     def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in ("cpu", "gpu"):
             raise ArgumentError(f"the device type must be 'cpu' or 'gpu', not {device_type!r}")
         self.device_type: str = device_type

@@ -39,7 +39,7 @@ def thread_pool() -> ThreadPool:
 @functools.cache
 def _openblas() -> tuple[int, threadpoolctl.LibController | None]:
     def pool_of(library: ctypes.CDLL) -> int:
-        return ctypes.cast(getattr(library, "gotoblas_pthread", None), ctypes.c_void_p).value or 0
+        return ctypes.cast(getattr(library, "gotoblas_pthread", 0), ctypes.c_void_p).value or 0
 
     # NumPy has an OpenBLAS of its own, so look for the one that SciPy is linked against.
     run = pool_of(ctypes.CDLL(importlib.import_module(_MODULES[0]).__file__))

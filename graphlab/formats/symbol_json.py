@@ -15,7 +15,7 @@ from graphlab.ir.shape_mode import is_np_shape, np_shape
 
 MXNET_VERSION = 10901
 _T = TypeVar("_T")
-_JSON_NAMES = {dict: "an object", list: "a list", str: "a string"}
+_JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 def to_json(outputs: Sequence[Entry]) -> str:

@@ -32,7 +32,7 @@ def elementwise(name: str, **options: Any) -> Decorator:
     def declare(formula: Rule) -> Op:
         code = formula.__code__
         inputs = options.get("inputs") or code.co_varnames[: code.co_argcount]
-        implied = {
+        implied: dict[str, Any] = {
             "shape": broadcast_shape,
             "ranks": same_rank if len(inputs) == 1 else None,
             "inplace": dict.fromkeys(inputs, 0),

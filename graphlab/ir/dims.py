@@ -75,7 +75,7 @@ class Dim:
 
     def __repr__(self) -> str:
         ordered = sorted(self._terms.items(), key=lambda t: (t[1] < 0, -len(t[0]), str(t[0])))
-        signed = (f"{'-' if c < 0 else '+'} {_term_text(m, abs(c))}" for m, c in ordered)
+        signed = (f"{'-' if c < 0 else '+'} {_term_text(m, max(c, -c))}" for m, c in ordered)
         text = " ".join(signed)
         return text[2:] if text[0] == "+" else "-" + text[2:]
 
@@ -188,7 +188,8 @@ def names_in(value: Any) -> frozenset[str]:
 
 def split_linear(value: Dim, name: str) -> tuple[Any, Any] | None:
     """(a, b) such that value = a*name + b and neither holds `name`, if there are such."""
-    slope, rest = [], []
+    slope: list[tuple[_Monomial, Number]] = []
+    rest: list[tuple[_Monomial, Number]] = []
     for monomial, coefficient in value._terms.items():
         others = tuple(factor for factor in monomial if factor != name)
         if len(monomial) - len(others) > 1 or any(name in _factor_names(f) for f in others):
@@ -199,7 +200,7 @@ def split_linear(value: Dim, name: str) -> tuple[Any, Any] | None:
 
 def never_negative(value: Any) -> bool:
     """Whether value >= 0 can be shown, taking every name to be at least 1."""
-    return _lower_bound(value) >= 0
+    return bool(_lower_bound(value) >= 0)
 
 
 def maximum(*values: Any) -> Any:

@@ -97,7 +97,8 @@ class NDArray(Operand):
 
     def as_in_context(self, context: Context) -> Self:
         """This array if it is on that device, else a copy there."""
-        return self if context == self.context else self.copyto(context)
+        moved: Self = self if context == self.context else self.copyto(context)
+        return moved
 
     def as_np_ndarray(self) -> ndarray:
         """The same memory, with NumPy's conventions."""

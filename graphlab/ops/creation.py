@@ -1,6 +1,7 @@
 """Arrays made from nothing but their parameters, or the type of another array."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -20,9 +21,11 @@ from graphlab.ops.views import toeplitz
 
 def number(value: Scalar, dtype: DType) -> np.generic:
     """The value as an element of `dtype`. As in MXNet, integers truncate and wrap."""
+    element: np.generic
     if dtype.kind in "iu":
-        return np.uint64(int(value) % 2**64).astype(dtype)  # type: ignore[arg-type]
-    element: np.generic = dtype.type(value)
+        element = np.uint64(int(cast(float, value)) % 2**64).astype(dtype)
+    else:
+        element = dtype.type(value)
     return element
 
 

@@ -196,7 +196,7 @@ class Executor:
         for name, shape in resized.items():
             if not is_open or (name in declared and not dims.names_in(declared[name])):
                 raise ShapeError(
-                    f"forward: {name!r} was bound with shape {self._args[name].shape}, not {shape}; "
+                    f"forward: {name!r} has shape {self._args[name].shape}, not {shape}; "
                     "name the sizes that vary, as in var('x', shape=('N', 3)), or use reshape"
                 )
         args, grads = (

@@ -47,7 +47,8 @@ class Native(Interpreter):
         return self._printable[key]
 
     def prepare(self, step: Step, bindings: Bindings) -> int:
-        node, template, parameters = step.nodes[0], None, []
+        node, template = step.nodes[0], None
+        parameters: list[np.generic] = []
         assert node.op
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
         if self.is_loop(node):
@@ -105,7 +106,7 @@ class Native(Interpreter):
 
         def storage(owner: Entry | Step) -> int:
             if owner in bindings.outside:
-                return int(bindings.outside[cast(Entry, owner)].ctypes.data)
+                return int(bindings.outside[owner].ctypes.data)
             return int(arena + bindings.blocks[owner].offset)
 
         roots = [address + 8 * (at + t.root) for at, t in zip(starts, templates, strict=False)]

@@ -28,7 +28,8 @@ POSITION = STATUS = 2
 def _words(**types: str) -> str:
     """Name the words after the first: `%name` is the value and `%name.at` the address."""
     return "\n".join(
-        f"%{name}.at = getelementptr i64, ptr %r, i64 {index}\n%{name} = load {kind}, ptr %{name}.at"
+        f"%{name}.at = getelementptr i64, ptr %r, i64 {index}\n"
+        f"%{name} = load {kind}, ptr %{name}.at"
         for index, (name, kind) in enumerate(types.items(), start=1)
     )
 

@@ -143,10 +143,10 @@ def kernel_source(loop: Loop, accesses: tuple[Access, ...], vector_bytes: int) -
     fn.begin("row")
     fn.do("%i = phi i64 [0, %entry], [%next_i, %row_end]")
     arrays = []
-    for dtype, access, (start, down, across) in zip(
+    for dtype, access, (first, down, across) in zip(
         loop.array_dtypes, accesses, layouts, strict=True
     ):
-        address = fn.let(f"getelementptr i8, ptr {start}, i64 {fn.let(f'mul i64 %i, {down}')}")
+        address = fn.let(f"getelementptr i8, ptr {first}, i64 {fn.let(f'mul i64 %i, {down}')}")
         arrays.append(_Array(fn, dtype, access, address, across))
     loads = {
         n: arrays[i.operands[0]] for n, i in enumerate(loop.instructions) if i.function == "load"

@@ -148,7 +148,11 @@ class Recorder(Fortran):
             for array, step in zip(arrays, steps[-1], strict=True)
         )
         layouts = zip(map(self._pointer, arrays), steps[-2], steps[-1], strict=True)
-        words = (*extents[-2:], *itertools.chain.from_iterable(layouts), *parameters)
+        words: tuple[Any, ...] = (
+            *extents[-2:],
+            *itertools.chain.from_iterable(layouts),
+            *parameters,
+        )
         record = self._record(kernel_address(loop, accesses), *words)
         slots = range(record + 3, record + 3 + 3 * len(arrays), 3)
         return self._repeat(record, slots, extents[:-2], steps[:-2])[0]
@@ -180,7 +184,7 @@ class Recorder(Fortran):
         """Wrap the record in loops that advance the pointers in `slots`; outermost first."""
         nest = [record]
         for extent, step in zip(reversed(extents), reversed(steps), strict=True):
-            pairs = itertools.chain.from_iterable(zip(map(_own, slots), step, strict=True))
+            pairs = [w for at, by in zip(slots, step, strict=True) for w in (_own(at), Word(by))]
             head = (driver().repeat, extent, 0, _own(nest[0]), len(slots))
             nest.insert(0, self._record(*head, *pairs))
         return nest

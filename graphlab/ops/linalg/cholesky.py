@@ -1,5 +1,7 @@
 """The Cholesky factor, and the inverse that it gives."""
 
+from typing import Any
+
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.ir.declare import library_call
@@ -9,7 +11,11 @@ from graphlab.ir.value import Value
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
 
-_SQUARE = {"shape": "(..., n, n) -> (..., n, n)", "dtypes": BLAS_TYPES, "inplace": {"A": 0}}
+_SQUARE: dict[str, Any] = {
+    "shape": "(..., n, n) -> (..., n, n)",
+    "dtypes": BLAS_TYPES,
+    "inplace": {"A": 0},
+}
 
 
 @library_call(

@@ -65,7 +65,7 @@ def diagonal(data: Buffer, *, offset: int = 0) -> Buffer:
 @diagonal.shape
 def _diagonal_shape(solver: Solver, data: Shape, *, offset: int) -> Shape:
     _MATRICES(solver, data)
-    return (*data[:-2], _diagonal_length(*data[-2:], offset))
+    return (*data[:-2], _diagonal_length(data[-2], data[-1], offset))
 
 
 @diagonal.view
@@ -86,7 +86,7 @@ def embed_diagonal(vectors: Value, rows: Size, columns: Size, offset: int = 0) -
 
 @diagonal.gradient("data")
 def _diagonal_gradient(grad: Value, out: Value, data: Value, *, offset: int) -> Value:
-    return embed_diagonal(grad, *data.shape[-2:], offset)
+    return embed_diagonal(grad, data.shape[-2], data.shape[-1], offset)
 
 
 @composite(

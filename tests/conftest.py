@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import graphlab as mx
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["native", "interpreter"])
+def backend(request, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", request.param)
+    return request.param
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def ctx(request):
+    if request.param == "gpu" and not mx.context.num_gpus():
+        pytest.skip("needs a GPU")
+    return mx.Context(request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
