@@ -1,6 +1,6 @@
 """Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
 
-from graphlab import context, ndarray, numpy, ops, symbol
+from graphlab import context, ndarray, npx, numpy, ops, symbol, util
 from graphlab import ndarray as nd
 from graphlab import numpy as np
 from graphlab import symbol as sym
@@ -8,6 +8,7 @@ from graphlab.context import Context, cpu, current_context, gpu
 from graphlab.errors import LinAlgError, MXNetError, ShapeError
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
+from graphlab.util import is_np_array, use_np, use_np_shape
 
 __version__ = "0.1.0"
 
@@ -21,14 +22,19 @@ __all__ = [
     "cpu",
     "current_context",
     "gpu",
+    "is_np_array",
     "is_np_shape",
     "nd",
     "ndarray",
     "np",
     "np_shape",
+    "npx",
     "numpy",
     "ops",
     "set_np_shape",
     "sym",
     "symbol",
+    "use_np",
+    "use_np_shape",
+    "util",
 ]

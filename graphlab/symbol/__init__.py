@@ -2,6 +2,7 @@
 
 from graphlab.frontend.namespace import generated
 from graphlab.symbol import linalg as linalg
+from graphlab.symbol import npx as npx
 from graphlab.symbol import numpy as np  # noqa: F401
 from graphlab.symbol.create import Group as Group
 from graphlab.symbol.create import Variable as Variable

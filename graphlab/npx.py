@@ -1,0 +1,12 @@
+"""Ops that NumPy lacks, on `mx.np` arrays, and the switch to NumPy's conventions."""
+
+from graphlab.frontend.namespace import generated
+from graphlab.ndarray import waitall as waitall
+from graphlab.ndarray.ndarray import ndarray as _Kind
+from graphlab.util import is_np_array as is_np_array
+from graphlab.util import is_np_shape as is_np_shape
+from graphlab.util import reset_np as reset_np
+from graphlab.util import set_np as set_np
+from graphlab.util import use_np as use_np
+
+__getattr__, __dir__ = generated(globals(), _Kind, "npx.")
