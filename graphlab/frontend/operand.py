@@ -155,6 +155,16 @@ class Operand:
         """The axes reversed."""
         return self.transpose()
 
+    @property
+    def real(self) -> Any:
+        """The real part."""
+        return self._call(FUNCTIONS["real"], self)
+
+    @property
+    def imag(self) -> Any:
+        """The imaginary part."""
+        return self._call(FUNCTIONS["imag"], self)
+
     def transpose(self, *axes: Any, **kwargs: Any) -> Any:
         """The axes in the given order, as a tuple or one by one; by default reversed."""
         return self._call(FUNCTIONS["transpose"], self, *_packed(axes), **kwargs)

@@ -64,6 +64,13 @@ class SameType:
         return common_dtype(dtypes, self.allowed)
 
 
+class RealType(SameType):
+    """Like `SameType`, except that the outputs of complex inputs have the type of their parts."""
+
+    def __call__(self, *dtypes: DType, **_: Any) -> DType:
+        return real_dtype(super().__call__(*dtypes))
+
+
 @dataclass(frozen=True)
 class Promoting:
     """The output's type is `result(*dtypes, **attrs)`. The inputs' types may differ.

@@ -1,18 +1,21 @@
 """The loop language: what a fused kernel computes for each element, for no particular target.
 
 A formula is ordinary NumPy code. Run on arrays it is a kernel; run on `Expr` operands it writes
-its ufunc calls down as instructions, which a back end prints.
+its ufunc calls down as instructions, which a back end prints. Instructions are real: a complex
+number is a pair of them, and a complex array the pair of views that `real_parts` gives.
 """
 
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from graphlab.ir.dtypes import BOOL, DType
+from graphlab.ir.complex_parts import FORMULAS
+from graphlab.ir.dtypes import BOOL, DType, real_dtype
 
 
 class Instruction(NamedTuple):
@@ -58,6 +61,8 @@ class LoopBuilder:
 
     def load(self, dtype: DType) -> Expr:
         """The element of one more input array."""
+        if dtype.kind == "c":
+            return _Pair(self.load(real_dtype(dtype)), self.load(real_dtype(dtype)))
         self._loads += 1
         return self.emit("load", dtype, self._loads - 1)
 
@@ -65,6 +70,8 @@ class LoopBuilder:
         """An expression or a number, as an expression of `dtype`."""
         if isinstance(value, Expr):
             return value.astype(dtype)
+        if dtype.kind == "c":
+            return _Pair(*[self.operand(x, real_dtype(dtype)) for x in (value.real, value.imag)])
         with np.errstate(all="ignore"):
             self.parameters.append(dtype.type(value))
         return self.emit("parameter", dtype, len(self.parameters) - 1)
@@ -76,7 +83,15 @@ class LoopBuilder:
 
     def finish(self, *writes: tuple[Expr, str | None]) -> Loop:
         """The loop that makes these writes."""
-        return Loop(tuple(self._numbered), tuple(Write(e.index, combine) for e, combine in writes))
+        if any(e.dtype.kind == "c" and combine not in (None, "add") for e, combine in writes):
+            raise TypeError("only a sum of complex numbers can be formed part by part")
+        parts = [Write(part.index, combine) for e, combine in writes for part in real_parts([e])]
+        return Loop(tuple(self._numbered), tuple(parts))
+
+
+def real_parts(operands: Iterable[Any]) -> list[Any]:
+    """Arrays or expressions, with each complex one replaced by its real and imaginary parts."""
+    return [part for x in operands for part in ((x.real, x.imag) if x.dtype.kind == "c" else (x,))]
 
 
 class Expr(NDArrayOperatorsMixin):
@@ -87,29 +102,71 @@ class Expr(NDArrayOperatorsMixin):
     def __init__(self, builder: LoopBuilder, index: int, dtype: DType) -> None:
         self.builder, self.index, self.dtype = builder, index, dtype
 
+    @property
+    def real(self) -> Expr:
+        return self
+
+    @property
+    def imag(self) -> Expr:
+        return self.builder.operand(0, self.dtype)
+
     def astype(self, dtype: Any) -> Expr:
         if dtype == self.dtype:
             return self
+        if np.dtype(dtype).kind == "c":
+            part = real_dtype(np.dtype(dtype))
+            return _Pair(self.real.astype(part), self.imag.astype(part))
+        if self.dtype.kind == "c":
+            return cast(Expr, self != 0) if dtype == BOOL else self.real.astype(dtype)
         return self.builder.emit("cast", np.dtype(dtype), self.index)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method != "__call__" or kwargs or ufunc.nout != 1:
             return NotImplemented
         *taken, result = _resolve(ufunc, *map(_dtype_or_kind, inputs))
-        operands = map(self.builder.operand, inputs, taken)
+        operands = list(map(self.builder.operand, inputs, taken))
+        if taken[0].kind == "c":
+            if ufunc.__name__ not in FORMULAS:
+                return NotImplemented
+            parts = FORMULAS[ufunc.__name__](*real_parts(operands))
+            return _Pair(*parts) if result.kind == "c" else parts
+        if ufunc is np.conjugate:
+            return operands[0]
         return self.builder.emit(ufunc.__name__, result, *[expr.index for expr in operands])
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:
-        if function in (np.real, np.imag) and self.dtype.kind == "c":
-            return self.builder.emit(function.__name__, np.finfo(self.dtype).dtype, self.index)
+        if function in (np.real, np.imag):
+            return getattr(self, function.__name__)
         if function is not np.where or kwargs:
             return NotImplemented
         dtype = np.result_type(*[x.dtype if isinstance(x, Expr) else x for x in args[1:]])
-        operands = map(self.builder.operand, args, (BOOL, dtype, dtype))
-        return self.builder.emit("where", dtype, *[expr.index for expr in operands])
+        condition, x, y = map(self.builder.operand, args, (BOOL, dtype, dtype))
+        chosen = [
+            self.builder.emit("where", a.dtype, condition.index, a.index, b.index)
+            for a, b in zip(real_parts([x]), real_parts([y]), strict=True)
+        ]
+        return _Pair(*chosen) if dtype.kind == "c" else chosen[0]
 
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on an element: use numpy.where")
+
+
+class _Pair(Expr):
+    """A complex element. It has no instruction of its own, and so no index."""
+
+    __slots__ = ("_imag", "_real")
+
+    def __init__(self, real: Expr, imag: Expr) -> None:
+        self.builder, self.dtype = real.builder, np.dtype(real.dtype.char.upper())
+        self._real, self._imag = real, imag
+
+    @property
+    def real(self) -> Expr:
+        return self._real
+
+    @property
+    def imag(self) -> Expr:
+        return self._imag
 
 
 def _dtype_or_kind(operand: Any) -> Any:

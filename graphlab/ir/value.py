@@ -90,6 +90,14 @@ class Value:
         """The conjugate transpose of the last two axes."""
         return self.conj().mT
 
+    @property
+    def real(self) -> Value:
+        return OPS["_gl_real"](self) if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> Value:
+        return OPS["_gl_imag" if self.dtype.kind == "c" else "zeros_like"](self)
+
     def conj(self) -> Value:
         """The complex conjugate, which for a real value is the value."""
         return OPS["_gl_conj"](self) if self.dtype.kind == "c" else self

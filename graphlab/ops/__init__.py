@@ -5,6 +5,7 @@ from graphlab.ir.declare import composite, elementwise, library_call, primitive
 from graphlab.ir.registry import get, list_ops
 from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     arithmetic,
+    complex,
     creation,
     dot,
     gradient_control,

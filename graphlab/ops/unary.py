@@ -9,7 +9,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, elementwise
-from graphlab.ir.dtypes import ALL_TYPES, COMPLEX, FLOATS, INEXACT, NUMBERS, REALS, DType
+from graphlab.ir.dtypes import ALL_TYPES, COMPLEX, FLOATS, INEXACT, NUMBERS, REALS, DType, RealType
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
 from graphlab.ir.value import Value
@@ -20,9 +20,9 @@ def unary(
     name: str,
     meaning: str,
     formula: Callable[[Buffer], Buffer],
-    chain: Callable[[Value, Value, Value], Value] | None,
+    chain: Callable[[Value, Value, Value], Value | None] | None,
     domain: Callable[[Sizes], Domain] = Domain,
-    dtypes: Sequence[DType] = INEXACT,
+    dtypes: Sequence[DType] | RealType = INEXACT,
     **options: Any,
 ) -> Op:
     """Declare y = formula(x), whose gradient is `chain(g, y, x)`, or zero if that is None."""
@@ -45,6 +45,17 @@ def _softrelu(x: Buffer) -> Buffer:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.absolute(x)))
 
 
+def _sign_chain(g: Value, y: Value, x: Value) -> Value | None:
+    # A complex sign turns with the part of a step that is across x; a real one is flat.
+    if x.dtype.kind != "c":
+        return None
+    return mask(x.not_equal(0), cast_like((y * g).imag / absolute(x), x) * y.conj() * 1j)
+
+
+def _absolute_chain(g: Value, y: Value, x: Value) -> Value:
+    return cast_like(g, x) * sign(x).conj() if x.dtype.kind == "c" else g * sign(x)
+
+
 _real = partial(unary, dtypes=FLOATS)
 _signed = partial(unary, domain=nonzero, dtypes=REALS)
 _on_positives = partial(unary, domain=positive)
@@ -52,8 +63,8 @@ _on_positives = partial(unary, domain=positive)
 copy = unary("_copy", "x", lambda x: x, lambda g, y, x: g, dtypes=ALL_TYPES, aliases=["identity"])
 negative = unary("negative", "-x", np.negative, lambda g, y, x: -g, dtypes=NUMBERS)
 square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), dtypes=NUMBERS)
-sign = _signed("sign", "-1, 0 or 1 by the sign of x", np.sign, None)
-absolute = _signed("abs", "|x|", np.absolute, lambda g, y, x: g * sign(x))
+sign = _signed("sign", "x / |x|, or 0 if x is 0", np.sign, _sign_chain, dtypes=NUMBERS)
+absolute = _signed("abs", "|x|", np.absolute, _absolute_chain, dtypes=RealType(NUMBERS))
 relu = _signed("relu", "max(x, 0)", lambda x: np.maximum(x, 0), lambda g, y, x: mask(y > 0, g))
 reciprocal = unary("reciprocal", "1 / x", lambda x: 1 / x, lambda g, y, x: -g * y * y, nonzero)
 sqrt = _on_positives("sqrt", "The square root of x", np.sqrt, lambda g, y, x: g / (2 * y))
@@ -91,7 +102,7 @@ conj = unary(
 
 def _cast_type(data: DType, *, dtype: DType) -> DType:
     if data.kind == "c" and dtype.kind != "c":
-        raise DTypeError(f"a cast from {data} to {dtype} would drop the imaginary part")
+        raise DTypeError(f"a cast from {data} to {dtype} would drop the imaginary part: use real")
     return dtype
 
 
@@ -108,8 +119,11 @@ def cast(data: Buffer, *, dtype: DType) -> Buffer:
 
 @composite("_gl_cast_like", dtypes=lambda data, like: like, samples=[sample((3,), (2, 2))])
 def cast_like(data: Value, like: Value) -> Value:
-    """`data` with the dtype of `like`, which a saved gradient learns only when it is bound."""
-    return data.astype(like.dtype)
+    """`data` with the dtype of `like`, which a saved gradient learns only when it is bound.
+
+    Of complex `data`, a real dtype takes the real part.
+    """
+    return (data if like.dtype.kind == "c" else data.real).astype(like.dtype)
 
 
 @cast.gradient("data")

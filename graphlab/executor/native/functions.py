@@ -103,7 +103,7 @@ FUNCTIONS: dict[str, Implementation] = {
 def supports(instructions: tuple[Instruction, ...]) -> bool:
     """Whether all of the instructions can be printed."""
     for function, dtype, operands in instructions:
-        if dtype.kind == "c" or (dtype == FLOAT16 and not jit.converts_float16()):
+        if dtype == FLOAT16 and not jit.converts_float16():
             return False
         if function not in ("load", "parameter", "cast"):
             kind = instructions[operands[-1]].dtype.kind

@@ -11,7 +11,7 @@ from graphlab.executor.native.loop_kernel import identity
 from graphlab.executor.native.recorder import Recorder, split_loop
 from graphlab.ir.dtypes import FLOAT16, accumulator_dtype
 from graphlab.ir.graph import Entry, Node
-from graphlab.ir.loops import Expr, Loop, LoopBuilder
+from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 from graphlab.ir.lowering import Pointwise, Reduction
 
 _MAX_NARROW_SUM = 16
@@ -61,12 +61,15 @@ def record_loop(
     A reduction starts from its identity. It goes through the workspace if its total is wider than
     its output, or if several threads contribute; their parts are then combined in a fixed order.
     """
-    parts = split_loop(loop, shape)
+    flags = zip(arrays[len(arrays) - len(added) :], reduced, added, strict=True)
+    modes = [(reduce, add) for out, reduce, add in flags for _ in real_parts([out])]
+    arrays, parts = real_parts(arrays), split_loop(loop, shape)
     count, first_output = len(parts.ranges), len(arrays) - len(loop.writes)
     per_task = [list(arrays) for _ in range(count)]
     pending = []
-    for position, (write, add) in enumerate(zip(loop.writes, added, strict=True), first_output):
-        if not reduced[position - first_output]:
+    for position, write in enumerate(loop.writes, first_output):
+        reduce, add = modes[position - first_output]
+        if not reduce:
             continue
         assert write.combine
         out, dtype = arrays[position], loop.instructions[write.value].dtype

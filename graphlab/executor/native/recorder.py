@@ -24,7 +24,7 @@ from graphlab.executor.native import functions
 from graphlab.executor.native.driver import MAX_ARGUMENTS, POSITION, STATUS, driver
 from graphlab.executor.native.loop_kernel import Access, kernel_address
 from graphlab.ir.layout import merge_axes
-from graphlab.ir.loops import Loop, LoopBuilder
+from graphlab.ir.loops import Loop, LoopBuilder, real_parts
 
 _ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
 """The bases. After the operands' addresses come the bits of the step's scalar parameters."""
@@ -109,11 +109,16 @@ class Recorder(Fortran):
 
     def map(self, formula: Callable[..., Any], out: Array, *inputs: Array) -> None:
         builder = LoopBuilder()
-        result = formula(*[builder.load(array.dtype) for array in inputs])
+        try:
+            result = formula(*[builder.load(array.dtype) for array in inputs])
+        except TypeError:  # the formula goes beyond the loop language
+            raise Unsupported from None
         loop = builder.finish((builder.operand(result, out.dtype), None))
         parameters = [Word(scalar_bits(value)) for value in builder.parameters]
         parts = split_loop(loop, out.shape)
-        self.loop(loop, out.shape, [[*inputs, out]] * len(parts.ranges), parameters, parts)
+        self.loop(
+            loop, out.shape, [real_parts([*inputs, out])] * len(parts.ranges), parameters, parts
+        )
 
     def loop(
         self,
