@@ -1,6 +1,6 @@
 """Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
 
-from graphlab import context, ndarray, npx, numpy, ops, symbol, util
+from graphlab import autograd, context, ndarray, npx, numpy, ops, symbol, util
 from graphlab import ndarray as nd
 from graphlab import numpy as np
 from graphlab import symbol as sym
@@ -18,6 +18,7 @@ __all__ = [
     "LinAlgError",
     "MXNetError",
     "ShapeError",
+    "autograd",
     "context",
     "cpu",
     "current_context",

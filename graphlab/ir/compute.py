@@ -12,7 +12,7 @@ from graphlab import blas
 from graphlab.context import Buffer, Context, activate, allocate, array_module, cpu, gpu
 from graphlab.errors import AllocationError, DTypeError, ShapeError
 from graphlab.ir.lowering import LibraryCall, View
-from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values
+from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, current_mode
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
@@ -32,12 +32,17 @@ class Req(enum.StrEnum):
 
 
 class Tensor(Value):
-    """A value that has been computed."""
+    """A value that has been computed.
 
-    __slots__ = ("data",)
+    `version` holds the count of writes to its memory, in a list that all of its views share.
+    `history` is what autograd knows of where it came from, if anything.
+    """
 
-    def __init__(self, data: Buffer) -> None:
+    __slots__ = ("data", "history", "version")
+
+    def __init__(self, data: Buffer, version: list[int] | None = None, history: Any = None) -> None:
         self.data, self.shape, self.dtype = data, data.shape, data.dtype
+        self.version, self.history = version or [0], history
 
 
 class Eager(Mode):
@@ -66,10 +71,13 @@ def evaluate(
         outputs = [allocate(ctx, cast(tuple[int, ...], shape), dtype) for shape, dtype in types]
         call_kernel(op.lowering, blas.library_for(ctx), inputs, outputs, attrs)
         return outputs
+    token = current_mode.set(None)  # a user's kernel may compute with `mx.nd`
     try:
         raw = op.definition(*inputs, **attrs)
     except MemoryError as error:
         raise AllocationError(f"the result does not fit in memory ({error})") from None
+    finally:
+        current_mode.reset(token)
     xp, outputs = array_module(ctx), []
     for result, (shape, dtype) in zip(
         raw if isinstance(raw, tuple) else (raw,), types, strict=True

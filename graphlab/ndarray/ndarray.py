@@ -1,10 +1,21 @@
-"""The array classes."""
+"""The array classes.
+
+An array wraps a core `Value`: a computed `Tensor`, or under `mx.jit` a traced `Entry`. Methods
+stay right under autograd and tracing by keeping to these hooks:
+
+- `_call(op, ...)` computes a new array, in memory of its own.
+- `_view(op, ...)` is for a result that shares the array's memory.
+- `_write(...)` is for every change in place, and `_assign(result)` is its whole-array form.
+- `_data` is the buffer, for reading. A traced array has none, and says so.
+- `state.default_float()` is the dtype of new floating arrays. `_call` fills it in for an op whose
+  `dtype` defaults to float32; code that picks a dtype by itself must ask for it.
+"""
 
 from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -26,34 +37,58 @@ from graphlab.errors import (
     ArgumentTypeError,
     DeviceError,
     DTypeError,
+    GradientError,
     IndexingError,
+    MXNetError,
     ShapeError,
 )
 from graphlab.frontend.operand import Operand
 from graphlab.ir import dims
-from graphlab.ir.compute import evaluate
-from graphlab.ir.dtypes import DType
+from graphlab.ir.compute import Eager, Req, Tensor
+from graphlab.ir.dtypes import FLOAT32, as_dtype
+from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
+from graphlab.ir.recipe import recipe_for
+from graphlab.ir.value import Origin, Value, current_mode
+from graphlab.ndarray import state, tape
+from graphlab.ops import gradient_control, unary
+
+_NO_DATA = (
+    "this array is traced by mx.jit or mx.grad, so it has a shape and a dtype but no elements yet. "
+    "In place of `if`, use mx.np.where; in place of NumPy's functions, use those of mx.np; or pass "
+    "the value as a Python bool or int, for which the function is traced anew"
+)
 
 
 class NDArray(Operand):
     """A dense array on one device. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin."""
 
-    __slots__ = ("_data", "context")
+    __slots__ = ("_rewrites", "_rewrites_seen", "_value", "context")
     _noun = "an NDArray"
     _options = ("out", "name", "ctx")
 
-    def __init__(self, data: Buffer, ctx: Context) -> None:
-        self._data, self.context = data, ctx
+    def __init__(self, data: Buffer | Value, ctx: Context) -> None:
+        self._value: Any = data if isinstance(data, Value) else Tensor(data)
+        self.context = ctx
+        # Among arrays that share memory, the count of recorded or traced writes to it.
+        self._rewrites: list[int] | None = None
+        self._rewrites_seen = 0
+
+    @property
+    def _data(self) -> Buffer:
+        if not isinstance(self._value, Tensor):
+            raise ArgumentTypeError(_NO_DATA)
+        return self._value.data
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._data.shape)
+        shape: tuple[int, ...] = self._value.shape
+        return shape
 
     @property
     def dtype(self) -> Any:
         """The NumPy type of the elements, such as `numpy.float32`."""
-        return self._data.dtype if self._numpy else self._data.dtype.type
+        return self._value.dtype if self._numpy else self._value.dtype.type
 
     @property
     def ndim(self) -> int:
@@ -82,18 +117,18 @@ class NDArray(Operand):
         return self.asscalar().item()
 
     def copy(self) -> Self:
-        return self.copyto(self.context)
+        result: Self = self._call(unary.copy, self)
+        return result
 
     def copyto(self, other: Any) -> Any:
         """Copy into an array of the same shape, or into a new one on a device."""
         if isinstance(other, Context):
-            other = type(self)(allocate(other, self.shape, self._data.dtype), other)
+            other = type(self)(allocate(other, self.shape, self._value.dtype), other)
         if not isinstance(other, NDArray):
             raise ArgumentTypeError(f"copyto takes an NDArray or a Context, not {other!r}")
         if other.shape != self.shape:
             raise ShapeError(f"copyto: shape {self.shape} does not match {other.shape}")
-        other[...] = self
-        return other
+        return other._assign(self)
 
     def as_in_context(self, context: Context) -> Self:
         """This array if it is on that device, else a copy there."""
@@ -102,11 +137,11 @@ class NDArray(Operand):
 
     def as_np_ndarray(self) -> ndarray:
         """The same memory, with NumPy's conventions."""
-        return ndarray(self._data, self.context)
+        return self._sharing(ndarray(self._value, self.context))
 
     def as_nd_ndarray(self) -> NDArray:
         """The same memory, with MXNet's classic conventions."""
-        return NDArray(self._data, self.context)
+        return self._sharing(NDArray(self._value, self.context))
 
     def wait_to_read(self) -> None:
         """Wait until the array's device has finished its work."""
@@ -119,7 +154,7 @@ class NDArray(Operand):
         return np.array(view, dtype, copy=copy)
 
     def __len__(self) -> int:
-        return len(self._data)
+        return self.shape[0]
 
     def __bool__(self) -> bool:
         return bool(self.asscalar())
@@ -136,7 +171,7 @@ class NDArray(Operand):
             part = self._data[(*key, ...) if isinstance(key, tuple) else (key, ...)]
         except IndexError as error:
             raise IndexingError(str(error)) from None
-        return type(self)(part if part.ndim or self._numpy else part.reshape(1), self.context)
+        return self._alias(part if part.ndim or self._numpy else part.reshape(1))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         source = value._data if isinstance(value, NDArray) else np.asarray(value)
@@ -146,56 +181,206 @@ class NDArray(Operand):
         try:
             with activate(self.context):
                 self._data[... if whole else key] = to_device(self.context, source)
+            self._value.version[0] += 1
         except IndexError as error:
             raise IndexingError(str(error)) from None
         except ValueError as error:
             raise ShapeError(f"assignment to an array: {error}") from None
 
-    def _assigned(self, result: NDArray) -> Self:
-        self[...] = result
-        return self
-
     def __iadd__(self, other: Any) -> Self:
-        return self._assigned(self + other)
+        return self._assign(self + other)
 
     def __isub__(self, other: Any) -> Self:
-        return self._assigned(self - other)
+        return self._assign(self - other)
 
     def __imul__(self, other: Any) -> Self:
-        return self._assigned(self * other)
+        return self._assign(self * other)
 
     def __itruediv__(self, other: Any) -> Self:
-        return self._assigned(self / other)
+        return self._assign(self / other)
+
+    # Autograd
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Make this array a variable with a `grad` of zeros, and forget where it came from.
+
+        `backward` overwrites `grad` ("write"), adds to it ("add") or leaves it ("null").
+        """
+        if stype not in (None, "default"):
+            raise ArgumentError(f"attach_grad: arrays are dense, so stype cannot be {stype!r}")
+        zeros = allocate(self.context, self.shape, self._data.dtype, zeroed=True)
+        self._mark(type(self)(zeros, self.context), grad_req)
+
+    def _mark(self, grad: NDArray, grad_req: str) -> None:
+        if grad_req not in ("write", "add", "null"):
+            raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', not {grad_req!r}")
+        variable = tape.Variable(grad, Req(grad_req))
+        self._value = Tensor(self._data, self._value.version, variable)
+        self._rewrites_seen = self._rewrites[0] if self._rewrites else 0
+
+    @property
+    def grad(self) -> Self | None:
+        """The gradient that `backward` writes, or None without `attach_grad`."""
+        history = getattr(self._value, "history", None)
+        return history.grad if isinstance(history, tape.Variable) else None
+
+    def detach(self) -> Self:
+        """The same memory, as a constant through which no gradient flows."""
+        if isinstance(self._value, Tensor):
+            return self._alias(self._data)
+        return self._view(gradient_control.block_grad)
+
+    def backward(
+        self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Compute the `grad` of each variable that this array was recorded from."""
+        from graphlab.autograd import backward  # which is built on this class
+
+        backward([self], [out_grad], retain_graph, train_mode)
+
+    # The hooks
+
+    @property
+    def _is_followed(self) -> bool:
+        """Whether a trace or the tape must see what is done with this array: then use ops."""
+        value = self._value
+        return not isinstance(value, Tensor) or (value.history is not None and state.is_recording())
+
+    def _view(self, op: Op, /, *args: Any, **kwargs: Any) -> Self:
+        """Like `_call(op, self, ...)`, but the result shares this array's memory.
+
+        That holds if the op comes down to those of `ops.views` and strides can express it.
+        """
+        try:
+            operands, attrs = self._bind(op, (self, *args), kwargs)
+            result: Self = self._invoke(op, operands, attrs, {"share": True})
+        except MXNetError as error:
+            raise error.within(op.title)  # noqa: B904 - the same error, with its traceback
+        copied = isinstance(result._value, Tensor) and result._value.version is not getattr(
+            self._value, "version", None
+        )
+        return result if copied else self._sharing(result)
+
+    def _alias(self, view: Buffer) -> Self:
+        """A NumPy view of `_data` as an array: a quicker `_view`, unless `_is_followed`."""
+        alias = self._sharing(type(self)(Tensor(view, self._value.version), self.context))
+        alias._rewrites_seen = alias._rewrites[0]
+        return alias  # type: ignore[no-any-return]
+
+    def _sharing(self, other: NDArray) -> Any:
+        other._rewrites = self._rewrites = self._rewrites or [0]
+        other._rewrites_seen = self._rewrites_seen
+        return other
+
+    def _write(
+        self,
+        change: Callable[[Buffer], None],
+        updated: Callable[[], NDArray],
+        sources: Sequence[Any] = (),
+    ) -> None:
+        """Change this array in place, with what comes from `sources` (values and indices).
+
+        Usually `change(buffer)` does it. If autograd or a trace must follow the write, `updated()`
+        is called instead, and gives the whole new contents by calling ops.
+        """
+        if self._is_followed or any(isinstance(x, NDArray) and x._is_followed for x in sources):
+            self._assign(updated())
+            return
+        self._check_writable()
+        with activate(self.context):
+            change(self._data)
+        self._value.version[0] += 1
+
+    def _assign(self, result: NDArray) -> Self:
+        """Overwrite the whole array with one of the same shape, which is cast to this dtype."""
+        if result.shape != self.shape:
+            raise ShapeError(f"a result of shape {result.shape} cannot replace {self.shape}")
+        old, dtype = self._value, self._value.dtype
+        if result._value.dtype != dtype:
+            if result._value.dtype.kind == "c" and dtype.kind != "c":
+                raise DTypeError(f"cannot assign {result._value.dtype} to an array of {dtype}")
+            result = result._call(unary.cast, result, dtype=dtype)
+        followed = self._is_followed or result._is_followed
+        if isinstance(old, Tensor) and isinstance(result._value, Tensor):
+            if followed and isinstance(old.history, tape.Variable):
+                raise GradientError(
+                    "an array with attach_grad cannot change in place while autograd records: "
+                    "do it after the `record` block, or inside `autograd.pause()`"
+                )
+            if followed and result.context.device_type != self.context.device_type:
+                raise GradientError("gradients do not flow between devices: detach the array")
+            self._check_writable()
+            new = result.copy()._value if followed else result._value
+            with activate(self.context):
+                old.data[...] = to_device(self.context, new.data)
+            old.version[0] += 1
+            if followed:
+                self._value = Tensor(old.data, old.version, new.history)
+        else:
+            state.require_trace().rebind(self, result._followable())
+        if followed and self._rewrites:
+            self._rewrites[0] += 1
+            self._rewrites_seen = self._rewrites[0]
+        return self
+
+    def _check_writable(self) -> None:
+        if not getattr(self._data.flags, "writeable", True):
+            raise ArgumentError("this array is a read-only view: copy it first")
+
+    def _followable(self) -> Any:
+        """The value, for use in a recorded or traced op."""
+        if self._rewrites and self._rewrites[0] != self._rewrites_seen:
+            raise GradientError(
+                "an array was changed through another that shares its memory, which autograd and "
+                "mx.jit cannot follow: assign to the array itself, as in `x[i] = x[i] + y`"
+            )
+        return self._value
 
     @classmethod
     def _coerce(cls, other: Any) -> Any:
-        return other if isinstance(other, NDArray) else NotImplemented
+        if isinstance(other, NDArray):
+            return other
+        if isinstance(other, Value):
+            return cls(other, current_context())
+        if isinstance(other, np.ndarray) and (cls._numpy or state.current_trace.get()):
+            ctx = current_context()
+            return cls(to_device(ctx, np.array(other, as_dtype(other.dtype))), ctx)
+        return NotImplemented
 
     @classmethod
     def _invoke(
         cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
     ) -> Any:
-        attrs, out = dict(op.complete(attrs)), options.get("out")
+        trace, out = state.current_trace.get(), options.get("out")
+        if trace and "dtype" not in attrs and op.defaults.get("dtype") is FLOAT32:
+            attrs = {**attrs, "dtype": trace.float_type}
+        attrs = dict(op.complete(attrs))
         for name, operand in zip(op.input_names(attrs, len(operands)), operands, strict=True):
             if operand is None:
                 raise ArgumentTypeError(f"the input {name!r} is required")
+        if current_mode.get():  # inside a composite or a gradient rule, which work on values
+            inputs = [x if isinstance(x, Value) else _as_value(x) for x in operands]
+            results = op.all(*inputs, **attrs)
+            return results[0] if len(results) == 1 else list(results)
         if names := dims.names_in(tuple(attrs.values())):
             raise ArgumentError(f"only symbols can have named sizes, such as {min(names)}")
         targets = [] if out is None else list(out) if isinstance(out, list | tuple) else [out]
         if not all(isinstance(target, NDArray) for target in targets):
             raise ArgumentTypeError("out must be an NDArray, or a list of them")
         ctx = common_context([*operands, *targets], options.get("ctx"))
-        buffers = [operand._data for operand in operands]
-        types = op.infer(buffers, attrs)
+        recording = state.is_recording()
+        values = [x._followable() if recording or trace else x._value for x in operands]
+        if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
+            results = state.require_trace().call(op, values, attrs, Origin(op.title))
+        else:
+            recipe = recipe_for(op, values, attrs, ctx)
+            results = tape.run(recipe, values, record=recording, share="share" in options)
+        arrays = [cls(result, ctx) for result in results]
         if targets:
-            _check_targets(targets, types)
-        with activate(ctx):
-            results = evaluate(op, ctx, buffers, attrs, types)
-        if targets:
-            for target, result in zip(targets, results, strict=True):
-                target._data[...] = result
+            _check_targets(targets, results)
+            for target, array in zip(targets, arrays, strict=True):
+                target._assign(array)
             return out
-        arrays = [cls(_owned(result, buffers), ctx) for result in results]
         return arrays[0] if len(arrays) == 1 else arrays
 
 
@@ -227,18 +412,21 @@ def waitall() -> None:
             array_module(gpu(device)).cuda.Device(device).synchronize()
 
 
-def _check_targets(targets: Sequence[NDArray], types: Sequence[tuple[Any, DType]]) -> None:
-    if len(targets) != len(types):
-        raise ArgumentTypeError(f"out has {len(targets)} arrays for {len(types)} results")
-    for target, (shape, dtype) in zip(targets, types, strict=True):
-        if target.shape != shape:
-            raise ShapeError(f"the result has shape {shape}, but out has {target.shape}")
-        if target.dtype != dtype:
-            raise DTypeError(f"the result has dtype {dtype}, but out has {target._data.dtype}")
+def _check_targets(targets: Sequence[NDArray], results: Sequence[Value]) -> None:
+    if len(targets) != len(results):
+        raise ArgumentTypeError(f"out has {len(targets)} arrays for {len(results)} results")
+    for target, result in zip(targets, results, strict=True):
+        if target.shape != result.shape:
+            raise ShapeError(f"the result has shape {result.shape}, but out has {target.shape}")
+        if target.dtype != result.dtype:
+            raise DTypeError(
+                f"the result has dtype {result.dtype}, but out has {target._value.dtype}"
+            )
 
 
-def _owned(result: Buffer, inputs: Sequence[Buffer]) -> Buffer:
-    """The result in writable memory of its own, in C order."""
-    plain = result.flags.c_contiguous and getattr(result.flags, "writeable", True)
-    shared = any(np.may_share_memory(result, operand) for operand in inputs)
-    return result if plain and not shared else result.copy(order="C")
+def _as_value(array: NDArray) -> Value:
+    """An operand inside a composite or a rule, where an array from outside is a constant."""
+    value: Value = array._value
+    if isinstance(value, Tensor) and not isinstance(current_mode.get(), Eager):
+        return constant(array.asnumpy())
+    return value

@@ -74,6 +74,8 @@ class Compiled:
             wanted = {name: variables[name] for name in grads if reqs[name] is not Req.kNullOp}
             found = _gradients(results, seeds, list(wanted.values()))
 
+            self._forward_writes = [out._value.version for out in self.outputs]
+            self._backward_writes = [grads[name]._value.version for name in wanted]
             inputs = {
                 variables[name]: self._readable(array._data) for name, array in arrays.items()
             }
@@ -89,9 +91,13 @@ class Compiled:
     def forward(self) -> None:
         for source, dense in self._before:
             dense[...] = source
+        for version in self._forward_writes:
+            version[0] += 1
         self.program.forward()
 
     def backward(self) -> None:
+        for version in self._backward_writes:
+            version[0] += 1
         self.program.backward()
         for private, (_, buffer, req) in self._after:
             with activate(self._ctx):

@@ -151,7 +151,7 @@ class Executor:
             if not (name in given or partial_shaping or is_open):
                 raise ShapeError(f"{change} partial_shaping=True")
             if size <= array.size:
-                return type(array)(array._data.reshape(-1)[:size].reshape(shape), array.context)
+                return array._alias(array._data.reshape(-1)[:size].reshape(shape))
             if not (allow_up_sizing or is_open):
                 raise ShapeError(f"{change} allow_up_sizing=True")
             return self._graph.zeros(shape, array.dtype)

@@ -1,0 +1,27 @@
+"""Gradients of what is computed on arrays inside `with record():`."""
+
+from graphlab.autograd.reverse import backward, grad, mark_variables
+from graphlab.autograd.scopes import (
+    is_recording,
+    is_training,
+    pause,
+    predict_mode,
+    record,
+    set_recording,
+    set_training,
+    train_mode,
+)
+
+__all__ = [
+    "backward",
+    "grad",
+    "is_recording",
+    "is_training",
+    "mark_variables",
+    "pause",
+    "predict_mode",
+    "record",
+    "set_recording",
+    "set_training",
+    "train_mode",
+]

@@ -1,0 +1,153 @@
+"""`backward` and `grad`: their arguments, and where their results go."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphlab.autograd.scopes import Scope
+from graphlab.context import activate, allocate
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
+from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.dtypes import is_inexact
+from graphlab.ndarray import tape
+from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ops import creation, unary, views
+
+Arrays = NDArray | Sequence[NDArray]
+
+
+def mark_variables(
+    variables: Arrays, gradients: Arrays, grad_reqs: str | Sequence[str] = "write"
+) -> None:
+    """Like `attach_grad`, with the arrays that `backward` is to put the gradients in."""
+    arrays, grads = _arrays("variables", variables), _arrays("gradients", gradients)
+    reqs = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else list(grad_reqs)
+    if not len(arrays) == len(grads) == len(reqs):
+        raise ArgumentError("mark_variables: each variable needs one gradient and one grad_req")
+    for x, dx, req in zip(arrays, grads, reqs, strict=True):
+        common_context([x, dx])
+        if x.shape != dx.shape:
+            raise ShapeError(f"mark_variables: a variable is {x.shape}, its gradient {dx.shape}")
+        if x._value.dtype != dx._value.dtype:
+            raise DTypeError("mark_variables: a variable and its gradient must have one dtype")
+        x._mark(dx, req)
+
+
+def backward(
+    heads: Arrays, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Compute the `grad` of each variable that `heads` were recorded from, as its grad_req says.
+
+    A head gradient that is None is all ones. Unless `retain_graph`, the recording is freed.
+    """
+    arrays = _arrays("heads", heads)
+    with Scope(recording=False, training=train_mode):
+        seeds = _seeds(arrays, head_grads)
+        tensors = [head for head, _ in seeds]
+        records = tape.records_behind(tensors)
+        wanted = [
+            x for x in tape.variables_behind(tensors, records) if x.history.req is not Req.kNullOp
+        ]
+        ctx = common_context(arrays)
+        found = tape.gradients(records, seeds, wanted, ctx, create_graph=False)
+    # A result may be a view of a head gradient, which may itself be some variable's `grad`.
+    targets = [x.history.grad._value for x in wanted]
+    written = {id(target.version) for target in targets}
+    results = [
+        0 if g is None else g.data.copy() if id(g.version) in written else g.data for g in found
+    ]
+    with activate(ctx):
+        for x, target, result in zip(wanted, targets, results, strict=True):
+            if x.history.req is Req.kAddTo:
+                target.data += result
+            else:
+                target.data[...] = result
+            target.version[0] += 1
+    if not retain_graph:
+        for record in records:
+            record.release()
+
+
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> Any:
+    """The gradients of `heads` by `variables`, as new arrays. No variable's `grad` changes.
+
+    With `create_graph` they are recorded, and can be differentiated in turn. `retain_graph`
+    defaults to `create_graph`. The result is a list, unless `variables` is one array.
+    """
+    arrays, inputs = _arrays("heads", heads), _arrays("variables", variables)
+    wanted = [_recorded(x, "a variable needs attach_grad() before recording") for x in inputs]
+    if bad := [x.dtype for x in wanted if not is_inexact(x.dtype)]:
+        raise GradientError(f"grad: an array of {bad[0]} has no gradient")
+    ctx = common_context([*arrays, *inputs])
+    with Scope(recording=create_graph, training=train_mode):
+        seeds = _seeds(arrays, head_grads)
+        records = tape.records_behind([head for head, _ in seeds])
+        found = tape.gradients(records, seeds, wanted, ctx, create_graph=create_graph)
+        results = []
+        for x, g in zip(inputs, found, strict=True):
+            if g is None:
+                g = Tensor(allocate(ctx, x.shape, x._value.dtype, zeroed=True))
+            result = type(x)(g, ctx).copy()
+            if create_graph and result._value.history is None:
+                # A constant gradient is still a head, whose own gradients are zero.
+                result = x._call(creation.zeros_like, x) + result
+            results.append(result)
+    if not (create_graph if retain_graph is None else retain_graph):
+        for record in records:
+            record.release()
+    return results[0] if isinstance(variables, NDArray) else results
+
+
+def _arrays(name: str, given: Any) -> list[NDArray]:
+    arrays = list(given) if isinstance(given, list | tuple) else [given]
+    if not arrays or not all(isinstance(array, NDArray) for array in arrays):
+        raise ArgumentTypeError(f"{name} must be an NDArray, or a list of them")
+    return arrays
+
+
+def _recorded(array: NDArray, advice: str) -> Tensor:
+    value = array._followable()
+    if not isinstance(value, Tensor):
+        raise GradientError("autograd cannot see into a traced function: use mx.grad there")
+    if value.history is None:
+        raise GradientError(f"this array is not part of a recording: {advice}")
+    return value
+
+
+def _seeds(heads: Sequence[NDArray], head_grads: Any) -> list[tuple[Tensor, Tensor]]:
+    given = list(head_grads) if isinstance(head_grads, list | tuple) else [head_grads]
+    if head_grads is None:
+        given *= len(heads)
+    if len(given) != len(heads):
+        raise ArgumentError(f"there are {len(given)} head gradients for {len(heads)} heads")
+    advice = "compute it inside `with autograd.record():`, from an array that has attach_grad()"
+    return [(_recorded(h, advice), _seed(h, g)) for h, g in zip(heads, given, strict=True)]
+
+
+def _seed(head: NDArray, given: Any) -> Tensor:
+    dtype = head._value.dtype
+    if given is None:
+        ones = allocate(head.context, head.shape, dtype)
+        ones.fill(1)
+        return Tensor(ones)
+    (seed,) = _arrays("a head gradient", given)
+    common_context([head, seed])
+    if seed.shape != head.shape:
+        # A loss may have shape () or (1,), depending on the op that reduced it.
+        if not seed.size == head.size == 1:
+            raise ShapeError(f"a head has shape {head.shape}, but its gradient {seed.shape}")
+        seed = seed._view(views.reshape, shape=head.shape)
+    if seed._value.dtype != dtype:
+        if seed._value.dtype.kind == "c" and dtype.kind != "c":
+            raise DTypeError(f"a real head cannot take a {seed._value.dtype} gradient")
+        seed = seed._call(unary.cast, seed, dtype=dtype)
+    tensor: Tensor = seed._value
+    return tensor

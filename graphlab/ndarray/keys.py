@@ -1,0 +1,41 @@
+"""The stream of keys for random ops, which are pure functions of a key."""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+
+from graphlab.context import Buffer, Context, to_device
+from graphlab.errors import ArgumentTypeError
+from graphlab.ir.dtypes import INT64
+from graphlab.ir.graph import typed_variable
+from graphlab.ir.value import TensorType
+from graphlab.ndarray import state
+from graphlab.ndarray.ndarray import NDArray, common_context
+
+KEY = TensorType((2,), INT64)
+"""A key is 128 random bits."""
+
+_stream = np.random.PCG64()
+
+
+def seed(seed_state: int, ctx: Context | str = "all") -> None:
+    """Restart the random numbers. One stream serves every device, so `ctx` changes nothing."""
+    if not isinstance(seed_state, numbers.Integral):
+        raise ArgumentTypeError(f"the seed must be an integer, not {seed_state!r}")
+    _stream.state = np.random.PCG64(int(seed_state) % 2**64).state
+
+
+def draw_key(ctx: Context) -> Buffer:
+    """The next key, as a buffer."""
+    return to_device(ctx, _stream.random_raw(2).view(INT64))
+
+
+def next_key(ctx: Context | None = None) -> NDArray:
+    """The next key. In a traced function it is a hidden argument, which is new at each call."""
+    ctx, trace = common_context([], ctx), state.current_trace.get()
+    if trace is None:
+        return NDArray(draw_key(ctx), ctx)
+    trace.keys.append(typed_variable("key", KEY))
+    return NDArray(trace.keys[-1], ctx)
