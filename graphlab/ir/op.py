@@ -51,7 +51,10 @@ class Op:
         paths: its functions below `mx.sym` and `mx.nd`, if not those that its names imply.
         ignored: parameters that MXNet accepts and that do not affect the result.
         constant: whether the gradient is zero everywhere.
-        gradient_of: if the gradient is a convention, the function of which it is the gradient.
+        gradient_of: if the gradient is a convention, the function of which it is the gradient
+            under a head gradient of ones. It takes the inputs as `Value`s, and the parameters.
+        tolerance: the relative error that `check_op` allows, where that is more than usual.
+        once_differentiable: whether the gradient calls an op that has none.
     """
 
     def __init__(
@@ -74,12 +77,16 @@ class Op:
         ignored: Sequence[str] = (),
         constant: bool = False,
         gradient_of: Rule | None = None,
+        tolerance: float = 0.0,
+        once_differentiable: bool = False,
         doc: str | None = None,
     ) -> None:
         self.name, self.aliases, self.definition = name, tuple(aliases), definition
         self.lowering, self.samples, self.ignored = lowering, tuple(samples), tuple(ignored)
         self.body = lowering.body if isinstance(lowering, Expansion) else None
-        self.auxiliary, self.gradient_of = tuple(auxiliary), gradient_of
+        self.auxiliary = tuple(auxiliary)
+        self.gradient_of = gradient_of and _taking_attrs(gradient_of)
+        self.tolerance, self.once_differentiable = tolerance, once_differentiable
         self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
         self.paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
         self.title = self.paths[0] if self.paths else name

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from graphlab.errors import ArgumentError
 from graphlab.ir.dtypes import BOOL, DType, as_dtype
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -23,17 +24,20 @@ class Domain:
     """The inputs on which an op is defined and smooth.
 
     `shaped` maps a standard normal draw into the domain. `tangent` projects any direction onto
-    those that stay inside it; it is None where there are none, as for integers.
+    those that stay inside it; it is None where there are none, as for integers. A curved domain
+    also has `nearest`, which takes a point that has moved a little back into it.
     """
 
     shape: Sizes
     shaped: Callable[[Array], Array] = _unchanged
     tangent: Callable[[Array], Array] | None = _unchanged
     dtype: DType | None = None
+    nearest: Callable[[Array], Array] = _unchanged
 
-    def draw(self, rng: np.random.Generator, dtype: DType) -> Array:
-        """An input of `dtype`, unless the domain has a dtype of its own."""
-        dtype = dtype if self.dtype is None else self.dtype
+    def draw(self, rng: np.random.Generator | int | None = None, dtype: Any = "float64") -> Array:
+        """An input of `dtype`, unless the domain has a dtype of its own. `rng` may be a seed."""
+        rng = np.random.default_rng(rng)
+        dtype = as_dtype(dtype) if self.dtype is None else self.dtype
         values = np.asarray(rng.standard_normal(self.shape))
         if dtype.kind == "c":
             values = values + 1j * rng.standard_normal(self.shape)
@@ -104,3 +108,38 @@ def triangular(n: int, batch: Sizes = (), *, lower: bool = True) -> Domain:
         return np.asarray(keep(x) * (1 - eye) + x.real * eye)
 
     return Domain((*batch, n, n), lambda x: keep(x) * (1 - eye) / 2 + (1 + abs(x)) * eye, tangent)
+
+
+def _with_spectrum(x: Array, rank: int) -> Array:
+    U, s, Vh = np.linalg.svd(x, full_matrices=False)
+    gaps = np.arange(s.shape[-1], 0, -1) / max(s.shape[-1], 1)
+    spectrum = (0.5 + 2 * gaps + np.tanh(s) / 4) * (np.arange(s.shape[-1]) < rank)
+    return np.asarray(U * spectrum[..., None, :] @ Vh)
+
+
+def distinct_singular_values(m: int, n: int, batch: Sizes = ()) -> Domain:
+    """Matrices whose singular values lie between 0.5 and 3, at least 2 / min(m, n) apart."""
+    return Domain((*batch, m, n), lambda x: _with_spectrum(x, min(m, n)))
+
+
+def distinct_eigenvalues(n: int, batch: Sizes = ()) -> Domain:
+    """Symmetric (Hermitian) matrices whose eigenvalues have both signs, and lie 1 or more apart."""
+
+    def shaped(x: Array) -> Array:
+        w, V = np.linalg.eigh(_hermitian(x))
+        spectrum = np.arange(n) - n // 2 + 0.5 + np.tanh(w) / 4
+        return _hermitian(V * spectrum[..., None, :] @ V.conj().mT)
+
+    return Domain((*batch, n, n), shaped, _hermitian)
+
+
+def of_rank(m: int, n: int, rank: int, batch: Sizes = ()) -> Domain:
+    """Matrices of a given rank, which finite differences keep."""
+    if not 0 <= rank <= min(m, n):
+        raise ArgumentError(f"a {m} x {n} matrix cannot have the rank {rank}")
+
+    def truncated(x: Array) -> Array:
+        U, s, Vh = np.linalg.svd(x, full_matrices=False)
+        return np.asarray(U[..., :rank] * s[..., None, :rank] @ Vh[..., :rank, :])
+
+    return Domain((*batch, m, n), lambda x: _with_spectrum(x, rank), nearest=truncated)
