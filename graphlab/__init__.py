@@ -6,6 +6,7 @@ from graphlab import numpy as np
 from graphlab import symbol as sym
 from graphlab.context import Context, cpu, current_context, gpu
 from graphlab.errors import LinAlgError, MXNetError, ShapeError
+from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
 from graphlab.util import is_np_array, use_np, use_np_shape
@@ -23,8 +24,13 @@ __all__ = [
     "cpu",
     "current_context",
     "gpu",
+    "grad",
+    "hessian",
+    "hvp",
     "is_np_array",
     "is_np_shape",
+    "jacobian",
+    "jit",
     "nd",
     "ndarray",
     "np",
@@ -38,4 +44,5 @@ __all__ = [
     "use_np",
     "use_np_shape",
     "util",
+    "value_and_grad",
 ]

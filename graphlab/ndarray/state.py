@@ -31,7 +31,7 @@ ESCAPED = (
 
 
 class Trace:
-    """The graph that is being built from a function of arrays."""
+    """The graph that is being built from a function of arrays, inside `with trace:`."""
 
     def __init__(self, float_type: DType) -> None:
         self.float_type = float_type
@@ -66,7 +66,12 @@ class Trace:
             self._rebound.append((array, array._value))
         array._value = self.entry(value)
 
-    def close(self) -> None:
+    def __enter__(self) -> None:
+        self._tokens = current_trace.set(self), recording.set(False)
+
+    def __exit__(self, *_: object) -> None:
+        current_trace.reset(self._tokens[0])
+        recording.reset(self._tokens[1])
         for array, value in self._rebound:
             array._value = value
 

@@ -1,0 +1,246 @@
+"""`mx.jit`: trace a function once for each kind of arguments, and run the compiled graph."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphlab.context import activate, array_module, current_context, to_device, to_host
+from graphlab.errors import ArgumentTypeError, DTypeError, LinAlgError
+from graphlab.functions import trees
+from graphlab.functions.graphs import Compiled, as_composite
+from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype, is_inexact, real_dtype
+from graphlab.ir.graph import Entry, bulk_allocation, is_constant, topological, typed_variable
+from graphlab.ir.op import Op
+from graphlab.ir.recipe import recipe_for
+from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ir.value import TensorType, Value
+from graphlab.ndarray import keys, state, tape
+from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
+
+Function = Callable[..., Any]
+
+_MAX_CACHED = 64
+_NUMPY = (np.ndarray, np.number, np.bool_)
+_NUMBERS = (float, complex)
+_TRACED = (NDArray, *_NUMPY, *_NUMBERS)
+"""Any other argument is static: it reaches the function as it is, and is part of the cache key."""
+
+
+def jit(f: Function) -> Function:
+    """`f`, traced into a graph and compiled, once for each set of shapes, dtypes and train mode.
+
+    Arguments and results may be nested dicts, lists and tuples. Arrays and Python floats are
+    traced; ints, bools, strings and other hashable values are passed as they are. The results
+    are NumPy arrays, unless an argument is one of graphlab's. What `f` closes over is fixed when
+    it is traced, and its side effects happen only then.
+    """
+    return f if getattr(f, "_staged", None) is f else stage(f, f, "jit")
+
+
+def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = False) -> Function:
+    """Compile `body`, which the transformation called `name` has made from the user's `f`."""
+    if not callable(f):
+        raise ArgumentTypeError(f"mx.{name} takes a function, not {type(f).__name__}")
+    title = f"{name}({getattr(f, '__name__', 'f')})"
+    cache: dict[Any, _Specialized] = {}
+
+    @functools.wraps(f, updated=())
+    def staged(*args: Any, **kwargs: Any) -> Any:
+        leaves: list[Any] = []
+        structure = trees.flatten((args, kwargs) if kwargs else (args,), leaves)
+        if trace := state.current_trace.get():
+            if inf_on_failure:
+                raise ArgumentTypeError(f"{title}: only the outermost function can take on_failure")
+            return _inline(body, structure, leaves, trace)
+        ctx = current_context()
+        modes = (state.is_training(), is_np_shape(), ctx.device_type, ctx.device_id)
+        key = (structure, modes, *map(_signature, leaves))
+        try:
+            special = cache.get(key)
+        except TypeError:
+            kinds = [type(x).__name__ for x in leaves if not _is_hashable(_signature(x))]
+            raise ArgumentTypeError(
+                f"{title}: an argument must be an array or hashable, not {kinds[0]}"
+            ) from None
+        if special is None:
+            special = _Specialized(body, title, structure, leaves)
+            if len(cache) >= _MAX_CACHED:
+                cache.pop(next(iter(cache)), None)
+            cache[key] = special
+        if not inf_on_failure:
+            return special(leaves)
+        try:
+            return special(leaves)
+        except LinAlgError:
+            return special.failure()
+
+    staged._staged = staged  # type: ignore[attr-defined]
+    return staged
+
+
+def _signature(leaf: Any) -> Any:
+    if isinstance(leaf, _NUMPY):
+        return leaf.shape, leaf.dtype
+    if isinstance(leaf, NDArray):
+        ctx = leaf.context
+        return leaf._value.shape, leaf._value.dtype, type(leaf), ctx.device_type, ctx.device_id
+    return type(leaf) if isinstance(leaf, _NUMBERS) else (type(leaf), leaf, None)
+
+
+def _is_hashable(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _own_dtype(leaf: Any) -> DType | None:
+    if isinstance(leaf, NDArray):
+        return np.dtype(leaf.dtype)
+    if isinstance(leaf, np.ma.MaskedArray):
+        raise DTypeError("a masked array would lose its mask: pass its `filled` form")
+    return as_dtype(leaf.dtype.newbyteorder("=")) if isinstance(leaf, _NUMPY) else None
+
+
+def _widest_float(leaves: Sequence[Any], default: DType) -> DType:
+    dtypes = [dtype for dtype in map(_own_dtype, leaves) if dtype is not None and is_inexact(dtype)]
+    if dtypes:
+        return real_dtype(np.result_type(*dtypes))
+    return FLOAT64 if any(isinstance(leaf, _NUMBERS) for leaf in leaves) else default
+
+
+def _dtype(leaf: Any, float_type: DType) -> DType:
+    """A Python number takes the precision of the arrays beside it."""
+    dtype = _own_dtype(leaf)
+    return np.result_type(float_type, leaf) if dtype is None else dtype
+
+
+def as_array(leaf: Any, trace: state.Trace) -> Any:
+    """A traced array that the callee may change freely, or the leaf itself if it is static."""
+    if isinstance(leaf, NDArray):
+        return type(leaf)(trace.entry(leaf._followable()), leaf.context)
+    if not isinstance(leaf, _TRACED):
+        return leaf
+    data = np.asarray(leaf, _dtype(leaf, trace.float_type))
+    return ndarray(trace.entry(Tensor(data)), current_context())
+
+
+def _call(body: Function, structure: trees.Structure, leaves: Sequence[Any]) -> Any:
+    args, *kwargs = trees.unflatten(structure, iter(leaves))
+    return body(*args, **(kwargs[0] if kwargs else {}))
+
+
+def _inline(
+    body: Function, structure: trees.Structure, leaves: list[Any], trace: state.Trace
+) -> Any:
+    """Inside another traced function, the body becomes part of that one's graph."""
+    outer = trace.float_type
+    arrays = [leaf for leaf in leaves if isinstance(leaf, (NDArray, *_NUMPY))]
+    trace.float_type = _widest_float(arrays, outer)
+    try:
+        return _call(body, structure, [as_array(leaf, trace) for leaf in leaves])
+    finally:
+        trace.float_type = outer
+
+
+class _Specialized:
+    """A function's graph for one kind of arguments."""
+
+    def __init__(
+        self, body: Function, title: str, structure: trees.Structure, leaves: list[Any]
+    ) -> None:
+        if any(isinstance(leaf, Value) for leaf in leaves):
+            raise ArgumentTypeError(f"{title} cannot be called inside an op's definition")
+        arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
+        self._title, self._ctx = title, common_context(arrays)
+        self._positions = [i for i, leaf in enumerate(leaves) if isinstance(leaf, _TRACED)]
+        self._to_numpy = bool(self._positions) and not arrays
+        trace = state.Trace(_widest_float(leaves, FLOAT32))
+        self._inputs, traced = [], list(leaves)
+        for position in self._positions:
+            leaf = leaves[position]
+            type_ = TensorType(getattr(leaf, "shape", ()), _dtype(leaf, trace.float_type))
+            self._inputs.append(typed_variable(f"arg{position}", type_))
+            kind = type(leaf) if isinstance(leaf, NDArray) else ndarray
+            traced[position] = kind(self._inputs[-1], self._ctx)
+
+        results: list[Any] = []
+        with trace, self._ctx, bulk_allocation():
+            self._structure = trees.flatten(_call(body, structure, traced), results)
+            results = [as_array(result, trace) for result in results]
+        self._key_count = len(trace.keys)
+        self._inputs += trace.keys
+        self._outputs: list[Entry] = [x._value for x in results if isinstance(x, NDArray)]
+        self._kinds = [type(x) for x in results if isinstance(x, NDArray)]
+        self._static = [(i, x) for i, x in enumerate(results) if not isinstance(x, NDArray)]
+        leaves_used = {node.outputs[0] for node in topological(self._outputs) if node.op is None}
+        if not all(map(is_constant, leaves_used.difference(self._inputs))):
+            raise ArgumentTypeError(f"{title}: {state.ESCAPED}")
+
+    @functools.cached_property
+    def _compiled(self) -> Compiled:
+        return Compiled(self._ctx, self._inputs, self._outputs, [Req.kWriteTo] * len(self._outputs))
+
+    @functools.cached_property
+    def _op(self) -> Op:
+        return as_composite(self._title, self._inputs, self._outputs)
+
+    def __call__(self, leaves: list[Any]) -> Any:
+        values = [leaves[position] for position in self._positions]
+        ctx = self._ctx
+        if self._key_count:
+            values += [keys.draw_key(ctx) for _ in range(self._key_count)]
+        if not self._to_numpy:
+            if state.is_recording() and any(getattr(x, "_is_followed", False) for x in values):
+                return self._packed(self._record(values))
+            values = [x._data if isinstance(x, NDArray) else x for x in values]
+        compiled = self._compiled
+        if ctx.device_type != "cpu":
+            with compiled.lock, activate(ctx):
+                return self._packed(_run(compiled, [to_device(ctx, x) for x in values]))
+        with compiled.lock:
+            return self._packed(_run(compiled, values))
+
+    def _record(self, values: Sequence[Any]) -> list[Tensor]:
+        """Run the graph op by op, so that autograd has the values in between."""
+        xp = array_module(self._ctx)
+        with activate(self._ctx):
+            tensors = [
+                x._followable() if isinstance(x, NDArray) else Tensor(xp.array(x, entry.dtype))
+                for x, entry in zip(values, self._inputs, strict=True)
+            ]
+        recipe = recipe_for(self._op, tensors, {}, self._ctx)
+        return tape.run(recipe, tensors, record=True, share=False)
+
+    def failure(self) -> Any:
+        """The result ((value, aux), gradients) or (value, gradients), for a point that failed."""
+        assert self._structure
+        count = trees.count_leaves(self._structure[2][1])
+        fills = [np.inf] + [np.nan] * (len(self._outputs) - count - 1) + [0] * count
+        results = [
+            np.full(entry.sizes, fill if is_inexact(entry.dtype) else 0, entry.dtype)
+            for entry, fill in zip(self._outputs, fills, strict=True)
+        ]
+        return self._packed([to_device(self._ctx, result) for result in results])
+
+    def _packed(self, results: list[Any]) -> Any:
+        if not self._to_numpy:
+            results = [kind(x, self._ctx) for kind, x in zip(self._kinds, results, strict=True)]
+        elif self._ctx.device_type != "cpu":
+            results = list(map(to_host, results))
+        for position, value in self._static:
+            results.insert(position, value)
+        return trees.unflatten(self._structure, iter(results))
+
+
+def _run(compiled: Compiled, values: Sequence[Any]) -> list[Any]:
+    for buffer, value in zip(compiled.inputs, values):  # noqa: B905 - a keyword doubles zip's cost
+        buffer[...] = value
+    compiled.program.forward()
+    return [buffer.copy() for buffer in compiled.outputs]
