@@ -1,5 +1,8 @@
 """Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
 
+import importlib
+from types import ModuleType
+
 from graphlab import autograd, context, ndarray, npx, numpy, ops, symbol, util
 from graphlab import ndarray as nd
 from graphlab import numpy as np
@@ -46,3 +49,10 @@ __all__ = [
     "util",
     "value_and_grad",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load on first use what most programs never need."""
+    if name in ("test_utils",):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

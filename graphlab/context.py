@@ -49,6 +49,7 @@ class Context:
 
 
 _CPU = Context("cpu")
+_default: ContextVar[Context] = ContextVar("default_context", default=_CPU)
 
 
 def cpu(device_id: int = 0) -> Context:
@@ -64,7 +65,12 @@ def gpu(device_id: int = 0) -> Context:
 def current_context() -> Context:
     """The default device of this thread."""
     entered = _entered.get()
-    return entered[-1] if entered else _CPU
+    return entered[-1] if entered else _default.get()
+
+
+def set_default(ctx: Context) -> None:
+    """Choose this thread's device for when it is in no `with context:`."""
+    _default.set(ctx)
 
 
 @functools.cache
