@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,13 @@ class Bindings:
         raw = allocate(self.ctx, (plan.arena_bytes + ALIGNMENT,), _BYTE)
         skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
         self.arena = raw[skip : skip + plan.arena_bytes]
+
+    @functools.cached_property
+    def addresses(self) -> dict[Entry | Step, int]:
+        """Where in host memory each value's storage, and each step's workspace, begins."""
+        arena = self.arena.ctypes.data
+        planned = {owner: arena + block.offset for owner, block in self.blocks.items()}
+        return planned | {entry: buffer.ctypes.data for entry, buffer in self.outside.items()}
 
     def req(self, entry: Entry) -> Req:
         """What the entry's step does to its buffer, apart from reusing an input's."""

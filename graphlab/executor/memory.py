@@ -19,7 +19,7 @@ _MAX_BLOCKS_TO_SEARCH = 4000
 """Placing blocks out of time order takes quadratic time."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Block:
     """A stretch of the arena, in use from step `first` to step `last`, inclusive.
 
@@ -59,29 +59,28 @@ def plan_memory(
 
     What is `pinned` stays intact to the end, so that backward can run twice.
     """
-    last_read = {places.root(e): time for time, step in enumerate(steps) for e in step.inputs}
+    last_read = {root: time for time, step in enumerate(steps) for root in step.roots}
     blocks: dict[Entry | Step, Block] = {}
-    unshared = 0
     for time, step in enumerate(steps):
-        results = (entry for node in step.nodes for entry in node.outputs if entry not in outside)
-        unshared += sum(aligned(entry.nbytes) for entry in results) + step.workspace_bytes
-        dying = [
-            r for e in step.inputs if (r := places.root(e)) in blocks and blocks[r].last == time
-        ]
+        dying = [root for root in step.roots if root in blocks and blocks[root].last == time]
         for entry in step.outputs:
             if entry in outside:
                 continue
-            donor = next(
-                (root for root in dying if _may_overwrite(step, root, entry, places)), None
-            )
-            dying = [root for root in dying if root is not donor]
-            block = Block(aligned(entry.nbytes), time, time) if donor is None else blocks[donor]
+            for donor in dying:
+                if _may_overwrite(step, donor, entry, places):
+                    block = blocks[donor]
+                    dying = [root for root in dying if root is not donor]
+                    break
+            else:
+                block = Block(aligned(entry.nbytes), time, time)
             block.last = len(steps) if entry in pinned else last_read.get(entry, time)
             block.values.append(entry)
             blocks[entry] = block
         if step.workspace_bytes:
             blocks[step] = Block(step.workspace_bytes, time, time)
     distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
+    results = [e for step in steps for node in step.nodes for e in node.outputs if e not in outside]
+    unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
     bound = _peak(distinct, len(steps))
     return MemoryPlan(_assign_offsets(distinct, bound), unshared, bound, blocks)
 
@@ -90,9 +89,13 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
     """In place needs the same layout, and no other view of the storage in this step."""
     op = output.node.op
     assert op
-    if root.nbytes != output.nbytes or root.dtype.itemsize != output.dtype.itemsize:
+    if (
+        not op.FInplaceOption
+        or root.nbytes != output.nbytes
+        or root.dtype.itemsize != output.dtype.itemsize
+    ):
         return False
-    aliases = [(i, entry) for i, entry in enumerate(step.inputs) if places.root(entry) is root]
+    aliases = [(i, entry) for i, entry in enumerate(step.inputs) if step.roots[i] is root]
     if not all(places[e].layout.is_dense and e.size == output.size for _, e in aliases):
         return False
     if isinstance(op.lowering, Pointwise):

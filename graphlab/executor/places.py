@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from graphlab.context import Buffer
@@ -48,22 +48,22 @@ def is_view(node: Node) -> bool:
 def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
     """Lay out every view, copying its input first where strides cannot express it."""
     places = Places()
+    relayouts: dict[Hashable, Layout | None] = {}
+
+    def relayout(node: Node, source: Entry) -> Layout | None:
+        key = (node.op, places[source].layout, *node.attrs.values())
+        if key not in relayouts:
+            relayouts[key] = _checked_layout(node, places[source].layout)
+        return relayouts[key]
 
     def place(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-        if node.op is None or not isinstance(view := node.op.lowering, View):
+        if not is_view(node):
             return node.with_inputs(inputs).outputs
         (source,) = inputs
-        layout = view.relayout(places[source].layout, **node.attrs)
-        if layout is None:
-            source = _copy(source)
-            layout = view.relayout(places[source].layout, **node.attrs)
-        root = places.root(source)
-        # The last guard before addresses reach native code.
-        span, extent = layout.span if layout else range(-1, 0), Layout.dense(root.sizes).span
-        if not layout or layout.shape != node.outputs[0].shape or not _within(span, extent):
-            raise IndexingError(f"{node.origin}: its view reaches outside its input")
+        layout = relayout(node, source) or relayout(node, source := _copy(source))
+        assert layout
         (entry,) = node.with_inputs([source]).outputs
-        places[entry] = Place(root, layout)
+        places[entry] = Place(places.root(source), layout)
         return [entry]
 
     mapped = rewrite(outputs, place)
@@ -79,8 +79,9 @@ def direct_stores(
     the other pass; and for kAddTo, where anything else reads it.
     """
     entries = [store.entry for store in (*forward, *backward)]
-    uses = Counter(entry for node in topological(entries) for entry in node.inputs)
-    uses.update(entries)
+    adds = any(store.req is Req.kAddTo for store in (*forward, *backward))
+    readers = topological(entries) if adds else ()
+    uses = Counter([*entries, *(entry for node in readers for entry in node.inputs)])
     taken: set[Entry] = set()
 
     def direct(store: Store) -> Store:
@@ -111,5 +112,13 @@ def _copy(entry: Entry) -> Entry:
     return Node(unary.copy, [entry], types=types_of([entry]), origin=entry.node.origin).outputs[0]
 
 
-def _within(span: range, extent: range) -> bool:
-    return not span or (extent.start <= span.start and span.stop <= extent.stop)
+def _checked_layout(view: Node, source: Layout) -> Layout | None:
+    """The last guard before addresses reach native code."""
+    assert view.op and isinstance(view.op.lowering, View)
+    layout = view.op.lowering.relayout(source, **view.attrs)
+    if layout is not None:
+        span, limit = layout.span, source.span
+        inside = not span or (limit.start <= span.start and span.stop <= limit.stop)
+        if not inside or layout.shape != view.outputs[0].shape:
+            raise IndexingError(f"{view.origin}: its view reaches outside its input")
+    return layout

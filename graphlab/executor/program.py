@@ -45,18 +45,15 @@ class Program:
         first = deepest_first([store.entry for store in forward])
         second = deepest_first([store.entry for store in backward], beyond=set(first))
         outside = {**arguments, **{store.entry: store.buffer for store in stores}}
-        for entry in (e for node in (*first, *second) for e in node.inputs if is_constant(e)):
+        leaves = {e for node in (*first, *second) for e in node.inputs if e.node.op is None}
+        for entry in filter(is_constant, leaves):
             outside[entry] = to_device(ctx, entry.node.attrs["data"])
-        passes = make_steps([fuse(nodes, backend.is_loop) for nodes in (first, second)], outside)
-        read_later = {places.root(entry) for step in passes[1] for entry in step.inputs}
+        groups = [fuse(nodes, backend.is_loop) for nodes in (first, second)]
+        passes = make_steps(groups, places, outside)
+        read_later = {root for step in passes[1] for root in step.roots}
         pinned = {entry for step in passes[0] for entry in step.outputs if entry in read_later}
-
-        def arena_size(entry: Entry) -> int:
-            return 0 if entry in outside else entry.nbytes
-
-        self.forward_steps, self.backward_steps = passes = [
-            schedule(steps, places, arena_size, pinned) for steps in passes
-        ]
+        passes = [schedule(steps, outside, pinned) for steps in passes]
+        self.forward_steps, self.backward_steps = passes
         steps = self.forward_steps + self.backward_steps
         self.bindings = Bindings(ctx, places, outside, {s.entry: s.req for s in stores})
         for step in steps:

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from graphlab.executor.places import Places, is_view
 from graphlab.ir.graph import Entry, Node, post_order, topological
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Step:
-    """One node, or several in one loop. `outputs` are the values that it leaves in memory."""
+    """One node, or several in one loop.
+
+    `roots` own the storage of its inputs, and `outputs` are the values that it leaves in memory.
+    """
 
     nodes: list[Node]
     inputs: list[Entry]
+    roots: list[Entry]
     outputs: list[Entry]
     workspace_bytes: int = 0
 
@@ -24,18 +28,19 @@ class Step:
 def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> list[Node]:
     """The op nodes in depth-first order, so that no shallow operand waits for a deep one."""
     depth: dict[Node, int] = {}
+    producers: dict[Node, list[Node]] = {}
     for node in topological(outputs, beyond=beyond):
         if node.op:
-            depth[node] = 1 + max([depth.get(entry.node, 0) for entry in node.inputs], default=0)
-
-    def producers(entries: Sequence[Entry]) -> list[Node]:
-        nodes = [entry.node for entry in entries if entry.node in depth]
-        return sorted(nodes, key=depth.__getitem__, reverse=True) if len(nodes) > 1 else nodes
-
-    return post_order(producers(outputs), lambda node: producers(node.inputs))
+            producers[node] = earlier = [e.node for e in node.inputs if e.node in depth]
+            earlier.sort(key=depth.__getitem__, reverse=True)
+            depth[node] = depth[earlier[0]] + 1 if earlier else 0
+    heads = [entry.node for entry in outputs if entry.node in depth]
+    return post_order(sorted(heads, key=depth.__getitem__, reverse=True), producers.__getitem__)
 
 
-def make_steps(passes: Sequence[list[list[Node]]], stored: Container[Entry]) -> list[list[Step]]:
+def make_steps(
+    passes: Sequence[list[list[Node]]], places: Places, stored: Container[Entry]
+) -> list[list[Step]]:
     """A step for each group of nodes, other than views, in each pass."""
     inputs = {}
     for group in (group for groups in passes for group in groups):
@@ -49,22 +54,22 @@ def make_steps(passes: Sequence[list[list[Node]]], stored: Container[Entry]) -> 
     read = {entry for entries in inputs.values() for entry in entries}
 
     def step(group: list[Node]) -> Step:
-        results = [entry for node in group for entry in node.outputs]
-        kept = [entry for entry in results if len(group) == 1 or entry in read or entry in stored]
-        return Step(group, inputs[group[0]], kept)
+        kept = list(group[0].outputs)
+        if len(group) > 1:
+            kept = [e for node in group for e in node.outputs if e in read or e in stored]
+        operands = inputs[group[0]]
+        return Step(group, operands, list(map(places.root, operands)), kept)
 
     return [[step(group) for group in groups if not is_view(group[0])] for groups in passes]
 
 
-def schedule(
-    steps: list[Step], places: Places, size: Callable[[Entry], int], pinned: Container[Entry]
-) -> list[Step]:
+def schedule(steps: list[Step], outside: Container[Entry], pinned: Container[Entry]) -> list[Step]:
     """Keep the given order, but run a step as soon as it can if it frees as much as it takes.
 
-    `size` gives a value's bytes in the arena. Values that are `pinned` are never freed.
+    Values `outside` the arena count for nothing, and those that are `pinned` are never freed.
     """
-    producer = {entry: index for index, step in enumerate(steps) for entry in step.outputs}
-    reads = [{root for e in step.inputs if (root := places.root(e)) in producer} for step in steps]
+    size = {e: 0 if e in outside else e.nbytes for step in steps for e in step.outputs}
+    reads = [size.keys() & step.roots for step in steps]
     readers: dict[Entry, set[int]] = defaultdict(set)
     for index, roots in enumerate(reads):
         for root in roots:
@@ -73,8 +78,8 @@ def schedule(
     ready: list[tuple[bool, int]] = []
 
     def offer(index: int) -> None:
-        freed = sum(size(r) for r in reads[index] if len(readers[r]) == 1 and r not in pinned)
-        heapq.heappush(ready, (sum(map(size, steps[index].outputs)) > freed, index))
+        freed = sum([size[r] for r in reads[index] if len(readers[r]) == 1 and r not in pinned])
+        heapq.heappush(ready, (sum(map(size.__getitem__, steps[index].outputs)) > freed, index))
 
     for index, count in enumerate(missing):
         if not count:

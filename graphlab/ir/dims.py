@@ -136,6 +136,8 @@ class Dim:
 
 Size: TypeAlias = int | Dim
 Shape: TypeAlias = tuple[Size, ...]
+_NESTED = (Dim, tuple)
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 def named(name: str) -> Dim:
@@ -182,8 +184,8 @@ def substitute(value: Any, sizes: Mapping[str, Any]) -> Any:
 def names_in(value: Any) -> frozenset[str]:
     """The names in a Dim, or in the Dims of nested tuples."""
     if isinstance(value, tuple):
-        return frozenset().union(*map(names_in, value))
-    return value.names if isinstance(value, Dim) else frozenset()
+        return _NO_NAMES.union(*[names_in(v) for v in value if isinstance(v, _NESTED)])
+    return value.names if isinstance(value, Dim) else _NO_NAMES
 
 
 def split_linear(value: Dim, name: str) -> tuple[Any, Any] | None:

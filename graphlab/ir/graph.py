@@ -7,7 +7,7 @@ import gc
 import math
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -34,11 +34,11 @@ class Entry(Value):
     @property
     def sizes(self) -> tuple[int, ...]:
         """The shape, in a graph that has been bound."""
-        return cast(tuple[int, ...], self.shape)
+        return self.shape  # type: ignore[return-value]
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.sizes) * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize  # type: ignore[arg-type, no-any-return]
 
 
 class Node:
@@ -64,9 +64,11 @@ class Node:
     ) -> None:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
         self.name, self.annotations, self.origin = name, annotations, origin
-        count = len(op.output_names(op.complete(attrs))) if op and types is None else 1
-        self.outputs = tuple(
-            [Entry(self, index, type_) for index, type_ in enumerate(types or [None] * count)]
+        slots = types or [None] * (len(op.output_names(op.complete(attrs))) if op else 1)
+        self.outputs: tuple[Entry, ...] = (
+            (Entry(self, 0, slots[0]),)
+            if len(slots) == 1
+            else tuple(Entry(self, index, type_) for index, type_ in enumerate(slots))
         )
 
     def __str__(self) -> str:
@@ -120,11 +122,24 @@ def post_order(roots: Iterable[_T], children: Callable[[_T], Iterable[_T]]) -> l
 
 def topological(outputs: Iterable[Entry], *, beyond: Container[Node] = ()) -> list[Node]:
     """The nodes that `outputs` depend on, in MXNet's order, stopping short of those `beyond`."""
-
-    def producers(entries: Iterable[Entry]) -> list[Node]:
-        return [entry.node for entry in entries if entry.node not in beyond]
-
-    return post_order(producers(outputs), lambda node: producers(node.inputs))
+    # Every pass starts here, so this is `post_order` without its call per node.
+    order: list[Node] = []
+    seen: set[Node] = set()
+    path: list[Node] = []
+    pending = [iter(outputs)]
+    while pending:
+        for entry in pending[-1]:
+            node = entry.node
+            if node not in seen and node not in beyond:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(node.inputs))
+                break
+        else:
+            pending.pop()
+            if path:
+                order.append(path.pop())
+    return order
 
 
 def rewrite(
@@ -134,7 +149,8 @@ def rewrite(
     mapped: dict[Entry, _T] = {}
     for node in topological(outputs):
         results = replace(node, [mapped[entry] for entry in node.inputs])
-        mapped.update(zip(node.outputs, results, strict=True))
+        for entry in node.outputs:
+            mapped[entry] = results[entry.index]
     return mapped
 
 

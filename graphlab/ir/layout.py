@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ class Layout(NamedTuple):
     offset: int = 0
 
     @staticmethod
+    @functools.lru_cache(maxsize=1024)
     def dense(shape: tuple[Any, ...]) -> Layout:
         """C order from the start of the storage."""
         strides = [1] * len(shape)
@@ -29,6 +31,8 @@ class Layout(NamedTuple):
     @property
     def is_dense(self) -> bool:
         """Whether the elements lie in C order from the start of the storage."""
+        if self is Layout.dense(self.shape):
+            return True
         pairs = zip(self.shape, self.strides, Layout.dense(self.shape).strides, strict=True)
         return self.offset == 0 and all(size == 1 or a == b for size, a, b in pairs)
 

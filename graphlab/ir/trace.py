@@ -26,8 +26,8 @@ class Tracer(Mode):
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
         if op.body and not (self.differentiable and op.has_gradient_rule):
-            return cast(Sequence[Entry], as_values(op.body(*inputs, **attrs)))
-        entries = cast(Sequence[Entry], inputs)
+            return cast("Sequence[Entry]", as_values(op.body(*inputs, **attrs)))
+        entries = cast("Sequence[Entry]", inputs)
         return Node(op, entries, attrs, types=op.infer(inputs, attrs), origin=self.origin).outputs
 
 

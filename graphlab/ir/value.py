@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from graphlab.ir.op import Op
 
 Attrs: TypeAlias = Mapping[str, Any]
+_NUMBERS = (float, complex, bool)
 
 
 class TensorType(NamedTuple):
@@ -199,9 +200,9 @@ class Value:
 
 def attrs_key(attrs: Attrs) -> tuple[Any, ...]:
     """A hashable form of attrs. Python equates 0.0 with -0.0 and 1 with 1.0; this does not."""
-    return tuple(
-        [(k, repr(v) if isinstance(v, float | complex | bool) else v) for k, v in attrs.items()]
-    )
+    if not attrs:
+        return ()
+    return tuple([(k, repr(v) if isinstance(v, _NUMBERS) else v) for k, v in attrs.items()])
 
 
 def as_values(results: Value | Sequence[Value]) -> Sequence[Value]:

@@ -34,7 +34,7 @@ def expand(
         if not inputs and "shape" in attrs:  # which may hold unknowns that inference has filled in
             attrs = {**attrs, "shape": shapes.shape(node.outputs[0])}
         try:
-            if concrete and (names := dims.names_in(tuple(attrs.values()))):
+            if concrete and attrs and (names := dims.names_in(tuple(attrs.values()))):
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
             return tracer.apply(node.op, inputs, attrs)

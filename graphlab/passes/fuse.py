@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphlab.ir.dims import Shape
 from graphlab.ir.graph import Entry, Node, post_order
@@ -16,12 +16,13 @@ _MAX_DISTINCT_NODES = 2000
 """Beyond this much distinct code, compiling would outweigh fusing: each op then gets a loop."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Group:
     nodes: list[Node]
     space: Shape | None  # the shape that the loop runs over; None if this is not a loop
     position: int
     level: int = 0
+    sources: list[_Group] = field(default_factory=list)
 
 
 def loop_space(node: Node) -> Shape:
@@ -35,20 +36,23 @@ def fuse(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[list[No
     A group of several nodes is one loop: all run over the same shape, and each reads only the
     current element of the others' results. Groups and their nodes come in topological order.
     """
-    groups = _merge_up(_merge_down(nodes, is_loop))
+    loops = set(filter(is_loop, nodes))
+    if len(loops) < 2:
+        return [[node] for node in nodes]
+    groups = _merge_up(_merge_down(nodes, loops))
     distinct = {tuple(node.op for node in group) for group in groups}
     if sum(len(ops) for ops in distinct if len(ops) > 1) > _MAX_DISTINCT_NODES:
         return [[node] for node in nodes]
     return groups
 
 
-def _merge_down(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[_Group]:
+def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
     """Delay each elementwise op into the first group that needs it, which makes no cycle."""
     groups: list[_Group] = []
     first_user: dict[Entry, _Group] = {}
     for position in reversed(range(len(nodes))):
         node = nodes[position]
-        space = loop_space(node) if is_loop(node) else None
+        space = loop_space(node) if node in loops else None
         group = first_user.get(node.outputs[0])
         if group is None or not (_is_pointwise(node) and _fits(group, space, 1)):
             group = _Group([], space, position)
@@ -71,8 +75,12 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
     producer: dict[Node, _Group] = {}
     for group in groups:
         edges = [(e, producer[e.node]) for n in group.nodes for e in n.inputs if e.node in producer]
-        level = max((source.level for _, source in edges), default=0)
-        latest = [(entry, source) for entry, source in edges if source.level == level]
+        level = max([source.level for _, source in edges], default=0)
+        latest = (
+            [(e, source) for e, source in edges if source.level == level]
+            if group.space is not None
+            else []
+        )
         host = latest[0][1] if latest else None
         if (
             host
@@ -83,16 +91,10 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
         else:
             host, group.level = group, level + 1
             merged.append(group)
-        producer.update(dict.fromkeys(group.nodes, host))
-    return [group.nodes for group in _in_dependency_order(merged, producer)]
-
-
-def _in_dependency_order(groups: list[_Group], producer: dict[Node, _Group]) -> list[_Group]:
-    def sources(group: _Group) -> list[_Group]:
-        found = (producer.get(entry.node, group) for n in group.nodes for entry in n.inputs)
-        return [source for source in found if source is not group]
-
-    return post_order(groups, sources)
+        host.sources += [source for _, source in edges if source is not host]
+        for node in group.nodes:
+            producer[node] = host
+    return [group.nodes for group in post_order(merged, lambda group: group.sources)]
 
 
 def _fits(group: _Group, space: Shape | None, count: int) -> bool:

@@ -19,6 +19,7 @@ from graphlab.ir.value import Attrs
 from graphlab.passes.explain import explain_shapes, list_operands
 
 _T = TypeVar("_T")
+_MAY_HOLD_NAMES = {Dim, tuple}
 
 
 class _Worklist(Generic[_T]):
@@ -48,6 +49,9 @@ class _Worklist(Generic[_T]):
                 if neighbour in self._idle:
                     self._idle.remove(neighbour)
                     self._queue.append(neighbour)
+
+    def _has_inputs(self, node: Node) -> bool:
+        return all(map(self.facts.__contains__, node.inputs))
 
     def _drain(self) -> None:
         while self._queue:
@@ -103,7 +107,7 @@ class ShapeInference(_Worklist[Shape]):
         """The node's parameters, complete, and with the sizes that have been solved."""
         assert node.op
         attrs = node.op.complete(node.attrs)
-        if not any(isinstance(value, Dim | tuple) for value in attrs.values()):
+        if _MAY_HOLD_NAMES.isdisjoint(map(type, attrs.values())):
             return attrs
         solved = {key: self.solver.resolve(value) for key, value in attrs.items()}
         return {key: float(v) if isinstance(v, Fraction) else v for key, v in solved.items()}
@@ -137,7 +141,7 @@ class ShapeInference(_Worklist[Shape]):
         for _ in range(len(waiting)):
             node = waiting.popleft()
             assert node.op
-            if any(entry not in self.facts for entry in node.inputs):
+            if not self._has_inputs(node):
                 if self._apply_ranks(node, node.op.default_ranks, node.inputs):
                     return True
                 waiting.append(node)
@@ -146,9 +150,9 @@ class ShapeInference(_Worklist[Shape]):
     def _visit(self, node: Node) -> bool:
         assert node.op
         self.solver.site = node
-        if any(entry not in self.facts for entry in node.inputs):
+        if not self._has_inputs(node):
             self._apply_ranks(node, node.op.rank_rule, node.inputs)
-            if any(entry not in self.facts for entry in node.inputs):
+            if not self._has_inputs(node):
                 self._apply_ranks(node, node.op.rank_rule, node.outputs)
                 return False
         inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
@@ -218,13 +222,14 @@ class TypeInference(_Worklist[DType]):
 
     def _visit(self, node: Node) -> bool:
         assert node.op
-        entries = (*node.inputs, *node.outputs)
-        shared = next((self.facts[entry] for entry in entries if entry in self.facts), None)
         for entry in node.inputs:
             if entry not in self.facts:
-                if shared is None or not isinstance(node.op.type_rule, SameType):
+                known = [self.facts[e] for e in (*node.inputs, *node.outputs) if e in self.facts]
+                if not known or not isinstance(node.op.type_rule, SameType):
                     return False
-                self._learn(entry, shared)
+                for other in node.inputs:
+                    if other not in self.facts:
+                        self._learn(other, known[0])
         try:
             inputs = [self.facts[entry] for entry in node.inputs]
             dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))

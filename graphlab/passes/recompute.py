@@ -19,6 +19,8 @@ def recompute_cheap_values(forward: Sequence[Entry], backward: Sequence[Entry]) 
     """New backward outputs, which repeat each short elementwise chain that starts from values
     that stay in memory anyway: arguments, outputs, and the operands of backward library calls."""
     forward_nodes = topological(forward)
+    if all(node.outputs[0].nbytes < _MIN_BYTES for node in forward_nodes):
+        return list(backward)
     in_forward = set(forward_nodes)
     backward_nodes = topological(backward, beyond=in_forward)
     kept = set(forward)

@@ -14,11 +14,11 @@ from typing import Any, cast
 from graphlab.context import activate, cpu
 from graphlab.errors import LinAlgError, MXNetError
 from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import Entry, constant, is_constant, topological
+from graphlab.ir.graph import Entry, Node, constant, is_constant, topological
 from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Value, as_values, attrs_key
+from graphlab.ir.value import Attrs, Value, attrs_key
 from graphlab.ops import arithmetic, unary, views
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
@@ -30,7 +30,7 @@ _SMALL_CONSTANT = 256
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     """An equivalent graph of primitives, in which each distinct expression is computed once."""
     nodes = topological(outputs)
-    uses = Counter(entry for node in nodes for entry in node.inputs) + Counter(outputs)
+    uses = Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
     mapped: dict[Entry, Entry] = {}
     with _Simplifier(for_fusion) as mode:
         for node in nodes:
@@ -40,8 +40,10 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
                     results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
             except MXNetError as error:
                 raise error.within(node.origin) from None
-            mapped.update(zip(node.outputs, results, strict=True))
-            mode.shared.update(mapped[entry] for entry in node.outputs if uses[entry] > 1)
+            for entry in node.outputs:
+                mapped[entry] = results[entry.index]
+                if uses[entry] > 1:
+                    mode.shared.add(mapped[entry])
     return [mapped[entry] for entry in outputs]
 
 
@@ -56,19 +58,24 @@ class _Simplifier(Tracer):
         if op.body:
             return tuple(super().apply(op, inputs, attrs))
         key = (op, attrs_key(attrs), *inputs)
-        if key in self._seen:
-            self.shared.update(self._seen[key])
+        if results := self._seen.get(key):
+            self.shared.update(results)
         else:
-            self._seen[key] = tuple(self._build(op, cast(Sequence[Entry], inputs), attrs))
-        return self._seen[key]
+            results = tuple(self._build(op, cast("Sequence[Entry]", inputs), attrs))
+            self._seen[key] = results
+        return results
 
     def _build(self, op: Op, inputs: Sequence[Entry], attrs: Attrs) -> Sequence[Entry]:
         types = op.infer(inputs, attrs)
-        rules = _RULES.get(op, ())
-        for rule in (*rules, _broadcast_last) if isinstance(op.lowering, Pointwise) else rules:
+        if isinstance(op.lowering, Pointwise):
+            # f(broadcast(x)) = broadcast(f(x))
+            sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
+            if sources != list(inputs):
+                return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
+        for rule in _RULES.get(op, ()):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
-                return cast(Sequence[Entry], as_values(result))
+                return [cast(Entry, result)]
         if all(map(is_constant, inputs)):
             data = [entry.node.attrs["data"] for entry in inputs]
             limit = max(sum(array.size for array in data), _SMALL_CONSTANT) if data else math.inf
@@ -78,7 +85,7 @@ class _Simplifier(Tracer):
                         return list(map(constant, evaluate(op, cpu(), data, attrs, types)))
                 except LinAlgError:
                     pass  # it fails again when the graph runs, which is where users expect it
-        return super().apply(op, inputs, attrs)
+        return Node(op, inputs, attrs, types=types, origin=self.origin).outputs
 
 
 _Rule = Callable[..., Value | None]
@@ -92,19 +99,6 @@ def _rewrites(*ops: Op) -> Callable[[_Rule], _Rule]:
         return rule
 
     return declare
-
-
-def _before(entry: Entry, op: Op) -> Entry:
-    """The input of the node that made the entry if that node is an `op`, else the entry."""
-    return entry.node.inputs[0] if entry.node.op is op else entry
-
-
-def _broadcast_last(_: _Simplifier, op: Op, *inputs: Entry, **attrs: Any) -> Value | None:
-    """f(broadcast(x)) = broadcast(f(x))."""
-    if all(entry.node.op is not views.broadcast for entry in inputs):
-        return None
-    ((shape, _dtype),) = op.infer(inputs, attrs)
-    return op(*[_before(entry, views.broadcast) for entry in inputs], **attrs).broadcast_to(shape)
 
 
 @_rewrites(

@@ -53,7 +53,7 @@ class Native(Interpreter):
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
         if self.is_loop(node):
             loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
-            shape = cast(tuple[int, ...], loop_space(node))
+            shape = cast("tuple[int, ...]", loop_space(node))
             reduced = tuple(map(_is_reduced, step.outputs))
 
             def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
@@ -102,20 +102,14 @@ class Native(Interpreter):
         sizes = (len(template.values) for template in templates)
         starts = list(itertools.accumulate(sizes, initial=3 + len(steps)))
         table = np.empty(starts[-1], np.int64)
-        address, arena = table.ctypes.data, bindings.arena.ctypes.data
-
-        def storage(owner: Entry | Step) -> int:
-            if owner in bindings.outside:
-                return int(bindings.outside[owner].ctypes.data)
-            return int(arena + bindings.blocks[owner].offset)
-
+        address, storage = table.ctypes.data, bindings.addresses
         roots = [address + 8 * (at + t.root) for at, t in zip(starts, templates, strict=False)]
         table[: starts[0]] = [driver().sequence, len(steps), 0, *roots]
         for step, template, (start, end) in zip(
             steps, templates, itertools.pairwise(starts), strict=True
         ):
-            operands = [storage(bindings.places.root(e)) for e in (*step.inputs, *step.outputs)]
-            workspace = storage(step) if step.workspace_bytes else 0
+            operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
+            workspace = storage.get(step, 0)
             operands += self._prepared[step][1]
             template.write(table[start:end], address + 8 * start, workspace, operands)
         origins, native = [step.nodes[0].origin for step in steps], run_sequence()
