@@ -12,6 +12,10 @@ from graphlab.ir.lowering import Pointwise
 _MAX_GROUP = 32
 """LLVM's time grows faster than a function's size."""
 
+_MAX_HELD = 3
+"""A loop needs all of its operands in memory at once. This limits the full-size intermediates
+that fusing adds to those, on the input side and on the output side."""
+
 _MAX_DISTINCT_NODES = 2000
 """Beyond this much distinct code, compiling would outweigh fusing: each op then gets a loop."""
 
@@ -22,6 +26,8 @@ class _Group:
     space: Shape | None  # the shape that the loop runs over; None if this is not a loop
     position: int
     level: int = 0
+    inputs_held: int = 0
+    outputs_held: int = 0
     sources: list[_Group] = field(default_factory=list)
 
 
@@ -50,13 +56,16 @@ def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
     """Delay each elementwise op into the first group that needs it, which makes no cycle."""
     groups: list[_Group] = []
     first_user: dict[Entry, _Group] = {}
+    unfusable = set(nodes) - loops
     for position in reversed(range(len(nodes))):
         node = nodes[position]
         space = loop_space(node) if node in loops else None
         group = first_user.get(node.outputs[0])
-        if group is None or not (_is_pointwise(node) and _fits(group, space, 1)):
+        held = len({e for e in node.inputs if e.node in unfusable and e.shape == space})
+        if not (group and _is_pointwise(node) and _fits(group, space, 1, held, 0)):
             group = _Group([], space, position)
             groups.append(group)
+        group.inputs_held += held
         group.nodes.append(node)
         for entry in node.inputs:
             if entry not in first_user or group.position < first_user[entry].position:
@@ -82,12 +91,15 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
             else []
         )
         host = latest[0][1] if latest else None
+        results = int(_is_pointwise(group.nodes[-1]))
         if (
             host
-            and _fits(host, group.space, len(group.nodes))
+            and _fits(host, group.space, len(group.nodes), group.inputs_held, results)
             and all(source is host and _is_pointwise(entry.node) for entry, source in latest)
         ):
             host.nodes += group.nodes
+            host.inputs_held += group.inputs_held
+            host.outputs_held += results
         else:
             host, group.level = group, level + 1
             merged.append(group)
@@ -97,8 +109,13 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
     return [group.nodes for group in post_order(merged, lambda group: group.sources)]
 
 
-def _fits(group: _Group, space: Shape | None, count: int) -> bool:
-    return space is not None and group.space == space and len(group.nodes) + count <= _MAX_GROUP
+def _fits(group: _Group, space: Shape | None, nodes: int, inputs: int, outputs: int) -> bool:
+    return (
+        space is not None
+        and group.space == space
+        and len(group.nodes) + nodes <= _MAX_GROUP
+        and max(group.inputs_held + inputs, group.outputs_held + outputs) <= _MAX_HELD
+    )
 
 
 def _is_pointwise(node: Node) -> bool:

@@ -141,8 +141,9 @@ def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float
     if alpha != 0 and A.shape[-1] == 1:
         return A * B * alpha
     if alpha != 0 and mode.for_fusion and A.shape[-2] == B.shape[-1] == 1:
-        terms = A * B.mT
-        return reduce_sum(terms, axes=(terms.ndim - 1,)) * alpha
+        # Undo a transpose rather than add one: a view would keep its input from fusing.
+        terms, axis = (A.mT * B, -2) if A.node.op is views.transpose else (A * B.mT, -1)
+        return reduce_sum(terms, axes=(terms.ndim + axis,)) * alpha
     return None
 
 

@@ -1,0 +1,7 @@
+"""`python -m graphlab`."""
+
+import sys
+
+from graphlab.cli import main
+
+sys.exit(main())

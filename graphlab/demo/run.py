@@ -1,0 +1,90 @@
+"""Fit the model to the earlier years, and test it on the later ones."""
+
+import statistics
+import time
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from tqdm import tqdm
+
+import graphlab as mx
+from graphlab.demo.model import HYPERPARAMETERS, build
+from graphlab.symbol.executor import Executor
+
+FIRST_UNSEEN_YEAR = 1997
+MAX_ITERATIONS = 100
+
+Array = np.ndarray[Any, Any]
+
+
+def load_series() -> tuple[Array, Array]:
+    """The middle of each month in years, and its CO2 in ppm, as columns."""
+    with (resources.files(__package__) / "co2.csv").open(encoding="utf-8") as file:
+        year, month, ppm = np.loadtxt(file, delimiter=",", comments=["#", "year"], unpack=True)
+    return (year + (month - 0.5) / 12)[:, None], ppm[:, None]
+
+
+def fit(executor: Executor) -> list[float]:
+    """Leave the best hyperparameters in the executor, and give the seconds of each step."""
+    seconds = []
+
+    def objective(logs: Array) -> tuple[float, Array]:
+        start = time.perf_counter()
+        (loss,) = executor.forward(True, **dict(zip(HYPERPARAMETERS, logs[:, None], strict=True)))
+        executor.backward()
+        seconds.append(time.perf_counter() - start)
+        progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
+        return loss.item(), np.ravel([np.asarray(executor.grad_dict[n]) for n in HYPERPARAMETERS])
+
+    start = np.log([value for value, _ in HYPERPARAMETERS.values()])
+    # Within these bounds the covariance stays positive definite in float64.
+    bounds = [(log - 4, log + 3) for log in start]
+    with tqdm(desc="L-BFGS", total=MAX_ITERATIONS) as progress:
+        best = minimize(
+            objective,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            callback=lambda _: progress.update(),
+            options={"maxiter": MAX_ITERATIONS},
+        )
+        objective(best.x)
+        progress.total = progress.n
+    return seconds
+
+
+def main() -> None:
+    """Print the shapes, the memory plan, the fit and its error."""
+    times, ppm = load_series()
+    seen = times[:, 0] < FIRST_UNSEEN_YEAR
+    level, (loss, forecast) = ppm[seen].mean(), build()
+    print("A Gaussian process for CO2 at Mauna Loa (data: Keeling and Whorf, Scripps, via CDIAC)")
+
+    print("\nShapes, with N observed and M future months left symbolic")
+    both = mx.sym.Group([loss, forecast])
+    arguments, outputs, _ = both.infer_shape()
+    names = both.list_arguments() + both.list_outputs()
+    for name, shape in zip(names, arguments + outputs, strict=True):
+        print(f"  {name:15}{shape}")
+
+    requests = dict.fromkeys(HYPERPARAMETERS, "write")
+    executor = loss.simple_bind(mx.cpu(), grad_req=requests, N=seen.sum())
+    executor.copy_params_from({"t": times[seen], "y": ppm[seen] - level})
+    print(f"\nMemory plan for N = {seen.sum()}, forward and backward\n  {executor.memory_plan}\n")
+    seconds = fit(executor)
+
+    print(f"\nFitted hyperparameters (log likelihood {-executor.outputs[0].item():.2f})")
+    for name, (_, unit) in HYPERPARAMETERS.items():
+        print(f"  {name:15}{np.exp(executor.arg_dict[name].item()):8.3f} {unit}".rstrip())
+
+    arrays = {"future": mx.nd.array(times[~seen], dtype="float64"), **executor.arg_dict}
+    mean, deviation = (out.asnumpy() for out in forecast.eval(mx.cpu(), **arrays))
+    errors = level + mean - ppm[~seen]
+    print(f"\nForecast of {errors.size} unseen months, {FIRST_UNSEEN_YEAR} to {int(times.max())}")
+    print(f"  root mean square error {np.sqrt(np.mean(errors**2)):.2f} ppm")
+    print(f"  {np.mean(np.abs(errors) < 1.96 * deviation):.0%} of them within the 95% interval")
+    step = f"{1e3 * statistics.median(seconds):.1f} ms"
+    print(f"\nTime per step: {step} (median of {len(seconds)}, {executor.backend} back end)")

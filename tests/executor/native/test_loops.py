@@ -1,0 +1,116 @@
+import sys
+import tracemalloc
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import graphlab as mx
+from graphlab.executor.native.loop_kernel import Access, kernel_source
+from graphlab.ir.loops import LoopBuilder
+from tests.graphs import bind, evaluate
+
+S = mx.sym
+x, y = S.var("x"), S.var("y")
+
+
+@pytest.fixture(autouse=True)
+def native(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos"])
+def test_vector_math_is_within_four_ulps_over_the_whole_range(name, dtype, rng):
+    info = np.finfo(dtype)
+    limits = np.log([float(info.max), float(info.smallest_subnormal)])
+    sizes = [
+        np.exp(np.sort(rng.uniform(*limits[::-1], 20_000))),
+        *(rng.uniform(0, top, 10_000) for top in (1, 20, 800, 5e5)),
+        *(abs(limit) + np.linspace(-1, 1, 500) for limit in limits),
+        1 + np.linspace(-1e-4, 1e-4, 500),
+        np.pi / 2 * np.arange(2000),
+        [0, np.inf, np.nan, info.max, info.smallest_normal, info.smallest_subnormal],
+    ]
+    values = np.concatenate([*sizes, *map(np.negative, sizes)]).astype(dtype)
+    got = evaluate(getattr(S, name)(x), x=values)
+    with np.errstate(all="ignore"):
+        want = getattr(np, name)(values.astype(np.longdouble)).astype(dtype)
+    ordinary = np.isfinite(want) & (abs(want) < info.max)
+    assert_array_equal(got[~ordinary], want[~ordinary])
+    got, want = got[ordinary], want[ordinary]
+    assert (abs(got - want) / np.spacing(abs(want))).max() <= 4
+    assert_array_equal(np.signbit(got), np.signbit(want))
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_long_float32_sums_stay_accurate(axis, backend):
+    value = np.full((300_001, 3), 0.3, np.float32)
+    assert_allclose(evaluate(S.sum(x, axis=axis), x=value), value.sum(axis, np.float64), rtol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [1, 7, 8, 17, 33])
+def test_the_end_of_a_row_is_left_alone(columns):
+    whole = mx.nd.zeros((3, columns))
+    executor = (x * 2).bind(mx.cpu(), [mx.nd.ones((1, columns))], [whole[1:2]])
+    executor.forward()
+    executor.backward()
+    assert_array_equal(whole.asnumpy(), np.broadcast_to([[0], [2], [0]], (3, columns)))
+
+
+def test_extremes_keep_nan(backend):
+    value = np.array([[1, np.nan, 3], [-np.inf, -5, -2]])
+    largest, smallest, clipped = evaluate(S.Group([x.max(1), x.min(0), S.relu(x)]), x=value)
+    assert_array_equal(largest, value.max(1))
+    assert_array_equal(smallest, value.min(0))
+    assert_array_equal(clipped, np.maximum(value, 0))
+
+
+def test_integer_division_truncates_and_never_traps(backend):
+    a, b = np.array([[7, -7, 7, 5, -(2**31)], [2, 2, -2, 0, -1]], np.int32)
+    assert_array_equal(evaluate(x / y, x=a, y=b), [3, -3, -3, 0, -(2**31)])
+
+
+def test_a_step_is_one_native_call_and_allocates_nothing():
+    loss = S.linalg.sumlogdiag(S.linalg.potrf(S.exp(-S.square(x - x.T)) + y))
+    executor = bind(loss, {"x": np.arange(100.0)[:, None], "y": np.eye(100)})
+    program, calls = executor._compiled.program, []
+    assert executor.interpreted_ops == []
+    assert len(program.forward_steps + program.backward_steps) > 8
+    tracemalloc.start()
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    try:
+        program.forward()
+        program.backward()
+    finally:
+        sys.setprofile(None)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert calls == ["forward", "run", "backward", "run"]
+    assert peak < 10_000
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "width", "instruction"),
+    [
+        ("x86_64-linux-gnu", "x86-64", 16, "mulps"),
+        ("x86_64-linux-gnu", "haswell", 32, "ymm"),
+        ("x86_64-linux-gnu", "skylake-avx512", 64, "zmm"),
+        ("aarch64-linux-gnu", "generic", 16, "fmla"),
+    ],
+)
+def test_loops_compile_to_vector_code_for_other_cpus(triple, cpu, width, instruction):
+    builder = LoopBuilder()
+    a, b = (builder.load(np.dtype("float32")) for _ in range(2))
+    value = np.tanh(a) * np.log(b) + 2
+    loop = builder.finish((value, None), (value.astype("float64"), "add"))
+    accesses = (Access.CONTIGUOUS, Access.STRIDED, Access.CONTIGUOUS, Access.BROADCAST)
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        machine = llvm.Target.from_triple(triple).create_target_machine(cpu)
+    except RuntimeError:
+        pytest.skip(f"this llvmlite has no target {triple}")
+    module = llvm.parse_assembly(kernel_source(loop, accesses, width))
+    assert instruction in machine.emit_assembly(module)

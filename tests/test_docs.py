@@ -1,0 +1,42 @@
+"""The README, the pages under docs/, the examples and the demo all run."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from graphlab import cli
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def run_script(path, folder):
+    done = subprocess.run([sys.executable, path], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_page(page, tmp_path):
+    text = page.read_text(encoding="utf-8")
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text)):
+        assert (page.parent / link).exists()
+    # A process of its own, because a page may register ops or change global modes.
+    (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(text)), encoding="utf-8")
+    run_script(tmp_path / "page.py", tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example(path, tmp_path):
+    assert run_script(path, tmp_path)
+
+
+def test_demo(capsys):
+    assert cli.main(["demo"]) == 0
+    report = capsys.readouterr().out
+    assert "(N, 1)" in report
+    assert float(re.search(r"root mean square error ([\d.]+)", report)[1]) < 3
