@@ -53,6 +53,7 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """Load on first use what most programs never need."""
-    if name in ("test_utils",):
+    name = "viz" if name == "visualization" else name
+    if name in ("test_utils", "viz"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
