@@ -362,6 +362,12 @@ def _extreme(function: str, values: Iterable[Any], sign: int) -> Any:
 def _lower_bound(value: Any) -> Any:
     total: Any = 0
     for monomial, coefficient in _terms(value).items():
+        match monomial:
+            case (_Call(function="//", arguments=(top, int(bottom))),) if coefficient < 0:
+                # -(p // c) >= -p / c, which may cancel against other terms.
+                rounded = _from_terms({monomial: coefficient})
+                return _lower_bound(value - rounded + coefficient * top / bottom)
+    for monomial, coefficient in _terms(value).items():
         bounds = [_factor_bound(factor) for factor in monomial]
         if monomial and (coefficient < 0 or min(bounds) < 0):
             return -math.inf

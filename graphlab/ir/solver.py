@@ -180,8 +180,14 @@ class Solver:
         difference = a - b
         if not isinstance(difference, Dim):
             return difference == 0
-        # The newest of the solver's own unknowns goes first, so that the user's names survive.
-        names = sorted(difference.names, key=lambda n: (n[0] == "?", n[0] == "_", n), reverse=True)
+        # The newest of the solver's own unknowns goes first, so that the user's names survive;
+        # and of those, the names on the left.
+        left = dims.names_in(a)
+        names = sorted(
+            difference.names,
+            key=lambda n: (n[0] == "?", n[0] == "_", dims.is_user_name(n) and n not in left, n),
+            reverse=True,
+        )
         candidates = [name for name in names if not dims.is_user_name(name)] or names
         solutions = []
         for name in candidates:

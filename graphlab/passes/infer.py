@@ -116,7 +116,7 @@ class ShapeInference(_Worklist[Shape]):
         shapes = [node.attrs.get("shape") for node in nodes]
         binding = [shape for shape in shapes if given is None or dims.names_in(shape)]
         self.solver.site = nodes[0]
-        for shape in (*binding, given):
+        for shape in (given, *binding):
             if shape is not None:
                 filled = tuple(self.solver.unknown() if size is None else size for size in shape)
                 self._assign(nodes[0].outputs[0], filled, "its shape must match its declaration")

@@ -31,6 +31,8 @@ def with_output(symbol, shape):
         (S.slice(x, begin=(2,), end=(None,)), (N - 2, 3)),
         (S.slice(S.concat(x, y, dim=0), begin=(N,), end=(N + M,)), (M, 3)),
         (S.split(x, num_outputs=2, axis=0)[0], (N // 2, 3)),
+        (S.slice(x, begin=(0,), end=(N // 2,)), (N // 2, 3)),
+        (S.elemwise_add(x, y), (N, 3)),
         (x @ y.T, (N, M)),
         (S.eye(2 * N) @ S.zeros((2 * N, M)), (2 * N, M)),
         (x + y, (mx.Dim("broadcast(N, M)"), 3)),
@@ -108,6 +110,7 @@ def test_a_zero_in_zeros_is_inferred():
 
 def test_a_given_shape_replaces_numbers_but_not_names():
     assert output(S.var("a", shape=(2, 3)), a=(5, 6)) == (5, 6)
+    assert output(S.var("a", shape=("N", 3)), a=("Z", 3)) == (mx.Dim("Z"), 3)
     with pytest.raises(mx.ShapeError, match=r"declared as \(N, 3\) and given as \(5, 6\)"):
         S.var("a", shape=("N", 3)).infer_shape(a=(5, 6))
 
