@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphlab.autograd.playback import Playback
 from graphlab.autograd.scopes import Scope
 from graphlab.context import activate, allocate
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import is_inexact
-from graphlab.ndarray import tape
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops import creation, unary, views
 
@@ -42,31 +42,26 @@ def backward(
     A head gradient that is None is all ones. Unless `retain_graph`, the recording is freed.
     """
     arrays = _arrays("heads", heads)
+    ctx = common_context(arrays)
     with Scope(recording=False, training=train_mode):
-        seeds = _seeds(arrays, head_grads)
-        tensors = [head for head, _ in seeds]
-        records = tape.records_behind(tensors)
-        wanted = [
-            x for x in tape.variables_behind(tensors, records) if x.history.req is not Req.kNullOp
-        ]
-        ctx = common_context(arrays)
-        found = tape.gradients(records, seeds, wanted, ctx, create_graph=False)
+        playback, seeds = _playback(arrays), _seeds(arrays, head_grads)
+        variables = [v for v in playback.variables if v.req is not Req.kNullOp]
+        wanted = [playback.variables[variable] for variable in variables]
+        found = playback.gradients(seeds, wanted, ctx, create_graph=False)
+    targets = [variable.grad._value for variable in variables]
+    results = [0 if g is None else g.data for g in found]
     # A result may be a view of a head gradient, which may itself be some variable's `grad`.
-    targets = [x.history.grad._value for x in wanted]
-    written = {id(target.version) for target in targets}
-    results = [
-        0 if g is None else g.data.copy() if id(g.version) in written else g.data for g in found
-    ]
+    if any(seed.version is target.version for seed in seeds for target in targets):
+        results = [0 if g is None else g.data.copy() for g in found]
     with activate(ctx):
-        for x, target, result in zip(wanted, targets, results, strict=True):
-            if x.history.req is Req.kAddTo:
+        for variable, target, result in zip(variables, targets, results, strict=True):
+            if variable.req is Req.kAddTo:
                 target.data += result
             else:
                 target.data[...] = result
             target.version[0] += 1
     if not retain_graph:
-        for record in records:
-            record.release()
+        playback.release()
 
 
 def grad(
@@ -88,9 +83,8 @@ def grad(
         raise GradientError(f"grad: an array of {bad[0]} has no gradient")
     ctx = common_context([*arrays, *inputs])
     with Scope(recording=create_graph, training=train_mode):
-        seeds = _seeds(arrays, head_grads)
-        records = tape.records_behind([head for head, _ in seeds])
-        found = tape.gradients(records, seeds, wanted, ctx, create_graph=create_graph)
+        playback, seeds = _playback(arrays), _seeds(arrays, head_grads)
+        found = playback.gradients(seeds, wanted, ctx, create_graph=create_graph)
         results = []
         for x, g in zip(inputs, found, strict=True):
             if g is None:
@@ -101,8 +95,7 @@ def grad(
                 result = x._call(creation.zeros_like, x) + result
             results.append(result)
     if not (create_graph if retain_graph is None else retain_graph):
-        for record in records:
-            record.release()
+        playback.release()
     return results[0] if isinstance(variables, NDArray) else results
 
 
@@ -122,14 +115,18 @@ def _recorded(array: NDArray, advice: str) -> Tensor:
     return value
 
 
-def _seeds(heads: Sequence[NDArray], head_grads: Any) -> list[tuple[Tensor, Tensor]]:
+def _playback(heads: Sequence[NDArray]) -> Playback:
+    advice = "compute it inside `with autograd.record():`, from an array that has attach_grad()"
+    return Playback([_recorded(head, advice) for head in heads])
+
+
+def _seeds(heads: Sequence[NDArray], head_grads: Any) -> list[Tensor]:
     given = list(head_grads) if isinstance(head_grads, list | tuple) else [head_grads]
     if head_grads is None:
         given *= len(heads)
     if len(given) != len(heads):
         raise ArgumentError(f"there are {len(given)} head gradients for {len(heads)} heads")
-    advice = "compute it inside `with autograd.record():`, from an array that has attach_grad()"
-    return [(_recorded(h, advice), _seed(h, g)) for h, g in zip(heads, given, strict=True)]
+    return list(map(_seed, heads, given))
 
 
 def _seed(head: NDArray, given: Any) -> Tensor:

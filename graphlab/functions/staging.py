@@ -12,11 +12,18 @@ from graphlab.context import activate, array_module, current_context, to_device,
 from graphlab.errors import ArgumentTypeError, DTypeError, LinAlgError
 from graphlab.functions import trees
 from graphlab.functions.graphs import Compiled, as_composite
+from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype, is_inexact, real_dtype
-from graphlab.ir.graph import Entry, bulk_allocation, is_constant, topological, typed_variable
-from graphlab.ir.op import Op
-from graphlab.ir.recipe import recipe_for
+from graphlab.ir.graph import (
+    Entry,
+    bulk_allocation,
+    is_constant,
+    topological,
+    typed_variable,
+    types_of,
+)
+from graphlab.ir.recipe import Recipe
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import TensorType, Value
 from graphlab.ndarray import keys, state, tape
@@ -24,7 +31,6 @@ from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
 
 Function = Callable[..., Any]
 
-_MAX_CACHED = 64
 _NUMPY = (np.ndarray, np.number, np.bool_)
 _NUMBERS = (float, complex)
 _TRACED = (NDArray, *_NUMPY, *_NUMBERS)
@@ -47,7 +53,7 @@ def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = Fals
     if not callable(f):
         raise ArgumentTypeError(f"mx.{name} takes a function, not {type(f).__name__}")
     title = f"{name}({getattr(f, '__name__', 'f')})"
-    cache: dict[Any, _Specialized] = {}
+    cache: Cache[_Specialized] = Cache(64)
 
     @functools.wraps(f, updated=())
     def staged(*args: Any, **kwargs: Any) -> Any:
@@ -68,10 +74,7 @@ def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = Fals
                 f"{title}: an argument must be an array or hashable, not {kinds[0]}"
             ) from None
         if special is None:
-            special = _Specialized(body, title, structure, leaves)
-            if len(cache) >= _MAX_CACHED:
-                cache.pop(next(iter(cache)), None)
-            cache[key] = special
+            special = cache.put(key, _Specialized(body, title, structure, leaves))
         if not inf_on_failure:
             return special(leaves)
         try:
@@ -188,8 +191,9 @@ class _Specialized:
         return Compiled(self._ctx, self._inputs, self._outputs, [Req.kWriteTo] * len(self._outputs))
 
     @functools.cached_property
-    def _op(self) -> Op:
-        return as_composite(self._title, self._inputs, self._outputs)
+    def _recipe(self) -> Recipe:
+        op = as_composite(self._title, self._inputs, self._outputs)
+        return Recipe(op, types_of(self._inputs), {}, self._ctx)
 
     def __call__(self, leaves: list[Any]) -> Any:
         values = [leaves[position] for position in self._positions]
@@ -215,8 +219,7 @@ class _Specialized:
                 x._followable() if isinstance(x, NDArray) else Tensor(xp.array(x, entry.dtype))
                 for x, entry in zip(values, self._inputs, strict=True)
             ]
-        recipe = recipe_for(self._op, tensors, {}, self._ctx)
-        return tape.run(recipe, tensors, record=True, share=False)
+        return tape.run(self._recipe, tensors, record=True, share=False)
 
     def failure(self) -> Any:
         """The result ((value, aux), gradients) or (value, gradients), for a point that failed."""

@@ -78,16 +78,17 @@ def evaluate(
         raise AllocationError(f"the result does not fit in memory ({error})") from None
     finally:
         current_mode.reset(token)
-    xp, outputs = array_module(ctx), []
-    for result, (shape, dtype) in zip(
-        raw if isinstance(raw, tuple) else (raw,), types, strict=True
-    ):
-        result = xp.asarray(result, dtype)
-        if result.shape != shape:
-            raise ShapeError(f"the kernel gave shape {result.shape}, but the rule says {shape}")
-        borrowed = any(result is operand for operand in inputs) or result.base is not None
-        outputs.append(result.copy() if borrowed and not isinstance(op.lowering, View) else result)
-    return outputs
+    pairs = zip(raw if isinstance(raw, tuple) else (raw,), types, strict=True)
+    return [conform(op, ctx, result, inputs, type_) for result, type_ in pairs]
+
+
+def conform(op: Op, ctx: Context, raw: Any, inputs: Sequence[Buffer], type_: TensorType) -> Buffer:
+    """What a kernel returned, as an array of its type that is a view only if the op is one."""
+    result = array_module(ctx).asarray(raw, type_.dtype)
+    if result.shape != type_.shape:
+        raise ShapeError(f"the kernel gave shape {result.shape}, but the rule says {type_.shape}")
+    borrowed = result.base is not None or id(result) in map(id, inputs)
+    return result.copy() if borrowed and not isinstance(op.lowering, View) else result
 
 
 def call_kernel(

@@ -1,97 +1,229 @@
-"""Typed graphs as flat lists of kernel calls, so that eager mode traces each op only once."""
+"""Op calls as flat lists of kernel calls, so that eager mode expands each only once.
+
+Nothing here builds a `Node`, whose cycle with its outputs only the cycle collector can free.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from graphlab.context import Buffer, Context, activate, to_device
-from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import (
-    Entry,
-    Node,
-    is_constant,
-    rewrite,
-    topological,
-    typed_variable,
-    types_of,
-)
-from graphlab.ir.lowering import View
+from graphlab.errors import LinAlgError
+from graphlab.ir.caches import Cache
+from graphlab.ir.compute import Tensor, conform, evaluate
+from graphlab.ir.graph import Entry, is_constant, types_of
+from graphlab.ir.lowering import Pointwise, Reduction, View
 from graphlab.ir.shape_mode import is_np_shape
-from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, TensorType, Value, attrs_key
+from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, attrs_key
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
 
-_MAX_CACHED = 2048
+_SMALL_CONSTANT = 1024
+"""What does not depend on the inputs is computed once, if it has at most this many elements."""
 
 
-class Recipe:
-    """One op on inputs of given types: the nodes that gradients see, and the kernels to call.
+class Slot(Value):
+    """A value that will be found at `place` in the list that the kernels fill."""
 
-    Running it fills a list of slots, of which the first are the inputs.
+    __slots__ = ("place",)
+
+    def __init__(self, type_: TensorType, place: int) -> None:
+        (self.shape, self.dtype), self.place = type_, place
+
+
+class _Step(NamedTuple):
+    kernel: Callable[..., Any]
+    operands: tuple[int, ...]
+    results: int | slice
+    dead: list[int]
+
+
+class Kernels(Mode):
+    """Writes down the kernel calls that ops come down to, and runs them as often as asked."""
+
+    def __init__(self, ctx: Context) -> None:
+        self.ctx = ctx
+        self.blank: list[Buffer | None] = []
+        """The list before a run, which holds only constants."""
+        self.roots: list[int] = []
+        """For each place, the place whose memory it may be a view of; else itself."""
+        self._steps: list[_Step] = []
+
+    def new_slot(self, type_: TensorType, data: Buffer = None, root: int | None = None) -> Slot:
+        self.roots.append(len(self.blank) if root is None else root)
+        self.blank.append(data)
+        return Slot(type_, len(self.blank) - 1)
+
+    def slot(self, value: Value) -> Slot:
+        """The value as a slot. One from elsewhere must be a constant."""
+        if isinstance(value, Slot):
+            return value
+        if isinstance(value, Tensor):
+            data = value.data
+        else:
+            assert isinstance(value, Entry)
+            assert is_constant(value)
+            data = value.node.attrs["data"]
+        return self.new_slot(TensorType(value.shape, value.dtype), to_device(self.ctx, data.copy()))
+
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Value]:
+        if op.body:
+            return as_values(op.body(*inputs, **attrs))
+        types = op.infer(inputs, attrs)
+        operands = tuple([self.slot(value).place for value in inputs])
+        root = self.roots[operands[0]] if isinstance(op.lowering, View) else None
+        results = [self.new_slot(type_, root=root) for type_ in types]
+        first = results[0].place
+        places = first if len(results) == 1 else slice(first, first + len(results))
+        kernel, known = _kernel(op, self.ctx, attrs, types), [self.blank[i] for i in operands]
+        if all(data is not None for data in known) and (
+            root is not None or all(result.size <= _SMALL_CONSTANT for result in results)  # type: ignore[operator]
+        ):
+            try:
+                with activate(self.ctx):
+                    self.blank[places] = kernel(*known)
+                return results
+            except LinAlgError:
+                pass  # it fails again at each run
+        self._steps.append(_Step(kernel, operands, places, []))
+        return results
+
+    def keep_only(self, places: Iterable[int]) -> set[int]:
+        """Drop the steps that `places` do not need, free the rest early, and give what is read."""
+        needed, steps = set(places), []
+        for step in reversed(self._steps):
+            at = step.results
+            if at in needed if isinstance(at, int) else needed & {*range(at.start, at.stop)}:
+                step.dead.extend(set(step.operands) - needed)
+                needed.update(step.operands)
+                steps.append(step)
+        self._steps = steps[::-1]
+        return needed
+
+    def run(self, values: list[Buffer]) -> None:
+        """Fill a copy of `blank` that holds the inputs."""
+        fetch = values.__getitem__
+        with activate(self.ctx):
+            for kernel, operands, results, dead in self._steps:
+                values[results] = kernel(*map(fetch, operands))
+                for place in dead:
+                    values[place] = None
+
+    def __exit__(self, *details: object) -> None:
+        super().__exit__(*details)
+        del self._token  # which would keep an outer mode alive
+
+
+def _kernel(op: Op, ctx: Context, attrs: Attrs, types: Sequence[TensorType]) -> Callable[..., Any]:
+    """The function from an op's inputs to its output, or to a list if it has several."""
+    if len(types) > 1:
+        return lambda *inputs: evaluate(op, ctx, inputs, attrs, types)
+    if not isinstance(op.lowering, Pointwise | Reduction | View):
+        return lambda *inputs: evaluate(op, ctx, inputs, attrs, types)[0]
+    definition = functools.partial(op.definition, **attrs) if attrs else op.definition
+    ((shape, dtype),) = types
+    if isinstance(op.lowering, View) and shape:
+        return definition
+
+    def kernel(*inputs: Buffer) -> Buffer:
+        result = definition(*inputs)
+        if (
+            type(result) is np.ndarray
+            and result.dtype is dtype
+            and result.base is None
+            and result.shape == shape
+            and id(result) not in map(id, inputs)
+        ):
+            return result
+        return conform(op, ctx, result, inputs, types[0])
+
+    return kernel
+
+
+class Call(NamedTuple):
+    """An op as gradients see it. Values go by their numbers in a `Recipe`."""
+
+    op: Op | None
+    inputs: tuple[int, ...]
+    attrs: Attrs
+    outputs: range
+
+
+class Recipe(Kernels):
+    """One op on inputs of given types: the kernels to run, and the calls to differentiate.
+
+    The values are numbered, with the inputs first.
     """
 
+    _serials = itertools.count()
+
     def __init__(self, op: Op, types: Sequence[TensorType], attrs: Attrs, ctx: Context) -> None:
-        self.op, self.attrs, self.ctx = op, attrs, ctx
-        self.inputs = [typed_variable("", type_) for type_ in types]
-        op.infer(self.inputs, attrs)  # the op's own rules give the clearest errors
-        with Tracer(differentiable=True) as tracer:
-            self.outputs = tracer.apply(op, self.inputs, attrs)
-        self.nodes = topological(self.outputs)
-        with Tracer(differentiable=False):
-            flat = rewrite(self.outputs, to_primitives)
+        super().__init__(ctx)
+        self.op, self.attrs, self.serial = op, attrs, next(self._serials)
+        self.calls: list[Call] = []
+        self._numbers: dict[Value, int] = {self.new_slot(t): i for i, t in enumerate(types)}
+        self._depth = 0
+        inputs = list(self._numbers)
+        op.infer(inputs, attrs)  # the op's own rules give the clearest errors
+        with self:
+            self.outputs = [self._number(x) for x in self.apply(op, inputs, attrs)]
+        self.types = types_of(self._numbers)
+        self.places = [self.slot(value).place for value in self._numbers]
+        kept = {*self.places[len(inputs) :], *(self.places[number] for number in self.outputs)}
+        read = self.keep_only(kept | {self.roots[place] for place in kept})
+        self.read = [place for place in range(len(inputs)) if place in read]
+        """The inputs whose elements matter."""
+        self.results = [(n, self.places[n], self.roots[self.places[n]]) for n in self.outputs]
+        """For each output its number, its place and that place's root."""
+        del self._numbers
 
-        slots = {entry: slot for slot, entry in enumerate(self.inputs)}
-        self.roots = list(slots.values())
-        """For each slot, the slot whose memory it may be a view of; else itself."""
-        self._steps: list[tuple[Callable[..., list[Buffer]], list[int]]] = []
-        for node in topological(flat.values()):
-            if node.outputs[0] not in slots:
-                operands = [slots[entry] for entry in node.inputs]
-                self._steps.append((_kernel(node, ctx), operands))
-                is_view = node.op is not None and isinstance(node.op.lowering, View)
-                for entry in node.outputs:
-                    self.roots.append(self.roots[operands[0]] if is_view else len(slots))
-                    slots[entry] = len(slots)
-        self.slots = {entry: slots[value] for entry, value in flat.items()}
-        """Where each output of `nodes` is found."""
-        self.read = {slot for _, operands in self._steps for slot in operands}
-        self.read.update(self.slots[entry] for entry in self.outputs)
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Value]:
+        if self._depth or (op.body and not op.has_gradient_rule):
+            return super().apply(op, inputs, attrs)
+        operands = tuple(map(self._number, inputs))
+        self._depth += 1
+        results = super().apply(op, inputs, attrs)
+        self._depth -= 1
+        # An output is a value of its own, even where it is an input's elements.
+        outputs = [Slot(TensorType(x.shape, x.dtype), self.slot(x).place) for x in results]
+        self._log(op, operands, attrs, outputs)
+        return outputs
 
-    def run(self, slots: list[Buffer]) -> None:
-        """Append every other value to the inputs."""
-        with activate(self.ctx):
-            for kernel, operands in self._steps:
-                slots += kernel([slots[slot] for slot in operands])
+    def _number(self, value: Value) -> int:
+        if value not in self._numbers:
+            self._log(None, (), {}, [value])
+        return self._numbers[value]
+
+    def _log(
+        self, op: Op | None, operands: tuple[int, ...], attrs: Attrs, outputs: Sequence[Value]
+    ) -> None:
+        numbers = range(len(self._numbers), len(self._numbers) + len(outputs))
+        self._numbers.update(zip(outputs, numbers, strict=True))
+        self.calls.append(Call(op, operands, attrs, numbers))
+
+
+class PerOp(Cache[Cache[Any]]):
+    """A cache for each op, so that one whose scalar is new at each call crowds out no other."""
+
+    def __init__(self) -> None:
+        super().__init__(2048)
+
+    def __missing__(self, op: Op) -> Cache[Any]:
+        return self.put(op, Cache(128))
+
+
+_recipes = PerOp()
 
 
 def recipe_for(op: Op, inputs: Sequence[Value], attrs: Attrs, ctx: Context) -> Recipe:
     """The cached recipe for a call. `attrs` is complete."""
-    key = (op, *[(x.shape, x.dtype) for x in inputs], attrs_key(attrs), is_np_shape(), ctx)
-    recipe = _recipes.get(key)
-    if recipe is None:
-        if len(_recipes) >= _MAX_CACHED:
-            _recipes.clear()
-        recipe = _recipes[key] = Recipe(op, types_of(inputs), attrs, ctx)
-    return recipe
-
-
-_recipes: dict[Any, Recipe] = {}
-
-
-def to_primitives(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-    """For `rewrite` under a tracer: the node with its body, if it has one, in its place."""
-    if node.op and node.op.body:
-        return cast(Sequence[Entry], node.op.all(*inputs, **node.attrs))
-    return node.with_inputs(inputs).outputs
-
-
-def _kernel(node: Node, ctx: Context) -> Callable[[list[Buffer]], list[Buffer]]:
-    if node.op is None:
-        assert is_constant(node.outputs[0])
-        data = node.attrs["data"]
-        return lambda _: [to_device(ctx, data.copy())]
-    return functools.partial(evaluate, node.op, ctx, attrs=node.attrs, types=types_of(node.outputs))
+    device = (ctx.device_type, ctx.device_id)
+    key = (*[(x.shape, x.dtype) for x in inputs], attrs_key(attrs), is_np_shape(), device)
+    cache: Cache[Recipe] = _recipes[op]
+    return cache.get(key) or cache.put(key, Recipe(op, types_of(inputs), attrs, ctx))

@@ -50,7 +50,7 @@ from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for
 from graphlab.ir.value import Origin, Value, current_mode
-from graphlab.ndarray import state, tape
+from graphlab.ndarray import shortcuts, state, tape
 from graphlab.ops import gradient_control, unary
 
 _NO_DATA = (
@@ -251,11 +251,7 @@ class NDArray(Operand):
 
         That holds if the op comes down to those of `ops.views` and strides can express it.
         """
-        try:
-            operands, attrs = self._bind(op, (self, *args), kwargs)
-            result: Self = self._invoke(op, operands, attrs, {"share": True})
-        except MXNetError as error:
-            raise error.within(op.title)  # noqa: B904 - the same error, with its traceback
+        result: Self = self._dispatch(op, (self, *args), kwargs, True)
         copied = isinstance(result._value, Tensor) and result._value.version is not getattr(
             self._value, "version", None
         )
@@ -348,6 +344,36 @@ class NDArray(Operand):
         return NotImplemented
 
     @classmethod
+    def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
+        return cls._dispatch(op, args, kwargs, False)
+
+    @classmethod
+    def _dispatch(cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any], share: bool) -> Any:
+        tensors: list[Tensor] = []
+        key = None
+        if not (current_mode.get() or state.current_trace.get()):
+            key = shortcuts.signature(cls, args, kwargs, tensors)
+        if key is None and not share:
+            return super()._call(op, *args, **kwargs)
+        try:
+            if shortcut := shortcuts.known[op].get(key):
+                recipe, literals, ctx = shortcut
+                for position, literal in literals:
+                    tensors.insert(position, literal)
+                results = tape.run(recipe, tensors, state.is_recording(), share)
+                return cls(results[0], ctx) if len(results) == 1 else [cls(x, ctx) for x in results]
+            operands, attrs = cls._bind(op, args, kwargs)
+            options: dict[str, Any] = {"share": share}
+            result = cls._invoke(op, operands, attrs, options)
+            if key and (
+                shortcut := shortcuts.learn(options["recipe"], operands, args, len(tensors))
+            ):
+                shortcuts.known[op].put(key, shortcut)
+            return result
+        except MXNetError as error:
+            raise error.within(op.title)  # noqa: B904 - the same error, with its traceback
+
+    @classmethod
     def _invoke(
         cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
     ) -> Any:
@@ -373,8 +399,8 @@ class NDArray(Operand):
         if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
             results = state.require_trace().call(op, values, attrs, Origin(op.title))
         else:
-            recipe = recipe_for(op, values, attrs, ctx)
-            results = tape.run(recipe, values, record=recording, share="share" in options)
+            recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
+            results = tape.run(recipe, values, recording, options.get("share", False))
         arrays = [cls(result, ctx) for result in results]
         if targets:
             _check_targets(targets, results)

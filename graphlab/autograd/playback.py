@@ -1,0 +1,168 @@
+"""The reverse pass over a tape.
+
+The tape becomes a typed graph for `backpropagate`. A training loop records the same tape again
+and again, so from its second appearance on, the kernel calls of its reverse pass are kept.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from graphlab.context import Context
+from graphlab.errors import MXNetError
+from graphlab.ir.caches import Cache
+from graphlab.ir.compute import Tensor
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.recipe import Kernels, Slot
+from graphlab.ir.reverse import backpropagate
+from graphlab.ir.value import Origin, TensorType, Value
+from graphlab.ndarray import tape
+
+_Source = tuple[int, int]
+"""Where a value is kept: the position of a record, and a number in its recipe."""
+
+_seen: Cache[bool] = Cache(64)
+_passes: Cache[_Pass] = Cache(16)
+
+
+class Playback:
+    """The records behind some heads, and how they are connected."""
+
+    def __init__(self, heads: Sequence[Tensor]) -> None:
+        self.records = tape.records_behind(heads)
+        self.variables: dict[tape.Variable, Tensor] = {}
+        self._positions = {record: position for position, record in enumerate(self.records)}
+        self._ordinals: dict[tape.Variable, int] = {}
+        self._wiring = [tuple(map(self._name, record.inputs)) for record in self.records]
+        self._heads = tuple(map(self._name, heads))
+
+    def _name(self, tensor: Tensor) -> _Source | int | None:
+        """A name that is the same in every tape like this one: a variable's is an int."""
+        history = tensor.history
+        if history is None:
+            return None
+        if type(history) is tuple:
+            return self._positions.get(history[0], -1), history[1]
+        self.variables.setdefault(history, tensor)
+        return self._ordinals.setdefault(history, len(self._ordinals))
+
+    def gradients(
+        self, seeds: Sequence[Tensor], wanted: Sequence[Tensor], ctx: Context, *, create_graph: bool
+    ) -> list[Tensor | None]:
+        """The cotangents of `wanted`, given those of the heads; None where one is zero."""
+        names = tuple(map(self._name, wanted))
+        if not create_graph and self._is_intact():
+            serials = tuple([record.recipe.serial for record in self.records])
+            heads = tuple([(x.shape, x.dtype) for x in seeds])
+            key = (serials, tuple(self._wiring), self._heads, heads, names)
+            try:
+                if kept := _passes.get(key):
+                    return kept.run(self.records, seeds)
+                if hash(key) in _seen:
+                    return _passes.put(key, _Pass(self, seeds, names, ctx)).run(self.records, seeds)
+                _seen.put(hash(key), True)
+            except (MXNetError, MemoryError):
+                pass  # it fails again below, where the error names its op
+        with _Graph(self, seeds) as graph, tape.Recording(ctx, record=create_graph):
+            found = graph.pull_back(seeds, names, lambda entry: self._tensor(graph, entry))
+        return cast(list[Tensor | None], found)
+
+    def _is_intact(self) -> bool:
+        guards = [guard for record in self.records for guard in record.guards.values()]
+        return all([version[0] == seen for version, seen in guards])  # noqa: C419 - quicker
+
+    def _tensor(self, graph: _Graph, entry: Entry) -> Tensor:
+        """The entry's value, which counts as changed if any call saw other elements."""
+        tensors = [self.records[at].tensor(number) for at, number in graph.sources[entry]]
+        return next((x for x in tensors if isinstance(x, tape.Changed)), tensors[0])
+
+    def release(self) -> None:
+        """Free what the records have saved."""
+        for record in self.records:
+            record.release()
+
+
+class _Graph:
+    """A tape as a typed graph, which lasts for a `with` block."""
+
+    def __init__(self, playback: Playback, seeds: Sequence[Tensor]) -> None:
+        self.sources: dict[Entry, list[_Source]] = {}
+        self._named: dict[Any, Entry] = {}
+        self._nodes: list[Node] = []
+        for position, record in enumerate(playback.records):
+            recipe, wiring = record.recipe, playback._wiring[position]
+            entries = list(map(self._entry, wiring, recipe.types))
+            origin = Origin(recipe.op.title)
+            for op, inputs, attrs, outputs in recipe.calls:
+                types, operands = [recipe.types[n] for n in outputs], [entries[n] for n in inputs]
+                self._nodes.append(Node(op, operands, attrs, types=types, origin=origin))
+                entries += self._nodes[-1].outputs
+            for number, entry in enumerate(entries):
+                self._named[position, number] = entry
+                # One source for each version that was seen keeps this list short in long loops.
+                sources = self.sources.setdefault(entry, [])
+                if not sources or _version(playback, *sources[-1]) != _version(
+                    playback, position, number
+                ):
+                    sources.append((position, number))
+        types = [TensorType(x.shape, x.dtype) for x in seeds]
+        self._heads = list(map(self._entry, playback._heads, types))
+
+    def _entry(self, name: Any, type_: TensorType) -> Entry:
+        if name is None or name not in self._named:
+            self._nodes.append(Node(None, types=[type_]))
+            self._named[name] = self._nodes[-1].outputs[0]
+        return self._named[name]
+
+    def pull_back(self, seeds: Sequence[Value], names: Sequence[Any], value_of: Any) -> list[Any]:
+        """The cotangents of the values with these names, in the current mode."""
+        wanted = [self._named[name] for name in names if name in self._named]
+        found = iter(backpropagate(zip(self._heads, seeds, strict=True), wanted, value_of))
+        return [next(found) if name in self._named else None for name in names]
+
+    def __enter__(self) -> _Graph:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for node in self._nodes:
+            node.outputs = ()  # else only the cycle collector could free the node
+
+
+def _version(playback: Playback, position: int, number: int) -> int:
+    record = playback.records[position]
+    return record.guards.get(record.recipe.roots[record.recipe.places[number]], (None, 0))[1]
+
+
+class _Pass:
+    """The kernel calls of one tape's reverse pass."""
+
+    def __init__(
+        self, playback: Playback, seeds: Sequence[Tensor], names: Sequence[Any], ctx: Context
+    ) -> None:
+        kernels = self._kernels = Kernels(ctx)
+        heads = [kernels.new_slot(TensorType(x.shape, x.dtype)) for x in seeds]
+        saved: dict[Entry, Slot] = {}
+
+        def value_of(entry: Entry) -> Slot:
+            if entry not in saved:
+                saved[entry] = kernels.new_slot(TensorType(entry.shape, entry.dtype))
+            return saved[entry]
+
+        with _Graph(playback, seeds) as graph, kernels:
+            found = graph.pull_back(heads, names, value_of)
+        self._results = [None if x is None else kernels.slot(x).place for x in found]
+        read = kernels.keep_only(place for place in self._results if place is not None)
+        self._loads = [(x.place, *graph.sources[e][0]) for e, x in saved.items() if x.place in read]
+
+    def run(self, records: Sequence[tape.Record], seeds: Sequence[Tensor]) -> list[Tensor | None]:
+        values = self._kernels.blank.copy()
+        values[: len(seeds)] = [seed.data for seed in seeds]
+        for place, position, number in self._loads:
+            record = records[position]
+            if number < len(record.inputs):
+                values[place] = record.inputs[number].data
+            else:
+                values[place] = record.values[record.recipe.places[number]]
+        self._kernels.run(values)
+        return [None if place is None else Tensor(values[place]) for place in self._results]
