@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import bisect
 import importlib
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,30 +52,58 @@ class ArrayLibrary(Library):
             return
         if rightside:
             A, B, lower = A.swapaxes(-1, -2), B.swapaxes(-1, -2), not lower
-        zeros = np.argwhere(to_host(A.diagonal(0, -2, -1) == 0)).tolist()
-        if zeros:
-            raise failure(SINGULAR, tuple(zeros[0][:-1]), zeros[0][-1] + 1)
+        _require_regular(A)
         T = self._triangle_of(A, lower)
         for index in np.ndindex(B.shape[:-2]):
             X = self.linalg.solve_triangular(T[index], B[index], lower=lower, check_finite=False)
             B[index] = alpha * X if alpha else 0
 
-    def potrf(self, A: Buffer, *, lower: bool) -> None:
+    def potrf(self, A: Buffer, *, lower: bool, status: Buffer = None) -> None:
         if not A.size:
             return
         L = A if lower else A.swapaxes(-1, -2)
         full = L.copy()
         self.mirror(full, lower=True, conjugate=True)
-        factor = self._cholesky(full)
-        if factor is None:
-            # CuPy does not say where it stopped: find the first leading minor that fails.
-            index = next(i for i in np.ndindex(A.shape[:-2]) if self._cholesky(full[i]) is None)
-            orders = range(1, A.shape[-1] + 1)
-            first = bisect.bisect(
-                orders, False, key=lambda k: self._cholesky(full[index][:k, :k]) is None
-            )
-            raise failure(NOT_POSITIVE_DEFINITE, index, first + 1)
-        L[...] = factor
+        if status is not None:
+            status[...] = 0
+        if (factors := self._cholesky(full)) is not None:
+            L[...] = factors
+            return
+        for index in np.ndindex(A.shape[:-2]):
+            if (factor := self._cholesky(full[index])) is not None:
+                L[index] = factor
+            elif status is None:
+                raise failure(NOT_POSITIVE_DEFINITE, index, self._first_bad_pivot(full[index]))
+            else:
+                status[index] = self._first_bad_pivot(full[index])
+
+    def getrf(self, A: Buffer, pivots: Buffer, *, check: bool) -> None:
+        for index in np.ndindex(A.shape[:-2]) if A.size else ():
+            with warnings.catch_warnings(action="ignore"):  # of a zero pivot
+                A[index], rows = self.linalg.lu_factor(A[index], check_finite=False)
+            pivots[index] = rows + 1
+        if check:
+            _require_regular(A)
+
+    def getri(self, A: Buffer, pivots: Buffer) -> None:
+        inverse = self.xp.zeros_like(A) + self.xp.eye(A.shape[-1], dtype=A.dtype)
+        self.getrs(A, pivots, inverse)
+        A[...] = inverse
+
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+        A = self.xp.broadcast_to(A, B.shape[:-2] + A.shape[-2:])
+        rows = self.xp.broadcast_to(pivots - 1, B.shape[:-1])
+        for index in np.ndindex(B.shape[:-2]) if B.size else ():
+            factors = A[index], rows[index].copy()
+            B[index] = self.linalg.lu_solve(factors, B[index], check_finite=False)
+
+    def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
+        if self.xp.isnan(out).any():
+            copies = [to_host(array).copy() for array in (out, *others)]
+            function(*copies)
+            for array, copy in zip((out, *others), copies, strict=True):
+                if copy.tobytes() != to_host(array).tobytes():  # inputs may be read-only
+                    array[...] = self.constant(copy)
 
     def potri(self, A: Buffer, *, lower: bool) -> None:
         inverse = self.xp.zeros_like(A) + self.xp.eye(A.shape[-1], dtype=A.dtype)
@@ -94,3 +124,14 @@ class ArrayLibrary(Library):
             return None
         good = (factor.diagonal(0, -2, -1).real > 0).all(-1) | self.xp.isnan(A).any((-2, -1))
         return factor if good.all() else None
+
+    def _first_bad_pivot(self, A: Buffer) -> int:
+        """CuPy does not say where it stopped: find the first leading minor that fails."""
+        orders = range(1, len(A) + 1)
+        return 1 + bisect.bisect(orders, False, key=lambda k: self._cholesky(A[:k, :k]) is None)
+
+
+def _require_regular(T: Buffer) -> None:
+    zeros = np.argwhere(to_host(T.diagonal(0, -2, -1) == 0)).tolist()
+    if zeros:
+        raise failure(SINGULAR, tuple(zeros[0][:-1]), zeros[0][-1] + 1)

@@ -18,6 +18,7 @@ from graphlab.errors import ShapeError
 
 _PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
 _MAX_INT = 2**31 - 1
+_BLOCK = 64  # the columns that LAPACK's blocked routines take at a time
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -109,16 +110,35 @@ class Fortran(Library):
     def trsm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         self._triangular("trsm", A, B, lower, rightside, alpha)
 
-    def potrf(self, A: Buffer, *, lower: bool) -> None:
-        self._in_place("potrf", A, lower, NOT_POSITIVE_DEFINITE)
+    def potrf(self, A: Buffer, *, lower: bool, status: Buffer = None) -> None:
+        self._in_place("potrf", A, lower, Info(NOT_POSITIVE_DEFINITE) if status is None else status)
 
     def potri(self, A: Buffer, *, lower: bool) -> None:
-        self._in_place("potri", A, lower, SINGULAR)
+        self._in_place("potri", A, lower, Info(SINGULAR))
 
-    def _in_place(self, name: str, A: Array, lower: bool, template: str) -> None:
+    def getrf(self, A: Buffer, pivots: Buffer, *, check: bool) -> None:
+        if A.size:
+            batch, n = A.shape[:-2], A.shape[-1]
+            status = Info(SINGULAR) if check else self.scratch(batch, pivots.dtype)
+            self.call("getrf", A.dtype, batch, n, n, A, n, pivots, status)
+
+    def getri(self, A: Buffer, pivots: Buffer) -> None:
+        if A.size:
+            batch, n = A.shape[:-2], A.shape[-1]
+            size = n * min(n, _BLOCK)
+            work = np.broadcast_to(self.scratch((size,), A.dtype), (*batch, size))
+            self.call("getri", A.dtype, batch, n, A, n, pivots, work, size, Info(SINGULAR))
+
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+        if B.size:
+            *batch, n, count = B.shape
+            factors = np.broadcast_to(A, (*batch, n, n)), n, np.broadcast_to(pivots, (*batch, n))
+            self.call("getrs", B.dtype, B.shape[:-2], "N", n, count, *factors, B, n, Info(SINGULAR))
+
+    def _in_place(self, name: str, A: Array, lower: bool, status: Info | Array) -> None:
         if A.size:
             matrix = (A.shape[-1], A, _leading_dimension(A))
-            self.call(name, A.dtype, A.shape[:-2], "LU"[lower], *matrix, Info(template))
+            self.call(name, A.dtype, A.shape[:-2], "LU"[lower], *matrix, status)
 
     def _triangular(
         self, name: str, A: Array, B: Array, lower: bool, rightside: bool, alpha: float

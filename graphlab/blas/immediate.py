@@ -62,6 +62,9 @@ class DryRun(Fortran):
     def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
         pass
 
+    def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
+        pass
+
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
         pass
 

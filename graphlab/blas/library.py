@@ -31,6 +31,11 @@ def failure(template: str, batch_index: tuple[int, ...], info: int) -> LinAlgErr
     return LinAlgError(template.format(matrix=matrix, pivot=info))
 
 
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    """One array or a tuple of them, as a tuple."""
+    return results if isinstance(results, tuple) else (results,)
+
+
 def _identity(x: Any) -> Any:
     return x
 
@@ -62,8 +67,32 @@ class Library(abc.ABC):
         return data
 
     def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
-        """out = formula(*inputs), element by element, with the inputs broadcast."""
-        out[...] = formula(*inputs)
+        """out = formula(*inputs), element by element, with the inputs broadcast.
+
+        If the formula gives a tuple, `out` is a tuple of arrays of one shape that are not inputs.
+        """
+        if isinstance(out, tuple):
+            for array, result in zip(out, formula(*inputs), strict=True):
+                array[...] = result
+        else:
+            out[...] = formula(*inputs)
+
+    def fold(self, combine: Callable[..., Any], terms: Buffer) -> Buffer:
+        """Combine along the first axis, which is not empty, pairwise and in place."""
+        count = len(terms)
+        while half := count // 2:
+            self.map(combine, terms[:half], terms[:half], terms[count - half : count])
+            count -= half
+        return terms[0, ...]
+
+    def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
+        """Call `function(out, *others)` on NumPy arrays, but only if `out` holds a NaN.
+
+        This is a kernel's one way to depend on data: its usual route leaves NaN where it cannot
+        be trusted. The function may write to the arrays, and raise.
+        """
+        if np.isnan(out).any():
+            function(out, *others)
 
     @abc.abstractmethod
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
@@ -82,12 +111,30 @@ class Library(abc.ABC):
         """B = alpha A^-1 B, or alpha B A^-1, reading one triangle of A. A must be regular."""
 
     @abc.abstractmethod
-    def potrf(self, A: Buffer, *, lower: bool) -> None:
-        """Replace one triangle of A by its Cholesky factor."""
+    def potrf(self, A: Buffer, *, lower: bool, status: Buffer = None) -> None:
+        """Replace one triangle of A by its Cholesky factor.
+
+        Given an int32 `status` for each matrix, a failure is noted there rather than raised.
+        """
 
     @abc.abstractmethod
     def potri(self, A: Buffer, *, lower: bool) -> None:
         """Replace a Cholesky factor by the same triangle of the inverse of its matrix."""
+
+    @abc.abstractmethod
+    def getrf(self, A: Buffer, pivots: Buffer, *, check: bool) -> None:
+        """Replace A, in Fortran order, by L and U. Row i was swapped with row `pivots[i] - 1`.
+
+        `pivots` is int32. With `check`, a zero on the diagonal of U raises.
+        """
+
+    @abc.abstractmethod
+    def getri(self, A: Buffer, pivots: Buffer) -> None:
+        """Replace the factors from `getrf`, which must be regular, by the inverse."""
+
+    @abc.abstractmethod
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+        """B = A^-1 B in Fortran order, from the factors of `getrf`, broadcast to B's batch."""
 
     def copy(self, source: Buffer, out: Buffer) -> None:
         """out = source."""

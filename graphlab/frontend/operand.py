@@ -165,6 +165,11 @@ class Operand:
         """The imaginary part."""
         return self._call(FUNCTIONS["imag"], self)
 
+    def det(self, **options: Any) -> Any:
+        """The determinant of each matrix."""
+        path = "np.linalg.det" if self._numpy else "linalg.det"
+        return self._call(FUNCTIONS[path], self, **options)
+
     def transpose(self, *axes: Any, **kwargs: Any) -> Any:
         """The axes in the given order, as a tuple or one by one; by default reversed."""
         return self._call(FUNCTIONS["transpose"], self, *_packed(axes), **kwargs)

@@ -11,6 +11,7 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops import arithmetic, dot
+from graphlab.ops.linalg import solve
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -24,6 +25,17 @@ def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: An
     if not isinstance(axes, list | tuple) or len(axes) != 2:
         raise ArgumentError(f"np.tensordot: axes must be an integer or a pair, not {axes!r}")
     return kind._call(dot.tensordot, a, b, *axes, **options)
+
+
+def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **options: Any) -> Any:
+    """The solution x of a x = b, from the Cholesky factor `c` of `a`.
+
+    `c` is lower triangular unless `lower` is false; it may also be SciPy's pair `(c, lower)`.
+    Batches broadcast, and `b` is a vector only if it is 1-d.
+    """
+    if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], bool | np.bool_ | int):
+        c, lower = c
+    return kind._call(solve.cho_solve, c, b, lower=lower, **options)
 
 
 def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
@@ -42,6 +54,7 @@ def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
 
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
     "np.tensordot": _tensordot,
+    "np.linalg.cho_solve": _cho_solve,
     "pow": _arithmetic(arithmetic.power, "power"),
     **{
         name: _arithmetic(getattr(arithmetic, name), name)

@@ -11,20 +11,21 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from graphlab.blas import routines
 from graphlab.blas.fortran import Argument, Array, Fortran, Info
-from graphlab.blas.library import failure
-from graphlab.errors import LinAlgError
+from graphlab.blas.library import as_tuple, failure
+from graphlab.errors import MXNetError
 from graphlab.executor.native import functions
+from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, POSITION, STATUS, driver
 from graphlab.executor.native.loop_kernel import Access, kernel_address
 from graphlab.ir.layout import merge_axes
-from graphlab.ir.loops import Loop, LoopBuilder, real_parts
+from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
 _ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
 """The bases. After the operands' addresses come the bits of the step's scalar parameters."""
@@ -61,16 +62,18 @@ class Template:
     bases: Array
     root: int
     workspace_bytes: int
-    checks: dict[int, _Check]
+    checks: dict[int, _Check | Callback]
     constants: list[Array]  # whose addresses are among the values
 
     def write(self, table: Array, start: int, workspace: int, operands: Sequence[int]) -> None:
         """Put the records into `table`, which is at the address `start`."""
         np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=table)
 
-    def error(self, table: Array) -> LinAlgError:
+    def error(self, table: Array) -> MXNetError:
         """Why the records in `table` stopped."""
         check = self.checks[int(table[self.root + POSITION])]
+        if isinstance(check, Callback):
+            return check.error()
         flat = 0
         for repeat in check.repeats:
             flat = flat * int(table[repeat + 1]) + int(table[repeat + POSITION])
@@ -90,7 +93,7 @@ class Recorder(Fortran):
         super().__init__(accumulate=accumulate)
         self._words: list[Word] = []
         self._records: list[int] = []
-        self._checks: dict[int, _Check] = {}
+        self._checks: dict[int, _Check | Callback] = {}
         self._constants: list[Array] = []
         self._regions: list[tuple[int, int, Word]] = []
         self._scratch: list[Array] = []
@@ -107,18 +110,34 @@ class Recorder(Fortran):
         """Words for scalars that differ between the steps that share the template."""
         return [Word(0, _FIRST_OPERAND + self._operand_count + index) for index in range(count)]
 
-    def map(self, formula: Callable[..., Any], out: Array, *inputs: Array) -> None:
-        builder = LoopBuilder()
+    def map(self, formula: Callable[..., Any], out: Any, *inputs: Array) -> None:
+        builder, outs = LoopBuilder(), as_tuple(out)
         try:
             result = formula(*[builder.load(array.dtype) for array in inputs])
         except TypeError:  # the formula goes beyond the loop language
             raise Unsupported from None
-        loop = builder.finish((builder.operand(result, out.dtype), None))
+        stored = zip(as_tuple(result), outs, strict=True)
+        loop = builder.finish(*[(builder.operand(x, array.dtype), None) for x, array in stored])
         parameters = [Word(scalar_bits(value)) for value in builder.parameters]
-        parts = split_loop(loop, out.shape)
-        self.loop(
-            loop, out.shape, [real_parts([*inputs, out])] * len(parts.ranges), parameters, parts
-        )
+        arrays, parts = real_parts([*inputs, *outs]), split_loop(loop, outs[0].shape)
+        self.loop(loop, outs[0].shape, [arrays] * len(parts.ranges), parameters, parts)
+
+    def repair(self, function: Callable[..., None], out: Array, *others: Array) -> None:
+        # The callback is the one entry of a sequence, whose count a loop sets to 0 or 1.
+        callback = Callback(function, (out, *others))
+        call = self._record(callback.address, *map(self._pointer, (out, *others)))
+        guard = self._record(driver().sequence, 0, 0, _own(call))
+        count = np.zeros((), np.int64)
+        self._scratch.append(count)
+        self._add_region(count, _own(guard + 1))
+        self.fill(count, 0)
+        builder = LoopBuilder()
+        found = cast(Expr, np.isnan(builder.load(out.dtype))).astype(count.dtype)
+        whole = Split(0, [(0, len(out) if out.ndim else 1)])
+        scan = builder.finish((found, "maximum"))
+        self.loop(scan, out.shape, [real_parts([out, count])], [], whole)
+        self._checks[len(self._records)] = callback
+        self._records.append(guard)
 
     def loop(
         self,

@@ -1,3 +1,12 @@
 """Linear algebra over the last two axes, batched over the others."""
 
-from graphlab.ops.linalg import cholesky, eigh, products, structure, svd, triangular  # noqa: F401
+from graphlab.ops.linalg import (  # noqa: F401
+    cholesky,
+    determinant,
+    eigh,
+    products,
+    solve,
+    structure,
+    svd,
+    triangular,
+)

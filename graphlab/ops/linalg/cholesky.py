@@ -2,15 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+
 from graphlab.blas import Library
 from graphlab.context import Buffer
-from graphlab.ir.declare import library_call
-from graphlab.ir.dtypes import BLAS_TYPES
+from graphlab.ir.declare import composite, library_call
+from graphlab.ir.dtypes import BLAS_TYPES, DType, Promoting, common_dtype
 from graphlab.ir.samples import positive_definite, sample, triangular
 from graphlab.ir.value import Value
+from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
+from graphlab.ops.logic import mask
 
+_INT32 = np.dtype(np.int32)
 _SQUARE: dict[str, Any] = {
     "shape": "(..., n, n) -> (..., n, n)",
     "dtypes": BLAS_TYPES,
@@ -42,6 +47,73 @@ def _potrf_gradient(grad: Value, out: Value, A: Value, *, lower: bool) -> Value:
     S = tril(P) + triu(P.mH, k=1)
     dA = trsm(L, trsm(L.conj(), S, transpose=True), rightside=True, alpha=0.5)
     return (dA + dA.mH) / 2 if dA.dtype.kind == "c" else dA  # drops S's imaginary diagonal
+
+
+_NUMPY_SAMPLES = [sample(positive_definite(3, (2,))), sample(positive_definite(4), upper=True)]
+
+
+@composite(
+    "_npi_cholesky",
+    paths=["np.linalg.cholesky"],
+    shape=_SQUARE["shape"],
+    dtypes=Promoting(linalg_type),
+    samples=_NUMPY_SAMPLES,
+)
+def cholesky(a: Value, *, upper: bool = False) -> Value:
+    """The factor L of a = L L^H, or U of a = U^H U with `upper`.
+
+    Reads that triangle of `a`, and raises `LinAlgError` unless `a` is positive definite. The
+    gradient is the symmetric one.
+    """
+    return potrf(a.astype(linalg_type(a.dtype)), lower=not upper)
+
+
+def _factor_and_status(a: DType) -> list[DType]:
+    return [common_dtype([a], BLAS_TYPES), _INT32]
+
+
+@library_call(
+    "_gl_cholesky_ex",
+    paths=["np.linalg.cholesky_ex"],
+    shape="(..., n, n) -> (..., n, n), (...)",
+    dtypes=_factor_and_status,
+    outputs=("factor", "info"),
+    samples=_NUMPY_SAMPLES,
+)
+def cholesky_ex(lib: Library, out: Buffer, a: Buffer, *, upper: bool = False) -> None:
+    """(L, info): `cholesky` that never raises. `info` is int32, and 0 for each good matrix.
+
+    For any other it is the number, from 1, of the first pivot that is not positive and finite.
+    That matrix's L is the identity, with a gradient of zero, so whatever follows stays finite.
+    """
+    (L, info), n = out, a.shape[-1]
+    if not L.size:
+        lib.fill(info, 0)
+        return
+    lib.copy_triangle(a, L, lower=not upper)
+    lib.potrf(L, lower=not upper, status=info)
+    # Some LAPACKs let NaN and inf through. n + 1 stands for no failure.
+    pivots, firsts = (
+        L.reshape((*info.shape, n * n))[..., :: n + 1],
+        lib.scratch(a.shape[:-1], _INT32),
+    )
+    numbers, none = (lib.constant(np.array(x, _INT32)) for x in (range(1, n + 1), n + 1))
+    lib.map(_number_if_bad, firsts, pivots, info[..., None], numbers, none)
+    first = lib.fold(np.minimum, firsts.transpose((info.ndim, *range(info.ndim))))
+    lib.map(lambda first, none: np.where(first == none, 0, first), info, first, none)
+    lib.map(lambda x, info: np.where(info == 0, x, 0), L, L, info[..., None, None])
+    lib.map(lambda x, info: np.where(info == 0, x, 1), pivots, pivots, info[..., None])
+
+
+def _number_if_bad(pivot: Any, status: Any, number: Any, none: Any) -> Any:
+    return np.where(np.isfinite(pivot) & (status != number), none, number)
+
+
+@cholesky_ex.gradient("a")
+def _cholesky_ex_gradient(grads: Any, out: tuple[Value, Value], a: Value, *, upper: bool) -> Value:
+    L, info = out
+    good = info.equal(0).reshape((*info.shape, 1, 1))
+    return _potrf_gradient(mask(good, grads[0]), L, a, lower=not upper)
 
 
 @library_call(

@@ -1,0 +1,242 @@
+"""Inverses and linear systems."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from graphlab.blas import Library
+from graphlab.blas.fortran import Array
+from graphlab.blas.library import SINGULAR, failure
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError, ShapeError
+from graphlab.ir.declare import composite, library_call
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64, DType, Promoting, common_dtype, is_inexact
+from graphlab.ir.samples import distinct_singular_values, sample, triangular
+from graphlab.ir.shape_rules import Pattern
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import band, scalar_like
+from graphlab.ops.dot import matrix_product
+from graphlab.ops.linalg import balanced
+from graphlab.ops.linalg.elimination import eliminate
+from graphlab.ops.linalg.triangular import trsm
+from graphlab.ops.logic import where
+from graphlab.ops.reduce import reduce_sum
+
+SQUARE = "(..., n, n) -> (..., n, n)"
+_MATRIX = Pattern(SQUARE, ["a"])
+
+
+def _regular(n: int, *batch: int) -> Any:
+    return distinct_singular_values(n, n, batch)
+
+
+def linalg_type(*dtypes: DType, **_: Any) -> DType:
+    """The dtype in which `numpy.linalg` answers: integers count as float64."""
+    floating = [dtype if is_inexact(dtype) else FLOAT64 for dtype in dtypes]
+    return np.result_type(*(common_dtype([dtype], BLAS_TYPES) for dtype in floating))
+
+
+def untrusted(flagged: Array, A: Array) -> Array:
+    """Which of the flagged matrices need the careful route: those that are finite."""
+    return np.asarray(flagged & np.isfinite(A).all(axis=(-2, -1)))
+
+
+def _repair_inverse(out: Array, A: Array) -> None:
+    redo = untrusted(np.isnan(out).any(axis=(-2, -1)), A)
+    factors = balanced.Factors(A[redo])
+    for matrix, pivot in np.argwhere(factors.pivots == 0)[:1].tolist():
+        raise failure(SINGULAR, tuple(np.argwhere(redo)[matrix].tolist()), pivot + 1)
+    out[redo] = factors.inverse().value()
+
+
+@library_call(
+    "_linalg_inverse",
+    shape=SQUARE,
+    dtypes=BLAS_TYPES,
+    samples=[sample(_regular(3)), sample(_regular(4, 2))],
+)
+def inverse(lib: Library, out: Buffer, A: Buffer) -> None:
+    """The inverse of each square matrix. A singular one raises `LinAlgError`."""
+    if out.size:
+        result = lib.scratch(A.shape, A.dtype).swapaxes(-1, -2)
+        eliminate(lib, A, result)
+        lib.copy(result, out)
+        lib.repair(_repair_inverse, out, A)
+
+
+inverse.gradient("A")(lambda grad, out, A: matrix_product(out.mH, grad @ out.mH, alpha=-1.0))
+
+
+@composite(
+    "_npi_inv",
+    paths=["np.linalg.inv"],
+    shape=SQUARE,
+    dtypes=Promoting(linalg_type),
+    samples=[sample(_regular(3, 2))],
+)
+def inv(a: Value) -> Value:
+    """The inverse of each square matrix. A singular one raises `LinAlgError`."""
+    return inverse(a.astype(linalg_type(a.dtype)))
+
+
+def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
+    _MATRIX(solver, a)
+    axis = len(b) - (1 if vector else 2)
+    if axis < 0:
+        raise ShapeError(f"b must have rank {1 if vector else 2} at least")
+    solver.equal(a[-1], b[axis], f"the order of a must match axis {axis} of b")
+    return (*solver.broadcast(a[:-2], b[:axis]), *b[axis:])
+
+
+@library_call(
+    "_gl_solve",
+    shape=lambda solver, A, B: _system_shape(solver, A, B, vector=False),
+    dtypes=BLAS_TYPES,
+    samples=[sample(_regular(3), (3, 2)), sample(_regular(3, 2, 1), (2, 3, 1))],
+)
+def solve(lib: Library, out: Buffer, A: Buffer, B: Buffer) -> None:
+    """A^-1 B, for batches that broadcast. A singular A raises `LinAlgError`."""
+    LU, rows = lib.scratch(A.shape, A.dtype), lib.scratch(A.shape[:-1], np.dtype(np.int32))
+    lib.copy(A.swapaxes(-1, -2), LU)
+    lib.getrf(LU.swapaxes(-1, -2), rows, check=True)
+    X = lib.scratch(out.swapaxes(-1, -2).shape, out.dtype).swapaxes(-1, -2)
+    lib.copy(B, X)
+    lib.getrs(LU.swapaxes(-1, -2), rows, X)
+    lib.copy(X, out)
+
+
+@solve.gradients
+def _solve_gradients(
+    needed: tuple[bool, bool], grad: Value, X: Value, A: Value, B: Value
+) -> list[Value | None]:
+    W = solve(A.mH, grad)
+    return [
+        matrix_product(W, X.mH, alpha=-1.0).sum_to(A.shape) if needed[0] else None,
+        W.sum_to(B.shape) if needed[1] else None,
+    ]
+
+
+def _as_system(a: Value, b: Value, *, vector: bool) -> tuple[Value, Value]:
+    dtype = linalg_type(a.dtype, b.dtype)
+    return a.astype(dtype), b.astype(dtype).reshape((*b.shape, 1) if vector else b.shape)
+
+
+def _holds_vectors(a: Shape, b: Shape) -> bool:
+    """MXNet's rule, which is NumPy 1's, unless the sizes fit only NumPy 2's."""
+    if len(b) < 2 or len(b) != len(a) - 1:
+        return len(b) < 2
+    batches = zip(a[:-2], b[:-1], strict=True)
+    return b[-2] != a[-1] or (b[-1] == a[-1] and all(x == y or 1 in (x, y) for x, y in batches))
+
+
+@composite(
+    "_npi_solve",
+    paths=["np.linalg.solve"],
+    shape=lambda solver, a, b: _system_shape(solver, a, b, vector=_holds_vectors(a, b)),
+    dtypes=Promoting(linalg_type),
+    samples=[sample(_regular(3, 2), b) for b in [(3,), (2, 3), (3, 4), (2, 1, 3, 2)]],
+)
+def np_solve(a: Value, b: Value) -> Value:
+    """The solution x of a x = b. Batches broadcast, and a singular `a` raises `LinAlgError`.
+
+    `b` holds vectors if it is 1-d, or if it has one axis fewer than `a` and its sizes fit.
+    """
+    vector = _holds_vectors(a.shape, b.shape)
+    X = solve(*_as_system(a, b, vector=vector))
+    return X.reshape(X.shape[:-1]) if vector else X
+
+
+def _substitute(T: Value, B: Value, *, lower: bool, transpose: bool) -> Value:
+    shape = matrix_product.infer([T, B], {"alpha": 1.0})[0].shape
+    T = T.broadcast_to(shape[:-2] + T.shape[-2:])
+    return trsm(T, B.broadcast_to(shape), lower=lower, transpose=transpose)
+
+
+_SUBSTITUTION: dict[str, Any] = {
+    "shape": lambda solver, a, b: _system_shape(solver, a, b, vector=len(b) < 2),
+    "dtypes": Promoting(linalg_type),
+}
+
+
+@composite(
+    "_gl_solve_triangular",
+    paths=["np.linalg.solve_triangular"],
+    ignored=["overwrite_b", "check_finite"],
+    samples=[
+        sample(triangular(3, (2,), lower=False), (3,)),
+        sample(triangular(3), (2, 3, 2), lower=True, trans="C"),
+        sample(triangular(3, (2,)), (3, 3), lower=True, trans=1, unit_diagonal=True),
+    ],
+    **_SUBSTITUTION,
+)
+def solve_triangular(
+    a: Value,
+    b: Value,
+    *,
+    trans: Literal[0, 1, 2, "N", "T", "C"] = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+) -> Value:
+    """The solution x of a x = b, or of a^T x = b ("T", 1) or a^H x = b ("C", 2), as in SciPy.
+
+    Only one triangle of `a` is read, and has a gradient. Batches broadcast, and `b` is a vector
+    only if it is 1-d. A zero on the diagonal raises `LinAlgError`.
+    """
+    T, B = _as_system(a, b, vector=b.ndim == 1)
+    if unit_diagonal:
+        n = T.shape[-1]
+        T = where(band(rows=n, columns=n, low=0, high=0), scalar_like(T, value=1), T)
+    T = T.conj() if trans in (2, "C") else T
+    X = _substitute(T, B, lower=lower, transpose=trans not in (0, "N"))
+    return X.reshape(X.shape[:-1]) if b.ndim == 1 else X
+
+
+@composite(
+    "_gl_cho_solve",
+    ignored=["overwrite_b", "check_finite"],
+    samples=[
+        sample(triangular(3, (2,)), (3,)),
+        sample(triangular(3, lower=False), (2, 3, 2), lower=False),
+    ],
+    **_SUBSTITUTION,
+)
+def cho_solve(c: Value, b: Value, *, lower: bool = True) -> Value:
+    """The solution x of c c^H x = b, or of c^H c x = b if `lower` is false."""
+    C, X = _as_system(c, b, vector=b.ndim == 1)
+    for adjoint in (not lower, lower):
+        X = _substitute(C.conj() if adjoint else C, X, lower=lower, transpose=adjoint)
+    return X.reshape(X.shape[:-1]) if b.ndim == 1 else X
+
+
+def _power_type(a: DType, *, n: int) -> DType:
+    if a.kind == "b":
+        raise DTypeError("the matrices must hold numbers, not bool")
+    return linalg_type(a) if n < 0 or is_inexact(a) else a
+
+
+def _product(A: Value, B: Value) -> Value:
+    if is_inexact(A.dtype):
+        return A @ B
+    terms = A.reshape((*A.shape, 1)) * B.reshape((*B.shape[:-2], 1, *B.shape[-2:]))
+    return reduce_sum(terms, axes=(A.ndim - 1,)).reshape(A.shape)
+
+
+@composite(
+    "_npi_matrix_power",
+    paths=["np.linalg.matrix_power"],
+    shape=SQUARE,
+    dtypes=Promoting(_power_type),
+    samples=[sample(_regular(3, 2), n=n) for n in (-2, 0, 1, 5)],
+)
+def matrix_power(a: Value, *, n: int) -> Value:
+    """The n-th power of each square matrix, by repeated squaring. A negative n inverts first."""
+    if n == 0:
+        eye = band(rows=a.shape[-1], columns=a.shape[-1], low=0, high=0)
+        return eye.astype(a.dtype).broadcast_to(a.shape)
+    result = base = inv(a) if n < 0 else a
+    for bit in f"{abs(n):b}"[1:]:
+        result = _product(result, result)
+        result = _product(result, base) if bit == "1" else result
+    return result
