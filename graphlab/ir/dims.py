@@ -270,6 +270,8 @@ def _is_operand(value: object) -> bool:
 def _is_integral_factor(factor: str | _Call) -> bool:
     if isinstance(factor, str):
         return True
+    if factor.function == "//":
+        return True
     return factor.function not in ("/", "**") and all(map(is_integral, factor.arguments))
 
 
@@ -409,7 +411,7 @@ def _floor_divide(top: Any, bottom: Any) -> Any:
     if bottom == 0:
         raise ShapeError(f"cannot divide {top} by a size of 0")
     if not names_in((top, bottom)):
-        return top // bottom
+        return int(top // bottom)
     if not (is_integral(top) and is_integral(bottom)):
         return _call("//", top, bottom)
     if isinstance(bottom, Dim):

@@ -4,6 +4,7 @@ from graphlab.ops.linalg import (  # noqa: F401
     cholesky,
     determinant,
     eigh,
+    packing,
     products,
     solve,
     structure,

@@ -150,7 +150,7 @@ def _largest(exponents: Array) -> Array:
 
 
 def _balance(exponents: Array) -> tuple[Array, Array]:
-    """Each entry's shift r_i + c_j, after which every row and column peaks near 1, and their sum."""
+    """Each entry's shift r_i + c_j, which makes every row and column peak near 1, and the sum."""
 
     def peaks(exponents: Array, axis: int) -> Array:
         # A line of zeros counts as the smallest line, so that it magnifies no rounding error.

@@ -1,5 +1,6 @@
 """The Cholesky factor, and the inverse that it gives."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dtypes import BLAS_TYPES, DType, Promoting, common_dtype
-from graphlab.ir.samples import positive_definite, sample, triangular
+from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.structure import tril, triu
@@ -49,7 +50,9 @@ def _potrf_gradient(grad: Value, out: Value, A: Value, *, lower: bool) -> Value:
     return (dA + dA.mH) / 2 if dA.dtype.kind == "c" else dA  # drops S's imaginary diagonal
 
 
-_NUMPY_SAMPLES = [sample(positive_definite(3, (2,))), sample(positive_definite(4), upper=True)]
+# With so heavy a diagonal, the matrices stay positive definite when they are rounded to integers.
+_DOMINANT = replace(symmetric(3, (2,)), shaped=lambda x: (x + x.conj().mT) / 2 + 8 * np.eye(3))
+_NUMPY_SAMPLES = [sample(_DOMINANT), sample(_DOMINANT, upper=True)]
 
 
 @composite(

@@ -34,7 +34,7 @@ def _regular(n: int, *batch: int) -> Any:
 
 def linalg_type(*dtypes: DType, **_: Any) -> DType:
     """The dtype in which `numpy.linalg` answers: integers count as float64."""
-    floating = [dtype if is_inexact(dtype) else FLOAT64 for dtype in dtypes]
+    floating = [FLOAT64 if dtype.kind in "iu" else dtype for dtype in dtypes]
     return np.result_type(*(common_dtype([dtype], BLAS_TYPES) for dtype in floating))
 
 
