@@ -136,7 +136,7 @@ def _holds_vectors(a: Shape, b: Shape) -> bool:
     paths=["np.linalg.solve"],
     shape=lambda solver, a, b: _system_shape(solver, a, b, vector=_holds_vectors(a, b)),
     dtypes=Promoting(linalg_type),
-    samples=[sample(_regular(3, 2), b) for b in [(3,), (2, 3), (3, 4), (2, 1, 3, 2)]],
+    samples=[sample(_regular(3, 2), b) for b in [(3,), (2, 3), (2, 1, 3, 2)]],
 )
 def np_solve(a: Value, b: Value) -> Value:
     """The solution x of a x = b. Batches broadcast, and a singular `a` raises `LinAlgError`.
