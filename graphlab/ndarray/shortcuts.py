@@ -15,6 +15,7 @@ from graphlab.ndarray import tape
 
 _PLAIN = {int, bool, str, type(None), type, np.dtypes.Float32DType, np.dtypes.Float64DType}
 _FLOATS = {float, np.float32, np.float64}
+_OPTIONS = {"out", "name", "ctx"}
 
 known = PerOp()
 """For each op, the `Shortcut` of each signature."""
@@ -47,7 +48,7 @@ def signature(
             key += cls, arg or repr(arg)  # 0.0 equals -0.0
         else:
             return None
-    return tuple(key) if tensors and "name" not in kwargs else None
+    return tuple(key) if tensors and _OPTIONS.isdisjoint(kwargs) else None
 
 
 def learn(
