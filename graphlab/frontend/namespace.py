@@ -53,10 +53,10 @@ def _bound(implementation: Callable[..., Any], kind: type[Operand]) -> Any:
 
 
 def _for_op(op: Op, kind: type[Operand]) -> Any:
-    call = kind._call
+    call = kind._function(op)
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        return call(op, *args, **kwargs)
+        return call(*args, **kwargs)
 
     # As in MXNet, everything has a default, because inputs may be left out or given by name.
     parameters = [

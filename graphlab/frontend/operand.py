@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,27 +14,37 @@ from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ops import arithmetic, creation, dot, numpy_style, unary
+from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_style, unary
 
 SCALARS = (numbers.Number, np.bool_, Dim)
+_UNPROMOTED = ("condition", "indices")
+"""Inputs whose dtype has no bearing on that of the others."""
 
 
 def _operator(
-    family: arithmetic.Family, numpy_op: Op, *, swapped: bool = False
+    family: arithmetic.Family | None, numpy_op: Op, *, swapped: bool = False
 ) -> Callable[[Any, Any], Any]:
-    with_scalar = family.after_scalar if swapped else family.with_scalar
-
     def apply(self: Operand, other: Any) -> Any:
         if not isinstance(other, SCALARS) and (other := self._coerce(other)) is NotImplemented:
             return NotImplemented
         operands = (other, self) if swapped else (self, other)
-        if self._numpy:
+        if self._numpy or family is None:
             return self._call(numpy_op, *operands)
         if isinstance(other, SCALARS):
+            with_scalar = family.after_scalar if swapped else family.with_scalar
             return self._call(with_scalar, self, scalar=other)
         return self._binary(family, *operands)
 
     return apply
+
+
+def _both_ways(family: arithmetic.Family | None, numpy_op: Op) -> tuple[Any, Any]:
+    return _operator(family, numpy_op), _operator(family, numpy_op, swapped=True)
+
+
+def _comparison(name: str) -> Any:
+    family = comparison.FAMILIES[name.replace("less", "lesser")]
+    return _operator(family, numpy_style.COMPARISONS[name])
 
 
 class Operand:
@@ -61,6 +72,11 @@ class Operand:
     @classmethod
     def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:
         return cls._call(family.broadcast, lhs, rhs)
+
+    @classmethod
+    def _function(cls, op: Op) -> Callable[..., Any]:
+        """What the op's generated function and its method do."""
+        return functools.partial(cls._call, op)
 
     @classmethod
     def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
@@ -109,24 +125,38 @@ class Operand:
     @classmethod
     def _number(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
         """A 0-d operand. Python's numbers adapt to the dtype of the last array, as in NumPy."""
-        arrays = [other for other in others if isinstance(other, Operand)]
+        apart = [x for x, name in zip(others, op.all_inputs, strict=False) if name in _UNPROMOTED]
+        arrays = [x for x in others if isinstance(x, Operand)]
+        if apart:
+            arrays = [] if value is apart[0] else [x for x in arrays if x is not apart[0]]
         same_type = isinstance(op.type_rule, SameType)
         if arrays and (same_type or not isinstance(value, np.generic)):
-            return cls._call(creation.scalar_like, arrays[-1], value=value)
+            widen = isinstance(value, int) and op in numpy_style.TAKE_ANY_INTEGER
+            options = {"widen": True} if widen else {}
+            return cls._call(creation.scalar_like, arrays[-1], value=value, **options)
         floating = same_type and op.type_rule == SameType(INEXACT)
         dtype = np.result_type(value, 0.0) if floating else np.result_type(value)
         return cls._call(creation.scalar, value=value, dtype=dtype)
 
-    __add__ = _operator(arithmetic.add, numpy_style.add)
-    __radd__ = _operator(arithmetic.add, numpy_style.add, swapped=True)
-    __sub__ = _operator(arithmetic.subtract, numpy_style.subtract)
-    __rsub__ = _operator(arithmetic.subtract, numpy_style.subtract, swapped=True)
-    __mul__ = _operator(arithmetic.multiply, numpy_style.multiply)
-    __rmul__ = _operator(arithmetic.multiply, numpy_style.multiply, swapped=True)
-    __truediv__ = _operator(arithmetic.divide, numpy_style.true_divide)
-    __rtruediv__ = _operator(arithmetic.divide, numpy_style.true_divide, swapped=True)
-    __pow__ = _operator(arithmetic.power, numpy_style.power)
-    __rpow__ = _operator(arithmetic.power, numpy_style.power, swapped=True)
+    __add__, __radd__ = _both_ways(arithmetic.add, numpy_style.add)
+    __sub__, __rsub__ = _both_ways(arithmetic.subtract, numpy_style.subtract)
+    __mul__, __rmul__ = _both_ways(arithmetic.multiply, numpy_style.multiply)
+    __truediv__, __rtruediv__ = _both_ways(arithmetic.divide, numpy_style.true_divide)
+    __pow__, __rpow__ = _both_ways(arithmetic.power, numpy_style.power)
+    __mod__, __rmod__ = _both_ways(elementary.remainder, numpy_style.remainder)
+    __floordiv__, __rfloordiv__ = _both_ways(None, numpy_style.floor_divide)
+    __and__, __rand__ = _both_ways(None, numpy_style.bitwise_and)
+    __or__, __ror__ = _both_ways(None, numpy_style.bitwise_or)
+    __xor__, __rxor__ = _both_ways(None, numpy_style.bitwise_xor)
+    __lshift__, __rlshift__ = _both_ways(None, numpy_style.left_shift)
+    __rshift__, __rrshift__ = _both_ways(None, numpy_style.right_shift)
+    __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
+    __lt__, __le__ = _comparison("less"), _comparison("less_equal")
+    __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
+    __hash__ = object.__hash__
+
+    def __invert__(self) -> Any:
+        return self._call(numpy_style.invert, self)
 
     def __matmul__(self, other: Any) -> Any:
         return self._call(dot.matmul, self, other)
@@ -138,17 +168,17 @@ class Operand:
         return self._call(unary.negative, self)
 
     def __abs__(self) -> Any:
-        return self._call(unary.absolute, self)
+        return self._call(numpy_style.absolute if self._numpy else unary.absolute, self)
 
-    def __pos__(self) -> Self:
-        return self
+    def __pos__(self) -> Any:
+        return self._call(unary.copy, self)
 
     def __getattr__(self, name: str) -> Any:
         """Each function whose first input is an array is also a method: `x.sum(axis=0)`."""
         op = FUNCTIONS.get(f"np.{name}" if self._numpy else name)
         if op is None or not op.all_inputs:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return lambda *args, **kwargs: self._call(op, self, *args, **kwargs)
+        return functools.partial(self._function(op), self)
 
     @property
     def T(self) -> Any:
@@ -172,12 +202,33 @@ class Operand:
 
     def transpose(self, *axes: Any, **kwargs: Any) -> Any:
         """The axes in the given order, as a tuple or one by one; by default reversed."""
-        return self._call(FUNCTIONS["transpose"], self, *_packed(axes), **kwargs)
+        return self._function(FUNCTIONS["transpose"])(self, *_packed(axes), **kwargs)
 
     def reshape(self, *shape: Any, **kwargs: Any) -> Any:
         """The same elements under another shape, given as a tuple or size by size."""
         op = FUNCTIONS["np.reshape" if self._numpy else "reshape"]
-        return self._call(op, self, *_packed(shape), **kwargs)
+        return self._function(op)(self, *_packed(shape), **kwargs)
+
+    @property
+    def mT(self) -> Any:
+        """The last two axes exchanged."""
+        return self._function(FUNCTIONS["np.matrix_transpose"])(self)
+
+    def flatten(self, *args: Any, **kwargs: Any) -> Any:
+        """A copy as a vector; in the classic conventions, as a matrix that keeps the first axis."""
+        return self._call(
+            FUNCTIONS["np.ravel" if self._numpy else "flatten"], self, *args, **kwargs
+        )
+
+    def clip(self, a_min: Any = None, a_max: Any = None, **options: Any) -> Any:
+        """The elements limited to an interval. With NumPy's conventions see `mx.np.clip`."""
+        if not self._numpy:
+            return self._call(elementary.clip, self, a_min, a_max, **options)
+        low, high = options.pop("min", a_min), options.pop("max", a_max)
+        x = self if low is None else self._call(numpy_style.maximum, self, low)
+        if high is None:
+            return self._call(unary.copy, x, **options)
+        return self._call(numpy_style.minimum, x, high, **options)
 
     def astype(self, dtype: Any) -> Any:
         """The elements as another dtype."""

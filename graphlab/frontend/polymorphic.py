@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
+from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand
-from graphlab.ops import arithmetic, dot
+from graphlab.ops import arithmetic, comparison, dot, elementary
 from graphlab.ops.linalg import solve
 
 
@@ -55,6 +56,14 @@ def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
     "np.tensordot": _tensordot,
     "np.linalg.cho_solve": _cho_solve,
+    **NUMPY_FUNCTIONS,
+    **{
+        name: _arithmetic(family, name.replace("lesser", "less"))
+        for name, family in comparison.FAMILIES.items()
+    },
+    "modulo": _arithmetic(elementary.remainder, "remainder"),
+    "hypot": _arithmetic(elementary.hypot, "hypot"),
+    "true_divide": _arithmetic(arithmetic.divide, "divide"),
     "pow": _arithmetic(arithmetic.power, "power"),
     **{
         name: _arithmetic(getattr(arithmetic, name), name)

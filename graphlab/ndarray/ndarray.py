@@ -14,8 +14,9 @@ stay right under autograd and tracing by keeping to these hooks:
 from __future__ import annotations
 
 import math
+import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +31,6 @@ from graphlab.context import (
     gpu,
     num_gpus,
     to_device,
-    to_host,
 )
 from graphlab.errors import (
     ArgumentError,
@@ -38,20 +38,20 @@ from graphlab.errors import (
     DeviceError,
     DTypeError,
     GradientError,
-    IndexingError,
     MXNetError,
     ShapeError,
 )
-from graphlab.frontend.operand import Operand
 from graphlab.ir import dims
 from graphlab.ir.compute import Eager, Req, Tensor
 from graphlab.ir.dtypes import FLOAT32, as_dtype
 from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for
+from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.value import Origin, Value, current_mode
-from graphlab.ndarray import shortcuts, state, tape
-from graphlab.ops import gradient_control, unary
+from graphlab.ndarray import indexing, shortcuts, state, tape
+from graphlab.ndarray.conversion import Convertible
+from graphlab.ops import gradient_control, layout, unary
 
 _NO_DATA = (
     "this array is traced by mx.jit or mx.grad, so it has a shape and a dtype but no elements yet. "
@@ -59,12 +59,41 @@ _NO_DATA = (
     "the value as a Python bool or int, for which the function is traced anew"
 )
 
+_NUMPY_VIEWS = {
+    FUNCTIONS[f"np.{name}"]
+    for name in [
+        "reshape",
+        "ravel",
+        "transpose",
+        "swapaxes",
+        "moveaxis",
+        "matrix_transpose",
+        "expand_dims",
+        "squeeze",
+        "flip",
+        "broadcast_to",
+    ]
+}
 
-class NDArray(Operand):
+
+def _in_place(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def apply(self: NDArray, other: Any) -> NDArray:
+        result = function(self, other)
+        if result._value.dtype != self._value.dtype:
+            _check_cast(result, self)
+        return self._assign(result)
+
+    return apply
+
+
+class NDArray(Convertible):
     """A dense array on one device. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin."""
 
-    __slots__ = ("_rewrites", "_rewrites_seen", "_value", "context")
+    __slots__ = ("_cut", "_rewrites", "_rewrites_seen", "_value", "context")
+    _cut: tuple[Value, Any]
+    """Only on the result of basic indexing: the whole, and the key."""
     _noun = "an NDArray"
+    stype = "default"
     _options = ("out", "name", "ctx")
 
     def __init__(self, data: Buffer | Value, ctx: Context) -> None:
@@ -102,19 +131,25 @@ class NDArray(Operand):
     def ctx(self) -> Context:
         return self.context
 
-    def asnumpy(self) -> np.ndarray[Any, Any]:
-        """A copy on the host."""
-        return np.array(to_host(self._data), order="C")
+    device = ctx
 
-    def asscalar(self) -> Any:
-        """The only element."""
-        if self.size != 1:
-            raise ShapeError(f"an array of shape {self.shape} is not a scalar")
-        return to_host(self._data).flat[0]
+    @property
+    def itemsize(self) -> int:
+        return int(self._value.dtype.itemsize)
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
-        return self.asscalar().item()
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    def astype(self, dtype: Any, copy: bool = True) -> Any:
+        """The elements as another dtype. Without `copy`, this array if it has that dtype."""
+        return self if not copy and as_dtype(dtype) == self.dtype else super().astype(dtype)
+
+    def reshape(self, *shape: Any, **kwargs: Any) -> Any:
+        """The same memory under another shape, if strides can express it; else a copy."""
+        if self._numpy:
+            return super().reshape(*shape, **kwargs)
+        return self._view(layout.reshape, *([shape] if len(shape) > 1 else shape), **kwargs)
 
     def copy(self) -> Self:
         result: Self = self._call(unary.copy, self)
@@ -135,6 +170,8 @@ class NDArray(Operand):
         moved: Self = self if context == self.context else self.copyto(context)
         return moved
 
+    as_in_ctx = to_device = as_in_context
+
     def as_np_ndarray(self) -> ndarray:
         """The same memory, with NumPy's conventions."""
         return self._sharing(ndarray(self._value, self.context))
@@ -148,56 +185,31 @@ class NDArray(Operand):
         if self.context.device_type == "gpu":
             self._data.device.synchronize()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        view = to_host(self._data).view()
-        view.flags.writeable = False
-        return np.array(view, dtype, copy=copy)
-
     def __len__(self) -> int:
+        if not self.shape:
+            raise ArgumentTypeError("a 0-d array has no length")
         return self.shape[0]
 
-    def __bool__(self) -> bool:
-        return bool(self.asscalar())
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
 
-    def __float__(self) -> float:
-        return float(self.asscalar())
-
-    def __repr__(self) -> str:
-        sizes = "x".join(map(str, self.shape))
-        return f"\n{self.asnumpy()}\n<NDArray {sizes} @{self.context}>"
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(np.asarray(self == value)))
 
     def __getitem__(self, key: Any) -> Self:
-        try:
-            part = self._data[(*key, ...) if isinstance(key, tuple) else (key, ...)]
-        except IndexError as error:
-            raise IndexingError(str(error)) from None
-        return self._alias(part if part.ndim or self._numpy else part.reshape(1))
+        part: Self = indexing.read(self, key)
+        return part
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        source = value._data if isinstance(value, NDArray) else np.asarray(value)
-        if source.dtype.kind not in ("biufc" if self._data.dtype.kind == "c" else "biuf"):
-            raise DTypeError(f"cannot assign {source.dtype} to an array of {self._data.dtype}")
-        whole = isinstance(key, slice) and key == slice(None)
-        try:
-            with activate(self.context):
-                self._data[... if whole else key] = to_device(self.context, source)
-            self._value.version[0] += 1
-        except IndexError as error:
-            raise IndexingError(str(error)) from None
-        except ValueError as error:
-            raise ShapeError(f"assignment to an array: {error}") from None
+        indexing.write(self, key, value)
 
-    def __iadd__(self, other: Any) -> Self:
-        return self._assign(self + other)
-
-    def __isub__(self, other: Any) -> Self:
-        return self._assign(self - other)
-
-    def __imul__(self, other: Any) -> Self:
-        return self._assign(self * other)
-
-    def __itruediv__(self, other: Any) -> Self:
-        return self._assign(self / other)
+    __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
+    __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+    __imod__, __ifloordiv__ = _in_place(operator.mod), _in_place(operator.floordiv)
+    __ipow__, __imatmul__ = _in_place(operator.pow), _in_place(operator.matmul)
+    __iand__, __ior__ = _in_place(operator.and_), _in_place(operator.or_)
+    __ilshift__, __irshift__ = _in_place(operator.lshift), _in_place(operator.rshift)
+    __ixor__ = _in_place(operator.xor)
 
     # Autograd
 
@@ -338,9 +350,13 @@ class NDArray(Operand):
             return other
         if isinstance(other, Value):
             return cls(other, current_context())
+        if cls._numpy and isinstance(other, list | tuple) and not indexing.holds_arrays(other):
+            other = np.array(other)
         if isinstance(other, np.ndarray) and (cls._numpy or state.current_trace.get()):
             ctx = current_context()
             return cls(to_device(ctx, np.array(other, as_dtype(other.dtype))), ctx)
+        if isinstance(other, np.ndarray):  # else NumPy would take over, and gradients be lost
+            raise ArgumentTypeError("mx.nd takes no NumPy arrays: convert with mx.nd.array")
         return NotImplemented
 
     @classmethod
@@ -416,8 +432,26 @@ class ndarray(NDArray):
     __slots__ = ()
     _numpy = True
 
-    def __repr__(self) -> str:
-        return repr(self.asnumpy())
+    @classmethod
+    def _function(cls, op: Op) -> Callable[..., Any]:
+        def view(*args: Any, **kwargs: Any) -> Any:
+            plain = kwargs.keys().isdisjoint(cls._options) and not current_mode.get()
+            if plain and args and type(args[0]) is cls:
+                return args[0]._view(op, *args[1:], **kwargs)
+            return cls._call(op, *args, **kwargs)
+
+        return view if op in _NUMPY_VIEWS else super()._function(op)
+
+    def fill(self, value: Any) -> None:
+        """Set every element."""
+        self[...] = value
+
+    def sort(self, axis: int = -1) -> None:
+        """Sort in place. `mx.np.sort` gives a sorted copy."""
+        self._assign(self._call(FUNCTIONS["np.sort"], self, axis))
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return sys.modules["graphlab.numpy"]
 
 
 def common_context(arrays: Sequence[NDArray], ctx: Context | None = None) -> Context:
@@ -444,10 +478,18 @@ def _check_targets(targets: Sequence[NDArray], results: Sequence[Value]) -> None
     for target, result in zip(targets, results, strict=True):
         if target.shape != result.shape:
             raise ShapeError(f"the result has shape {result.shape}, but out has {target.shape}")
-        if target.dtype != result.dtype:
+        if target._numpy:
+            _check_cast(result, target)
+        elif target.dtype != result.dtype:
             raise DTypeError(
                 f"the result has dtype {result.dtype}, but out has {target._value.dtype}"
             )
+
+
+def _check_cast(result: NDArray | Value, target: NDArray) -> None:
+    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
+        given, wanted = np.dtype(result.dtype), np.dtype(target.dtype)
+        raise DTypeError(f"a result of {given} cannot be stored in an array of {wanted}")
 
 
 def _as_value(array: NDArray) -> Value:

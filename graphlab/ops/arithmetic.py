@@ -44,11 +44,13 @@ def binary(
     chains: tuple[Chain, Chain] | None,
     domain: Callable[[Sizes], Domain] = Domain,
     dtypes: Sequence[DType] = NUMBERS,
+    read: Callable[[Scalar, DType], Any] = number,
 ) -> Family:
     """Declare y = formula(a, b), whose gradients are `chains`, or zero if that is None.
 
     `names` lists the broadcast op, the elemwise one, the one with a scalar b and, unless the
-    function commutes, the one with a scalar a. Aliases follow a name after `|`.
+    function commutes, the one with a scalar a. Aliases follow a name after `|`. `read` converts
+    the scalar.
     """
     spellings = [spelling.split("|") for spelling in names.split()]
 
@@ -77,7 +79,7 @@ def binary(
 
     def with_scalar(position: int, order: int) -> Op:
         def kernel(data: Buffer, *, scalar: Scalar) -> Buffer:
-            return formula(*(data, number(scalar, data.dtype))[::order])
+            return formula(*(data, read(scalar, data.dtype))[::order])
 
         def gradient(grad: Value, out: Value, data: Value, *, scalar: Scalar) -> Value:
             assert chains

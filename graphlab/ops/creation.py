@@ -9,7 +9,7 @@ from graphlab.context import Buffer
 from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Dim, Shape, Size, is_integral
-from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, DType, Promoting
+from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, FLOAT64, INT64, DType, Promoting
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_mode import read_unknowns
@@ -54,10 +54,15 @@ def scalar(*, value: Scalar, dtype: DType) -> Buffer:
     return number(value, dtype)
 
 
-def _weak_type(like: DType, *, value: Scalar) -> DType:
+def _weak_type(like: DType, *, value: Scalar, widen: bool) -> DType:
     if isinstance(value, Dim):
         value = 0 if is_integral(value) else 0.0
-    return np.result_type(like, value)
+    dtype = np.result_type(like, value)
+    if dtype.kind not in "iu" or number(value, dtype).item() == value:
+        return dtype
+    if not widen:
+        raise DTypeError(f"the integer {value} is out of range for {dtype}")
+    return FLOAT64
 
 
 @composite(
@@ -67,9 +72,12 @@ def _weak_type(like: DType, *, value: Scalar) -> DType:
     constant=True,
     samples=[sample((2, 3), value=0.1)],
 )
-def scalar_like(like: Value, *, value: Scalar) -> Value:
-    """A 0-d array of the dtype that a Python number takes next to `like` in NumPy."""
-    return scalar(value=value, dtype=_weak_type(like.dtype, value=value))
+def scalar_like(like: Value, *, value: Scalar, widen: bool = False) -> Value:
+    """A 0-d array of the dtype that a Python number takes next to `like` in NumPy.
+
+    An integer that does not fit is an error, or with `widen` a float64.
+    """
+    return scalar(value=value, dtype=_weak_type(like.dtype, value=value, widen=widen))
 
 
 @primitive(
@@ -145,13 +153,13 @@ def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
 _LIKE = {"dtypes": ALL_TYPES, "ranks": same_rank, "constant": True, "samples": [sample((2, 3))]}
 
 
-@composite("zeros_like", paths=["zeros_like", "np.zeros_like"], **_LIKE)
+@composite("zeros_like", **_LIKE)
 def zeros_like(data: Value) -> Value:
     """Zeros with the shape and dtype of `data`."""
     return scalar(value=0, dtype=data.dtype).broadcast_to(data.shape)
 
 
-@composite("ones_like", paths=["ones_like", "np.ones_like"], **_LIKE)
+@composite("ones_like", **_LIKE)
 def ones_like(data: Value) -> Value:
     """Ones with the shape and dtype of `data`."""
     return scalar(value=1, dtype=data.dtype).broadcast_to(data.shape)

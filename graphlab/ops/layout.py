@@ -84,6 +84,7 @@ def flatten(data: Value) -> Value:
 @composite(
     "transpose",
     aliases=["_np_transpose"],
+    paths=["transpose", "np.transpose", "np.permute_dims"],
     ranks=same_rank,
     dtypes=ALL_TYPES,
     samples=[sample((2, 3, 4)), sample((2, 3, 4), axes=(0, -1, 1))],
@@ -117,7 +118,6 @@ def one_more_axis(ranks: Ranks, **_: Any) -> Ranks:
 
 @composite(
     "expand_dims",
-    paths=["expand_dims", "np.expand_dims"],
     ranks=one_more_axis,
     dtypes=ALL_TYPES,
     samples=[sample((2, 3), axis=1), sample((2,), axis=-1)],
@@ -128,14 +128,19 @@ def expand_dims(data: Value, *, axis: int) -> Value:
     return data.reshape((*data.shape[:axis], 1, *data.shape[axis:]))
 
 
-def _squeeze_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
+def squeezed_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
+    """The shape without the given axes, or without all of size 1."""
     if axis is None and dims.names_in(data):
         raise Undecided("which sizes are 1 is not known: give axis")
     ones = [i for i, size in enumerate(data) if size == 1]
     axes = normalize_axes(ones if axis is None else axis, len(data))
     for i in axes:
         solver.equal(data[i], 1, f"the size of axis {i} must match 1")
-    return at_least_1d(tuple(size for i, size in enumerate(data) if i not in axes))
+    return tuple(size for i, size in enumerate(data) if i not in axes)
+
+
+def _squeeze_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
+    return at_least_1d(squeezed_shape(solver, data, axis=axis))
 
 
 @composite(

@@ -1,131 +1,173 @@
-"""The ops of `mx.np`: NumPy's names, dtype promotion and 0-d results, over the same primitives."""
+"""The elementwise ops of `mx.np`: NumPy's names and dtype promotion, over the same primitives."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from graphlab.errors import DTypeError
-from graphlab.ir.declare import composite
-from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import ALL_TYPES, FLOAT32, DType, Promoting
+from graphlab.ir.declare import composite, elementwise
+from graphlab.ir.dtypes import BOOL, FLOAT64, NUMBERS, DType, Promoting, is_inexact
 from graphlab.ir.op import Op
-from graphlab.ir.params import Axes
-from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
-from graphlab.ir.solver import Checker, Solver
+from graphlab.ir.samples import Domain, between, boolean, integer, nonzero, sample
+from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops import arithmetic, creation, reduce, unary
-from graphlab.ops.layout import fill_in_size
+from graphlab.ops import arithmetic, elementary, logic, unary
+from graphlab.ops.creation import scalar
+
+_STANDARD_NAMES = {
+    "power": "pow",
+    "remainder": "mod",
+    "trunc": "fix",
+    "invert": "bitwise_invert bitwise_not",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+    "degrees": "rad2deg",
+    "radians": "deg2rad",
+}
 
 
-def _twin(name: str, ufunc: np.ufunc, op: Op) -> Op:
-    """Declare `np.NAME`, which casts as `ufunc` does and then calls `op`."""
+def _resolve(ufunc: np.ufunc, *dtypes: DType) -> tuple[DType, ...]:
+    try:
+        return ufunc.resolve_dtypes((*dtypes, None))
+    except TypeError:
+        raise DTypeError(f"it is not defined for {' and '.join(map(str, dtypes))}") from None
 
-    def resolve(*dtypes: DType) -> tuple[DType, ...]:
-        try:
-            return ufunc.resolve_dtypes((*dtypes, None))
-        except TypeError:
-            raise DTypeError(f"it is not defined for {' and '.join(map(str, dtypes))}") from None
+
+def _ufunc_options(name: str) -> dict[str, Any]:
+    ufunc = getattr(np, name)
+    spellings = [name, ufunc.__name__, name.replace("arc", "a")]
+    spellings += _STANDARD_NAMES.get(name, "").split()
+    return {
+        "name": f"_npi_{name}",
+        "inputs": ("x1", "x2") if ufunc.nin == 2 else ("x",),
+        "shape": lambda solver, *shapes: solver.broadcast(*shapes, equal_by_default=True),
+        "ranks": same_rank if ufunc.nin == 1 else None,
+        "default_ranks": same_rank,
+        "dtypes": Promoting(lambda *dtypes: _resolve(ufunc, *dtypes)[-1]),
+        "paths": dict.fromkeys(f"np.{spelling}" for spelling in spellings),
+        "doc": f"NumPy's `{ufunc.__name__}`.",
+    }
+
+
+def _twin(name: str, op: Op, on_bools: Callable[..., Value] | None = None) -> Op:
+    """Declare `np.NAME`, which casts as NumPy does and then calls `op`."""
 
     def body(x1: Value, x2: Value | None = None) -> Value:
         operands = [x1] if x2 is None else [x1, x2]
-        taken = resolve(*[x.dtype for x in operands])
-        return op(*map(Value.astype, operands, taken))
+        *taken, _ = _resolve(getattr(np, name), *[x.dtype for x in operands])
+        if name.startswith("logical"):
+            taken = [BOOL] * len(taken)
+        common = np.result_type(*taken)
+        function = on_bools if on_bools and common == BOOL else op
+        return function(*[x.astype(common) for x in operands])
 
-    return composite(
-        f"_npi_{name}",
-        inputs=("x1", "x2") if ufunc.nin == 2 else ("x",),
-        shape=lambda solver, *shapes: solver.broadcast(*shapes, equal_by_default=True),
-        ranks=op.rank_rule,
-        default_ranks=same_rank,
-        dtypes=Promoting(lambda *dtypes: resolve(*dtypes)[-1]),
-        paths=dict.fromkeys([f"np.{name}", f"np.{ufunc.__name__}"]),
-        samples=op.samples[:1],
-        doc=f"NumPy's `{ufunc.__name__}`.",
-    )(body)
+    return composite(samples=op.samples[:1], **_ufunc_options(name))(body)
 
 
-add, subtract, multiply, true_divide, power, maximum, minimum = (
-    _twin(name, getattr(np, name), family.broadcast)
-    for name, family in {
-        "add": arithmetic.add,
-        "subtract": arithmetic.subtract,
-        "multiply": arithmetic.multiply,
-        "true_divide": arithmetic.divide,
-        "power": arithmetic.power,
-        "maximum": arithmetic.maximum,
-        "minimum": arithmetic.minimum,
-    }.items()
+def _flat(name: str, domain: Callable[..., Domain] = nonzero, formula: Any = None) -> Op:
+    """Declare `np.NAME` for a ufunc whose gradient is zero. It does its own casting."""
+    ufunc = getattr(np, name)
+    return elementwise(
+        constant=True,
+        inplace={},
+        samples=[sample(*[domain(shape) for shape in [(2, 9), (9,)][: ufunc.nin]])],
+        **_ufunc_options(name),
+    )(lambda x1, x2=None: (formula or ufunc)(*(x1, x2)[: ufunc.nin]))
+
+
+def _unchanged(x: Value) -> Value:
+    return x
+
+
+add = _twin("add", arithmetic.add.broadcast, logic.logical_or)
+subtract = _twin("subtract", arithmetic.subtract.broadcast)
+multiply = _twin("multiply", arithmetic.multiply.broadcast, logic.logical_and)
+true_divide = _twin("true_divide", arithmetic.divide.broadcast)
+power = _twin("power", arithmetic.power.broadcast)
+maximum = _twin("maximum", arithmetic.maximum.broadcast, logic.logical_or)
+minimum = _twin("minimum", arithmetic.minimum.broadcast, logic.logical_and)
+remainder = _twin("remainder", elementary.remainder.broadcast)
+absolute = _twin("abs", unary.absolute, _unchanged)
+_twin("positive", unary.copy)
+_twin("hypot", elementary.hypot.broadcast)
+_twin("logical_xor", logic.not_equal)
+for _module, _names in {
+    unary: "negative sign square sqrt exp expm1 log log1p sin cos tanh reciprocal",
+    elementary: "tan sinh cosh arcsin arccos arctan arcsinh arccosh arctanh log2 log10 cbrt"
+    " degrees radians floor ceil trunc arctan2 logaddexp copysign nextafter",
+    logic: "logical_and logical_or logical_not",
+}.items():
+    for _name in _names.split():
+        _rounds = _name in ("floor", "ceil", "trunc")
+        _twin(_name, getattr(_module, _name), _unchanged if _rounds else None)
+
+COMPARISONS = {
+    name: _twin(name, getattr(logic, name))
+    for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+}
+
+
+def _small_integers(shape: tuple[int, ...]) -> Domain:
+    return integer(0, 6, shape, "int32")
+
+
+floor_divide = _flat("floor_divide")
+bitwise_and, bitwise_or, bitwise_xor, invert, left_shift, right_shift = (
+    _flat(name, _small_integers)
+    for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift")
 )
-for _op in (
-    *(unary.negative, unary.absolute, unary.sign, unary.square, unary.sqrt),
-    *(unary.exp, unary.expm1, unary.log, unary.log1p, unary.sin, unary.cos, unary.tanh),
-):
-    _twin(_op.name, getattr(np, _op.name), _op)
+_rint = _flat("rint", lambda shape: between(1.6, 1.9, shape))
+for _name in ("isnan", "isinf", "isfinite", "signbit"):
+    _flat(_name)
 
-
-def _reduction(name: str, combine: Callable[..., Value]) -> Op:
-    function = getattr(np, name.rpartition("_")[2])
-
-    def result_type(a: DType, *, dtype: DType | None, **_: Any) -> DType:
-        return np.dtype(function(np.ones(1, a)).dtype) if dtype is None else dtype
-
-    @composite(
-        name,
-        ranks=reduce.kept_ranks,
-        dtypes=Promoting(result_type),
-        doc=f"NumPy's `{function.__name__}`.",
-        samples=[sample((2, 3)), sample((2, 3, 4), axis=(0, -1), keepdims=True)],
-    )
-    def body(
-        a: Value, *, axis: Axes | None = None, dtype: DType | None = None, keepdims: bool = False
-    ) -> Value:
-        axes = normalize_axes(range(a.ndim) if axis is None else axis, a.ndim)
-        result = combine(a.astype(result_type(a.dtype, dtype=dtype)), axes=axes)
-        return result if keepdims else result.reshape(reduce.without_axes(a.shape, axes))
-
-    return body
-
-
-_reduction("_np_sum", reduce.reduce_sum)
-_reduction("_npi_mean", reduce.reduce_mean)
-_reduction("_np_max", reduce.reduce_max)
-_reduction("_np_min", reduce.reduce_min)
-
-
-def _reshape_shape(solver: Solver, a: Shape, *, newshape: Shape) -> Shape:
-    return fill_in_size(solver, newshape, math.prod(a))
+TAKE_ANY_INTEGER = {true_divide, *COMPARISONS.values()}
+"""Ops whose result is right even if a Python integer does not fit the other operand's dtype."""
 
 
 @composite(
-    "_np_reshape",
-    shape=_reshape_shape,
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3), newshape=(-1, 2)), sample((1, 1), newshape=())],
+    "_npi_around",
+    paths=["np.round", "np.around"],
+    ranks=same_rank,
+    dtypes=NUMBERS,
+    constant=True,
+    samples=[sample(between(1.6, 1.9, (2, 3))), sample(between(1.61, 1.64, (4,)), decimals=1)],
 )
-def reshape(a: Value, *, newshape: Shape) -> Value:
-    """The same elements in C order, under a shape in which one size may be -1."""
-    return a.reshape(_reshape_shape(Checker(), a.shape, newshape=newshape))
+def around(a: Value, *, decimals: int = 0) -> Value:
+    """The nearest number with so many decimals. Ties go to the even digit."""
+    if decimals >= 0 and not is_inexact(a.dtype):
+        return a
+    x, scale = a if is_inexact(a.dtype) else a.astype(FLOAT64), 10.0 ** min(abs(decimals), 308)
+    if decimals == 0:
+        return _rint(x)
+    return (_rint(x * scale) / scale if decimals > 0 else _rint(x / scale) * scale).astype(a.dtype)
 
 
-_CREATION = {"dtypes": creation.given_type, "ignored": ["ctx"], "constant": True}
+@composite(
+    "_npi_where",
+    shape=broadcast_shape,
+    dtypes=Promoting(lambda condition, x, y: np.result_type(x, y)),
+    samples=[sample(boolean((2, 3)), (2, 1), (3,))],
+)
+def where(condition: Value, x: Value, y: Value) -> Value:
+    """`x` where the condition holds and `y` elsewhere. All three broadcast."""
+    dtype = np.result_type(x.dtype, y.dtype)
+    return logic.where(condition.astype(BOOL), x.astype(dtype), y.astype(dtype))
 
 
-@composite("_npi_zeros", samples=[sample(shape=(2, 0)), sample(shape=())], **_CREATION)
-def zeros(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of zeros."""
-    return creation.scalar(value=0, dtype=dtype).broadcast_to(shape)
-
-
-@composite("_npi_ones", samples=[sample(shape=(2, 3), dtype="int32")], **_CREATION)
-def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of ones."""
-    return creation.scalar(value=1, dtype=dtype).broadcast_to(shape)
-
-
-@composite("_npi_eye", samples=[sample(N=3), sample(N=2, M=3, k=1)], **_CREATION)
-def eye(*, N: Size, M: Size | None = None, k: Size = 0, dtype: DType = FLOAT32) -> Value:
-    """An N x M matrix with ones on the k-th diagonal."""
-    return creation.band(rows=N, columns=N if M is None else M, low=k, high=k).astype(dtype)
+@composite(
+    "_npi_isclose",
+    shape=broadcast_shape,
+    dtypes=Promoting(lambda a, b, **_: BOOL),
+    constant=True,
+    samples=[sample((2, 3), (3,), atol=1)],
+)
+def isclose(
+    a: Value, b: Value, *, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Value:
+    """Whether `|a - b| <= atol + rtol * |b|`. An infinity is close only to itself."""
+    dtype = np.result_type(a.dtype, b.dtype, 0.0)
+    a, b = a.astype(dtype), b.astype(dtype)
+    scale = unary.absolute(b)
+    close = a.equal(b) | ((unary.absolute(a - b) <= scale * rtol + atol) & (scale < np.inf))
+    return close | (a.not_equal(a) & b.not_equal(b) & scalar(value=equal_nan, dtype=BOOL))

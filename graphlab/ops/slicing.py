@@ -24,7 +24,7 @@ def _from_end(index: Size) -> bool:
     return dims.never_negative(-index - 1)
 
 
-def _bounds(part: slice, size: Size) -> tuple[Size, Size, int]:
+def slice_bounds(part: slice, size: Size) -> tuple[Size, Size, int]:
     """The start, count and step that Python's slice has on an axis."""
     step = 1 if part.step is None else part.step
     if step == 0:
@@ -48,7 +48,7 @@ def sliced(x: Value, parts: Sequence[slice]) -> Value:
     if len(parts) > x.ndim:
         raise ShapeError(f"{len(parts)} slices are too many for an array of rank {x.ndim}")
     pairs = itertools.zip_longest(parts, x.shape, fillvalue=slice(None))
-    bounds = [_bounds(part, size) for part, size in pairs]  # type: ignore[arg-type]
+    bounds = [slice_bounds(part, size) for part, size in pairs]  # type: ignore[arg-type]
     start, count, step = (tuple(bound[i] for bound in bounds) for i in range(3))
     return window(x, start=start, count=count, step=step)
 
@@ -106,7 +106,7 @@ def _slice_axis_shape(
     return replace_axis(data, axis, stop - start)
 
 
-def _part_names(*, num_outputs: int) -> list[str]:
+def part_names(*, num_outputs: int) -> list[str]:
     if not 0 < num_outputs <= MAX_PARTS:
         raise ArgumentError(f"num_outputs must be from 1 to {MAX_PARTS}, not {num_outputs}")
     return [f"output{i}" for i in range(num_outputs)] if num_outputs > 1 else ["output"]
@@ -120,7 +120,7 @@ def _split_ranks(ranks: Ranks, *, squeeze_axis: bool) -> Ranks:
     "SliceChannel",
     paths=["split", "SliceChannel"],
     aliases=["split"],
-    outputs=_part_names,
+    outputs=part_names,
     ranks=_split_ranks,
     dtypes=ALL_TYPES,
     samples=[sample((2, 6), num_outputs=3), sample((2, 3), num_outputs=2, axis=0, squeeze_axis=1)],

@@ -13,12 +13,13 @@ from graphlab.formats.atomic import write_atomically
 from graphlab.formats.attributes import is_annotation, node_strings, read_shape
 from graphlab.formats.symbol_json import from_json, to_json
 from graphlab.frontend.operand import Operand
+from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import write_unknowns
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.ops import arithmetic
+from graphlab.ops import arithmetic, indexing
 from graphlab.passes.gradient import symbolic_gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
@@ -273,6 +274,13 @@ class NumpySymbol(Symbol):
 
     __slots__ = ()
     _numpy = True
+
+    def __getitem__(self, index: Any) -> Any:
+        """Elements as in NumPy, where an index array is a Symbol; of a group, its outputs."""
+        if len(self) > 1 or isinstance(index, str):
+            return super().__getitem__(index)
+        key, arrays = encode(index if isinstance(index, tuple) else (index,), Symbol)
+        return self._call(indexing.index, self, *arrays, key=key)
 
 
 def check_name(name: Any) -> str:

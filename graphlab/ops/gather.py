@@ -1,0 +1,256 @@
+"""Reading and writing at positions that are data. No kernel ever goes out of range."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError, IndexingError, ShapeError
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT64, DType, Promoting, common_dtype
+from graphlab.ir.params import Scalar
+from graphlab.ir.samples import integer, sample
+from graphlab.ir.shape_rules import normalize_axis
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import integer_range, scalar
+from graphlab.ops.elementary import clamp, remainder
+from graphlab.ops.layout import at_least_1d
+from graphlab.ops.logic import where
+from graphlab.ops.views import move_axis, narrow, replace_axis
+
+Mode = Literal["raise", "wrap", "clip"]
+
+_INDICES = integer(-3, 3, (2, 1), INT64), integer(0, 2, (4,), INT64)
+
+
+def _checked(indices: Sequence[Buffer], shape: Any) -> tuple[Buffer, ...]:
+    # CuPy would wrap around.
+    for index, size in zip(indices, shape, strict=False):
+        for end in (int(index.min()), int(index.max())) if index.size else ():
+            if not -size <= end < size:
+                raise IndexingError(f"the index {end} is out of range for an axis of size {size}")
+    return tuple(indices)
+
+
+def _data_type(data: DType, *indices: DType) -> DType:
+    common_dtype([INT64, *indices], [INT64])
+    return data
+
+
+def _gathered_shape(solver: Solver, data: Shape, *indices: Shape) -> Shape:
+    if not 0 < len(indices) <= len(data):
+        raise ShapeError(f"an array of rank {len(data)} cannot take {len(indices)} index arrays")
+    return (*solver.broadcast(*indices), *data[len(indices) :])
+
+
+@primitive(
+    "_gl_gather", shape=_gathered_shape, dtypes=_data_type, samples=[sample((3, 2, 2), *_INDICES)]
+)
+def gather(data: Buffer, *indices: Buffer) -> Buffer:
+    """NumPy's `data[indices]`: one int64 array for each leading axis."""
+    return data[_checked(indices, data.shape)]
+
+
+@primitive(
+    "_gl_scatter_add", dtypes=_data_type, samples=[sample((2, 4, 2), *_INDICES, shape=(3, 2, 2))]
+)
+def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
+    """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
+    result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[arg-type]
+    np.add.at(result, _checked(indices, shape), data)
+    return result
+
+
+@scatter_add.shape
+def _scatter_shape(solver: Solver, data: Shape, *indices: Shape, shape: Shape) -> Shape:
+    expected = _gathered_shape(solver, shape, *indices)
+    solver.equal_shapes(data, expected, "the shape of data must match what the indices select")
+    return shape
+
+
+gather.gradient("data")(
+    lambda grad, out, data, *indices: scatter_add(grad, *indices, shape=data.shape)
+)
+scatter_add.gradient("data")(lambda grad, out, data, *indices: gather(grad, *indices))
+
+
+def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
+    _gathered_shape(solver, shape, *indices)
+    if len(indices) != len(shape):
+        raise ShapeError(f"the shape {shape} takes one index array for each axis")
+    return shape
+
+
+@primitive(
+    "_gl_last_writer",
+    shape=_writer_shape,
+    dtypes=[INT64],
+    constant=True,
+    samples=[sample(*_INDICES, shape=(3, 2))],
+)
+def last_writer(*indices: Buffer, shape: Shape) -> Buffer:
+    """For each element of `shape`, the last flat position at which `indices` name it, or -1."""
+    result = np.full_like(indices[0], -1, shape=shape, order="C")  # type: ignore[arg-type]
+    order = np.ones_like(np.broadcast_arrays(*indices)[0])
+    np.maximum.at(result, _checked(indices, shape), order.cumsum().reshape(order.shape) - 1)
+    return result
+
+
+def scatter(data: Value, indices: Sequence[Value], update: Value) -> Value:
+    """`data` after `data[indices] = update`. Of repeated indices the last wins, gradient too."""
+    leading, rest = data.shape[: len(indices)], data.shape[len(indices) :]
+    count = math.prod(update.shape[: update.ndim - len(rest)])
+    if count == 0:
+        return data
+    writer = last_writer(*indices, shape=leading)
+    written = (writer >= 0).reshape(leading + (1,) * len(rest))
+    return where(written, gather(update.reshape((count, *rest)), writer), data)
+
+
+def positions(shape: Shape, axis: int) -> Value:
+    """0, 1, 2, ... along one axis, in an array that broadcasts to `shape`."""
+    size = shape[axis]
+    return integer_range(start=0, stop=size).reshape(replace_axis((1,) * len(shape), axis, size))
+
+
+def as_index(index: Value, size: Size, mode: str = "raise") -> Value:
+    """Indices of any real dtype as int64. With "raise", `gather` does the checking."""
+    if index.dtype.kind == "f":
+        # Casting what is out of range gives anything, so it is first made merely huge.
+        wide = index.astype(FLOAT64)
+        huge = scalar(value=2.0**62, dtype=FLOAT64)
+        index = where(wide.equal(wide), clamp(wide, -(2.0**62), 2.0**62), huge)
+    index = index.astype(INT64)
+    if mode == "wrap":
+        return remainder.with_scalar(index, scalar=size)
+    return clamp(index, 0, size - 1) if mode == "clip" else index
+
+
+def take_along(data: Value, index: Value, axis: int) -> Value:
+    """`numpy.take_along_axis`."""
+    if index.ndim != data.ndim:
+        raise ShapeError(f"the indices must have the rank {data.ndim}, not {index.ndim}")
+    return gather(
+        data, *[index if i == axis else positions(data.shape, i) for i in range(data.ndim)]
+    )
+
+
+def take_axis(data: Value, index: Value, axis: int) -> Value:
+    """`numpy.take`."""
+    taken, rank = gather(move_axis(data, axis, 0), index), index.ndim
+    return taken.transpose(
+        [*range(rank, rank + axis), *range(rank), *range(rank + axis, taken.ndim)]
+    )
+
+
+def along(data: Value, axis: int | None) -> tuple[Value, int]:
+    """The array and the axis to work on, where None means all elements in C order."""
+    if axis is None:
+        return data.reshape((data.size,)), 0
+    return data, normalize_axis(axis, data.ndim)
+
+
+def _indexed_type(data: DType, indices: DType, **_: Any) -> DType:
+    if indices.kind == "c":
+        raise DTypeError(f"indices must be real, not {indices}")
+    return data
+
+
+@composite(
+    "take",
+    dtypes=_indexed_type,
+    samples=[
+        sample((4, 3), integer(-6, 6, (2, 2))),
+        sample((2, 3), integer(-6, 6, (4,)), axis=-1, mode="wrap"),
+    ],
+)
+def take(a: Value, indices: Value, *, axis: int = 0, mode: Mode = "clip") -> Value:
+    """The slices of `a` at `indices` along an axis. `mode` treats those that are out of range."""
+    axis = normalize_axis(axis, a.ndim)
+    return take_axis(a, as_index(indices, a.shape[axis], mode), axis)
+
+
+@composite("_npi_take", dtypes=_indexed_type, samples=[sample((2, 3), integer(-6, 6, (4,), INT64))])
+def numpy_take(a: Value, indices: Value, *, axis: int | None = None, mode: Mode = "raise") -> Value:
+    """NumPy's `take`."""
+    a, axis = along(a, axis)
+    return take(a, indices, axis=axis, mode=mode)
+
+
+@composite(
+    "_npi_take_along_axis",
+    dtypes=_indexed_type,
+    samples=[sample((2, 3), integer(-3, 3, (2, 4), INT64))],
+)
+def take_along_axis(arr: Value, indices: Value, *, axis: int | None = -1) -> Value:
+    """NumPy's `take_along_axis`."""
+    arr, axis = along(arr, axis)
+    return take_along(arr, as_index(indices, arr.shape[axis]), axis)
+
+
+@composite(
+    "pick",
+    paths=["pick", "npx.pick"],
+    dtypes=_indexed_type,
+    samples=[
+        sample((2, 3), integer(-1, 5, (2,))),
+        sample((2, 3), integer(-4, 4, (1, 3)), axis=0, keepdims=True, mode="wrap"),
+    ],
+)
+def pick(
+    data: Value, index: Value, *, axis: int = -1, keepdims: bool = False, mode: Mode = "clip"
+) -> Value:
+    """One element of each line along `axis`. `index` has the shape of the other axes."""
+    axis = normalize_axis(axis, data.ndim)
+    index = as_index(index, data.shape[axis], mode).reshape(replace_axis(data.shape, axis, 1))
+    picked = take_along(data, index, axis)
+    return picked if keepdims else picked.reshape(at_least_1d(replace_axis(data.shape, axis)))
+
+
+@pick.shape
+def _pick_shape(solver: Solver, data: Shape, index: Shape, *, axis: int, keepdims: bool) -> Shape:
+    axis = normalize_axis(axis, len(data))
+    kept, dropped = replace_axis(data, axis, 1), replace_axis(data, axis)
+    expected = kept if len(index) == len(kept) else dropped
+    solver.equal_shapes(index, expected, "the shape of index must match the other axes of data")
+    return kept if keepdims else at_least_1d(dropped)
+
+
+@composite(
+    "one_hot",
+    paths=["one_hot", "npx.one_hot"],
+    dtypes=lambda indices, *, dtype: _indexed_type(dtype, indices),
+    constant=True,
+    samples=[sample(integer(-1, 5, (2, 3)), depth=4, on_value=2, off_value=-1)],
+)
+def one_hot(
+    indices: Value,
+    *,
+    depth: Size,
+    on_value: Scalar = 1.0,
+    off_value: Scalar = 0.0,
+    dtype: DType = FLOAT32,
+) -> Value:
+    """A new last axis, with `on_value` at each index. One that is out of range sets nothing."""
+    index = as_index(indices, depth).reshape((*indices.shape, 1))
+    on, off = scalar(value=on_value, dtype=dtype), scalar(value=off_value, dtype=dtype)
+    return where(index.equal(integer_range(start=0, stop=depth)), on, off)
+
+
+@composite(
+    "gather_nd",
+    paths=["gather_nd", "npx.gather_nd"],
+    dtypes=Promoting(_indexed_type),
+    samples=[sample((3, 3, 2), integer(0, 3, (2, 4)))],
+)
+def gather_nd(data: Value, indices: Value) -> Value:
+    """`data[indices[0], indices[1], ...]`."""
+    if not indices.ndim or not isinstance(count := indices.shape[0], int) or count > data.ndim:
+        raise ShapeError(f"the first size of indices must be a number of at most {data.ndim}")
+    rows = (narrow(indices, 0, i, 1).reshape(indices.shape[1:]) for i in range(count))
+    result = gather(data, *map(as_index, rows, data.shape))
+    return result.reshape(at_least_1d(result.shape))
