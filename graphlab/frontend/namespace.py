@@ -10,7 +10,7 @@ from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
-from graphlab.ir.registry import FUNCTIONS
+from graphlab.ir.registry import FUNCTIONS, RESERVED
 
 _Parameter = inspect.Parameter
 
@@ -35,12 +35,17 @@ def generated(
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]
-        module[name] = function
+        if prefix + name in POLYMORPHIC or FUNCTIONS[prefix + name].is_builtin:
+            module[name] = function  # a user's op may be declared again, or removed
         return function
 
     def dir_() -> list[str]:
         return sorted({*module, *names()} - {"generated"})
 
+    def has_own(path: str) -> bool:
+        return path in POLYMORPHIC or (path.startswith(prefix) and path[len(prefix) :] in module)
+
+    RESERVED.append(has_own)
     return getattr_, dir_
 
 

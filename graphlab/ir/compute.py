@@ -78,7 +78,10 @@ def evaluate(
         raise AllocationError(f"the result does not fit in memory ({error})") from None
     finally:
         current_mode.reset(token)
-    pairs = zip(raw if isinstance(raw, tuple) else (raw,), types, strict=True)
+    raw = raw if isinstance(raw, tuple) else (raw,)
+    if len(raw) != len(types) or raw[0] is None:
+        raise ShapeError(f"the kernel must return {len(types)} arrays, in a tuple if several")
+    pairs = zip(raw, types, strict=True)
     return [conform(op, ctx, result, inputs, type_) for result, type_ in pairs]
 
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import functools
 import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
 from graphlab import blas
 from graphlab.context import Buffer
 from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
 from graphlab.ir.compute import call_kernel, compute
-from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import INEXACT, DType, SameType
+from graphlab.ir.dims import Dim, Shape
+from graphlab.ir.dtypes import INEXACT, DType, SameType, as_dtype
 from graphlab.ir.lowering import Expansion, LibraryCall, Lowering, Pointwise, View
 from graphlab.ir.params import REQUIRED, Param, reader_for
 from graphlab.ir.reverse import gradient_from_body
@@ -57,6 +59,9 @@ class Op:
         once_differentiable: whether the gradient calls an op that has none.
     """
 
+    stateful = False
+    """Whether its last output is a handle to state: then no calls are merged or folded."""
+
     def __init__(
         self,
         name: str,
@@ -90,6 +95,7 @@ class Op:
         self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
         self.paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
         self.title = self.paths[0] if self.paths else name
+        self.is_builtin = definition.__module__.startswith("graphlab.")
 
         code = definition.__code__
         skipped = 2 if isinstance(lowering, LibraryCall) else 0
@@ -109,12 +115,14 @@ class Op:
         self._shape_rule = shape and _taking_attrs(shape)
         self.rank_rule = ranks and _taking_attrs(ranks)
         self.default_ranks = default_ranks and _taking_attrs(default_ranks)
-        self.type_rule = _taking_attrs(dtypes) if callable(dtypes) else SameType(tuple(dtypes))
+        self.type_rule = (
+            _taking_attrs(dtypes) if callable(dtypes) else SameType(tuple(map(as_dtype, dtypes)))
+        )
         self._gradients: dict[int, Rule] = {}
         self._joint_gradient: Rule | None = _zero_gradient if constant else None
         self._types: dict[Any, tuple[TensorType, ...]] = {}
 
-        self.FInplaceOption = [(self.all_inputs.index(i), o) for i, o in (inplace or {}).items()]
+        self.FInplaceOption = [(self._position(name), o) for name, o in (inplace or {}).items()]
         """Pairs (input, output) that may be the same buffer."""
         self.FCompute = {d: functools.partial(compute, self, d) for d in ("cpu", "gpu")}
         """Per device type, `f(inputs, outputs, reqs, attrs, workspace)`."""
@@ -126,50 +134,64 @@ class Op:
 
     def shape(self, rule: _R) -> _R:
         """Declare FInferShape: `rule(solver, *input_shapes)` gives a shape, or a list of them."""
-        self._shape_rule = _taking_attrs(rule)
+        self._shape_rule = self._attach(rule)
         return rule
 
     def dtype(self, rule: _R) -> _R:
         """Declare FInferType: `rule(*input_dtypes)` gives a dtype, or a list of them."""
-        self.type_rule = _taking_attrs(rule)
+        self.type_rule = self._attach(rule)
         return rule
 
     def view(self, rule: _R) -> _R:
         """Declare that the output is a view: `rule(layout)` gives its layout."""
-        self.lowering = View(_taking_attrs(rule))
+        self.lowering = View(self._attach(rule))
         return rule
 
     def gradient(self, input_name: str) -> Callable[[_R], _R]:
         """Declare FGradient for one input: `rule(grad, out, *inputs)` gives its cotangent.
 
         With several outputs `grad` and `out` are tuples, and an absent cotangent is None. The
-        rule calls only ops. An input that has no rule is taken to have a gradient of zero.
+        rule calls only ops, and may return None for zero. Only built-in ops may leave out the rule
+        of an input whose gradient is zero.
         """
-        if input_name not in self.all_inputs:
-            raise ArgumentError(
-                f"{self.title} has the inputs {self.all_inputs}, not {input_name!r}"
-            )
+        position = self._position(input_name)
 
         def declare(rule: _R) -> _R:
-            self._gradients[self.all_inputs.index(input_name)] = _taking_attrs(rule)
+            self._gradients[position] = self._attach(rule)
             return rule
 
         return declare
 
     def gradients(self, rule: _R) -> _R:
         """Declare FGradient for all inputs at once: `rule(needed, grad, out, *inputs)`."""
-        self._joint_gradient = _taking_attrs(rule)
+        self._joint_gradient = self._attach(rule)
         return rule
+
+    def _position(self, input_name: str) -> int:
+        if input_name not in self.all_inputs:
+            raise ArgumentError(
+                f"{self.title} has the inputs {self.all_inputs}, not {input_name!r}"
+            )
+        return self.all_inputs.index(input_name)
+
+    def _attach(self, rule: Rule) -> Rule:
+        known = _keywords(self.definition)
+        if unknown := known is not None and set(_keywords(rule) or ()).difference(known):
+            raise ArgumentError(f"{self.title} has no parameter {min(unknown)!r} for its rule")
+        self._types.clear()
+        return _taking_attrs(rule)
 
     # The contract
 
     @functools.cached_property
     def params(self) -> dict[str, Param]:
         """The parameters, in the order of the definition."""
-        hints = typing.get_type_hints(self.definition)
-        names = _keywords(self.definition) or ()
-        if missing := [name for name in names if name not in hints]:
+        names, annotations = _keywords(self.definition) or (), self.definition.__annotations__
+        if missing := [name for name in names if name not in annotations]:
             raise ArgumentError(f"{self.title}: the parameter {missing[0]} needs an annotation")
+        # Only these annotations are evaluated: those of the inputs may be anything.
+        holder = SimpleNamespace(__annotations__={name: annotations[name] for name in names})
+        hints = typing.get_type_hints(holder, self.definition.__globals__)
         return {
             name: Param(
                 name, hints[name], self.defaults.get(name, REQUIRED), reader_for(hints[name])
@@ -185,9 +207,14 @@ class Op:
     def FInferShape(self, solver: Solver, shapes: Sequence[Shape], attrs: Attrs) -> list[Shape]:
         """State the op's equations to `solver`, and give the shapes of the outputs."""
         if self._shape_rule is None:
-            raise ShapeError(f"{self.title} declares no shape rule")
+            raise ShapeError(
+                f'{self.title} declares no shape rule: give it one like shape="(..., n) -> (...)"'
+            )
         result = self._shape_rule(solver, *shapes, **attrs)
-        results = [tuple(shape) for shape in (result if isinstance(result, list) else [result])]
+        results = result if isinstance(result, list) else [result]
+        if not self.is_builtin:
+            self._check_shapes(results, attrs)
+        results = [tuple(shape) for shape in results]
         for shape in results:
             if len(shape) > MAX_RANK:
                 raise ShapeError(f"the rank may be {MAX_RANK} at most, not {len(shape)}")
@@ -195,10 +222,22 @@ class Op:
                 raise ShapeError(f"the result would have the negative size in {shape}")
         return results
 
+    def _check_shapes(self, shapes: list[Any], attrs: Attrs) -> None:
+        names = self.output_names(attrs)
+        if len(shapes) != len(names) or not all(
+            isinstance(shape, tuple | list) and all(isinstance(n, Integral | Dim) for n in shape)
+            for shape in shapes
+        ):
+            raise ShapeError(
+                f"the shape rule must give a tuple of sizes for each of outputs={tuple(names)}, "
+                f"in a list if there are several, but it gave {shapes}"
+            )
+
     def FInferType(self, dtypes: Sequence[DType], attrs: Attrs) -> list[DType]:
         """Check the dtypes of the inputs, and give those of the outputs."""
         result = self.type_rule(*dtypes, **attrs)
-        return result if isinstance(result, list) else [result] * len(self.output_names(attrs))
+        results = result if isinstance(result, list) else [result] * len(self.output_names(attrs))
+        return results if self.is_builtin else list(map(as_dtype, results))
 
     def FGradient(
         self,
@@ -214,16 +253,28 @@ class Op:
             results = list(self._joint_gradient(tuple(needed), *heads, *inputs, **attrs))
         elif self._gradients:
             rules = [self._gradients.get(i) if need else None for i, need in enumerate(needed)]
+            if not self.is_builtin:
+                self._require_rules(needed, attrs)
             results = [rule and rule(*heads, *inputs, **attrs) for rule in rules]
         elif self.body:
             return gradient_from_body(self, grads, inputs, attrs, needed)
         else:
             raise GradientError(f"{self.title} has no gradient")
+        if not self.is_builtin:
+            _check_cotangents(results, len(inputs))
         broadcasts = isinstance(self.lowering, Pointwise)
         return [
             None if result is None or not need else result.sum_to(x.shape) if broadcasts else result
             for result, x, need in zip(results, inputs, needed, strict=True)
         ]
+
+    def _require_rules(self, needed: Sequence[bool], attrs: Attrs) -> None:
+        for position, name in enumerate(self.input_names(attrs, len(needed))):
+            if needed[position] and position not in self._gradients:
+                raise GradientError(
+                    f"{self.title} has no gradient for {name!r}: declare a rule for it, which may "
+                    "return None for zero"
+                )
 
     def FResourceRequest(
         self, inputs: Sequence[Buffer], outputs: Sequence[Buffer], attrs: Attrs
@@ -247,6 +298,14 @@ class Op:
     def output_names(self, attrs: Attrs) -> Sequence[str]:
         """The names of the outputs."""
         return self._outputs(**attrs) if callable(self._outputs) else self._outputs
+
+    def auxiliary_inputs(self, attrs: Attrs) -> Sequence[str]:
+        """The names of the inputs that are auxiliary states."""
+        return self.auxiliary
+
+    def input_shapes(self, shapes: Iterable[Shape | None], attrs: Attrs) -> Sequence[Shape | None]:
+        """The shapes of inputs that follow, where a rank rule cannot say it. None is unknown."""
+        return ()
 
     def read_attrs(self, given: Attrs) -> dict[str, Any]:
         """Check and convert the parameters that a user or a file gave."""
@@ -291,6 +350,16 @@ class Op:
         """Like `all`, for an op with one output."""
         (result,) = self.all(*inputs, **attrs)
         return result
+
+
+def _check_cotangents(results: Sequence[Any], count: int) -> None:
+    if len(results) != count:
+        raise GradientError(f"the rule gave {len(results)} gradients for {count} inputs")
+    for result in results:
+        if not (result is None or isinstance(result, Value)):
+            raise GradientError(
+                f"a rule must build its result from ops, but it gave a {type(result).__name__}"
+            )
 
 
 def _zero_gradient(needed: Sequence[bool], *_: Any, **__: Any) -> list[None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from graphlab.errors import ArgumentError
@@ -16,15 +17,39 @@ OPS: dict[str, Op] = {}
 FUNCTIONS: dict[str, Op] = {}
 """By path below `mx.sym` and `mx.nd`, such as `linalg.potrf` or `np.dot`."""
 
+RESERVED: list[Callable[[str], bool]] = []
+"""For each front-end module, whether it has a function of its own at a path."""
+
 
 def register(op: Op) -> Op:
-    """Add an op under its name, its aliases and its function paths."""
-    names = (op.name, *op.aliases)
-    if taken := [n for n in names if n in OPS] + [p for p in op.paths if p in FUNCTIONS]:
-        raise ArgumentError(f"an op called {taken[0]!r} exists already")
+    """Add an op under its name, its aliases and its function paths.
+
+    A user's module may declare an op again, as a notebook does when a cell is run twice.
+    """
+    names, old = (op.name, *op.aliases), OPS.get(op.name)
+    if old and (old.is_builtin or old.definition.__module__ != op.definition.__module__):
+        old = None
+    taken = [name for name in names if OPS.get(name, old) is not old]
+    taken += [path for path in op.paths if FUNCTIONS.get(path, old) is not old]
+    if not op.is_builtin:
+        taken += [path for path in op.paths if any(has(path) for has in RESERVED)]
+    if taken:
+        raise ArgumentError(f"an op or a function called {taken[0]!r} exists already")
+    if old:
+        unregister(old.name)
     OPS.update(dict.fromkeys(names, op))
     FUNCTIONS.update(dict.fromkeys(op.paths, op))
     return op
+
+
+def unregister(name: str) -> None:
+    """Remove an op that is not built in. Symbols that hold it keep working."""
+    op = get(name)
+    if op.is_builtin:
+        raise ArgumentError(f"{op.title} is built in, and cannot be removed")
+    for table in (OPS, FUNCTIONS):
+        for key in [key for key, value in table.items() if value is op]:
+            del table[key]
 
 
 def list_ops() -> list[str]:

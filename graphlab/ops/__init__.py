@@ -1,8 +1,16 @@
 """The ops, and the decorators that declare them."""
 
+from graphlab.blas import Library
+from graphlab.ir import samples
 from graphlab.ir.compute import Req
 from graphlab.ir.declare import composite, elementwise, library_call, primitive
-from graphlab.ir.registry import get, list_ops
+from graphlab.ir.dtypes import ALL_TYPES, BLAS_TYPES, FLOATS, INEXACT, NUMBERS, REALS
+from graphlab.ir.op import Op
+from graphlab.ir.registry import get, list_ops, unregister
+from graphlab.ir.samples import sample
+from graphlab.ir.shape_rules import broadcast_shape, normalize_axis, same_rank, same_shape
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
 from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     arithmetic,
     comparison,
@@ -33,7 +41,18 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
 )
 
 __all__ = [
+    "ALL_TYPES",
+    "BLAS_TYPES",
+    "FLOATS",
+    "INEXACT",
+    "NUMBERS",
+    "REALS",
+    "Library",
+    "Op",
     "Req",
+    "Solver",
+    "Value",
+    "broadcast_shape",
     "composite",
     "elementwise",
     "get",
@@ -43,7 +62,13 @@ __all__ = [
     "kWriteTo",
     "library_call",
     "list_ops",
+    "normalize_axis",
     "primitive",
+    "same_rank",
+    "same_shape",
+    "sample",
+    "samples",
+    "unregister",
 ]
 
 kNullOp, kWriteTo, kWriteInplace, kAddTo = Req
