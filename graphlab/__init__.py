@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from graphlab import autograd, context, ndarray, npx, numpy, ops, symbol, util
+from graphlab import autograd, context, ndarray, npx, numpy, operator, ops, symbol, util
 from graphlab import ndarray as nd
 from graphlab import numpy as np
 from graphlab import symbol as sym
@@ -40,6 +40,7 @@ __all__ = [
     "np_shape",
     "npx",
     "numpy",
+    "operator",
     "ops",
     "set_np_shape",
     "sym",

@@ -152,6 +152,10 @@ class ShapeInference(_Worklist[Shape]):
         self.solver.site = node
         if not self._has_inputs(node):
             self._apply_ranks(node, node.op.rank_rule, node.inputs)
+            implied = node.op.input_shapes(map(self.shape, node.inputs), node.attrs)
+            for entry, given in zip(node.inputs, implied, strict=False):
+                if given is not None and entry not in self.facts:
+                    self._learn(entry, given)
             if not self._has_inputs(node):
                 self._apply_ranks(node, node.op.rank_rule, node.outputs)
                 return False

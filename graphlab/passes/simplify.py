@@ -55,7 +55,7 @@ class _Simplifier(Tracer):
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> tuple[Entry, ...]:
-        if op.body:
+        if op.body or op.stateful:
             return tuple(super().apply(op, inputs, attrs))
         key = (op, attrs_key(attrs), *inputs)
         if results := self._seen.get(key):

@@ -15,9 +15,11 @@ def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
     auxiliary = {
         entry.node.name
         for node in nodes
-        if node.op and node.op.auxiliary
-        for name, entry in zip(node.op.all_inputs, node.inputs, strict=False)
-        if name in node.op.auxiliary and entry.node.op is None
+        if node.op and (states := node.op.auxiliary_inputs(node.attrs))
+        for name, entry in zip(
+            node.op.input_names(node.op.complete(node.attrs), 0), node.inputs, strict=False
+        )
+        if name in states and entry.node.op is None
     }
     names = dict.fromkeys(node.name for node in nodes if node.op is None)
     return [n for n in names if n not in auxiliary], [n for n in names if n in auxiliary]

@@ -17,6 +17,7 @@ from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import topological
 from graphlab.ir.shape_mode import np_shape
+from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import require_complete
 from graphlab.symbol.arguments import by_name, check_known, output_name
@@ -87,7 +88,11 @@ class Executor:
             if kwargs:
                 self._feed(kwargs)
             self._has_run = False
-            self._compiled.forward()
+            token = state.training.set(bool(is_train))
+            try:
+                self._compiled.forward()
+            finally:
+                state.training.reset(token)
             self._has_run = True
             return self.outputs
 
