@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from graphlab import autograd
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.samples import Array, Domain
 from graphlab.ndarray.ndarray import NDArray
@@ -57,6 +58,7 @@ def check_higher_orders(trial: Trial) -> None:
         executor = bound(trial, first, point)
         trial.compare_gradients([out.asnumpy() for out in executor.forward(is_train=True)])
     if trial.op.once_differentiable:
+        _check_autograd(trial, live, [], [])
         return
     probes = [trial.random_like(gradient) for gradient in trial.gradients]
     factors = {f"probe{i}": np.asarray(probe.conj()) for i, probe in enumerate(probes)}
@@ -77,6 +79,31 @@ def check_higher_orders(trial: Trial) -> None:
         for i, label, curvature in zip(positions, labels, curvatures, strict=True):
             label = f"the derivative of the gradients by {label}"
             _compare_slope(trial, label, terms, list(point.values()), i, domains[i], curvature)
+    _check_autograd(trial, live, probes, curvatures)
+
+
+def _check_autograd(
+    trial: Trial, live: Sequence[int], probes: Sequence[Array], curvatures: Sequence[Array]
+) -> None:
+    """Compare with FGradient, and with the symbol's second derivatives if there are any."""
+    arrays = trial.wrapped(trial.inputs)
+    variables = [arrays[i] for i in trial.varied]
+    with trial.promise("autograd agrees with its kernel and with its symbol"):
+        for x in variables:
+            x.attach_grad()
+        with autograd.record():
+            results = NDArray._invoke(trial.op, arrays, dict(trial.attrs), {})
+        outputs = results if isinstance(results, list) else [results]
+        trial.compare_outputs([out.asnumpy() for out in outputs])
+        heads = trial.wrapped([trial.heads[i] for i in live])
+        first = autograd.grad(
+            [outputs[i] for i in live], variables, heads, create_graph=bool(probes)
+        )
+        trial.compare_gradients([gradient.asnumpy() for gradient in first])
+        second = autograd.grad(first, variables, trial.wrapped(probes)) if probes else []
+        for i, actual, expected in zip(trial.varied, second, curvatures, strict=False):
+            label = f"the derivative of the gradients by {trial.names[i]!r}"
+            trial.compare(label, actual.asnumpy(), expected)
 
 
 def _weighted(symbols: Sequence[Symbol], names: Sequence[str]) -> Symbol:

@@ -130,8 +130,10 @@ def _compute(
 
 def _require_unchanged(trial: Trial, inputs: Sequence[Buffer]) -> None:
     for name, after, before in zip(trial.names, inputs, trial.inputs, strict=True):
-        same = name in trial.op.auxiliary or to_host(after).tobytes() == before.tobytes()
-        require(same, f"it changed its input {name!r}")
+        same = to_host(after).tobytes() == before.tobytes()
+        require(
+            same or name in trial.op.auxiliary_inputs(trial.attrs), f"it changed its input {name!r}"
+        )
 
 
 def _spoiled(trial: Trial) -> list[Buffer]:

@@ -94,7 +94,8 @@ def _trials(op: Op, sample: Sample, ctx: Context, rng: np.random.Generator) -> d
         blank = replace(blank, attrs=op.complete(op.read_attrs(sample.attrs)))
         count = len(op.input_names(blank.attrs, len(sample.inputs)))
         require(count == len(sample.inputs), f"it takes {count} inputs, not {len(sample.inputs)}")
-        for dtype in _WIDEST_FIRST:
+        # A CustomOp cannot say which dtypes it takes.
+        for dtype in (FLOAT64, FLOAT32) if op.stateful else _WIDEST_FIRST:
             key = tuple(dtype if domain.dtype is None else domain.dtype for domain in sample.inputs)
             if key not in trials and _takes(blank, sample, key, dtype in (FLOAT32, FLOAT64)):
                 with np.errstate(all="ignore"):

@@ -90,7 +90,7 @@ class Trial:
             for position, (x, domain) in enumerate(zip(self.inputs, self.domains, strict=True))
             if is_inexact(x.dtype)
             and domain.tangent
-            and self.names[position] not in self.op.auxiliary
+            and self.names[position] not in self.op.auxiliary_inputs(self.attrs)
         ]
 
     @functools.cached_property
@@ -152,6 +152,8 @@ class Trial:
 
     def compare(self, label: str, actual: Buffer, expected: Array, epsilon: float = 0) -> None:
         """Require the same type, and the same values up to rounding."""
+        if self.op.stateful and label == self.labels[-1]:
+            return  # each call has a handle of its own
         actual = to_host(actual)
         require(
             (actual.shape, actual.dtype) == (expected.shape, expected.dtype),
