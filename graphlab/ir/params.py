@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import inspect
 import numbers
 import operator
@@ -76,7 +78,8 @@ def reader_for(annotation: Any) -> _Reader:
     if origin is Literal:
         return _literal_reader(options)
     if origin is tuple:
-        return _tuple_reader(reader_for(options[0]))
+        words = options[0] is str or typing.get_origin(options[0]) is Literal
+        return _tuple_reader(reader_for(options[0]), words=words)
     if origin in (typing.Union, types.UnionType):
         ordered = sorted(options, key=lambda option: option is not types.NoneType)
         return _union_reader([reader_for(option) for option in ordered])
@@ -94,6 +97,14 @@ def _parsed(value: Any) -> Any:
         return value.tolist()
     # Python 2 wrote long integers as `3L`.
     return dims.parse(re.sub(r"\b(\d+)L\b", r"\1", value)) if isinstance(value, str) else value
+
+
+def _parsed_words(value: Any) -> Any:
+    """A tuple of strings from its text. Any other string is one word."""
+    if isinstance(value, str) and re.fullmatch(r"\([^()]*\)", value):
+        with contextlib.suppress(SyntaxError):
+            return ast.literal_eval(value)
+    return value
 
 
 def _read_none(value: Any) -> None:
@@ -152,9 +163,9 @@ def _literal_reader(options: tuple[Any, ...]) -> _Reader:
     return read
 
 
-def _tuple_reader(read_item: _Reader) -> _Reader:
+def _tuple_reader(read_item: _Reader, *, words: bool) -> _Reader:
     def read(value: Any) -> tuple[Any, ...]:
-        value = _parsed(value)
+        value = _parsed_words(value) if words else _parsed(value)
         return tuple(map(read_item, value if isinstance(value, tuple | list | range) else [value]))
 
     return read

@@ -207,4 +207,9 @@ def attrs_key(attrs: Attrs) -> tuple[Any, ...]:
 
 def as_values(results: Value | Sequence[Value]) -> Sequence[Value]:
     """One result or several, as a sequence."""
-    return (results,) if isinstance(results, Value) else results
+    if isinstance(results, Value):
+        return (results,)
+    if not isinstance(results, tuple | list):
+        kind = type(results).__name__
+        raise ArgumentTypeError(f"a composite must return the results of ops, not a {kind}")
+    return results

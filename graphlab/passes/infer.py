@@ -89,7 +89,7 @@ class ShapeInference(_Worklist[Shape]):
                 self._declare(nodes, given.get(name))
             self._solve(size_defaults)
         except ShapeError as error:
-            raise explain_shapes(error, self) from None
+            raise explain_shapes(error, self).with_traceback(error.__traceback__) from None
         except MXNetError as error:
             raise error.within(self.solver.site) from None
 
