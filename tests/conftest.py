@@ -31,3 +31,12 @@ def ctx(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def own_ops():
+    """Remove the ops that a test declares."""
+    before = set(mx.ops.list_ops())
+    yield
+    for name in set(mx.ops.list_ops()) - before:
+        mx.ops.unregister(name)
