@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING
 
+from graphlab.blas import library_for
+from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.scan import CompiledScan, repeat_in_python
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
-from graphlab.ir.lowering import LibraryCall
+from graphlab.ir.lowering import LibraryCall, Scan
 from graphlab.ir.value import attrs_key
+
+if TYPE_CHECKING:
+    from graphlab.executor.program import Program
 
 Runner = Callable[[], None]
 
@@ -21,8 +28,10 @@ class Interpreter:
     name = "interpreter"
     fuses = False
 
-    def __init__(self) -> None:
-        self.interpreted: list[Step] = []
+    def __init__(self, compile_: type[Program]) -> None:
+        self.interpreted_ops: set[str] = set()
+        self._compile = compile_
+        self._scans: dict[Step, CompiledScan] = {}
         self._workspaces: dict[Hashable, int] = {}
 
     def is_loop(self, node: Node) -> bool:
@@ -33,7 +42,9 @@ class Interpreter:
         """Get ready to run the step, and give the bytes of workspace that it needs."""
         (node,) = step.nodes
         assert node.op
-        self.interpreted.append(step)
+        self.interpreted_ops.add(node.op.name)
+        if isinstance(node.op.lowering, Scan):
+            self.interpreted_ops.update(self._scan(step, bindings).program.interpreted_ops)
         if not isinstance(node.op.lowering, LibraryCall):
             return 0
         key = (node.op, attrs_key(node.attrs), bindings.signature(step))
@@ -44,13 +55,19 @@ class Interpreter:
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         """The calls that run the steps on their planned buffers."""
-        return [_runner(step, bindings) for step in steps]
+        return [_runner(step, bindings, self._scans.get(step)) for step in steps]
+
+    def _scan(self, step: Step, bindings: Bindings) -> CompiledScan:
+        if step not in self._scans:
+            self._scans[step] = CompiledScan(step.nodes[0], bindings.ctx, self._compile)
+        return self._scans[step]
 
 
-def _runner(step: Step, bindings: Bindings) -> Runner:
+def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner:
     (node,) = step.nodes
     assert node.op
-    compute = node.op.FCompute[bindings.ctx.device_type]
+    ctx = bindings.ctx
+    compute = node.op.FCompute[ctx.device_type]
     inputs, outputs = (list(map(bindings.array, e)) for e in (step.inputs, step.outputs))
     reqs = [
         Req.kWriteInplace if bindings.overwrites_input(entry) else bindings.req(entry)
@@ -60,7 +77,13 @@ def _runner(step: Step, bindings: Bindings) -> Runner:
 
     def run() -> None:
         try:
-            compute(inputs, outputs, reqs, attrs, workspace)
+            if scan:
+                with activate(ctx):
+                    scan.run(
+                        library_for(ctx), inputs, outputs, repeat_in_python, scan.program.forward
+                    )
+            else:
+                compute(inputs, outputs, reqs, attrs, workspace)
         except MXNetError as error:
             raise error.within(origin)  # noqa: B904 - the same error, with its traceback
 

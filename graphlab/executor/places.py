@@ -11,7 +11,7 @@ from graphlab.errors import IndexingError
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import Interpreted, LibraryCall, View
+from graphlab.ir.lowering import Interpreted, LibraryCall, Scan, View
 from graphlab.ops import unary, views
 
 
@@ -105,7 +105,7 @@ def _can_add(node: Node) -> bool:
     lowering = node.op.lowering
     if isinstance(lowering, LibraryCall):
         return lowering.accumulates
-    return not isinstance(lowering, Interpreted)
+    return not isinstance(lowering, Interpreted | Scan)
 
 
 def _copy(entry: Entry) -> Entry:

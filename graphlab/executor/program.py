@@ -62,8 +62,7 @@ class Program:
         self.bindings.realize(self.plan)
         self._forward, self._backward = (backend.link(part, self.bindings) for part in passes)
         self.backend = backend.name
-        ops = (step.nodes[0].op for step in backend.interpreted)
-        self.interpreted_ops = sorted({op.name for op in ops if op})
+        self.interpreted_ops = sorted(backend.interpreted_ops)
 
     def forward(self) -> None:
         for run in self._forward:
@@ -79,7 +78,7 @@ def _choose_backend(ctx: Context) -> Interpreter:
     if choice not in ("native", "interpreter"):
         raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
     if choice == "interpreter" or ctx.device_type == "gpu":
-        return Interpreter()
+        return Interpreter(Program)
     from graphlab.executor.native.backend import Native  # LLVM is slow to import
 
-    return Native()
+    return Native(Program)

@@ -15,6 +15,7 @@ from graphlab.ir.graph import Node
 from graphlab.ir.params import REQUIRED, Param, reader_for, to_text
 from graphlab.ir.shape_mode import PartialShape, read_unknowns, write_unknowns
 from graphlab.ir.shape_rules import MAX_RANK
+from graphlab.ir.subgraph import Subgraph
 
 DTYPE_FLAGS: dict[int, DType] = {
     flag: np.dtype(name)
@@ -53,8 +54,10 @@ def _numeric(shape: PartialShape) -> PartialShape:
 def node_strings(node: Node) -> dict[str, str]:
     """The parameters that were given, and the annotations."""
     if node.op:
-        count = {"num_args": str(len(node.inputs))} if node.op.variadic else {}
-        return {**{k: to_text(v) for k, v in node.attrs.items()}, **count, **node.annotations}
+        bodies = [key for key, value in node.attrs.items() if isinstance(value, Subgraph)]
+        count = {"num_args": str(len(node.inputs) + len(bodies))} if node.op.variadic else {}
+        strings = {key: to_text(value) for key, value in node.attrs.items() if key not in bodies}
+        return {**strings, **count, **node.annotations}
     strings = dict(node.annotations)
     if (shape := node.attrs.get("shape")) is not None:
         # MXNet reads only numbers here, so names go under a key of their own.

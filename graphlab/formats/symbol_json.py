@@ -12,8 +12,10 @@ from graphlab.formats.attributes import is_annotation, node_strings, variable_fr
 from graphlab.ir import registry
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.shape_mode import is_np_shape, np_shape
+from graphlab.ir.subgraph import Subgraph
 
 MXNET_VERSION = 10901
+MAX_NESTING = 16
 _T = TypeVar("_T")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
@@ -21,31 +23,41 @@ _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a strin
 def to_json(outputs: Sequence[Entry]) -> str:
     """The graph's text, with one node on each line."""
     nodes = topological(outputs)
-    number = {node: index for index, node in enumerate(nodes)}
     declared = [node.attrs["shape"] for node in nodes if not node.op and "shape" in node.attrs]
     numpy_shapes = is_np_shape() or any(not shape or 0 in shape for shape in declared)
+    with np_shape(numpy_shapes):
+        graph = _fields(nodes, outputs)
+    flags = {"is_np_shape": ["int", 1]} if numpy_shapes else {}
+    graph["attrs"] = {**flags, "mxnet_version": ["int", MXNET_VERSION]}
+    # MXNet's reader does not know the escape \u.
+    lines = ",\n    ".join(json.dumps(node, ensure_ascii=False) for node in graph.pop("nodes"))
+    tail = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in graph.items())
+    return f'{{\n  "nodes": [\n    {lines}\n  ]{tail}\n}}'
+
+
+def _fields(nodes: Sequence[Node], outputs: Sequence[Entry]) -> dict[str, Any]:
+    number = {node: index for index, node in enumerate(nodes)}
 
     def references(entries: Sequence[Entry]) -> list[list[int]]:
         return [[number[entry.node], entry.index, 0] for entry in entries]
 
-    def describe(node: Node) -> str:
-        strings = dict(sorted(node_strings(node).items()))
-        head = {"op": node.op.name if node.op else "null", "name": node.name}
-        fields = {**head, **({"attrs": strings} if strings else {})}
-        # MXNet's reader does not know the escape \u.
-        return json.dumps({**fields, "inputs": references(node.inputs)}, ensure_ascii=False)
+    def describe(node: Node) -> dict[str, Any]:
+        bodies = [value for value in node.attrs.values() if isinstance(value, Subgraph)]
+        fields = {
+            "op": node.op.name if node.op else "null",
+            "name": node.name or node.origin.name,
+            "attrs": dict(sorted(node_strings(node).items())),
+            "inputs": references(node.inputs),
+            "subgraphs": [_fields(body.nodes, body.outputs) for body in bodies],
+        }
+        return {key: value for key, value in fields.items() if value or key in ("name", "inputs")}
 
-    with np_shape(numpy_shapes):
-        lines = ",\n    ".join(map(describe, nodes))
-    attrs = {"is_np_shape": ["int", 1]} if numpy_shapes else {}
-    rest = {
+    return {
+        "nodes": list(map(describe, nodes)),
         "arg_nodes": [number[node] for node in nodes if node.op is None],
         "node_row_ptr": list(itertools.accumulate((len(n.outputs) for n in nodes), initial=0)),
         "heads": references(outputs),
-        "attrs": {**attrs, "mxnet_version": ["int", MXNET_VERSION]},
     }
-    tail = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in rest.items())
-    return f'{{\n  "nodes": [\n    {lines}\n  ]{tail}\n}}'
 
 
 def from_json(text: str | bytes) -> list[Entry]:
@@ -55,21 +67,28 @@ def from_json(text: str | bytes) -> list[Entry]:
     except (ValueError, RecursionError) as error:
         raise FormatError(f"not a graph in JSON: {error}") from None
     flags = _expect(graph.get("attrs", {}), dict, "the graph's attrs")
-    nodes: list[Node] = []
     with np_shape(flags.get("is_np_shape") == ["int", 1]), bulk_allocation():
-        for index, fields in enumerate(_expect(graph.get("nodes"), list, "nodes")):
-            name = _expect(_expect(fields, dict, f"node {index}").get("name"), str, "a node's name")
-            try:
-                nodes.append(_read_node(name, fields, nodes))
-            except MXNetError as error:
-                raise FormatError(f"node {name!r}: {error}") from None
+        return list(_read_graph(graph, depth=0).outputs)
+
+
+def _read_graph(graph: Any, depth: int) -> Subgraph:
+    if depth > MAX_NESTING:
+        raise FormatError(f"subgraphs may be nested {MAX_NESTING} deep at most")
+    nodes: list[Node] = []
+    listed = _expect(_expect(graph, dict, "a subgraph").get("nodes"), list, "nodes")
+    for index, fields in enumerate(listed):
+        name = _expect(_expect(fields, dict, f"node {index}").get("name"), str, "a node's name")
+        try:
+            nodes.append(_read_node(name, fields, nodes, depth))
+        except MXNetError as error:
+            raise FormatError(f"node {name!r}: {error}") from None
     heads = _read_entries(graph.get("heads"), nodes, "heads")
     if not heads:
         raise FormatError("the graph has no heads")
-    return heads
+    return Subgraph([node.outputs[0] for node in nodes if node.op is None], heads)
 
 
-def _read_node(name: str, fields: dict[str, Any], earlier: list[Node]) -> Node:
+def _read_node(name: str, fields: dict[str, Any], earlier: list[Node], depth: int) -> Node:
     strings = _expect(fields.get("attrs", {}), dict, "attrs")
     for key, value in strings.items():
         _expect(value, str, f"the attribute {key!r}")
@@ -80,7 +99,10 @@ def _read_node(name: str, fields: dict[str, Any], earlier: list[Node]) -> Node:
         return variable_from_strings(name, strings)
     op = registry.get(fields["op"])
     annotations = {k: v for k, v in strings.items() if is_annotation(k) and k not in op.params}
-    attrs = op.read_attrs({k: v for k, v in strings.items() if k not in annotations})
+    given = {key: value for key, value in strings.items() if key not in annotations}
+    for body in _expect(fields.get("subgraphs", []), list, "subgraphs")[:1]:
+        given["body"] = _read_graph(body, depth + 1)
+    attrs = op.read_attrs(given)
     expected = len(op.input_names(op.complete(attrs), max(len(inputs), 1)))
     if len(inputs) != expected:
         raise ArgumentError(f"{op.name} takes {expected} inputs, not {len(inputs)}")

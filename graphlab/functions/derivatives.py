@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, cast
 
 from graphlab.errors import ArgumentError, GradientError, ShapeError
-from graphlab.functions import trees
+from graphlab.frontend import trees
 from graphlab.functions.graphs import for_each
 from graphlab.functions.staging import Function, as_array, stage
 from graphlab.ir.dtypes import INT64, is_inexact

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphlab.context import activate, array_module, current_context, to_device, to_host
 from graphlab.errors import ArgumentTypeError, DTypeError, LinAlgError
-from graphlab.functions import trees
+from graphlab.frontend import trees
 from graphlab.functions.graphs import Compiled, as_composite
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req, Tensor

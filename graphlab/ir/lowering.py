@@ -54,8 +54,13 @@ class Expansion:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """A loop around the program for the op's `body`, which is planned and compiled once."""
+
+
+@dataclass(frozen=True)
 class Interpreted:
     """A call of the op's FCompute. On constants that happens once, at bind."""
 
 
-Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Interpreted
+Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Scan | Interpreted

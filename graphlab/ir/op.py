@@ -31,7 +31,13 @@ Names: TypeAlias = Sequence[str] | Callable[..., Sequence[str]]
 _R = TypeVar("_R", bound=Rule)
 
 _MAX_CACHED_SIGNATURES = 1024
-_NAMESPACES = {"_linalg_": "linalg", "_np_": "np", "_npi_": "np", "_npx_": "npx"}
+_NAMESPACES = {
+    "_linalg_": "linalg",
+    "_np_": "np",
+    "_npi_": "np",
+    "_npx_": "npx",
+    "_contrib_": "contrib",
+}
 
 
 class Op:

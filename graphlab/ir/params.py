@@ -67,7 +67,8 @@ def describe(annotation: Any) -> str:
         return f"a tuple, each {describe(options[0])}"
     if origin in (typing.Union, types.UnionType):
         return " or ".join(dict.fromkeys(map(describe, options)))
-    return _SIMPLE[origin or annotation][1]
+    known = _SIMPLE.get(origin or annotation)
+    return known[1] if known else f"a {annotation.__name__}"
 
 
 def reader_for(annotation: Any) -> _Reader:
@@ -83,6 +84,9 @@ def reader_for(annotation: Any) -> _Reader:
     if origin in (typing.Union, types.UnionType):
         ordered = sorted(options, key=lambda option: option is not types.NoneType)
         return _union_reader([reader_for(option) for option in ordered])
+    if hasattr(annotation, "from_parameter"):
+        reader: _Reader = annotation.from_parameter
+        return reader
     if (origin or annotation) not in _SIMPLE:
         raise ArgumentError(f"a parameter cannot be annotated with {annotation!r}")
     return _SIMPLE[origin or annotation][0]

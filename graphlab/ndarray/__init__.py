@@ -1,6 +1,7 @@
 """Arrays, and ops that compute on them at once."""
 
 from graphlab.frontend.namespace import generated
+from graphlab.ndarray import contrib as contrib
 from graphlab.ndarray import linalg as linalg
 from graphlab.ndarray.create import array as array
 from graphlab.ndarray.create import empty as empty

@@ -15,6 +15,7 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     arithmetic,
     comparison,
     complex,
+    control,
     creation,
     dot,
     elementary,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
+from graphlab.ir.subgraph import names_in_attrs
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType
 from graphlab.passes.infer import ShapeInference, TypeInference
@@ -34,7 +35,7 @@ def expand(
         if not inputs and "shape" in attrs:  # which may hold unknowns that inference has filled in
             attrs = {**attrs, "shape": shapes.shape(node.outputs[0])}
         try:
-            if concrete and attrs and (names := dims.names_in(tuple(attrs.values()))):
+            if concrete and attrs and (names := names_in_attrs(attrs)):
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
             return tracer.apply(node.op, inputs, attrs)

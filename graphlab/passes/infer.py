@@ -15,11 +15,12 @@ from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.shape_mode import PartialShape
 from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
+from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Attrs
 from graphlab.passes.explain import explain_shapes, list_operands
 
 _T = TypeVar("_T")
-_MAY_HOLD_NAMES = {Dim, tuple}
+_MAY_HOLD_NAMES = {Dim, tuple, Subgraph}
 
 
 class _Worklist(Generic[_T]):
@@ -106,10 +107,15 @@ class ShapeInference(_Worklist[Shape]):
     def attrs(self, node: Node) -> Attrs:
         """The node's parameters, complete, and with the sizes that have been solved."""
         assert node.op
-        attrs = node.op.complete(node.attrs)
+        return self._solved(node.op.complete(node.attrs))
+
+    def _solved(self, attrs: Attrs) -> Attrs:
         if _MAY_HOLD_NAMES.isdisjoint(map(type, attrs.values())):
             return attrs
-        solved = {key: self.solver.resolve(value) for key, value in attrs.items()}
+        solved = {
+            key: v.resolved(self._solved) if isinstance(v, Subgraph) else self.solver.resolve(v)
+            for key, v in attrs.items()
+        }
         return {key: float(v) if isinstance(v, Fraction) else v for key, v in solved.items()}
 
     def _declare(self, nodes: list[Node], given: PartialShape) -> None:

@@ -1,6 +1,7 @@
 """Symbols, and ops that build graphs of them."""
 
 from graphlab.frontend.namespace import generated
+from graphlab.symbol import contrib as contrib
 from graphlab.symbol import linalg as linalg
 from graphlab.symbol import npx as npx
 from graphlab.symbol import numpy as np  # noqa: F401

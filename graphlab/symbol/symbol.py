@@ -181,7 +181,7 @@ class Symbol(Operand):
     def __call__(self, /, *args: Symbol, **kwargs: Symbol) -> Self:
         """The graph with other symbols in place of its variables, given in order or by name."""
         given = self._given("composition", args, kwargs)
-        entries = {name: _only_output(symbol, name) for name, symbol in given.items()}
+        entries = {name: only_output(symbol, name) for name, symbol in given.items()}
         return type(self)(substitute(self._outputs, entries))
 
     def as_np_ndarray(self) -> NumpySymbol:
@@ -260,7 +260,7 @@ class Symbol(Operand):
     ) -> Any:
         name = check_name(options.get("name") or next_name(op))
         inputs = [
-            Node(None, name=f"{name}_{role}").outputs[0] if x is None else _only_output(x, role)
+            Node(None, name=f"{name}_{role}").outputs[0] if x is None else only_output(x, role)
             for role, x in zip(
                 op.input_names(op.complete(attrs), len(operands)), operands, strict=True
             )
@@ -296,7 +296,7 @@ def read_annotations(given: Mapping[str, Any] | None) -> dict[str, str]:
     return {k if is_annotation(k) else f"__{k}__": v for k, v in (given or {}).items()}
 
 
-def _only_output(symbol: Any, role: str) -> Entry:
+def only_output(symbol: Any, role: str) -> Entry:
     if not isinstance(symbol, Symbol) or len(symbol) != 1:
         raise ArgumentTypeError(f"{role} must be a Symbol with one output, not {symbol!r}")
     return symbol._outputs[0]

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.native import functions
-from graphlab.executor.native.driver import POSITION, driver, run_sequence
+from graphlab.executor.native.driver import driver
 from graphlab.executor.native.fused import record_loop, trace_loop
-from graphlab.executor.native.recorder import Recorder, Template, Unsupported, scalar_bits
+from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
+from graphlab.executor.native.table import Table, Template
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req, call_kernel
 from graphlab.ir.graph import Entry, Node
-from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction
+from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Scan
 from graphlab.ir.value import attrs_key
 from graphlab.passes.fuse import loop_space
+
+if TYPE_CHECKING:
+    from graphlab.executor.program import Program
 
 
 class Native(Interpreter):
@@ -28,8 +32,8 @@ class Native(Interpreter):
     name = "native"
     fuses = True
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, compile_: type[Program]) -> None:
+        super().__init__(compile_)
         self._printable: dict[Hashable, bool] = {}
         self._templates: dict[Hashable, Template | None] = {}
         self._prepared: dict[Step, tuple[Template, list[int]]] = {}
@@ -67,6 +71,25 @@ class Native(Interpreter):
                 call_kernel(call, lib, arrays[:split], arrays[split:], node.attrs)
 
             template = self._template((node.op, attrs_key(node.attrs)), step, bindings, record)
+        elif isinstance(node.op.lowering, Scan):
+            scan = self._scan(step, bindings)
+
+            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+                def run_body() -> None:
+                    for table in scan.program._forward:
+                        lib.enter(cast(Table, table))
+
+                lib.keep(scan)
+                scan.run(
+                    lib,
+                    arrays[: len(step.inputs)],
+                    arrays[len(step.inputs) :],
+                    lib.repeat,
+                    run_body,
+                )
+
+            if not scan.program.interpreted_ops:
+                template = self._template(step, step, bindings, record)
         if template is None:
             return super().prepare(step, bindings)
         self._prepared[step] = template, [scalar_bits(value) for value in parameters]
@@ -112,14 +135,9 @@ class Native(Interpreter):
             workspace = storage.get(step, 0)
             operands += self._prepared[step][1]
             template.write(table[start:end], address + 8 * start, workspace, operands)
-        origins, native = [step.nodes[0].origin for step in steps], run_sequence()
-
-        def run() -> None:
-            if native(address):
-                failed = int(table[POSITION])
-                raise templates[failed].error(table[starts[failed] :]).within(origins[failed])
-
-        return run
+        return Table(
+            table, list(zip(templates, starts, (s.nodes[0].origin for s in steps), strict=False))
+        )
 
 
 def _is_reduced(entry: Entry) -> bool:

@@ -10,7 +10,6 @@ import bisect
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -18,12 +17,12 @@ from numpy.lib.array_utils import byte_bounds
 
 from graphlab.blas import routines
 from graphlab.blas.fortran import Argument, Array, Fortran, Info
-from graphlab.blas.library import as_tuple, failure
-from graphlab.errors import MXNetError
+from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.driver import MAX_ARGUMENTS, POSITION, STATUS, driver
+from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
 from graphlab.executor.native.loop_kernel import Access, kernel_address
+from graphlab.executor.native.table import BatchCheck, Table, Template, TurnCheck
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
@@ -45,42 +44,6 @@ class Word(NamedTuple):
     base: int = _ABSOLUTE
 
 
-class _Check(NamedTuple):
-    """How to tell from the table which matrix of a batch made a routine fail."""
-
-    message: str
-    batch: tuple[int, ...]
-    call: int
-    repeats: list[int]
-
-
-@dataclass(frozen=True)
-class Template:
-    """The records of one step. `root` is the word at which its sequence starts."""
-
-    values: Array
-    bases: Array
-    root: int
-    workspace_bytes: int
-    checks: dict[int, _Check | Callback]
-    constants: list[Array]  # whose addresses are among the values
-
-    def write(self, table: Array, start: int, workspace: int, operands: Sequence[int]) -> None:
-        """Put the records into `table`, which is at the address `start`."""
-        np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=table)
-
-    def error(self, table: Array) -> MXNetError:
-        """Why the records in `table` stopped."""
-        check = self.checks[int(table[self.root + POSITION])]
-        if isinstance(check, Callback):
-            return check.error()
-        flat = 0
-        for repeat in check.repeats:
-            flat = flat * int(table[repeat + 1]) + int(table[repeat + POSITION])
-        index = tuple(map(int, np.unravel_index(flat, check.batch))) if check.batch else ()
-        return failure(check.message, index, int(table[check.call + STATUS]))
-
-
 def scalar_bits(value: np.generic) -> int:
     """A number as a word."""
     return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
@@ -93,8 +56,8 @@ class Recorder(Fortran):
         super().__init__(accumulate=accumulate)
         self._words: list[Word] = []
         self._records: list[int] = []
-        self._checks: dict[int, _Check | Callback] = {}
-        self._constants: list[Array] = []
+        self._checks: dict[int, Check | Callback] = {}
+        self._kept: list[object] = []
         self._regions: list[tuple[int, int, Word]] = []
         self._scratch: list[Array] = []
         self._operand_count = len(operands)
@@ -102,9 +65,9 @@ class Recorder(Fortran):
             self._add_region(operand.base, Word(0, _FIRST_OPERAND + position))
 
     def finish(self) -> Template:
-        root = self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
+        root = self._sequence()
         values, bases = np.array(self._words, np.int64).T
-        return Template(values, bases, root, self.scratch_bytes, self._checks, self._constants)
+        return Template(values, bases, root, self.scratch_bytes, self._checks, self._kept)
 
     def step_parameters(self, count: int) -> list[Word]:
         """Words for scalars that differ between the steps that share the template."""
@@ -162,6 +125,37 @@ class Recorder(Fortran):
             tasks = [self._record(*head, *map(_own, tasks))]
         self._records += tasks
 
+    def keep(self, owner: object) -> None:
+        """Keep alive what owns memory that the records point to."""
+        self._kept.append(owner)
+
+    def enter(self, table: Table) -> None:
+        """Run another table."""
+        self._checks[len(self._records)] = table
+        self._records.append(self._record(driver().sequence, 1, 0, table.address))
+
+    def repeat(self, count: int, arrays: Sequence[Array], step: Callable[[int], None]) -> None:
+        """Run what `step(0)` records `count` times, moving on by one row of each of `arrays`."""
+        if not count:
+            return
+        outer, first_word = (self._records, self._checks), len(self._words)
+        self._records, self._checks = [], {}
+        step(0)
+        strides = {self._pointer(x).base: x.strides[0] for x in arrays if x.size}
+        slots = [i for i in range(first_word, len(self._words)) if self._words[i].base in strides]
+        record, inner = self._sequence(), self._checks
+        if slots:
+            steps = tuple(strides[self._words[slot].base] for slot in slots)
+        else:  # the driver needs a word to advance
+            slots, steps = [self._record(0)], (0,)
+        loop, _ = self._repeat(record, slots, [count], [steps])
+        self._records, self._checks = outer
+        self._checks[len(self._records)] = TurnCheck(loop, record, inner)
+        self._records.append(loop)
+
+    def _sequence(self) -> int:
+        return self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
+
     def _nest(self, loop: Loop, arrays: list[Array], parameters: Sequence[Word]) -> int:
         extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
         while len(extents) < 2:
@@ -199,7 +193,7 @@ class Recorder(Fortran):
         self._record(driver().call, routines.address(routine), 0, *pointers, *padding)
         nest = self._repeat(record, slots, *merge_axes(batch, strides))
         if message is not None:
-            self._checks[len(self._records)] = _Check(message, batch, record, nest[:-1])
+            self._checks[len(self._records)] = BatchCheck(message, batch, record, nest[:-1])
         self._records.append(nest[0])
 
     def _repeat(
@@ -236,7 +230,7 @@ class Recorder(Fortran):
         if index >= 0 and address < self._regions[index][1]:
             low, _, word = self._regions[index]
             return Word(word.value + address - low, word.base)
-        self._constants.append(array)
+        self.keep(array)
         return Word(address)
 
 

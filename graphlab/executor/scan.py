@@ -1,0 +1,79 @@
+"""A scan as copies around its body's program, for any back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from graphlab.blas import Library
+from graphlab.context import Buffer, Context, allocate
+from graphlab.errors import MXNetError
+from graphlab.executor.places import Store
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Node
+from graphlab.ir.trace import Tracer
+from graphlab.ops.control import like, row_of, split
+
+if TYPE_CHECKING:
+    from graphlab.executor.program import Program
+
+Repeat = Callable[[int, Sequence[Buffer], Callable[[int], None]], None]
+"""Runs `step(index)` a number of times, during which the given arrays are read row by row."""
+
+
+class CompiledScan:
+    """The body of a scan node, compiled once, with buffers and an arena of its own."""
+
+    def __init__(self, node: Node, ctx: Context, compile_: type[Program]) -> None:
+        self._attrs, num_data = node.attrs, node.attrs["num_data"]
+        inputs = [*map(row_of, node.inputs[:num_data]), *map(like, node.inputs[num_data:])]
+        with Tracer(differentiable=False):
+            outputs = node.attrs["body"](*inputs)
+        self._inputs, self._outputs = (
+            [allocate(ctx, entry.sizes, entry.dtype) for entry in entries]
+            for entries in (inputs, outputs)
+        )
+        written = node.attrs["num_stacked"] + node.attrs["num_states"]
+        reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(outputs) - written)
+        stores = list(map(Store, outputs, self._outputs, reqs))
+        self.program = compile_(ctx, dict(zip(inputs, self._inputs, strict=True)), stores)
+
+    def run(
+        self,
+        lib: Library,
+        inputs: Sequence[Buffer],
+        outputs: Sequence[Buffer],
+        repeat: Repeat,
+        run_body: Callable[[], None],
+    ) -> None:
+        """Make the scan's requests to `lib`."""
+        attrs, order = self._attrs, -1 if self._attrs["reverse"] else 1
+        data, carried = split(inputs, attrs["num_data"])
+        rows, states, constants = split(self._inputs, len(data), attrs["num_states"])
+        stacked, updated, sums = split(self._outputs, attrs["num_stacked"], len(states))
+        stacks, results, history = split(outputs, len(stacked), len(states) + len(sums))
+        data, stacks, history = ([x[::order] for x in arrays] for arrays in (data, stacks, history))
+
+        def copy(sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
+            for source, target in zip(sources, targets, strict=True):
+                lib.copy(source, target)
+
+        def step(index: int) -> None:
+            copy([x[index, ...] for x in data], rows)
+            run_body()
+            copy(stacked + states, [y[index, ...] for y in stacks + history])
+            copy(updated, states)
+
+        copy(carried, states + constants)
+        for total in sums:
+            lib.fill(total, 0)
+        repeat(len(data[0]), [*data, *stacks, *history], step)
+        copy(states + sums, results)
+
+
+def repeat_in_python(count: int, _: Sequence[Buffer], step: Callable[[int], None]) -> None:
+    for index in range(count):
+        try:
+            step(index)
+        except MXNetError as error:
+            raise error.within(f"turn {index}")  # noqa: B904 - the same error, with its traceback

@@ -1,0 +1,170 @@
+"""A closed graph as an op's parameter, such as the body of a loop."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from graphlab.context import to_device
+from graphlab.errors import MXNetError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.compute import Eager, Tensor
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import DType
+from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.op import Op
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Attrs, Origin, Value, current_mode
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, eq=False)
+class Subgraph:
+    """A function from the variables `inputs` to `outputs`.
+
+    Only its nodes' ops and parameters count, not the types that they may have been built with.
+    """
+
+    inputs: Sequence[Entry]
+    outputs: Sequence[Entry]
+
+    @staticmethod
+    def from_parameter(value: object) -> Subgraph:
+        if not isinstance(value, Subgraph):
+            raise TypeError
+        return value
+
+    def __repr__(self) -> str:
+        return f"<subgraph of {len(self.nodes)} nodes>"
+
+    @functools.cached_property
+    def nodes(self) -> list[Node]:
+        """In topological order, starting with the inputs."""
+        variables = [entry.node for entry in self.inputs]
+        return variables + topological(self.outputs, beyond=set(variables))
+
+    @functools.cached_property
+    def names(self) -> frozenset[str]:
+        """The named sizes in its ops' parameters."""
+        return frozenset().union(*(names_in_attrs(n.attrs) for n in self.nodes if n.op))
+
+    def __call__(self, *values: Value) -> list[Value]:
+        """Call its ops in the current mode."""
+        mode = current_mode.get()
+        assert mode
+        caller = mode.origin
+
+        def call(node: Node, op: Op, attrs: Attrs, operands: list[Value]) -> Sequence[Value]:
+            mode.origin = _origin(node)
+            op.infer(operands, attrs)
+            return op.all(*operands, **attrs)
+
+        def constant(entry: Entry) -> Value:
+            data = entry.node.attrs["data"]
+            return Tensor(to_device(mode.ctx, data)) if isinstance(mode, Eager) else entry
+
+        try:
+            return self._propagate(values, call, constant)
+        finally:
+            mode.origin = caller
+
+    def shapes(self, solver: Solver, shapes: Sequence[Shape]) -> list[Shape]:
+        """State its ops' equations, and give the shapes of the outputs."""
+
+        def infer(_: Node, op: Op, attrs: Attrs, operands: list[Shape]) -> Sequence[Shape]:
+            return op.FInferShape(solver, solver.resolve(tuple(operands)), attrs)
+
+        return self._propagate(shapes, infer, lambda entry: entry.shape)
+
+    def dtypes(self, dtypes: Sequence[DType]) -> list[DType]:
+        """The dtypes of the outputs."""
+        return self._propagate(
+            dtypes, lambda _, op, attrs, x: op.FInferType(x, attrs), lambda entry: entry.dtype
+        )
+
+    def input_ranks(self, given: Sequence[int | None]) -> list[int | None]:
+        """The ranks of the inputs, of which some follow from how they are used, as weights do."""
+        ranks: dict[Entry, int | None] = dict(zip(self.inputs, given, strict=True))
+        for node in self.nodes:
+            if node.op is None:
+                continue
+            attrs, solver = node.op.complete(node.attrs), Solver()
+            for rule in filter(None, (node.op.rank_rule, node.op.default_ranks)):
+                found = rule([ranks.get(e) for e in (*node.inputs, *node.outputs)], **attrs)
+                pairs = zip(node.inputs, found, strict=False)
+                ranks |= {entry: rank for entry, rank in pairs if ranks.get(entry) is None}
+            known = [rank for entry in node.inputs if (rank := ranks.get(entry)) is not None]
+            if len(known) == len(node.inputs):
+                shapes = [tuple(solver.unknown() for _ in range(rank)) for rank in known]
+                with contextlib.suppress(ShapeError):  # the true shapes will give the error
+                    results = node.op.FInferShape(solver, shapes, attrs)
+                    ranks.update(zip(node.outputs, map(len, results), strict=True))
+        return [ranks[entry] for entry in self.inputs]
+
+    def resolved(self, resolve: Callable[[Attrs], Attrs]) -> Subgraph:
+        """The same function, with `resolve` applied to each op's parameters."""
+
+        def rebuild(node: Node, op: Op, attrs: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
+            return Node(op, inputs, resolve(attrs), name=node.name, origin=node.origin).outputs
+
+        if not self.names:
+            return self
+        return Subgraph(self.inputs, self._propagate(self.inputs, rebuild, lambda entry: entry))
+
+    def _propagate(
+        self,
+        inputs: Sequence[_T],
+        step: Callable[[Node, Op, Attrs, list[_T]], Sequence[_T]],
+        constant: Callable[[Entry], _T],
+    ) -> list[_T]:
+        facts = dict(zip(self.inputs, inputs, strict=True))
+        for node in self.nodes[len(self.inputs) :]:
+            if node.op is None:
+                facts[node.outputs[0]] = constant(node.outputs[0])
+                continue
+            try:
+                operands = [facts[entry] for entry in node.inputs]
+                results = step(node, node.op, node.op.complete(node.attrs), operands)
+            except MXNetError as error:
+                raise error.within(_origin(node))  # noqa: B904 - the same error
+            facts.update(zip(node.outputs, results, strict=True))
+        return [facts[entry] for entry in self.outputs]
+
+
+def names_in_attrs(attrs: Attrs) -> frozenset[str]:
+    """The named sizes in parameters, and in the subgraphs among them."""
+    nested = (value.names for value in attrs.values() if isinstance(value, Subgraph))
+    return dims.names_in(tuple(attrs.values())).union(*nested)
+
+
+def cut(
+    inputs: Sequence[Entry], outputs: Sequence[Entry], placeholder: Callable[[Entry], Entry]
+) -> tuple[Subgraph, list[Entry]]:
+    """The part of a graph that depends on `inputs`, and the entries that it closes over.
+
+    Those become further inputs, so what does not vary is computed once, outside.
+    """
+    inside = {entry: entry for entry in inputs}
+    closed: dict[Entry, Entry] = {}
+
+    def reach(entry: Entry) -> Entry:
+        if entry not in inside and entry not in closed:
+            closed[entry] = placeholder(entry)
+        return inside[entry] if entry in inside else closed[entry]
+
+    for node in topological(outputs):
+        if not inside.keys().isdisjoint(node.inputs):
+            operands = list(map(reach, node.inputs))
+            labels = {"name": node.name, "annotations": node.annotations, "origin": node.origin}
+            twin = Node(node.op, operands, node.attrs, **cast(Any, labels))
+            inside.update(zip(node.outputs, twin.outputs, strict=True))
+    results = list(map(reach, outputs))
+    return Subgraph([*inputs, *closed.values()], results), list(closed)
+
+
+def _origin(node: Node) -> Origin:
+    return node.origin if node.origin.title or not node.op else Origin(node.op.title, node.name)

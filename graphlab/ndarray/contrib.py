@@ -1,0 +1,81 @@
+"""Loops on arrays, and the ops that MXNet keeps under `contrib`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphlab.errors import DTypeError, MXNetError, ShapeError
+from graphlab.frontend import loops as _loops
+from graphlab.frontend.namespace import generated
+from graphlab.ir.subgraph import cut
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Origin
+from graphlab.ndarray import state as _state
+from graphlab.ndarray.ndarray import NDArray
+from graphlab.ops import control as _control
+from graphlab.ops import joining as _joining
+
+
+def foreach(
+    body: Callable[..., Any], data: Any, init_states: Any, name: str | None = None
+) -> tuple[Any, Any]:
+    call = _loops.LoopCall(NDArray, body, data, init_states)
+    lengths = {array.shape[:1] for array in call.data}
+    if len(lengths) > 1 or () in lengths:
+        shapes = ", ".join(str(array.shape) for array in call.data)
+        raise ShapeError(f"foreach: all data must have the same first axis, but there are {shapes}")
+    # As in MXNet, the rows of a classic vector have shape (1,).
+    call.data = [x if x._numpy or x.ndim > 1 else x.expand_dims(1) for x in call.data]
+    trace = _state.current_trace.get()
+    if trace:
+        return call.result(_traced(call, trace, Origin("foreach", name or "")))
+    if lengths == {(0,)}:
+        raise ShapeError("foreach: without any step, only a traced or symbolic loop has a result")
+    states, steps = call.states, []
+    for rows in zip(*map(_rows, call.data), strict=True):
+        outputs, updated = call.step(rows, states)
+        for old, new in zip(states, updated, strict=True):
+            if (old.shape, old.dtype) != (new.shape, new.dtype):
+                error = ShapeError if old.shape != new.shape else DTypeError
+                raise error(
+                    f"foreach: the body turns a state that is {_type(old)} into {_type(new)}"
+                )
+        states = updated
+        steps.append(outputs)
+    stacks = [type(rows[0])._call(_joining.stack, *rows) for rows in zip(*steps, strict=True)]
+    return call.result(stacks + states)
+
+
+def _type(array: NDArray) -> str:
+    return f"{array._value.dtype} {array.shape}"
+
+
+def _rows(array: NDArray) -> list[NDArray]:
+    rows = array._call(_control.unstack, array, count=len(array))
+    return rows if isinstance(rows, list) else [rows]
+
+
+def _traced(call: _loops.LoopCall, trace: _state.Trace, origin: Origin) -> list[NDArray]:
+    """Trace the body once, into a scan."""
+    arrays, first_key = call.data + call.states, len(trace.keys)
+    data, states = ([trace.entry(x._followable()) for x in xs] for xs in (call.data, call.states))
+    inputs = [*map(_control.row_of, data), *map(_control.like, states)]
+    wrapped = [type(x)(entry, x.context) for x, entry in zip(arrays, inputs, strict=True)]
+    outputs, updated = call.step(wrapped[: len(data)], wrapped[len(data) :])
+    results, keys = outputs + updated, trace.keys[first_key:]
+    heads = [trace.entry(array._followable()) for array in results]
+    graph, closed = cut([*keys, *inputs], heads, _control.like)
+    counts = {"num_data": len(keys) + len(data), "num_states": len(states)}
+    with Tracer(differentiable=True):
+        step_keys = [_control.key_per_step(key, data[0].shape[0]) for key in keys]
+    attrs = {"body": graph, **counts, "num_stacked": len(outputs), "reverse": False}
+    try:
+        values = trace.call(_control.scan, [*step_keys, *data, *states, *closed], attrs, origin)
+    except MXNetError as error:
+        raise error.within(origin) from None
+    return [type(x)(value, x.context) for x, value in zip(results, values, strict=False)]
+
+
+foreach.__doc__ = _loops.DOC
+__getattr__, __dir__ = generated(globals(), NDArray, "contrib.")
