@@ -304,8 +304,11 @@ def _as_scan(attrs: dict[str, Any]) -> dict[str, Any]:
         sample(
             *[(4, 3), (3,), (3,)],
             body=_example_body(with_sum=False),
-            in_data_locs=0, in_state_locs=1, remain_locs=2,
-            num_out_data=1, num_outputs=2,
+            in_data_locs=0,
+            in_state_locs=1,
+            remain_locs=2,
+            num_out_data=1,
+            num_outputs=2,
         )
     ],
 )
