@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
+from graphlab.frontend import linear_algebra
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops import arithmetic, comparison, dot, elementary
@@ -54,6 +55,7 @@ def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
 
 
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
+    **linear_algebra.FUNCTIONS,
     "np.tensordot": _tensordot,
     "np.linalg.cho_solve": _cho_solve,
     **NUMPY_FUNCTIONS,

@@ -1,6 +1,7 @@
 """Diagonals and triangles."""
 
 from graphlab.context import Buffer
+from graphlab.errors import ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
@@ -18,28 +19,36 @@ from graphlab.ops.views import widen
 
 _MATRICES = Pattern("(..., m, n) -> (..., m, n)", ["data"])
 _DIAGONAL = Pattern("(..., n, n) -> (..., n)", ["A"])
+
+
+def _triangle_shape(solver: Solver, m: Shape) -> Shape:
+    if not m:
+        raise ShapeError("m must be a vector, a matrix or a batch of matrices")
+    return m * 2 if len(m) == 1 else m
+
+
 _TRIANGLE = {
-    "shape": _MATRICES,
-    "ranks": same_rank,
+    "shape": _triangle_shape,
+    "default_ranks": same_rank,
     "dtypes": ALL_TYPES,
-    "samples": [sample((2, 3, 4)), sample((4, 3), k=-1)],
+    "samples": [sample((2, 3, 4)), sample((4, 3), k=-1), sample((3,))],
 }
 
 
 @composite("_npi_tril", **_TRIANGLE)
-def tril(data: Value, *, k: Size = 0) -> Value:
-    """Zeros above the k-th diagonal."""
-    return mask(band(rows=data.shape[-2], columns=data.shape[-1], high=k), data)
+def tril(m: Value, *, k: Size = 0) -> Value:
+    """Zeros above the k-th diagonal. A vector stands for each row of a square matrix."""
+    return mask(band(rows=m.shape[-2:][0], columns=m.shape[-1], high=k), m)
 
 
 @composite("_npi_triu", **_TRIANGLE)
-def triu(data: Value, *, k: Size = 0) -> Value:
-    """Zeros below the k-th diagonal."""
-    return mask(band(rows=data.shape[-2], columns=data.shape[-1], low=k), data)
+def triu(m: Value, *, k: Size = 0) -> Value:
+    """Zeros below the k-th diagonal. A vector stands for each row of a square matrix."""
+    return mask(band(rows=m.shape[-2:][0], columns=m.shape[-1], low=k), m)
 
 
-tril.gradient("data")(lambda grad, out, data, *, k: tril(grad, k=k))
-triu.gradient("data")(lambda grad, out, data, *, k: triu(grad, k=k))
+tril.gradient("m")(lambda grad, out, m, *, k: tril(grad, k=k).sum_to(m.shape))
+triu.gradient("m")(lambda grad, out, m, *, k: triu(grad, k=k).sum_to(m.shape))
 
 
 def triangle(x: Value, *, lower: bool) -> Value:

@@ -1,0 +1,126 @@
+"""NumPy's vector and matrix norms."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir.declare import composite
+from graphlab.ir.dtypes import INEXACT, DType, Promoting, RealType, real_dtype
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import distinct_singular_values, nonzero, sample
+from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.value import Value
+from graphlab.ops.creation import scalar_like
+from graphlab.ops.linalg.svd import svdvals
+from graphlab.ops.logic import mask, where
+from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
+from graphlab.ops.unary import absolute, cast_like, sign, sqrt
+
+
+def _largest(sizes: Value, *, axes: Axes) -> Value:
+    """The maximum of values that are not negative, and so 0 if there are none."""
+    return (reduce_sum if any(sizes.shape[axis] == 0 for axis in axes) else reduce_max)(
+        sizes, axes=axes
+    )
+
+
+def _or_one(usable: Value, x: Value) -> Value:
+    return where(usable, x, scalar_like(x, value=1))
+
+
+@composite(
+    "_gl_p_norm",
+    ranks=same_rank,
+    dtypes=RealType(INEXACT),
+    samples=[sample(nonzero((3, 4)), axes=(1,), p=p) for p in (2, 3, -1.5)],
+)
+def _p_norm(x: Value, *, axes: Axes, p: float) -> Value:
+    """sum(|x|**p)**(1 / p) over `axes`, which stay. It overflows only if the result does."""
+    if p == 0 or not math.isfinite(p):
+        raise ArgumentError(f"the power must be finite and not 0, but it is {p}")
+    sizes, axes = absolute(x), normalize_axes(axes, x.ndim)
+    unit = reduce_min(sizes, axes=axes) if p < 0 and x.size else _largest(sizes, axes=axes)
+    unit = _or_one((unit > 0) & (unit < math.inf), unit)
+    total = reduce_sum((sizes / unit) ** p, axes=axes)
+    return unit * (sqrt(total) if p == 2 else total ** (1 / p))
+
+
+@_p_norm.gradient("x")
+def _p_norm_gradient(grad: Value, out: Value, x: Value, *, p: float) -> Value:
+    # Where the norm is 0 it has no derivative, and 0 is the shortest subgradient.
+    regular = out.not_equal(0)
+    ratio = x / cast_like(_or_one(regular, out), x)
+    if p < 0 or p % 2:
+        ratio = sign(x) * cast_like(_or_one(x.not_equal(0), absolute(ratio)) ** (p - 1), x)
+    elif p > 2:  # as a polynomial, which is smooth at an element that is 0
+        ratio = ratio * cast_like((ratio * ratio.conj()).real ** (p / 2 - 1), x)
+    return cast_like(mask(regular, grad), x) * ratio
+
+
+def _vector_norm(x: Value, order: float, axes: Axes) -> Value:
+    if order == 0:
+        return reduce_sum(cast_like(x.not_equal(0), x.real), axes=axes)
+    if order == 1:
+        return reduce_sum(absolute(x), axes=axes)
+    if math.isinf(order):
+        return (_largest if order > 0 else reduce_min)(absolute(x), axes=axes)
+    return _p_norm(x, axes=axes, p=order)
+
+
+def _matrix_norm(x: Value, order: str | float, axes: Axes) -> Value:
+    if order in ("fro", "f"):
+        return _p_norm(x, axes=axes, p=2.0)
+    if isinstance(order, str) or abs(order) == 2:
+        s = svdvals(x.transpose([*(axis for axis in range(x.ndim) if axis not in axes), *axes]))
+        reduce = reduce_sum if isinstance(order, str) else _largest if order > 0 else reduce_min
+        return reduce(s, axes=(s.ndim - 1,))
+    if abs(order) not in (1, math.inf):
+        raise ArgumentError(f"a matrix norm's ord is 'fro', 'nuc', ±1, ±2 or ±inf, not {order}")
+    summed, compared = axes if abs(order) == 1 else axes[::-1]
+    sums = reduce_sum(absolute(x), axes=(summed,))
+    return (_largest if order > 0 else reduce_min)(sums, axes=(compared,))
+
+
+def _floating(dtype: DType) -> DType:
+    return np.result_type(dtype, 0.0)
+
+
+@composite(
+    "_gl_norm",
+    paths=["np.linalg.norm"],
+    ranks=kept_ranks,
+    dtypes=Promoting(lambda x, **_: real_dtype(_floating(x))),
+    samples=[
+        sample((2, 3, 2)),
+        sample(nonzero((2, 3, 4)), ord=-math.inf, axis=(2, 0), keepdims=True),
+        sample(nonzero((2, 3)), ord=1, axis=-1),
+        sample(distinct_singular_values(3, 2), ord="nuc"),
+    ],
+)
+def norm(
+    x: Value,
+    *,
+    ord: Literal["fro", "f", "nuc"] | float | None = None,
+    axis: Axes | None = None,
+    keepdims: bool = False,
+) -> Value:
+    """NumPy's norm: of vectors along one axis, or of matrices in two; by default of everything.
+
+    No intermediate overflows. Where a norm is 0, its gradient is 0.
+    """
+    x = x.astype(_floating(x.dtype))
+    axes = normalize_axes(range(x.ndim) if axis is None else axis, x.ndim)
+    if len(axes) not in (1, 2) and not (ord is None and axis is None):
+        raise ShapeError(f"a norm takes one axis or two, not {len(axes)}")
+    if ord is None:
+        result = _p_norm(x, axes=axes, p=2.0)
+    elif len(axes) == 2:
+        result = _matrix_norm(x, ord, axes)
+    elif isinstance(ord, str):
+        raise ArgumentError(f"a vector norm's ord is a number, not {ord!r}")
+    else:
+        result = _vector_norm(x, ord, axes)
+    kept = tuple(1 if i in axes else size for i, size in enumerate(x.shape))
+    return result.reshape(kept if keepdims else without_axes(x.shape, axes))

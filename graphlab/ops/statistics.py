@@ -1,0 +1,207 @@
+"""Pieces of statistical models whose obvious spelling overflows or has a NaN gradient."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir.declare import composite, elementwise
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INEXACT, RealType
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import positive, positive_definite, sample
+from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.solver import Checker, Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import scalar_like
+from graphlab.ops.gradient_control import block_grad
+from graphlab.ops.linalg.cholesky import potrf
+from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
+from graphlab.ops.linalg.structure import diagonal
+from graphlab.ops.linalg.triangular import trsm
+from graphlab.ops.logic import mask, where
+from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_sum, without_axes
+from graphlab.ops.unary import absolute, exp, log, square
+
+
+def _if_finite(x: Value) -> Value:
+    return mask(absolute(x) < math.inf, x)
+
+
+def _divided(x: Value, y: Value) -> Value:
+    """x / y, or 0 with no derivative of any order where y is 0."""
+    regular = y.not_equal(0)
+    return mask(regular, x / where(regular, y, scalar_like(y, value=1)))
+
+
+def _axes(axis: Axes | None, x: Value) -> Axes:
+    return normalize_axes(range(x.ndim) if axis is None else axis, x.ndim)
+
+
+@composite(
+    "_npx_logsumexp",
+    ranks=kept_ranks,
+    dtypes=FLOATS,
+    samples=[sample((2, 3, 4), axis=(0, -1)), sample((3,), keepdims=True)],
+)
+def logsumexp(a: Value, *, axis: Axes | None = None, keepdims: bool = False) -> Value:
+    """log(sum(exp(a))) over `axis`, by default all axes, without overflow.
+
+    If there are no terms, or all are -inf, the result is -inf and its gradient 0.
+    """
+    axes = _axes(axis, a)
+    shift = _if_finite((reduce_max if a.size else reduce_sum)(a, axes=axes))
+    result = log(reduce_sum(exp(a - shift), axes=axes)) + shift
+    return result if keepdims else result.reshape(without_axes(a.shape, axes))
+
+
+@logsumexp.gradient("a")
+def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None) -> Value:
+    # Normalising removes the rounding error of a large result, and makes the shift a constant.
+    axes = _axes(axis, a)
+    kept = tuple(1 if i in axes else size for i, size in enumerate(a.shape))
+    weights = exp(a - block_grad(_if_finite(out.reshape(kept))))
+    return weights * _divided(grad.reshape(kept), reduce_sum(weights, axes=axes))
+
+
+def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
+    if not x or len(cov) < 2:
+        raise ShapeError("x must have a shape like (..., d), and cov one like (..., d, d)")
+    solver.equal(cov[-2], cov[-1], "cov must be square: its rows must match its columns")
+    solver.equal(x[-1], cov[-1], "the last axis of x must match the order of cov")
+    if mean:
+        solver.stretches(mean[-1], x[-1], "the last axis of mean must be 1 or match that of x")
+    return solver.broadcast(x[:-1], mean[:-1], cov[:-2])
+
+
+@composite(
+    "_npx_multivariate_normal_logpdf",
+    shape=_logpdf_shape,
+    dtypes=(FLOAT32, FLOAT64),
+    samples=[
+        sample((4, 1, 3), (2, 3), positive_definite(3, (2,))),
+        sample((3,), (), positive_definite(3)),
+    ],
+)
+def multivariate_normal_logpdf(x: Value, mean: Value, cov: Value) -> Value:
+    """The log density at x, of shape (..., d), of the Gaussian with that mean and covariance.
+
+    The leading axes of all three broadcast. It takes the symmetric part of `cov`, factors each
+    such matrix once, and raises `LinAlgError` unless it is positive definite.
+    """
+    L, d = potrf(hermitian_part(cov)), cov.shape[-1]
+    batch = Checker().broadcast(x.shape[:-1], mean.shape[:-1], cov.shape[:-2])
+    rank, own_sizes = len(batch), (1,) * (len(batch) + 2 - cov.ndim) + cov.shape[:-2]
+    # All points that share a covariance become the columns of one triangular solve.
+    own = [axis for axis in range(rank) if own_sizes[axis] != 1]
+    shared = [axis for axis in range(rank) if own_sizes[axis] == 1]
+    stack, points = (tuple(batch[axis] for axis in axes) for axes in (own, shared))
+    columns = (x - mean).broadcast_to((*batch, d)).transpose([*own, rank, *shared])
+    factors = L.reshape((*(own_sizes[axis] for axis in own), d, d)).broadcast_to((*stack, d, d))
+    whitened = trsm(factors, columns.reshape((*stack, d, math.prod(points))))
+    squares = reduce_sum(square(whitened), axes=(len(own),)).reshape(stack + points)
+    squares = squares.transpose([[*own, *shared].index(axis) for axis in range(rank)])
+    half_logdet = reduce_sum(log(diagonal(L)), axes=(L.ndim - 2,)).reshape(L.shape[:-2])
+    return squares * -0.5 - (half_logdet + d * (math.log(2 * math.pi) / 2))
+
+
+@elementwise("_gl_distance_root", dtypes=FLOATS, samples=[sample(positive((3, 7)))])
+def _distance_root(data: Buffer) -> Buffer:
+    """The square root, whose derivatives at 0 are taken to be 0."""
+    return np.sqrt(data)
+
+
+_distance_root.gradient("data")(lambda grad, out, data: _divided(grad * 0.5, out))
+
+
+def _cdist_shape(solver: Solver, XA: Shape, XB: Shape) -> Shape:
+    (first, m, d), (second, n, e) = split_matrix(XA), split_matrix(XB)
+    solver.equal(d, e, "the last axes of XA and XB must match")
+    return (*solver.broadcast(first, second), m, n)
+
+
+@composite(
+    "_npx_cdist",
+    shape=_cdist_shape,
+    dtypes=RealType(INEXACT),
+    samples=[sample((2, 4, 3), (5, 3)), sample((2, 3), (4, 3), metric="sqeuclidean")],
+)
+def cdist(
+    XA: Value, XB: Value, *, metric: Literal["euclidean", "sqeuclidean", "cityblock"] = "euclidean"
+) -> Value:
+    """The distance from each row of XA, (..., m, d), to each row of XB, (..., n, d).
+
+    It comes from differences, so equal rows give exactly 0. There "euclidean" has the derivative
+    0. For a smooth function of the distance, such as a kernel, take "sqeuclidean", which is smooth.
+    """
+    A, B = XA.mT, XB.mT  # so that the inner loop runs over points, as d is often small
+    steps = A.reshape((*A.shape, 1)) - B.reshape((*B.shape[:-1], 1, B.shape[-1]))
+    terms = absolute(steps) if metric == "cityblock" else (steps * steps.conj()).real
+    axis = terms.ndim - 3
+    total = reduce_sum(terms, axes=(axis,)).reshape(without_axes(terms.shape, [axis]))
+    return _distance_root(total) if metric == "euclidean" else total
+
+
+_MAX_ORDER = 32
+_FAR = 1000
+"""Beyond this r, e**-r is 0 in every dtype, and the polynomial must not make that inf * 0."""
+
+
+def _order_checked(solver: Solver, data: Shape, *, order: int) -> Shape:
+    if abs(order) > _MAX_ORDER:
+        raise ArgumentError(f"the order must be from -{_MAX_ORDER} to {_MAX_ORDER}, not {order}")
+    return data
+
+
+@elementwise(
+    "_gl_reduced_bessel",
+    shape=_order_checked,
+    dtypes=(FLOAT32, FLOAT64),
+    samples=[sample(positive((3, 7)), order=order) for order in (2, 0, -2)],
+)
+def _reduced_bessel(data: Buffer, *, order: int) -> Buffer:
+    """sqrt(2 / pi) r**v K_v(r), where v = order + 1/2 and r**2 = data; 0 where that is infinite.
+
+    Each is -2 times the derivative of the next, so no derivative divides 0 by 0.
+    """
+    r = np.sqrt(np.minimum(np.maximum(data, 0), _FAR**2))
+    degree = order if order >= 0 else -order - 1
+    # The reverse Bessel polynomial: in r, or for negative orders, divided by r**(2 degree + 1).
+    coefficients = [
+        math.perm(degree + j, 2 * j) / (math.factorial(j) * 2**j) for j in range(degree + 1)
+    ]
+    step, polynomial = (r, coefficients[0]) if order >= 0 else (1 / r, coefficients[-1])
+    for coefficient in coefficients[1:] if order >= 0 else coefficients[-2::-1]:
+        polynomial = polynomial * step + coefficient
+    if order >= 0:
+        return polynomial * np.exp(-r)
+    for _ in range(degree + 1):
+        polynomial = polynomial * step
+    return np.where(polynomial == np.inf, 0, polynomial * np.exp(-r))
+
+
+@_reduced_bessel.gradient("data")
+def _reduced_bessel_gradient(grad: Value, out: Value, data: Value, *, order: int) -> Value:
+    return grad * (_reduced_bessel(data, order=order - 1) * -0.5)
+
+
+@composite(
+    "_npx_matern",
+    ranks=same_rank,
+    dtypes=(FLOAT32, FLOAT64),
+    samples=[sample(positive((3, 4)), nu=nu) for nu in (2.5, 1.5, 0.5)],
+)
+def matern(squared_distance: Value, *, nu: float) -> Value:
+    """The Matern correlation, for `nu` 0.5, 1.5 or 2.5. With r = sqrt(2 nu squared_distance), it is
+
+        e**-r,   (1 + r) e**-r,   (1 + r + r**2 / 3) e**-r.
+
+    At distance 0, a derivative that is infinite is taken to be 0. That makes every derivative by
+    the points or the length scales right wherever it exists. A negative input counts as 0.
+    """
+    if nu not in (0.5, 1.5, 2.5):
+        raise ArgumentError(f"nu must be 0.5, 1.5 or 2.5, not {nu}")
+    result = _reduced_bessel(squared_distance * (2 * nu), order=int(nu))
+    return result / 3 if nu == 2.5 else result
