@@ -12,6 +12,7 @@ from graphlab.errors import LinAlgError, MXNetError, ShapeError
 from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
+from graphlab.training import optimizer
 from graphlab.util import is_np_array, use_np, use_np_shape
 
 __version__ = "0.1.0"
@@ -42,6 +43,7 @@ __all__ = [
     "numpy",
     "operator",
     "ops",
+    "optimizer",
     "set_np_shape",
     "sym",
     "symbol",

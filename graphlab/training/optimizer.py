@@ -1,0 +1,273 @@
+"""Rules that update weights in place from their gradients: `mx.optimizer`."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
+
+from graphlab import autograd
+from graphlab import ndarray as nd
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
+from graphlab.ndarray.ndarray import NDArray
+
+__all__ = ["SGD", "Adam", "Optimizer", "Updater", "create", "get_updater", "register"]
+
+Index: TypeAlias = int | str
+_P = ParamSpec("_P")
+_O = TypeVar("_O", bound="type[Optimizer]")
+
+
+def _unrecorded(method: Callable[_P, None]) -> Callable[_P, None]:
+    """An update is no part of any loss, even inside `autograd.record()`."""
+
+    @functools.wraps(method)
+    def paused(*args: _P.args, **kwargs: _P.kwargs) -> None:
+        with autograd.pause():
+            method(*args, **kwargs)
+
+    return paused
+
+
+class Optimizer:
+    """What all rules share. A subclass defines `update`, and `create_state` if it keeps any.
+
+    Args:
+        rescale_grad: multiplies every gradient; often 1 / the batch size.
+        param_idx2name: the name of the weight with each index. Of named weights, only those that
+            end in `_weight` or `_gamma` decay, unless `set_wd_mult` says otherwise.
+        wd: the weight decay, which adds `wd * weight` to the gradient.
+        clip_gradient: bounds each element of the rescaled gradient.
+        lr_scheduler: gives the learning rate from the number of updates.
+        sym: a symbol, whose variables' `lr_mult` and `wd_mult` then apply.
+        begin_num_update: the number of updates that have been made already.
+        multi_precision: whether float16 weights are updated through a float32 copy.
+    """
+
+    opt_registry: ClassVar[dict[str, type[Optimizer]]] = {}
+    _default_rate = 0.01
+
+    def __init__(
+        self,
+        *,
+        rescale_grad: float = 1.0,
+        param_idx2name: Mapping[Index, str] | None = None,
+        wd: float = 0.0,
+        clip_gradient: float | None = None,
+        learning_rate: float | None = None,
+        lr_scheduler: Callable[[int], float] | None = None,
+        sym: Any = None,
+        begin_num_update: int = 0,
+        multi_precision: bool = False,
+    ) -> None:
+        self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
+        self.lr = self._default_rate if learning_rate is None else learning_rate
+        self.lr_scheduler, self.multi_precision = lr_scheduler, multi_precision
+        if learning_rate is not None and hasattr(lr_scheduler, "base_lr"):
+            setattr(lr_scheduler, "base_lr", learning_rate)  # noqa: B010 - any callable will do
+        self.num_update = self.begin_num_update = begin_num_update
+        self.idx2name = dict(param_idx2name or {})
+        self._index_update_count: dict[Index, int] = {}
+        self._attributes = {} if sym is None else sym.attr_dict()
+        self.set_lr_mult({})
+        self.set_wd_mult({})
+
+    @staticmethod
+    def register(klass: _O) -> _O:
+        """Let `create` find a subclass by its name, in any case."""
+        Optimizer.opt_registry[klass.__name__.lower()] = klass
+        return klass
+
+    @staticmethod
+    def create_optimizer(name: str, **kwargs: Any) -> Optimizer:
+        """The registered optimizer called `name`, with these arguments."""
+        klass = Optimizer.opt_registry.get(str(name).lower())
+        if klass is None:
+            choices = ", ".join(sorted(Optimizer.opt_registry))
+            raise ArgumentError(f"there is no optimizer called {name!r}; there are {choices}")
+        return klass(**kwargs)
+
+    @property
+    def learning_rate(self) -> float:
+        """The current rate, before any weight's multiplier."""
+        return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
+
+    def set_learning_rate(self, lr: float) -> None:
+        """Change the rate, unless a scheduler sets it."""
+        if self.lr_scheduler is not None:
+            raise ArgumentError("set_learning_rate: this optimizer's lr_scheduler sets the rate")
+        self.lr = lr
+
+    def set_lr_mult(self, args_lr_mult: Mapping[Index, float]) -> None:
+        """Set multipliers of the learning rate, by name or by index, over those of the symbol."""
+        self.lr_mult = {**self._declared("__lr_mult__"), **args_lr_mult}
+
+    def set_wd_mult(self, args_wd_mult: Mapping[Index, float]) -> None:
+        """Set multipliers of the weight decay, by name or by index, over those of the symbol."""
+        exempt = (n for n in self.idx2name.values() if not n.endswith(("_weight", "_gamma")))
+        self.wd_mult = {
+            **dict.fromkeys(exempt, 0.0),
+            **self._declared("__wd_mult__"),
+            **args_wd_mult,
+        }
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        """What `update` keeps for this weight from one call to the next."""
+        return None
+
+    def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
+        """Take one step, in place."""
+        raise NotImplementedError(f"{type(self).__name__} must define update")
+
+    def create_state_multi_precision(self, index: Index, weight: NDArray) -> Any:
+        """The state, paired with a float32 copy of the weight if `multi_precision` applies."""
+        if not self._has_copy(weight):
+            return self.create_state(index, weight)
+        wide = weight.astype(FLOAT32)
+        return wide, self.create_state(index, wide)
+
+    def update_multi_precision(
+        self, index: Index, weight: NDArray, grad: NDArray, state: Any
+    ) -> None:
+        """`update`, with a state from `create_state_multi_precision`."""
+        if not self._has_copy(weight):
+            self.update(index, weight, grad, state)
+            return
+        wide, inner = state
+        self.update(index, wide, grad.astype(FLOAT32), inner)
+        weight[:] = wide.astype(FLOAT16)
+
+    # Subclasses that were written for MXNet call the next three by these names.
+
+    def _update_count(self, index: Index) -> None:
+        count = self._index_update_count.get(index, self.begin_num_update) + 1
+        self._index_update_count[index] = count
+        self.num_update = max(self.num_update, count)
+
+    def _get_lr(self, index: Index) -> float:
+        return self.learning_rate * self._multiplier(self.lr_mult, index)
+
+    def _get_wd(self, index: Index) -> float:
+        return self.wd * self._multiplier(self.wd_mult, index)
+
+    def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> tuple[Any, Any]:
+        """Check and count an update, and give the weight and the rescaled gradient."""
+        culprit = f"{type(self).__name__}, weight {self.idx2name.get(index, index)!r}"
+        if not (isinstance(weight, NDArray) and isinstance(grad, NDArray)):
+            raise ArgumentTypeError(f"{culprit}: the weight and its gradient must be arrays")
+        if weight.shape != grad.shape:
+            raise ShapeError(f"{culprit}: it has shape {weight.shape}, its gradient {grad.shape}")
+        try:
+            common_dtype([as_dtype(weight.dtype), as_dtype(grad.dtype)], FLOATS)
+        except DTypeError as error:
+            raise error.within(culprit) from None
+        self._update_count(index)
+        return weight.as_nd_ndarray(), grad.as_nd_ndarray() * self.rescale_grad
+
+    def _clipped(self, grad: Any) -> Any:
+        bound = self.clip_gradient
+        return grad if bound is None or bound <= 0 else nd.minimum(nd.maximum(grad, -bound), bound)
+
+    def _has_copy(self, weight: NDArray) -> bool:
+        return self.multi_precision and weight.dtype == FLOAT16
+
+    def _multiplier(self, multipliers: Mapping[Index, float], index: Index) -> float:
+        return multipliers.get(index, multipliers.get(self.idx2name.get(index, index), 1.0))
+
+    def _declared(self, key: str) -> dict[Index, float]:
+        return {name: float(attrs[key]) for name, attrs in self._attributes.items() if key in attrs}
+
+
+register, create = Optimizer.register, Optimizer.create_optimizer
+
+
+@register
+class SGD(Optimizer):
+    """step = momentum * step - lr * (clip(rescale_grad * grad) + wd * weight); weight += step.
+
+    `lazy_update` concerns sparse arrays only, and is ignored.
+    """
+
+    def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return nd.zeros_like(weight.as_nd_ndarray()) if self.momentum else None
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        weight, grad = self._begin(index, weight, grad)
+        step = -self._get_lr(index) * (self._clipped(grad) + self._get_wd(index) * weight)
+        if state is not None:
+            state *= self.momentum
+            state += step
+        weight += step if state is None else state
+
+
+@register
+class Adam(Optimizer):
+    """Kingma and Ba's rule (arXiv:1412.6980), on g = clip(rescale_grad * grad + wd * weight).
+
+    m and v are running means of g and g**2, and at update t
+    weight -= lr * sqrt(1 - beta2**t) / (1 - beta1**t) * m / (sqrt(v) + epsilon).
+    `lazy_update` concerns sparse arrays only, and is ignored.
+    """
+
+    _default_rate = 0.001
+
+    def __init__(
+        self,
+        learning_rate: float | None = None,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        lazy_update: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        if not (0 <= beta1 < 1 and 0 <= beta2 < 1):
+            raise ArgumentError(f"Adam: beta1 and beta2 must be in [0, 1), not {beta1} and {beta2}")
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return tuple(nd.zeros_like(weight.as_nd_ndarray()) for _ in range(2))
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        weight, grad = self._begin(index, weight, grad)
+        grad = self._clipped(grad + self._get_wd(index) * weight)
+        (mean, square), t = state, self._index_update_count[index]
+        mean *= self.beta1
+        mean += (1 - self.beta1) * grad
+        square *= self.beta2
+        square += (1 - self.beta2) * grad * grad
+        rate = self._get_lr(index) * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+        weight -= rate * mean / (nd.sqrt(square) + self.epsilon)
+
+
+class Updater:
+    """Keeps each weight's state: `updater(index, grad, weight)` takes a step. Lists work too."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        if not isinstance(optimizer, Optimizer):
+            raise ArgumentTypeError(f"an updater takes an Optimizer, not {optimizer!r}")
+        self.optimizer = optimizer
+        self.states: dict[Index, Any] = {}
+
+    @_unrecorded
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        several = isinstance(index, list | tuple)
+        for i, g, w in (
+            zip(index, grad, weight, strict=True) if several else [(index, grad, weight)]
+        ):
+            if i not in self.states:
+                self.states[i] = self.optimizer.create_state_multi_precision(i, w)
+            self.optimizer.update_multi_precision(i, w, g, self.states[i])
+
+
+def get_updater(optimizer: Optimizer) -> Updater:
+    """The function `updater(index, grad, weight)` that applies the optimizer."""
+    return Updater(optimizer)
