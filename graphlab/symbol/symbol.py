@@ -68,6 +68,10 @@ class Symbol(Operand):
         """The node's parameters and annotations, as text."""
         return {} if self.name is None else node_strings(self._outputs[0].node)
 
+    def attr_dict(self) -> dict[str, dict[str, str]]:
+        """`list_attr` of every node that has any, by the node's name."""
+        return {n.name: found for n in topological(self._outputs) if (found := node_strings(n))}
+
     def attr(self, key: str) -> str | None:
         """One of `list_attr`, or None."""
         strings = self.list_attr()

@@ -38,7 +38,7 @@ class Callback:
         self._entry = _RECORD_FUNCTION(run)
         self.address = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
 
-    def error(self) -> MXNetError:
+    def error(self, words: Array) -> MXNetError:
         """What the function raised. Any other exception, such as an interrupt, is raised again."""
         error = self._raised.pop()
         if not isinstance(error, MXNetError):

@@ -22,7 +22,7 @@ from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
 from graphlab.executor.native.loop_kernel import Access, kernel_address
-from graphlab.executor.native.table import BatchCheck, Table, Template, TurnCheck
+from graphlab.executor.native.table import BatchCheck, Check, Table, Template, TurnCheck
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
@@ -56,7 +56,7 @@ class Recorder(Fortran):
         super().__init__(accumulate=accumulate)
         self._words: list[Word] = []
         self._records: list[int] = []
-        self._checks: dict[int, Check | Callback] = {}
+        self._checks: dict[int, Check] = {}
         self._kept: list[object] = []
         self._regions: list[tuple[int, int, Word]] = []
         self._scratch: list[Array] = []

@@ -145,7 +145,7 @@ def test_regular_matrices_run_without_python(rng, monkeypatch):
             executor.backward()
         finally:
             sys.setprofile(None)
-        return [name for name in files if "linalg" in name]
+        return [name for name in files if "linalg" in name and name != __file__]
 
     assert not careful_calls()
     executor.arg_dict["A"][2] = 0
