@@ -107,6 +107,11 @@ class Symbol(Operand):
         names = ", ".join(entry.node.name for entry in self._outputs)
         return f"<Symbol {self.name or f'group [{names}]'}>"
 
+    def _repr_svg_(self) -> str:
+        from graphlab.viz.drawing import notebook_svg  # which is built on this module
+
+        return notebook_svg(self)
+
     # Inference
 
     def infer_shape(self, /, *args: Any, **kwargs: Any) -> Inferred:

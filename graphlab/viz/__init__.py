@@ -1,3 +1,5 @@
 """Drawings and summaries of graphs. Also called `mx.visualization`."""
 
-__all__: list[str] = []
+from graphlab.viz.drawing import export, plot_network, to_networkx
+
+__all__ = ["export", "plot_network", "to_networkx"]

@@ -51,14 +51,14 @@ class Arrow(NamedTuple):
 
 
 def arrows(diagram: Diagram) -> Iterator[Arrow]:
-    """The arrows of the operands, in order, and one tie for each gradient."""
+    """The arrows of the operands, in order, and a tie for each gradient that lacks an arrow."""
     vertices = {vertex.id: vertex for vertex in diagram.vertices}
-    tied = set[object]()
     for vertex in diagram.vertices:
         yield from (Arrow(vertices[operand.source], vertex, operand) for operand in vertex.operands)
+    tied = {v.tie for v in diagram.vertices if any(x.source == v.tie for x in v.operands)}
     for vertex in reversed(diagram.vertices):
-        if vertex.tie in vertices and (vertex.group or vertex.id) not in tied:
-            tied.add(vertex.group or vertex.id)
+        if vertex.tie in vertices and vertex.tie not in tied:
+            tied.add(vertex.tie)
             yield Arrow(vertices[vertex.tie], vertex, None)
 
 
@@ -108,7 +108,8 @@ def to_digraph(
         graph.graph_attr["label"] = label
 
     def fill(parent: graphviz.Digraph, group: Group | None) -> None:
-        for item in inside[group]:
+        # Graphviz puts the cluster that comes last on the left.
+        for item in sorted(inside[group], key=lambda item: group is None and not item.backward):
             if isinstance(item, Group):
                 with parent.subgraph(name=clusters[item], graph_attr=_frame(item)) as child:
                     fill(child, item)
@@ -122,7 +123,7 @@ def to_digraph(
         attrs = {"id": f"e{index}", **_stroke(arrow)}
         if (text := arrow_text(arrow, dtypes=dtypes)) and "style" not in attrs:
             attrs["label"] = f"< {escape(text)} >"
-        if arrow.operand is None and arrow.target.group:
+        if arrow.operand is None and arrow.target.group and arrow.target.group.foldable:
             attrs["lhead"] = clusters[arrow.target.group]
         graph.edge(*(ends[::-1] if attrs.get("dir") == "back" else ends), **attrs)
     return graph
@@ -135,7 +136,9 @@ def draw(
     failure = LayoutError("the graph is too large to draw; export it as .dot or to networkx")
     for form in drawable_forms(diagram):
         try:
-            return form, render(to_digraph(form, title, dtypes=dtypes, legend=legend).source, format)
+            return form, render(
+                to_digraph(form, title, dtypes=dtypes, legend=legend).source, format
+            )
         except LayoutError as error:
             failure = error
     raise failure
@@ -196,5 +199,5 @@ def _stroke(arrow: Arrow) -> dict[str, str]:
     if points_up(arrow.source, arrow.target):
         return {"color": BACKWARD, "fontcolor": BACKWARD, "dir": "back", "weight": "4"}
     if arrow.target.backward:  # a value that the forward pass keeps for the gradient
-        return {"style": "dashed", "color": FAINT}
+        return {"style": "dashed", "color": FAINT, "minlen": "0"}
     return {"weight": "4"}

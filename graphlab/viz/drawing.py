@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
 from graphlab.viz.diagram import Diagram, Kind
 from graphlab.viz.dot import draw, to_digraph
-from graphlab.viz.fold import with_constants_inline, without_weights
+from graphlab.viz.fold import collapsed, with_constants_inline, without_weights
 from graphlab.viz.layout import Digraph, render
 from graphlab.viz.memory_chart import ENGINE, memory_chart
 from graphlab.viz.mermaid import to_mermaid
@@ -48,7 +49,7 @@ def plot_network(
     """
     attrs = {key: str(value) for key, value in (node_attrs or {}).items()}
     with bulk_allocation():
-        diagram = _tidy(_diagram(Subject(symbol, shape, dtype), None), hide_weights)
+        diagram = _tidy(_diagram(Subject(symbol, shape, dtype), None), hide_weights=hide_weights)
         graph = to_digraph(diagram, str(title), dtypes=dtype is not None, node_attrs=attrs)
     try:
         graph.format = save_format
@@ -66,28 +67,33 @@ def export(
     view: str | None = None,
     wrt: Sequence[str] | None = None,
     hide_weights: bool = False,
+    collapse: bool = False,
 ) -> None:
     """Save a drawing, atomically, as .dot, .svg, .png, .pdf, .mmd (Mermaid) or .html.
 
     `view` is "written" (the default for a Symbol), "gradient", "optimised" (the default for an
     Executor) or "memory". A page holds all of those that can be made, and opens at `view`.
     `shape` gives variables their shapes and named sizes their values. `wrt` names the variables
-    that get gradients; by default all do that can.
+    that get gradients; by default all do that can. `collapse` draws each gradient rule and each
+    fused loop as one box.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
-        raise ArgumentError(f"export: {os.fspath(path)!r} must end in one of {', '.join(_SUFFIXES)}")
+        raise ArgumentError(
+            f"export: {os.fspath(path)!r} must end in one of {', '.join(_SUFFIXES)}"
+        )
     if view == "memory" and suffix not in (*_PICTURES, ".html"):
         raise ArgumentError(f"export: the memory chart is a picture or a page, not a {suffix} file")
+    tidy = functools.partial(_tidy, hide_weights=hide_weights, collapse=collapse)
     with bulk_allocation():
         subject, dtypes = Subject(graph, shape, dtype, wrt), dtype is not None
         view = _choose_view(subject, view, [*DIAGRAMS, "memory"])
         if suffix == ".html":
-            data = to_page(subject, view, lambda diagram: _tidy(diagram, hide_weights)).encode()
+            data = to_page(subject, view, tidy).encode()
         elif view == "memory":
             data = render(memory_chart(subject.executor).source, suffix[1:], ENGINE)
         else:
-            diagram = _tidy(_diagram(subject, view), hide_weights)
+            diagram = tidy(_diagram(subject, view))
             if suffix == ".mmd":
                 data = to_mermaid(diagram, dtypes=dtypes).encode()
             elif suffix == ".dot":
@@ -155,5 +161,6 @@ def _diagram(subject: Subject, view: str | None) -> Diagram:
     return DIAGRAMS[_choose_view(subject, view, list(DIAGRAMS))](subject)
 
 
-def _tidy(diagram: Diagram, hide_weights: bool) -> Diagram:
-    return with_constants_inline(without_weights(diagram) if hide_weights else diagram)
+def _tidy(diagram: Diagram, *, hide_weights: bool, collapse: bool = False) -> Diagram:
+    diagram = with_constants_inline(without_weights(diagram) if hide_weights else diagram)
+    return collapsed(diagram) if collapse else diagram

@@ -47,13 +47,18 @@ def with_constants_inline(diagram: Diagram) -> Diagram:
     return diagram._replace(vertices=[v for v in inlined.vertices if v.id not in constants])
 
 
+def collapsed(diagram: Diagram) -> Diagram:
+    """One box for each gradient rule and each fused loop."""
+    return _merge(diagram, lambda v: v.group if v.group and v.group.foldable else v.id)
+
+
 def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
     """The forms of the diagram that are small enough to lay out, the most detailed first."""
     frames = {vertex.group for vertex in diagram.vertices if vertex.group}
     if _is_small(diagram) and len(frames) <= _MAX_FRAMES:
         yield _without_long_arrows(diagram)
     if any(group.foldable for group in frames):
-        closed = _merge(diagram, lambda v: v.group if v.group and v.group.foldable else v.id)
+        closed = collapsed(diagram)
         if _is_small(closed):
             yield _without_long_arrows(_noted(closed, "Each group of ops is drawn as one box."))
     for boxes in _COARSE_SIZES:
@@ -62,8 +67,8 @@ def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
         coarse = _merge(diagram, lambda vertex: runs[vertex.id])  # noqa: B023 - called at once
         if length > 1 and _is_small(coarse):
             note = (
-                f"Each box stands for up to {length} of the {len(diagram.vertices):,} nodes. To see "
-                "them all, draw a part of the graph, or export it as .dot or to networkx."
+                f"Each box stands for up to {length} of the {len(diagram.vertices):,} nodes. To "
+                "see them all, draw a part of the graph, or export it as .dot or to networkx."
             )
             yield _without_long_arrows(_noted(coarse, note))
 
@@ -103,11 +108,14 @@ def _merge(diagram: Diagram, key: Callable[[Vertex], Hashable]) -> Diagram:
             Kind.GROUP,
             last.group.title if last.group and whole else span,
             operands=list({x.source: x for x in operands if x.source != last.id}.values()),
-            remarks=[f"{len(members)} nodes", ", ".join(title for title, _ in common)],
+            remarks=[
+                f"{sum(len(v.members) or 1 for v in members)} nodes",
+                ", ".join(title for title, _ in common),
+            ],
             backward=last.backward,
             tie=box_of.get(last.tie or "") if whole else None,
             group=group,
-            members=members,
+            members=[inner for vertex in members for inner in vertex.members or [vertex]],
         )
 
     boxes = {members[-1].id: box(members) for members in classes.values()}

@@ -22,7 +22,8 @@ _WORKER = """
 import sys, pygraphviz
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
 if sys.argv[1] == "png":  # sharp, unless that would take too many pixels
-    graph.graph_attr.update({"dpi": 144, "size": "60,60", **graph.graph_attr})
+    for key, value in (("dpi", 144), ("size", "60,60")):
+        graph.graph_attr[key] = graph.graph_attr.get(key) or value
 sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog=sys.argv[2]))
 """
 

@@ -17,7 +17,17 @@ from graphlab.viz.diagram import Kind
 from graphlab.viz.dot import escape
 from graphlab.viz.layout import Digraph
 from graphlab.viz.storage import Storage
-from graphlab.viz.text import BACKWARD, FAINT, FILLS, FONT, INK, LINE, bytes_text, clipped, shape_text
+from graphlab.viz.text import (
+    BACKWARD,
+    FAINT,
+    FILLS,
+    FONT,
+    INK,
+    LINE,
+    bytes_text,
+    clipped,
+    shape_text,
+)
 
 ENGINE = "nop2"
 _WIDTH, _HEIGHT = 640, 300

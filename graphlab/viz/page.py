@@ -59,7 +59,9 @@ def _graph(diagram: Diagram, tidy: Callable[[Diagram], Diagram]) -> dict[str, An
     drawn, svg = draw(tidy(diagram), "graph", "svg", legend=False)
     boxes = {v.id: i for i, box in enumerate(drawn.vertices) for v in box.members or [box]}
     cards = {vertex.id: position for position, vertex in enumerate(diagram.vertices)}
-    labels = {v.id: " ".join(dict.fromkeys(filter(None, (v.name, v.title)))) for v in diagram.vertices}
+    labels = {
+        v.id: " ".join(dict.fromkeys(filter(None, (v.name, v.title)))) for v in diagram.vertices
+    }
     users: dict[str, list[Any]] = {vertex.id: [] for vertex in diagram.vertices}
     for vertex in diagram.vertices:
         for operand in vertex.operands:
@@ -76,7 +78,8 @@ def _graph(diagram: Diagram, tidy: Callable[[Diagram], Diagram]) -> dict[str, An
         ]
         about = {
             "op": vertex.op if vertex.op != "null" else None,
-            "gradient of" if vertex.tie else "comes from": vertex.origin != vertex.name and vertex.origin,
+            "gradient of" if vertex.tie else "comes from": vertex.origin != vertex.name
+            and vertex.origin,
             "step": None if vertex.step is None else str(vertex.step),
             "group": vertex.group and vertex.group.title,
             "note": vertex.op == "null" and ", ".join(vertex.remarks),
@@ -107,7 +110,10 @@ def _memory(subject: Subject) -> dict[str, Any]:
     for box, tenancy in enumerate(tenancies(subject.executor)):
         block, value, op = tenancy.block, tenancy.value, tenancy.node.op
         rows = [
-            ["holds", "a workspace" if value is None else f"{shape_text(value.shape)} {value.dtype}"],
+            [
+                "holds",
+                "a workspace" if value is None else f"{shape_text(value.shape)} {value.dtype}",
+            ],
             ["written by", op.name if op else ""],
             ["size", f"{bytes_text(block.size)} ({block.size:,} bytes)"],
             ["offset", f"{block.offset:,}"],

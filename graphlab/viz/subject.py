@@ -110,7 +110,9 @@ class Subject:
         """The variables whose gradients are drawn."""
         if self._wrt is not None:
             return list(dict.fromkeys(self._wrt))
-        types = {name: dtypes.facts[node.outputs[0]] for name, (node, *_) in dtypes.variables.items()}
+        types = {
+            name: dtypes.facts[node.outputs[0]] for name, (node, *_) in dtypes.variables.items()
+        }
         return [name for name in list_variables(self.outputs)[0] if is_inexact(types[name])]
 
     @functools.cached_property

@@ -23,6 +23,8 @@ from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex, ki
 from graphlab.viz.storage import Storage
 from graphlab.viz.subject import Subject, UniqueNames
 
+_FORWARD = Group("forward", foldable=False)
+_BACKWARD = Group("backward", backward=True, foldable=False)
 _MAX_SHOWN_ELEMENTS = 16
 _SHOWN_ATTRS = ("act_type", "op_type", "pool_type", "kernel", "stride", "num_filter", "num_hidden")
 """The parameters that tell layers apart. Of an op that has none of these, a box shows any."""
@@ -68,7 +70,7 @@ def with_gradient(subject: Subject) -> Diagram:
         with Tracer(differentiable=True):
             found: list[Any] = backpropagate(zip(results, heads, strict=True), wanted)
 
-    vertices = {vertex.id: vertex for vertex in written(subject).vertices}
+    vertices = {v.id: replace(v, group=_FORWARD) for v in written(subject).vertices}
     unique = UniqueNames(vertices)
     surface = {value: entry for entry, value in reversed(typed.items())}
     ids: dict[Node, str] = {}
@@ -80,19 +82,23 @@ def with_gradient(subject: Subject) -> Diagram:
             return Operand(role, surface[value].node.name, surface[value].index, _port(value))
         return Operand(role, value.node.origin.name, None, _port(value))
 
-    seeded = {head.node: entry.node.name for head, entry in zip(heads, subject.outputs, strict=True)}
+    seeded = {
+        head.node: entry.node.name for head, entry in zip(heads, subject.outputs, strict=True)
+    }
     forward = {node for node in topological(results) if not is_constant(node.outputs[0])}
     backward = topological([grad for grad in found if grad is not None], beyond=forward)
     sizes = Counter(node.origin.name for node in backward if node.op)
     groups = {
-        name: Group(f"∇ {subject.given_names[name]}", backward=True)
+        name: Group(f"∇ {subject.given_names[name]}", _BACKWARD, backward=True)
         for name, size in sizes.items()
         if size > 1 and name in vertices
     }
     for node in backward:
         tie = seeded.get(node, node.origin.name if node.op else "")
         origin, group = subject.given_names.get(tie, ""), groups.get(tie) if node.op else None
-        ids[node] = unique(f"{origin}_backward" if node.op else f"{origin}_head" if tie else "constant")
+        ids[node] = unique(
+            f"{origin}_backward" if node.op else f"{origin}_head" if tie else "constant"
+        )
         operands = [operand(role, entry) for role, entry in _inputs(node)]
         vertex = _typed_vertex(node, ids[node], operands, [_port(e) for e in node.outputs])
         if node in seeded:
@@ -103,7 +109,7 @@ def with_gradient(subject: Subject) -> Diagram:
             origin=origin,
             backward=True,
             tie=tie if tie in vertices else None,
-            group=group,
+            group=group or _BACKWARD,
         )
     gradients = [
         Vertex(
@@ -114,7 +120,7 @@ def with_gradient(subject: Subject) -> Diagram:
             remarks=["zero"] if grad is None else [],
             origin=name,
             backward=True,
-            tie=name,
+            group=_BACKWARD,
         )
         for name, grad in zip(names, found, strict=True)
     ]
@@ -125,11 +131,11 @@ def optimised(subject: Subject) -> Diagram:
     """The primitives that an executor runs, in their fused loops, with their buffers."""
     executor = subject.executor
     storage, program = Storage(executor), executor._compiled.program
-    passes = [Group("forward", foldable=False), Group("backward", backward=True, foldable=False)]
+    passes = (_FORWARD, _BACKWARD)
     steps = [*program.forward_steps, *program.backward_steps]
     time_of = {node: time for time, step in enumerate(steps) for node in step.nodes}
     loops = {
-        time: Group(f"fused loop · step {time}", passes[late], backward=late)
+        time: Group(f"fused {time}", passes[late], backward=late)
         for time, step in enumerate(steps)
         if len(step.nodes) > 1
         for late in [time >= len(program.forward_steps)]
