@@ -1,5 +1,6 @@
 """Gradients of what is computed on arrays inside `with record():`."""
 
+from graphlab.autograd.function import Function
 from graphlab.autograd.reverse import backward, grad, mark_variables
 from graphlab.autograd.scopes import (
     is_recording,
@@ -11,9 +12,12 @@ from graphlab.autograd.scopes import (
     set_training,
     train_mode,
 )
+from graphlab.autograd.symbols import get_symbol
 
 __all__ = [
+    "Function",
     "backward",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",

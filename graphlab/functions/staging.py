@@ -88,7 +88,7 @@ def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = Fals
 
 def _signature(leaf: Any) -> Any:
     if isinstance(leaf, _NUMPY):
-        return leaf.shape, leaf.dtype
+        return leaf.shape, leaf.dtype, type(leaf)
     if isinstance(leaf, NDArray):
         ctx = leaf.context
         return leaf._value.shape, leaf._value.dtype, type(leaf), ctx.device_type, ctx.device_id
