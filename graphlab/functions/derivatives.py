@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, cast
 
+from graphlab.context import Context
 from graphlab.errors import ArgumentError, GradientError, ShapeError
 from graphlab.frontend import trees
 from graphlab.functions.graphs import for_each
 from graphlab.functions.staging import Function, as_array, stage
 from graphlab.ir.dtypes import INT64, is_inexact
-from graphlab.ir.graph import Entry, typed_variable
-from graphlab.ir.reverse import backpropagate
+from graphlab.ir.graph import Entry, topological, typed_variable
+from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops import unary
 from graphlab.ops.creation import integer_range, ones_like, zeros_like
+from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.views import narrow
 
 Argnums = int | Sequence[int]
+_LinearMap = Callable[[Sequence[Value]], list[Value]]
+
+_TALL = 16
+"""A Jacobian with over this many rows per column is computed by columns."""
 
 
 def grad(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Function:
@@ -200,27 +206,20 @@ class _Call:
             return self.pull_back([ones_like(self.outputs[0]._value)])
 
     def jacobians(self) -> list[list[Value]]:
-        """For each output, its Jacobian by each input: one reverse pass for each element."""
+        """For each output, its Jacobian by each input."""
         self._require_real_outputs()
-        if not self._inputs or not self.outputs:
-            return [[] for _ in self.outputs]
-        outputs: list[Value] = [output._value for output in self.outputs]
-        *starts, total = itertools.accumulate([y.size for y in outputs], initial=0)
-        index = typed_variable("row", TensorType((), INT64))
+        inputs, outputs = self._inputs, [output._value for output in self.outputs]
+        if not inputs or not outputs:
+            return [[] for _ in outputs]
+        ctx = self._arrays[0].context
         with self.tracer:
-            seeds = [
-                integer_range(start=at, stop=at + y.size)
-                .equal(index)
-                .astype(y.dtype)
-                .reshape(y.shape)
-                for y, at in zip(outputs, starts, strict=True)
-            ]
-            row = cast(list[Entry], self.pull_back(seeds))
-            rows = for_each(self._arrays[0].context, index, integer_range(start=0, stop=total), row)
-            return [
-                [narrow(J, 0, at, y.size).reshape(y.shape + J.shape[1:]) for J in rows]
-                for y, at in zip(outputs, starts, strict=True)
-            ]
+            if _size(outputs) > _TALL * _size(inputs) and (push := _push_forward(inputs, outputs)):
+                columns = _stack_images(ctx, inputs, push)
+                return [
+                    [_rotated(row[i], x.ndim) for x, row in zip(inputs, columns, strict=True)]
+                    for i in range(len(outputs))
+                ]
+            return _stack_images(ctx, outputs, self.pull_back)
 
     def _require_real_outputs(self) -> None:
         for output in self.outputs:
@@ -229,3 +228,60 @@ class _Call:
                     f"{self._name}: what is differentiated must be real and floating, "
                     f"not {output._value.dtype}"
                 )
+
+
+def _size(values: Sequence[Value]) -> int:
+    return sum(cast(int, value.size) for value in values)
+
+
+def _rotated(x: Value, count: int) -> Value:
+    """The first `count` axes moved to the end."""
+    return x.transpose([*range(count, x.ndim), *range(count)])
+
+
+def _stack_images(ctx: Context, like: Sequence[Value], linear: _LinearMap) -> list[list[Value]]:
+    """What `linear` makes of each unit vector, stacked in the shape of each item of `like`."""
+    *starts, total = itertools.accumulate([_size([x]) for x in like], initial=0)
+    parts = list(zip(like, starts, strict=True))
+    index = typed_variable("index", TensorType((), INT64))
+    units = [
+        integer_range(start=at, stop=at + x.size).equal(index).astype(x.dtype).reshape(x.shape)
+        for x, at in parts
+    ]
+    images = cast(list[Entry], linear(units))
+    stacks = for_each(ctx, index, integer_range(start=0, stop=total), images)
+    return [
+        [narrow(J, 0, at, x.size).reshape(x.shape + J.shape[1:]) for J in stacks] for x, at in parts
+    ]
+
+
+def _push_forward(inputs: Sequence[Entry], outputs: Sequence[Entry]) -> _LinearMap | None:
+    """The map from directions to the outputs' rates, if it can be had by transposition.
+
+    A reverse pass is linear in its seeds, so a second one over the first gives its transpose.
+    That fails for a loss head, which ignores its seed, and for a rule that tests its seed.
+    """
+    ops = {node.op for node in topological(outputs) if node.op}
+    if any(op in DECOMPOSITIONS or (op.gradient_of and op is not block_grad) for op in ops):
+        return None
+    if any(x.dtype.kind == "c" for x in inputs):
+        return None
+    seeds = [cast(Entry, zeros_like(y)) for y in outputs]
+    pulled = cast(list[Entry | None], backpropagate(zip(outputs, seeds, strict=True), inputs))
+    reached = set(seeds)
+    for node in topological(entry for entry in pulled if entry is not None):
+        if not reached.isdisjoint(node.inputs):
+            reached.update(node.outputs)
+    if not all(is_inexact(entry.dtype) for entry in reached):
+        return None
+
+    def push(directions: Sequence[Value]) -> list[Value]:
+        pairs = [(p, v) for p, v in zip(pulled, directions, strict=True) if p is not None]
+        found = zip(backpropagate(pairs, seeds), seeds, strict=True)
+        return [zero if rate is None else rate for rate, zero in found]
+
+    try:
+        push(inputs)
+    except GradientError:  # an op has only a first derivative
+        return None
+    return push

@@ -70,6 +70,28 @@ def test_wide_and_tall_jacobians(rows, rng):
     assert_allclose(mx.grad(lambda x: J(x).sum())(x), expected)
 
 
+def test_a_tall_jacobian_takes_one_pass_per_column(monkeypatch):
+    counts, build = [], graphs.Loop
+    monkeypatch.setattr(graphs, "Loop", lambda *a: counts.append(a[1]) or build(*a))
+    t = np.arange(200.0).reshape(100, 2)
+    J = mx.jacobian(lambda a, b: [t * a * b, b, mnp.ones(2)], (0, 1))(np.array([[2.0, 3.0]]), 5.0)
+    assert counts == [3]
+    assert_array_equal(J[0][0], 5 * t[:, :, None, None] * np.eye(2)[:, None])
+    assert_array_equal(J[0][1], t * [2, 3])
+    assert (J[1][1], J[1][0].tolist(), J[2][1].tolist()) == (1, [[0, 0]], [0, 0])
+
+
+def test_a_tall_jacobian_needs_only_first_derivatives():
+    class Spread(mx.autograd.Function):
+        def forward(self, x):
+            return x * np.arange(50.0)
+
+        def backward(self, dy):
+            return mnp.sum(dy * np.arange(50.0))
+
+    assert_array_equal(mx.jacobian(Spread())(2.0), np.arange(50))
+
+
 def test_they_nest(backend):
     def f(x):
         return mnp.sum(x**5)
@@ -100,8 +122,10 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], graphs.Program
-    monkeypatch.setattr(graphs, "Program", lambda *a: programs.append(build(*a)) or programs[-1])
+    programs, build = [], graphs.make_program
+    monkeypatch.setattr(
+        graphs, "make_program", lambda *a: programs.append(build(*a)) or programs[-1]
+    )
 
     def steps(n):
         programs.clear()
