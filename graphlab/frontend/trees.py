@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from graphlab.errors import ArgumentError
@@ -11,12 +13,12 @@ from graphlab.errors import ArgumentError
 Structure: TypeAlias = tuple[type, tuple[Any, ...] | None, tuple[Any, ...]] | None
 """None for a leaf; else the container's class, its keys if it has any, and its children."""
 
-_CONTAINERS = (tuple, list, dict)
+CONTAINERS = (tuple, list, dict)
 
 
 def flatten(tree: Any, leaves: list[Any]) -> Structure:
     """Append the leaves, and give the structure."""
-    if not isinstance(tree, _CONTAINERS):
+    if not isinstance(tree, CONTAINERS):
         leaves.append(tree)
         return None
     if isinstance(tree, dict):
@@ -27,13 +29,23 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
 
 def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     """The inverse of `flatten`."""
+    return assembler(structure)(list(itertools.islice(leaves, count_leaves(structure))))
+
+
+def assembler(structure: Structure, start: int = 0) -> Callable[[list[Any]], Any]:
+    """The function that builds the tree from a list of its leaves, which begin at `start`."""
     if structure is None:
-        return next(leaves)
+        return operator.itemgetter(start)
     kind, keys, children = structure
-    items = [next(leaves) if child is None else unflatten(child, leaves) for child in children]
+    if kind is tuple and len(children) > 1 and not any(children):
+        return operator.itemgetter(*range(start, start + len(children)))
+    starts = itertools.accumulate(map(count_leaves, children), initial=start)
+    parts = list(map(assembler, children, starts))
     if keys is not None:
-        return kind(zip(keys, items, strict=True))
-    return kind(items) if kind is tuple or not hasattr(kind, "_fields") else kind(*items)
+        named = list(zip(keys, parts, strict=True))
+        return lambda leaves: kind({key: part(leaves) for key, part in named})
+    make = getattr(kind, "_make", kind)  # a named tuple's constructor takes no list
+    return lambda leaves: make([part(leaves) for part in parts])
 
 
 def count_leaves(structure: Structure) -> int:
@@ -43,7 +55,7 @@ def count_leaves(structure: Structure) -> int:
 def leaves_like(structure: Structure, tree: Any, name: str) -> list[Any]:
     """The leaves of a tree that must have the structure, though its keys may be in any order."""
     if structure is None:
-        if not isinstance(tree, _CONTAINERS):
+        if not isinstance(tree, CONTAINERS):
             return [tree]
     elif structure[1] is None:
         if isinstance(tree, list | tuple) and len(tree) == len(structure[2]):

@@ -44,6 +44,14 @@ class Compiled:
             self.program = Program(ctx, dict(zip(inputs, self.inputs, strict=True)), stores)
         self.lock = threading.RLock()
 
+    def run(self, values: Sequence[Any]) -> list[Buffer]:
+        """New arrays with the outputs for these inputs."""
+        with self.lock:
+            for position, buffer in enumerate(self.inputs):
+                buffer[...] = values[position]
+            self.program.forward()
+            return [buffer.copy() for buffer in self.outputs]
+
 
 def private_op(name: str, definition: Rule, lowering: Lowering, types: Sequence[TensorType]) -> Op:
     """An op outside the registry, for one signature."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,50 +57,57 @@ def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = Fals
 
     @functools.wraps(f, updated=())
     def staged(*args: Any, **kwargs: Any) -> Any:
-        leaves: list[Any] = []
-        structure = trees.flatten((args, kwargs) if kwargs else (args,), leaves)
         if trace := state.current_trace.get():
             if inf_on_failure:
                 raise ArgumentTypeError(f"{title}: only the outermost function can take on_failure")
-            return _inline(body, structure, leaves, trace)
+            return _inline(body, (args, kwargs), trace)
         ctx = current_context()
-        modes = (state.is_training(), is_np_shape(), ctx.device_type, ctx.device_id)
-        key = (structure, modes, *map(_signature, leaves))
+        parts = [state.is_training(), is_np_shape(), ctx.device_type, ctx.device_id]
+        values: list[Any] = []
+        _describe(args, parts, values)
+        if kwargs:
+            parts.append(...)
+            _describe((kwargs,), parts, values)
+        key = tuple(parts)
         try:
             special = cache.get(key)
-        except TypeError:
-            kinds = [type(x).__name__ for x in leaves if not _is_hashable(_signature(x))]
-            raise ArgumentTypeError(
-                f"{title}: an argument must be an array or hashable, not {kinds[0]}"
-            ) from None
+        except TypeError as error:
+            raise ArgumentTypeError(f"{title} takes arrays and hashable values: {error}") from None
         if special is None:
-            special = cache.put(key, _Specialized(body, title, structure, leaves))
-        if not inf_on_failure:
-            return special(leaves)
+            special = cache.put(key, _Specialized(body, title, (args, kwargs)))
         try:
-            return special(leaves)
+            return special.run(values)
         except LinAlgError:
+            if not inf_on_failure:
+                raise
             return special.failure()
 
     staged._staged = staged  # type: ignore[attr-defined]
     return staged
 
 
-def _signature(leaf: Any) -> Any:
-    if isinstance(leaf, _NUMPY):
-        return leaf.shape, leaf.dtype, type(leaf)
-    if isinstance(leaf, NDArray):
-        ctx = leaf.context
-        return leaf._value.shape, leaf._value.dtype, type(leaf), ctx.device_type, ctx.device_id
-    return type(leaf) if isinstance(leaf, _NUMBERS) else (type(leaf), leaf, None)
-
-
-def _is_hashable(value: Any) -> bool:
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True
+def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:
+    """Append all that selects a trace to `key`, and what is traced to `values`, in one sweep."""
+    for x in items:
+        kind = type(x)
+        if kind is np.ndarray:
+            key += kind, x.shape, x.dtype
+        elif isinstance(x, NDArray):
+            value, ctx = x._value, x.context
+            key += kind, value.shape, value.dtype, ctx.device_type, ctx.device_id
+        elif isinstance(x, trees.CONTAINERS):
+            is_dict = isinstance(x, dict)
+            key += kind, tuple(x) if is_dict else len(x)
+            _describe(x.values() if is_dict else x, key, values)
+            continue
+        elif isinstance(x, _NUMPY):
+            key += kind, x.shape, x.dtype
+        elif isinstance(x, _NUMBERS):
+            key.append(kind)
+        else:
+            key += kind, x
+            continue
+        values.append(x)
 
 
 def _own_dtype(leaf: Any) -> DType | None:
@@ -134,39 +141,34 @@ def as_array(leaf: Any, trace: state.Trace) -> Any:
     return ndarray(trace.entry(Tensor(data)), current_context())
 
 
-def _call(body: Function, structure: trees.Structure, leaves: Sequence[Any]) -> Any:
-    args, *kwargs = trees.unflatten(structure, iter(leaves))
-    return body(*args, **(kwargs[0] if kwargs else {}))
-
-
-def _inline(
-    body: Function, structure: trees.Structure, leaves: list[Any], trace: state.Trace
-) -> Any:
+def _inline(body: Function, arguments: Any, trace: state.Trace) -> Any:
     """Inside another traced function, the body becomes part of that one's graph."""
-    outer = trace.float_type
+    leaves: list[Any] = []
+    structure, outer = trees.flatten(arguments, leaves), trace.float_type
     arrays = [leaf for leaf in leaves if isinstance(leaf, (NDArray, *_NUMPY))]
     trace.float_type = _widest_float(arrays, outer)
     try:
-        return _call(body, structure, [as_array(leaf, trace) for leaf in leaves])
+        args, kwargs = trees.unflatten(structure, (as_array(leaf, trace) for leaf in leaves))
+        return body(*args, **kwargs)
     finally:
         trace.float_type = outer
 
 
 class _Specialized:
-    """A function's graph for one kind of arguments."""
+    """A function's graph for one kind of arguments, which are the pair (args, kwargs)."""
 
-    def __init__(
-        self, body: Function, title: str, structure: trees.Structure, leaves: list[Any]
-    ) -> None:
+    def __init__(self, body: Function, title: str, arguments: Any) -> None:
+        leaves: list[Any] = []
+        structure = trees.flatten(arguments, leaves)
         if any(isinstance(leaf, Value) for leaf in leaves):
             raise ArgumentTypeError(f"{title} cannot be called inside an op's definition")
         arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
         self._title, self._ctx = title, common_context(arrays)
-        self._positions = [i for i, leaf in enumerate(leaves) if isinstance(leaf, _TRACED)]
-        self._to_numpy = bool(self._positions) and not arrays
+        positions = [i for i, leaf in enumerate(leaves) if isinstance(leaf, _TRACED)]
+        self._to_numpy = bool(positions) and not arrays
         trace = state.Trace(_widest_float(leaves, FLOAT32))
         self._inputs, traced = [], list(leaves)
-        for position in self._positions:
+        for position in positions:
             leaf = leaves[position]
             type_ = TensorType(getattr(leaf, "shape", ()), _dtype(leaf, trace.float_type))
             self._inputs.append(typed_variable(f"arg{position}", type_))
@@ -175,12 +177,14 @@ class _Specialized:
 
         results: list[Any] = []
         with trace, self._ctx, bulk_allocation():
-            self._structure = trees.flatten(_call(body, structure, traced), results)
+            args, kwargs = trees.unflatten(structure, iter(traced))
+            self._structure = trees.flatten(body(*args, **kwargs), results)
             results = [as_array(result, trace) for result in results]
+        self._assemble = trees.assembler(self._structure)
         self._key_count = len(trace.keys)
         self._inputs += trace.keys
         self._outputs: list[Entry] = [x._value for x in results if isinstance(x, NDArray)]
-        self._kinds = [type(x) for x in results if isinstance(x, NDArray)]
+        self._kinds = list(enumerate(type(x) for x in results if isinstance(x, NDArray)))
         self._static = [(i, x) for i, x in enumerate(results) if not isinstance(x, NDArray)]
         leaves_used = {node.outputs[0] for node in topological(self._outputs) if node.op is None}
         if not all(map(is_constant, leaves_used.difference(self._inputs))):
@@ -195,8 +199,8 @@ class _Specialized:
         op = as_composite(self._title, self._inputs, self._outputs)
         return Recipe(op, types_of(self._inputs), {}, self._ctx)
 
-    def __call__(self, leaves: list[Any]) -> Any:
-        values = [leaves[position] for position in self._positions]
+    def run(self, values: list[Any]) -> Any:
+        """The results for the traced arguments."""
         ctx = self._ctx
         if self._key_count:
             values += [keys.draw_key(ctx) for _ in range(self._key_count)]
@@ -204,12 +208,10 @@ class _Specialized:
             if state.is_recording() and any(getattr(x, "_is_followed", False) for x in values):
                 return self._packed(self._record(values))
             values = [x._data if isinstance(x, NDArray) else x for x in values]
-        compiled = self._compiled
-        if ctx.device_type != "cpu":
-            with compiled.lock, activate(ctx):
-                return self._packed(_run(compiled, [to_device(ctx, x) for x in values]))
-        with compiled.lock:
-            return self._packed(_run(compiled, values))
+        if ctx.device_type == "cpu":
+            return self._packed(self._compiled.run(values))
+        with activate(ctx):
+            return self._packed(self._compiled.run([to_device(ctx, x) for x in values]))
 
     def _record(self, values: Sequence[Any]) -> list[Tensor]:
         """Run the graph op by op, so that autograd has the values in between."""
@@ -234,16 +236,9 @@ class _Specialized:
 
     def _packed(self, results: list[Any]) -> Any:
         if not self._to_numpy:
-            results = [kind(x, self._ctx) for kind, x in zip(self._kinds, results, strict=True)]
+            results = [kind(results[i], self._ctx) for i, kind in self._kinds]
         elif self._ctx.device_type != "cpu":
             results = list(map(to_host, results))
         for position, value in self._static:
             results.insert(position, value)
-        return trees.unflatten(self._structure, iter(results))
-
-
-def _run(compiled: Compiled, values: Sequence[Any]) -> list[Any]:
-    for buffer, value in zip(compiled.inputs, values):  # noqa: B905 - a keyword doubles zip's cost
-        buffer[...] = value
-    compiled.program.forward()
-    return [buffer.copy() for buffer in compiled.outputs]
+        return self._assemble(results)

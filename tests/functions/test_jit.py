@@ -113,7 +113,7 @@ def test_a_traced_array_cannot_outlive_its_function():
 def test_bad_arguments_are_explained():
     with pytest.raises(TypeError, match="takes a function"):
         mx.jit(3)
-    with pytest.raises(TypeError, match="array or hashable, not set"):
+    with pytest.raises(TypeError, match=r"arrays and hashable values.*'set'"):
         mx.jit(len)({1})
     with pytest.raises(TypeError, match="mask"):
         f = mx.jit(lambda x: x)
