@@ -297,7 +297,7 @@ class NDArray(Convertible):
         self._check_writable()
         with activate(self.context):
             change(self._data)
-        self._value.version[0] += 1
+        tape.note_write(self._value)
 
     def _assign(self, result: NDArray) -> Self:
         """Overwrite the whole array with one of the same shape, which is cast to this dtype."""
@@ -321,7 +321,7 @@ class NDArray(Convertible):
             new = result.copy()._value if followed else result._value
             with activate(self.context):
                 old.data[...] = to_device(self.context, new.data)
-            old.version[0] += 1
+            tape.note_write(old)
             if followed:
                 self._value = Tensor(old.data, old.version, new.history)
         else:
@@ -416,7 +416,8 @@ class NDArray(Convertible):
             results = state.require_trace().call(op, values, attrs, Origin(op.title))
         else:
             recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
-            results = tape.run(recipe, values, recording, options.get("share", False))
+            with state.untraced():
+                results = tape.run(recipe, values, recording, options.get("share", False))
         arrays = [cls(result, ctx) for result in results]
         if targets:
             _check_targets(targets, results)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,7 +16,7 @@ from graphlab.ir.dtypes import FLOAT32, DType
 from graphlab.ir.graph import Entry, constant
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Origin, Value
+from graphlab.ir.value import Attrs, Origin, Value, current_mode
 
 recording = ContextVar("recording", default=False)
 training = ContextVar("training", default=False)
@@ -67,13 +68,24 @@ class Trace:
         array._value = self.entry(value)
 
     def __enter__(self) -> None:
-        self._tokens = current_trace.set(self), recording.set(False)
+        self._tokens = current_trace.set(self), recording.set(False), current_mode.set(None)
 
     def __exit__(self, *_: object) -> None:
         current_trace.reset(self._tokens[0])
         recording.reset(self._tokens[1])
+        current_mode.reset(self._tokens[2])
         for array, value in self._rebound:
             array._value = value
+
+
+@contextlib.contextmanager
+def untraced() -> Iterator[None]:
+    """A scope for computing at once, in which a user's kernel may make arrays of its own."""
+    token = current_trace.set(None)
+    try:
+        yield
+    finally:
+        current_trace.reset(token)
 
 
 def require_trace() -> Trace:

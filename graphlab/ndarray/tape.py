@@ -79,6 +79,13 @@ class Record:
         self.inputs, self.values = (), []
 
 
+def note_write(tensor: Tensor) -> None:
+    """Count a change in place. An array whose recording has been freed starts afresh."""
+    tensor.version[0] += 1
+    if type(tensor.history) is tuple and not tensor.history[0].values:
+        tensor.history = None
+
+
 def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> list[Tensor]:
     """Compute an op. Unless it may `share`, each result is in C order, in memory of its own."""
     values, count, call, results = recipe.blank.copy(), len(inputs), None, []

@@ -192,6 +192,16 @@ def test_writes_are_recorded():
     assert_array_equal(x.grad.asnumpy(), [-3, -9])
 
 
+def test_a_buffer_can_be_reused_from_step_to_step():
+    x, total = variable([1, 2]), nd.zeros(2, dtype="float64")
+    for _ in range(3):
+        total[:] = 0
+        with autograd.record():
+            total += x * x
+        total.backward()
+        assert_array_equal(x.grad.asnumpy(), [2, 4])
+
+
 def test_a_recorded_write_through_a_view_is_never_lost_silently():
     x, total = variable([1]), nd.zeros(2, dtype="float64")
     with autograd.record():
