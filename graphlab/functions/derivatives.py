@@ -13,7 +13,7 @@ from graphlab.functions.graphs import for_each
 from graphlab.functions.staging import Function, as_array, stage
 from graphlab.ir.dtypes import INT64, is_inexact
 from graphlab.ir.graph import Entry, topological, typed_variable
-from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
+from graphlab.ir.reverse import backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import state
@@ -259,10 +259,11 @@ def _push_forward(inputs: Sequence[Entry], outputs: Sequence[Entry]) -> _LinearM
     """The map from directions to the outputs' rates, if it can be had by transposition.
 
     A reverse pass is linear in its seeds, so a second one over the first gives its transpose.
-    That fails for a loss head, which ignores its seed, and for a rule that tests its seed.
+    That fails for a loss head, which ignores its seed, and for a rule that tests its seed,
+    as those of svd and eigh do.
     """
     ops = {node.op for node in topological(outputs) if node.op}
-    if any(op in DECOMPOSITIONS or (op.gradient_of and op is not block_grad) for op in ops):
+    if any(op.gradient_of and op is not block_grad for op in ops):
         return None
     if any(x.dtype.kind == "c" for x in inputs):
         return None
