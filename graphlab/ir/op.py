@@ -317,6 +317,8 @@ class Op:
         """Check and convert the parameters that a user or a file gave."""
         params, attrs = self.params, {}
         for key, value in given.items():
+            if key == "dtype" and value is None and self.defaults.get(key) is not None:
+                continue  # as if left out, so that a traced function can choose the default
             if key in params:
                 attrs[key] = params[key].read(value)
             elif key not in self.ignored and not (self.variadic and key == "num_args"):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import np as mnp
 from graphlab.errors import GradientError
-from graphlab.functions import graphs
+from graphlab.functions import graphs, staging
 
 FIRST, REST = np.eye(4)[:-1], np.eye(4)[1:]
 
@@ -122,15 +122,16 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], graphs.make_program
-    monkeypatch.setattr(
-        graphs, "make_program", lambda *a: programs.append(build(*a)) or programs[-1]
-    )
+    programs, build = [], graphs.Compiled
+    for module in (graphs, staging):
+        monkeypatch.setattr(
+            module, "Compiled", lambda *a: programs.append(build(*a)) or programs[-1]
+        )
 
     def steps(n):
         programs.clear()
         assert mx.hessian(lambda x: mnp.sum(mnp.exp(x)) ** 2)(np.zeros(n))[0, 0] == 2 * n + 2
-        return sum(len(program.forward_steps) for program in programs)
+        return sum(len(compiled.program.forward_steps) for compiled in programs)
 
     assert steps(300) == steps(400) < 40
 
