@@ -91,7 +91,7 @@ class _Backward(Op):
     def read_attrs(self, given: Attrs) -> dict[str, Any]:
         return read_attrs(given)
 
-    def FGradient(self, *_: Any) -> list[Value | None]:  # type: ignore[override]
+    def FGradient(self, *_: Any) -> list[Value | None]:
         raise GradientError(
             "a CustomOp has no second derivative: declare the op with mx.ops.primitive instead"
         )
@@ -244,12 +244,12 @@ def _copies(ctx: Context, buffers: Sequence[Buffer]) -> Arrays:
 
 
 class _Cube(CustomOp):
-    def forward(self, is_train: bool, req: list[str], *arrays: Arrays) -> None:  # type: ignore[override]
+    def forward(self, is_train: bool, req: list[str], *arrays: Arrays) -> None:
         (x,), (y,), _ = arrays
         self.square = x * x
         self.assign(y, req[0], self.square * x)
 
-    def backward(self, req: list[str], out_grad: Arrays, *arrays: Arrays) -> None:  # type: ignore[override]
+    def backward(self, req: list[str], out_grad: Arrays, *arrays: Arrays) -> None:
         self.assign(arrays[2][0], req[0], 3 * self.square * out_grad[0])
 
 

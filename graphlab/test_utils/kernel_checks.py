@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -156,6 +157,6 @@ def _transposed(trial: Trial, x: Array) -> Buffer:
 def _strided(trial: Trial, x: Array) -> Buffer:
     """Every other element of a larger array, backwards."""
     whole = garbage([2 * size for size in x.shape], x.dtype)
-    key = (*[slice(None, None, -2)] * x.ndim, ...)
+    key: Any = (*[slice(None, None, -2)] * x.ndim, ...)
     whole[key] = x
     return trial.placed([whole])[0][key]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from graphlab.context import Context, array_module
-from graphlab.errors import DTypeError, MXNetError, ShapeError
+from graphlab.errors import DTypeError, LinAlgError, MXNetError, ShapeError
 from graphlab.ir import registry
 from graphlab.ir.dtypes import ALL_TYPES, BLAS_TYPES, FLOAT32, FLOAT64, DType, as_dtype
 from graphlab.ir.graph import typed_variable
@@ -155,4 +155,9 @@ def _accepts(trial: Trial) -> bool:
         trial.compute(trial.inputs)
     except MXNetError as error:
         return isinstance(error, ShapeError)  # the kernel contradicts the rule, as a check will say
+    try:
+        trial.differentiate(trial.placed(trial.inputs), trial.placed(trial.heads))
+    except Exception as error:
+        # Of an empty matrix, any basis is a full set of singular vectors: there is no derivative.
+        return not isinstance(error, LinAlgError)
     return True

@@ -287,8 +287,9 @@ def _differences(
     for name, given in point.items():
         x = executor.arg_dict[name].asnumpy()
         gradient = gradients[name] = np.zeros_like(x)
-        units = {"f": [1], "c": [1, 1j]}.get(x.dtype.kind if is_inexact(given.dtype) else "", [])
-        for index in np.ndindex(x.shape):
+        varies = is_inexact(given.dtype) and is_inexact(x.dtype)
+        units: list[complex] = [1, 1j] if x.dtype.kind == "c" else [1]
+        for index in np.ndindex(x.shape) if varies else ():
             for unit in units:
                 above, below = x.copy(), x.copy()
                 above[index] += unit * width / 2
