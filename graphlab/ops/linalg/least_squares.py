@@ -5,7 +5,7 @@ the same. Gradients hold the rank constant and never go through singular vectors
 singular values do not matter.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,6 +29,8 @@ from graphlab.ir.samples import Domain, distinct_singular_values, of_rank, sampl
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar, scalar_like
+from graphlab.ops.dot import product_shape
+from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg.matrices import refuse, split_matrix, upright, with_rows
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.svd import svd, svdvals
@@ -41,8 +43,8 @@ _EPSILON = float(np.finfo(FLOAT64).eps)
 _TALL, _WIDE = distinct_singular_values(4, 2, (3,)), distinct_singular_values(2, 3)
 
 
-def _constant(value: float) -> Domain:
-    return Domain((), lambda x: 0 * x + value, None)
+def _constant(value: Any) -> Domain:
+    return Domain(np.shape(value), lambda x: 0 * x + value, None)
 
 
 def _in_double(A: Value) -> Value:
@@ -74,6 +76,33 @@ def _inverse_factors(A: Value, rcond: Value) -> tuple[Value, Value, Value]:
     kept = _above(s, rcond)
     inverted = mask(kept, 1 / s).astype(U.dtype)
     return Vh.mH * inverted.reshape((*s.shape[:-1], 1, s.shape[-1])), U.mH, kept
+
+
+def _outside_shape(solver: Solver, A: Shape, X: Shape, W: Shape) -> Shape:
+    return solver.broadcast(W, product_shape(solver, A, product_shape(solver, X, W)))
+
+
+@composite(
+    "_gl_outside_range",
+    shape=_outside_shape,
+    dtypes=BLAS_TYPES,
+    samples=[sample(_constant(np.eye(4, 2) * 2), _constant(np.eye(2, 4) / 2), (3, 4, 1))],
+)
+def _outside(A: Value, X: Value, W: Value) -> Value:
+    """W - A X W, where X is the pseudoinverse of A: the part of W outside the range of A.
+
+    The gradient of A stands for that of X too. Going through X would square the condition number.
+    """
+    return W - A @ (X @ W)
+
+
+@_outside.gradients
+def _outside_gradients(
+    needed: tuple[bool, ...], grad: Value, out: Value, A: Value, X: Value, W: Value
+) -> list[Value | None]:
+    dW = _outside(A, X, grad)
+    dA = -(dW @ (X @ W).mH + out @ (X @ grad).mH).sum_to(A.shape) if needed[0] else None
+    return [dA, None, dW.sum_to(W.shape)]
 
 
 def _pinv_shape(solver: Solver, a: Shape, rcond: Shape) -> Shape:
@@ -111,8 +140,7 @@ def _pinv_gradient(grad: Value, out: Value, a: Value, rcond: Value) -> Value:
     A = upright(a)
     X, G = (with_rows(Y, A.shape[-1]) for Y in (out, grad))
     inner = G @ X.mH
-    outside_range, outside_rows = G.mH @ (X @ X.mH), inner.mH - inner.mH @ (X @ A)
-    dA = X.mH @ (outside_rows - inner) + outside_range - A @ (X @ outside_range)
+    dA = X.mH @ (_outside(A.mH, X.mH, inner).mH - inner) + _outside(A, X, G.mH @ (X @ X.mH))
     return with_rows(dA, a.shape[-2]).reshape(a.shape)
 
 
@@ -156,12 +184,13 @@ def _least_squares_gradients(
     *,
     rcond: float | None,
 ) -> list[Value | None]:
-    # Unlike pinv's rule, this one forms the residual first, so a good fit keeps its accuracy.
     G, X, inverse = grad[0], out[0], pinv(A, _lstsq_cutoff(A, rcond))
     dB = inverse.mH @ G
     if not needed[0]:
         return [None, dB.sum_to(B.shape)]
-    dA = (B - A @ X) @ (inverse @ dB).mH + (inverse.mH @ X) @ (G - A.mH @ dB).mH - dB @ X.mH
+    # Subtracting A times any constant changes nothing here, but a good fit then keeps its digits.
+    residual, unseen = _outside(A, inverse, B - A @ block_grad(X)), _outside(A.mH, inverse.mH, G)
+    dA = residual @ (inverse @ dB).mH + (inverse.mH @ X) @ unseen.mH - dB @ X.mH
     return [dA.sum_to(A.shape), dB.sum_to(B.shape)]
 
 

@@ -43,7 +43,8 @@ def _inverse_pair_sums(s: Buffer, *, diagonal: bool) -> Buffer:
     if not sums.size:
         return sums
     if not diagonal:
-        sums.reshape(*s.shape[:-1], -1)[..., :: s.shape[-1] + 1] = np.inf
+        every = list(range(s.shape[-1]))
+        sums[..., every, every] = np.inf
     noise = _NOISE * np.finfo(s.dtype).eps * s.max(-1)
     refuse(sums.min((-2, -1)) <= noise, "{matrix} is rank deficient, so there is no derivative")
     return 1 / sums

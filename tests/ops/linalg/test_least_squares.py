@@ -116,3 +116,18 @@ def test_errors():
     for order, axis in [(3, None), ("fro", 0)]:
         with pytest.raises(ArgumentError, match=r"np\.linalg\.norm.*ord is"):
             linalg.norm(a, order, axis)
+
+
+@pytest.mark.parametrize("spare_rows", [0, 2])
+def test_higher_derivatives_do_not_square_the_condition_number(spare_rows, rng):
+    # Along directions that keep its range, pinv(U a) is inv(a) U^T.
+    a, U = with_spectrum(rng, [1, 1e-3, 1e-7], shape=(3, 3)), np.eye(3 + spare_rows, 3)
+    w, *directions = draw(rng, (4, 3, 3))
+    U, b = array(U), array(draw(rng, (3, 3)))
+    for f, reference in [
+        (lambda x: linalg.pinv(U @ x) @ U, linalg.inv),
+        (lambda x: linalg.lstsq(U @ x, U @ b)[0], lambda x: linalg.solve(x, b)),
+    ]:
+        for order in (2, 3):
+            expected = along(reference, a, w, directions[:order])
+            assert along(f, a, w, directions[:order]) == pytest.approx(expected, rel=1e-6)
