@@ -42,6 +42,10 @@ class GradientError(MXNetError):
     """A derivative was asked for that cannot be given."""
 
 
+class GradientWarning(RuntimeWarning, UserWarning):
+    """A derivative was given that may be wrong."""
+
+
 class LinAlgError(MXNetError, np.linalg.LinAlgError):
     """A factorisation or a solve failed."""
 

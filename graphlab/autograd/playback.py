@@ -9,15 +9,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
+from graphlab.autograd.ties import backpropagate_with_limits
 from graphlab.context import Context
 from graphlab.errors import MXNetError
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.recipe import Kernels, Slot
-from graphlab.ir.reverse import backpropagate
+from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
+from graphlab.ops.creation import scalar_like
+from graphlab.passes import limits
 
 _Source = tuple[int, int]
 """Where a value is kept: the position of a record, and a number in its recipe."""
@@ -36,6 +39,7 @@ class Playback:
         self._ordinals: dict[tape.Variable, int] = {}
         self._wiring = [tuple(map(self._name, record.inputs)) for record in self.records]
         self._heads = tuple(map(self._name, heads))
+        self.is_tied = False
 
     def _name(self, tensor: Tensor) -> _Source | int | None:
         """A name that is the same in every tape like this one: a variable's is an int."""
@@ -52,10 +56,13 @@ class Playback:
     ) -> list[Tensor | None]:
         """The cotangents of `wanted`, given those of the heads; None where one is zero."""
         names = tuple(map(self._name, wanted))
+        self.is_tied = self._meets_small_gap(ctx)
+        if self.is_tied:
+            self._name_constants()
         if not create_graph and self._is_intact():
             serials = tuple([record.recipe.serial for record in self.records])
             heads = tuple([(x.shape, x.dtype) for x in seeds])
-            key = (serials, tuple(self._wiring), self._heads, heads, names)
+            key = (serials, tuple(self._wiring), self._heads, heads, names, self.is_tied)
             try:
                 if kept := _passes.get(key):
                     return kept.run(self.records, seeds)
@@ -67,6 +74,30 @@ class Playback:
         with _Graph(self, seeds) as graph, tape.Recording(ctx, record=create_graph):
             found = graph.pull_back(seeds, names, lambda entry: self._tensor(graph, entry))
         return cast(list[Tensor | None], found)
+
+    def _meets_small_gap(self, ctx: Context) -> bool:
+        for record in self.records:
+            for op, inputs, _, outputs in record.recipe.calls:
+                if op in DECOMPOSITIONS and type(s := record.tensor(outputs[1])) is Tensor:
+                    with tape.Recording(ctx, record=False):
+                        flag = limits.has_small_gap(op, record.recipe.types[inputs[0]], s)
+                    if cast(Tensor, flag).data:
+                        return True
+        return False
+
+    def _name_constants(self) -> None:
+        """Give equal constants one name, so that the limit pass sees which calls are the same."""
+        names: dict[Any, _Source] = {}
+        for position, record in enumerate(self.records):
+            wiring = list(self._wiring[position])
+            for place, x in enumerate(record.inputs):
+                maker = x.history[0].recipe.op if type(x.history) is tuple else None
+                if x.history is None or maker is scalar_like:
+                    version, seen = record.guards[place]
+                    is_number = not x.shape and version[0] == seen
+                    key = (x.dtype, x.data.tobytes()) if is_number else (x, seen)
+                    wiring[place] = names.setdefault(key, (-2, len(names)))
+            self._wiring[position] = tuple(wiring)
 
     def _is_intact(self) -> bool:
         guards = [guard for record in self.records for guard in record.guards.values()]
@@ -88,6 +119,7 @@ class _Graph:
 
     def __init__(self, playback: Playback, seeds: Sequence[Tensor]) -> None:
         self.sources: dict[Entry, list[_Source]] = {}
+        self._reverse = backpropagate_with_limits if playback.is_tied else backpropagate
         self._named: dict[Any, Entry] = {}
         self._nodes: list[Node] = []
         for position, record in enumerate(playback.records):
@@ -118,7 +150,7 @@ class _Graph:
     def pull_back(self, seeds: Sequence[Value], names: Sequence[Any], value_of: Any) -> list[Any]:
         """The cotangents of the values with these names, in the current mode."""
         wanted = [self._named[name] for name in names if name in self._named]
-        found = iter(backpropagate(zip(self._heads, seeds, strict=True), wanted, value_of))
+        found = iter(self._reverse(zip(self._heads, seeds, strict=True), wanted, value_of))
         return [next(found) if name in self._named else None for name in names]
 
     def __enter__(self) -> _Graph:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from graphlab.context import Buffer, Context, activate, allocate
+from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
-from graphlab.executor.program import Program
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import (
     Entry,
@@ -27,6 +27,7 @@ from graphlab.ir.reverse import backpropagate
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
+from graphlab.passes.limits import spectra_behind
 
 
 class Compiled:
@@ -41,7 +42,7 @@ class Compiled:
         )
         stores = list(map(Store, outputs, self.outputs, reqs))
         with bulk_allocation():
-            self.program = Program(ctx, dict(zip(inputs, self.inputs, strict=True)), stores)
+            self.program = make_program(ctx, dict(zip(inputs, self.inputs, strict=True)), stores)
         self.lock = threading.RLock()
 
     def run(self, values: Sequence[Any]) -> list[Buffer]:
@@ -177,8 +178,9 @@ def for_each(ctx: Context, item: Entry, items: Value, outputs: Sequence[Entry]) 
             inside[entry] = outside[entry] = typed_variable("", *types_of([entry]))
         return inside.get(entry, entry)
 
-    varying = {item}
-    for node in topological(outputs):
+    nodes = topological(outputs)
+    varying = {item, *spectra_behind(nodes, item)}
+    for node in nodes:
         if not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
             twin = node.with_inputs([reach(entry) for entry in node.inputs])

@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from graphlab.errors import GradientError, MXNetError
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import Entry, Node, rewrite, topological, typed_variable, types_of
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Value, as_values, current_mode
+from graphlab.ir.value import Attrs, Value, as_values, attrs_key, current_mode
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
+
+DECOMPOSITIONS: set[Op] = set()
+"""Ops whose second output holds values, and whose others hold vectors that ties leave open."""
+
+
+def _itself(entry: Entry) -> Value:
+    return entry
+
+
+def _declared_rule(
+    node: Node, grads: Any, outputs: Any, inputs: Any, needed: Any
+) -> Sequence[Value | None]:
+    assert node.op
+    return node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
 
 
 def backpropagate(
     seeds: Iterable[tuple[Entry, Value]],
     wanted: Sequence[Entry],
-    value_of: Callable[[Entry], Value] = lambda entry: entry,
+    value_of: Callable[[Entry], Value] = _itself,
+    *,
+    rule: Callable[..., Sequence[Value | None]] = _declared_rule,
 ) -> list[Value | None]:
     """The cotangents of `wanted`, given those of some outputs; None where one is zero.
 
@@ -26,14 +42,18 @@ def backpropagate(
     """
     seeds = list(seeds)
     nodes = topological(entry for entry, _ in seeds)
+    mode = current_mode.get()
+    assert mode
+    if value_of is _itself and (merged := _merge_decompositions(nodes, wanted)):
+        seeds = [(merged[entry], seed) for entry, seed in seeds]
+        wanted = [merged.get(entry, entry) for entry in wanted]
+        nodes = topological(entry for entry, _ in seeds)
     kept = set(wanted)
     active = {entry for entry in wanted if is_inexact(entry.dtype)}
     for node in nodes:
         if not active.isdisjoint(node.inputs):
             active.update(entry for entry in node.outputs if is_inexact(entry.dtype))
 
-    mode = current_mode.get()
-    assert mode
     cotangents: dict[Entry, Value] = {}
 
     def accumulate(entry: Entry, cotangent: Value | None) -> None:
@@ -51,13 +71,38 @@ def backpropagate(
         mode.origin = node.origin._replace(backward=True)
         outputs, inputs = list(map(value_of, node.outputs)), list(map(value_of, node.inputs))
         try:
-            results = node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
+            results = rule(node, grads, outputs, inputs, needed)
             for entry, result in zip(node.inputs, results, strict=True):
                 _check_cotangent(result, entry)
                 accumulate(entry, result)
         except MXNetError as error:
             raise error.within(mode.origin) if node.origin.title else error from None
     return [cotangents.get(entry) for entry in wanted]
+
+
+def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dict[Entry, Entry]:
+    """Each entry in a graph that decomposes no matrix twice; nothing if this is such a graph.
+
+    A loss is smooth at a tie only as a function of all factors together.
+    """
+    if sum(node.op in DECOMPOSITIONS for node in nodes) < 2:
+        return {}
+    distinct = {entry.node for entry in wanted}
+    equal: dict[Entry, Entry] = {}
+    first: dict[Hashable, Node] = {}
+    merged: dict[Entry, Entry] = {}
+    for node in nodes:
+        twin = node
+        if node.op and node not in distinct:
+            key = (node.op, attrs_key(node.attrs), *[equal[entry] for entry in node.inputs])
+            twin = first.setdefault(key, node)
+        equal.update(zip(node.outputs, twin.outputs, strict=True))
+        if twin is not node and node.op in DECOMPOSITIONS:
+            results = tuple(merged[entry] for entry in twin.outputs)
+        else:
+            results = node.with_inputs([merged[entry] for entry in node.inputs]).outputs
+        merged.update(zip(node.outputs, results, strict=True))
+    return merged
 
 
 def _check_cotangent(cotangent: Value | None, entry: Entry) -> None:

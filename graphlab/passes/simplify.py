@@ -19,8 +19,9 @@ from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, attrs_key
-from graphlab.ops import arithmetic, unary, views
+from graphlab.ops import arithmetic, logic, unary, views
 from graphlab.ops.dot import matrix_product
+from graphlab.ops.linalg import fractions
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
 
 _SMALL_CONSTANT = 256
@@ -145,6 +146,22 @@ def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float
         terms, axis = (A.mT * B, -2) if A.node.op is views.transpose else (A * B.mT, -1)
         return reduce_sum(terms, axes=(terms.ndim + axis,)) * alpha
     return None
+
+
+def _is_never(flags: Entry) -> bool:
+    return is_constant(flags) and not flags.node.attrs["data"].any()
+
+
+@_rewrites(logic.where)
+def _never_chosen(_: _Simplifier, op: Op, condition: Entry, x: Entry, y: Entry) -> Value | None:
+    return (
+        y.broadcast_to(op.infer([condition, x, y], {})[0].shape) if _is_never(condition) else None
+    )
+
+
+@_rewrites(fractions.report)
+def _nothing_to_report(_: _Simplifier, op: Op, x: Entry, flag: Entry, **__: Any) -> Value | None:
+    return x if _is_never(flag) else None
 
 
 @_rewrites(arithmetic.power.broadcast)

@@ -9,8 +9,8 @@ from typing import Any, cast
 import numpy as np
 
 from graphlab.context import Buffer, Context, activate, allocate, array_module
+from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
-from graphlab.executor.program import Program
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
 from graphlab.ir.reverse import backpropagate
@@ -81,7 +81,7 @@ class Compiled:
             }
             stores = [Store(g, grads[n]._data, reqs[n]) for n, g in zip(wanted, found, strict=True)]
             crowded = _overlapping([*inputs.values(), *(store.buffer for store in stores)])
-            self.program = Program(
+            self.program = make_program(
                 graph.ctx,
                 inputs | dict(zip(seeds, self.heads, strict=True)),
                 [Store(e, out._data) for e, out in zip(results, self.outputs, strict=True)],

@@ -7,6 +7,7 @@ from graphlab.blas import Library, decompose
 from graphlab.context import Buffer
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dtypes import BLAS_TYPES, RealType
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.samples import distinct_eigenvalues, sample
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.fractions import as_rows, quotients, skew, typed_like
@@ -33,6 +34,9 @@ def syevd(lib: Library, out: Sequence[Buffer], A: Buffer) -> None:
     First derivatives of smooth losses are right at repeated eigenvalues.
     """
     decompose.eigh(lib, A, *out)
+
+
+DECOMPOSITIONS.add(syevd)
 
 
 @syevd.gradient("A")

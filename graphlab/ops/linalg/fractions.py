@@ -6,12 +6,12 @@ limit pass (`passes.limits`) gives `limits` its true meaning.
 
 import warnings
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.errors import LinAlgError, ShapeError
+from graphlab.errors import ArgumentError, GradientWarning, LinAlgError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import (
@@ -48,8 +48,10 @@ _PROBLEMS = {
     f"that follows this op, and an op there has none; {_ADVICE}",
     "higher": "a higher derivative through svd or eigh at a repeated or zero value may be wrong; "
     + _ADVICE,
+    "stacked": "the derivative may be wrong: vectors for a repeated value feed another svd or eigh "
+    f"that has one too; {_ADVICE}",
 }
-Problem: TypeAlias = Literal["no_derivative", "null_space", "unreachable", "higher"]
+Problem: TypeAlias = Literal["no_derivative", "null_space", "unreachable", "higher", "stacked"]
 _NEVER = Domain((), lambda x: x > np.inf, None, BOOL)
 
 
@@ -91,7 +93,9 @@ def quotients(
     pairs = [(N, typed_like(denominator(kind, s), N)) for kind, N in fractions]
     if not isinstance(s, Entry):  # rules meet computed values only once there is no small gap
         return [N / d for N, d in pairs]
-    *found, sloped = limits.all(s, cotangents[0], cotangents[-1], *numerators, kinds=kinds)
+    *found, sloped = limits.all(
+        s, cotangents[0], cotangents[-1], *numerators, kinds=" ".join(kinds)
+    )
     one = scalar_like(cotangents[0], value=1)
     return [
         where(taken, limit, first_order(N, sloped) / where(taken, one, d))
@@ -105,14 +109,23 @@ def skew(P: Value, s: Value, *, with_diagonal: bool = False) -> Value:
     return mask(off_diagonal(s), part) if P.dtype.kind == "c" and not with_diagonal else part
 
 
-def _limit_names(*, kinds: tuple[Kind, ...]) -> list[str]:
-    return [*(f"{part}{i}" for i in range(len(kinds)) for part in ("limit", "taken")), "sloped"]
+def read_kinds(text: str) -> list[Kind]:
+    """The kinds of some fractions, from their names with spaces between."""
+    kinds = text.split()
+    if not kinds or not set(kinds) <= set(get_args(Kind)):
+        raise ArgumentError(f"kinds must list some of {get_args(Kind)}, not {text!r}")
+    return cast(list[Kind], kinds)
 
 
-def _limit_types(*data: DType, kinds: tuple[Kind, ...]) -> list[DType]:
+def _limit_names(*, kinds: str) -> list[str]:
+    count = len(read_kinds(kinds))
+    return [*(f"{part}{i}" for i in range(count) for part in ("limit", "taken")), "sloped"]
+
+
+def _limit_types(*data: DType, kinds: str) -> list[DType]:
     dtype = common_dtype(data[1:] or data, BLAS_TYPES)
     common_dtype([data[0], real_dtype(dtype)])
-    return [dtype, BOOL] * len(kinds) + [BOOL]
+    return [dtype, BOOL] * len(read_kinds(kinds)) + [BOOL]
 
 
 @composite(
@@ -120,9 +133,9 @@ def _limit_types(*data: DType, kinds: tuple[Kind, ...]) -> list[DType]:
     outputs=_limit_names,
     dtypes=_limit_types,
     constant=True,
-    samples=[sample((3,), (3, 3), (3, 4), (3, 3), (3, 4), kinds=("difference", "row"))],
+    samples=[sample((3,), (3, 3), (3, 4), (3, 3), (3, 4), kinds="difference row")],
 )
-def limits(*data: Value, kinds: tuple[Kind, ...]) -> list[Value]:
+def limits(*data: Value, kinds: str) -> list[Value]:
     """For each fraction its limit and where to take it; then whether a limit has a slope in it.
 
     The inputs are the values, two cotangents and the numerators. This body holds without a tie.
@@ -133,15 +146,15 @@ def limits(*data: Value, kinds: tuple[Kind, ...]) -> list[Value]:
 
 
 @limits.shape
-def _limits_shape(solver: Solver, *data: Shape, kinds: tuple[Kind, ...]) -> list[Shape]:
-    if len(data) != 3 + len(kinds) or not data[0]:
+def _limits_shape(solver: Solver, *data: Shape, kinds: str) -> list[Shape]:
+    if len(data) != 3 + len(read_kinds(kinds)) or not data[0]:
         raise ShapeError("it takes a vector of values, two cotangents and a numerator of each kind")
     (*batch, k), *matrices = data
     for shape in matrices:
         if len(shape) != len(batch) + 2:
             raise ShapeError("the cotangents and the numerators must be matrices")
         solver.equal_shapes(shape[:-2], tuple(batch), "the batch axes must match")
-    for kind, shape in zip(kinds, matrices[2:], strict=True):
+    for kind, shape in zip(read_kinds(kinds), matrices[2:], strict=True):
         for axis in (-2,) if kind == "row" else (-2, -1):
             solver.equal(shape[axis], k, "a numerator must match the number of values")
     return [*(shape for shape in matrices[2:] for _ in range(2)), ()]
@@ -160,10 +173,10 @@ def _flagged_type(data: DType, flag: DType) -> DType:
 )
 def report(data: Buffer, flag: Buffer, *, problem: Problem) -> Buffer:
     """`data`, unless `flag` says that a problem has arisen: that is an error, or a warning."""
-    if flag and problem != "higher":
+    if flag and problem not in ("higher", "stacked"):
         raise LinAlgError(_PROBLEMS[problem])
     if flag:
-        warnings.warn(_PROBLEMS[problem], RuntimeWarning, stacklevel=2)
+        warnings.warn(_PROBLEMS[problem], GradientWarning, stacklevel=2)
     return data
 
 

@@ -51,7 +51,7 @@ class Frame:
             return Frame(rows, None), None
         rest = Frame(narrow(self.rows, axis, count, extra), narrow(self.grad, axis, count, extra))
         rest, grad = rest.with_fixed_phases(), narrow(self.grad, axis, 0, count)
-        if extra != 1:  # any basis of their span would do, so the loss must not tell them apart
+        if extra != 1 and count != 0:  # any basis of their span would do, for a smooth loss
             assert rest.overlap is not None
             size = peak(self.grad, axes=(-2, -1))
             turning = absolute(rest.overlap - rest.overlap.mH) > sqrt(epsilon(size)) * size

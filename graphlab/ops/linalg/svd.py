@@ -9,6 +9,7 @@ from graphlab.ir import dims
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BLAS_TYPES, DType, RealType
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.samples import distinct_singular_values, sample
 from graphlab.ir.shape_rules import Pattern, Ranks
 from graphlab.ir.solver import Solver
@@ -54,6 +55,9 @@ def gesvd(lib: Library, out: Sequence[Buffer], A: Buffer, *, full_matrices: bool
     NaN. First derivatives of smooth losses are right at repeated and zero values.
     """
     decompose.svd(lib, A, *out)
+
+
+DECOMPOSITIONS.add(gesvd)
 
 
 @gesvd.gradient("A")
