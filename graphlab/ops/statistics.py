@@ -19,6 +19,7 @@ from graphlab.ops.creation import scalar_like
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg.cholesky import potrf
 from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
+from graphlab.ops.linalg.norms import p_norm
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.logic import mask, where
@@ -28,12 +29,6 @@ from graphlab.ops.unary import absolute, exp, log, square
 
 def _if_finite(x: Value) -> Value:
     return mask(absolute(x) < math.inf, x)
-
-
-def _divided(x: Value, y: Value) -> Value:
-    """x / y, or 0 with no derivative of any order where y is 0."""
-    regular = y.not_equal(0)
-    return mask(regular, x / where(regular, y, scalar_like(y, value=1)))
 
 
 def _axes(axis: Axes | None, x: Value) -> Axes:
@@ -63,7 +58,8 @@ def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None)
     axes = _axes(axis, a)
     kept = tuple(1 if i in axes else size for i, size in enumerate(a.shape))
     weights = exp(a - block_grad(_if_finite(out.reshape(kept))))
-    return weights * _divided(grad.reshape(kept), reduce_sum(weights, axes=axes))
+    total = reduce_sum(weights, axes=axes)
+    return weights * (grad.reshape(kept) / where(total.equal(0), scalar_like(a, value=1), total))
 
 
 def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
@@ -107,15 +103,6 @@ def multivariate_normal_logpdf(x: Value, mean: Value, cov: Value) -> Value:
     return squares * -0.5 - (half_logdet + d * (math.log(2 * math.pi) / 2))
 
 
-@elementwise("_gl_distance_root", dtypes=FLOATS, samples=[sample(positive((3, 7)))])
-def _distance_root(data: Buffer) -> Buffer:
-    """The square root, whose derivatives at 0 are taken to be 0."""
-    return np.sqrt(data)
-
-
-_distance_root.gradient("data")(lambda grad, out, data: _divided(grad * 0.5, out))
-
-
 def _cdist_shape(solver: Solver, XA: Shape, XB: Shape) -> Shape:
     (first, m, d), (second, n, e) = split_matrix(XA), split_matrix(XB)
     solver.equal(d, e, "the last axes of XA and XB must match")
@@ -133,15 +120,19 @@ def cdist(
 ) -> Value:
     """The distance from each row of XA, (..., m, d), to each row of XB, (..., n, d).
 
-    It comes from differences, so equal rows give exactly 0. There "euclidean" has the derivative
-    0. For a smooth function of the distance, such as a kernel, take "sqeuclidean", which is smooth.
+    It comes from differences, so equal rows give exactly 0. There "euclidean" has the gradient 0,
+    and a second derivative that moves the rows apart warns. For a smooth function of the distance,
+    such as a kernel, take "sqeuclidean".
     """
     A, B = XA.mT, XB.mT  # so that the inner loop runs over points, as d is often small
     steps = A.reshape((*A.shape, 1)) - B.reshape((*B.shape[:-1], 1, B.shape[-1]))
-    terms = absolute(steps) if metric == "cityblock" else (steps * steps.conj()).real
-    axis = terms.ndim - 3
-    total = reduce_sum(terms, axes=(axis,)).reshape(without_axes(terms.shape, [axis]))
-    return _distance_root(total) if metric == "euclidean" else total
+    axes = (steps.ndim - 3,)
+    if metric == "euclidean":
+        total = p_norm(steps, axes=axes, p=2.0)
+    else:
+        terms = absolute(steps) if metric == "cityblock" else (steps * steps.conj()).real
+        total = reduce_sum(terms, axes=axes)
+    return total.reshape(without_axes(steps.shape, axes))
 
 
 _MAX_ORDER = 32

@@ -1,22 +1,32 @@
 """NumPy's vector and matrix norms."""
 
 import math
-from typing import Literal
+import warnings
+from typing import Any, Literal
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, ShapeError
-from graphlab.ir.declare import composite
-from graphlab.ir.dtypes import INEXACT, DType, Promoting, RealType, real_dtype
+from graphlab.context import Buffer
+from graphlab.errors import ArgumentError, GradientWarning, ShapeError
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import BOOL, INEXACT, DType, Promoting, RealType, common_dtype, real_dtype
 from graphlab.ir.params import Axes
-from graphlab.ir.samples import distinct_singular_values, nonzero, sample
+from graphlab.ir.samples import Domain, distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar_like
 from graphlab.ops.linalg.svd import svdvals
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
 from graphlab.ops.unary import absolute, cast_like, sign, sqrt
+from graphlab.ops.views import state_broadcast
+
+_AT_A_KINK = (
+    "a second derivative through a norm or a distance that is 0 may be wrong: "
+    "use a sum of squares, or cdist's metric 'sqeuclidean'"
+)
 
 
 def _largest(sizes: Value, *, axes: Axes) -> Value:
@@ -30,13 +40,48 @@ def _or_one(usable: Value, x: Value) -> Value:
     return where(usable, x, scalar_like(x, value=1))
 
 
+def _flagged_shape(solver: Solver, data: Shape, kinks: Shape) -> Shape:
+    state_broadcast(solver, kinks, data)
+    return data
+
+
+def _flagged_type(data: DType, kinks: DType) -> DType:
+    common_dtype([kinks], [BOOL])
+    return common_dtype([data], INEXACT)
+
+
+_FLAGGED: dict[str, Any] = {
+    "shape": _flagged_shape,
+    "dtypes": _flagged_type,
+    "samples": [sample((2, 3), Domain((2, 1), lambda x: x.real > np.inf, None, BOOL))],
+}
+
+
+@composite("_gl_at_kinks", **_FLAGGED)
+def _at_kinks(data: Value, kinks: Value) -> Value:
+    """`data`, which is part of a gradient. Differentiating it where `kinks` holds warns."""
+    return data
+
+
+@primitive("_gl_warn_at_kinks", **_FLAGGED)
+def _warn_at_kinks(data: Buffer, kinks: Buffer) -> Buffer:
+    """`data`, with a warning unless it is 0 wherever `kinks` holds."""
+    if kinks.any() and (kinks & (abs(data) > 0)).any():
+        warnings.warn(_AT_A_KINK, GradientWarning, stacklevel=2)
+    return data
+
+
+_at_kinks.gradient("data")(lambda grad, out, data, kinks: _warn_at_kinks(grad, kinks))
+_warn_at_kinks.gradient("data")(lambda grad, *_: grad)
+
+
 @composite(
     "_gl_p_norm",
     ranks=same_rank,
     dtypes=RealType(INEXACT),
     samples=[sample(nonzero((3, 4)), axes=(1,), p=p) for p in (2, 3, -1.5)],
 )
-def _p_norm(x: Value, *, axes: Axes, p: float) -> Value:
+def p_norm(x: Value, *, axes: Axes, p: float) -> Value:
     """sum(|x|**p)**(1 / p) over `axes`, which stay. It overflows only if the result does."""
     if p == 0 or not math.isfinite(p):
         raise ArgumentError(f"the power must be finite and not 0, but it is {p}")
@@ -47,7 +92,7 @@ def _p_norm(x: Value, *, axes: Axes, p: float) -> Value:
     return unit * (sqrt(total) if p == 2 else total ** (1 / p))
 
 
-@_p_norm.gradient("x")
+@p_norm.gradient("x")
 def _p_norm_gradient(grad: Value, out: Value, x: Value, *, p: float) -> Value:
     # Where the norm is 0 it has no derivative, and 0 is the shortest subgradient.
     regular = out.not_equal(0)
@@ -56,7 +101,8 @@ def _p_norm_gradient(grad: Value, out: Value, x: Value, *, p: float) -> Value:
         ratio = sign(x) * cast_like(_or_one(x.not_equal(0), absolute(ratio)) ** (p - 1), x)
     elif p > 2:  # as a polynomial, which is smooth at an element that is 0
         ratio = ratio * cast_like((ratio * ratio.conj()).real ** (p / 2 - 1), x)
-    return cast_like(mask(regular, grad), x) * ratio
+    # The square of the norm has a second derivative there, which no chain rule can find.
+    return _at_kinks(cast_like(mask(regular, grad), x) * ratio, ~regular)
 
 
 def _vector_norm(x: Value, order: float, axes: Axes) -> Value:
@@ -66,12 +112,12 @@ def _vector_norm(x: Value, order: float, axes: Axes) -> Value:
         return reduce_sum(absolute(x), axes=axes)
     if math.isinf(order):
         return (_largest if order > 0 else reduce_min)(absolute(x), axes=axes)
-    return _p_norm(x, axes=axes, p=order)
+    return p_norm(x, axes=axes, p=order)
 
 
 def _matrix_norm(x: Value, order: str | float, axes: Axes) -> Value:
     if order in ("fro", "f"):
-        return _p_norm(x, axes=axes, p=2.0)
+        return p_norm(x, axes=axes, p=2.0)
     if isinstance(order, str) or abs(order) == 2:
         s = svdvals(x.transpose([*(axis for axis in range(x.ndim) if axis not in axes), *axes]))
         reduce = reduce_sum if isinstance(order, str) else _largest if order > 0 else reduce_min
@@ -108,14 +154,14 @@ def norm(
 ) -> Value:
     """NumPy's norm: of vectors along one axis, or of matrices in two; by default of everything.
 
-    No intermediate overflows. Where a norm is 0, its gradient is 0.
+    No intermediate overflows. Where a norm is 0, its gradient is 0, and a second derivative warns.
     """
     x = x.astype(_floating(x.dtype))
     axes = normalize_axes(range(x.ndim) if axis is None else axis, x.ndim)
     if len(axes) not in (1, 2) and not (ord is None and axis is None):
         raise ShapeError(f"a norm takes one axis or two, not {len(axes)}")
     if ord is None:
-        result = _p_norm(x, axes=axes, p=2.0)
+        result = p_norm(x, axes=axes, p=2.0)
     elif len(axes) == 2:
         result = _matrix_norm(x, ord, axes)
     elif isinstance(ord, str):
