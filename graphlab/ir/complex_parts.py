@@ -19,7 +19,7 @@ def _ratio(small: Any, large: Any) -> Any:
 
 
 def _divide(a: Any, b: Any, c: Any, d: Any) -> Parts:
-    # Smith's method (CACM 5(8), Algorithm 116) never forms c**2 + d**2, which could overflow.
+    # Smith's method never forms c**2 + d**2, which could overflow.
     wide = abs(c) >= abs(d)
     large, small = np.where(wide, c, d), np.where(wide, d, c)
     p, q, ratio = np.where(wide, a, b), np.where(wide, b, a), _ratio(small, large)

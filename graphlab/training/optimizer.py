@@ -106,12 +106,10 @@ class Optimizer:
 
     def set_wd_mult(self, args_wd_mult: Mapping[Index, float]) -> None:
         """Set multipliers of the weight decay, by name or by index, over those of the symbol."""
-        exempt = (n for n in self.idx2name.values() if not n.endswith(("_weight", "_gamma")))
-        self.wd_mult = {
-            **dict.fromkeys(exempt, 0.0),
-            **self._declared("__wd_mult__"),
-            **args_wd_mult,
+        exempt: dict[Index, float] = {
+            name: 0.0 for name in self.idx2name.values() if not name.endswith(("_weight", "_gamma"))
         }
+        self.wd_mult = {**exempt, **self._declared("__wd_mult__"), **args_wd_mult}
 
     def create_state(self, index: Index, weight: NDArray) -> Any:
         """What `update` keeps for this weight from one call to the next."""
@@ -209,7 +207,7 @@ class SGD(Optimizer):
 
 @register
 class Adam(Optimizer):
-    """Kingma and Ba's rule (arXiv:1412.6980), on g = clip(rescale_grad * grad + wd * weight).
+    """Kingma and Ba's rule, on g = clip(rescale_grad * grad + wd * weight).
 
     m and v are running means of g and g**2, and at update t
     weight -= lr * sqrt(1 - beta2**t) / (1 - beta1**t) * m / (sqrt(v) + epsilon).

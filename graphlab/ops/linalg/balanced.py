@@ -62,7 +62,7 @@ def cofactors(A: Array) -> Array:
     """The cofactor matrices: det(A) A^-T, or its limit.
 
     The formula is accurate however small a pivot is, because the same pivot is in both of its
-    factors (Stewart, "On the adjugate matrix", Linear Algebra Appl. 283, 1998).
+    factors.
     """
     factors = Factors(A)
     det, inverse = factors.det, factors.inverse()

@@ -31,7 +31,7 @@ def _as_matrices(x: Value) -> Value:
 
 def _repair_det(out: Array, A: Array) -> None:
     redo = untrusted(np.isnan(out), A)
-    out[redo] = balanced.Factors(A[redo]).det.value()
+    out[redo] = balanced.Factors(A[redo]).det.value() + 0  # which turns -0 into 0
 
 
 @library_call(
@@ -54,7 +54,9 @@ def det(lib: Library, out: Buffer, a: Buffer) -> None:
     lib.repair(_repair_det, out, a)
 
 
-det.gradient("a")(lambda grad, out, a: _as_matrices(grad) * cofactor(a).conj())
+@det.gradient("a")
+def _det_gradient(grad: Value, out: Value, a: Value) -> Value:
+    return _as_matrices(grad) * cofactor(a).conj()
 
 
 def _repair_cofactor(out: Array, A: Array) -> None:
@@ -120,7 +122,7 @@ class _SignAndLogarithm(SameType):
         return [dtype, real_dtype(dtype)]
 
 
-_TWO = {"outputs": ("output0", "output1"), "dtypes": _SignAndLogarithm(BLAS_TYPES)}
+_TWO: dict[str, Any] = {"outputs": ("output0", "output1"), "dtypes": _SignAndLogarithm(BLAS_TYPES)}
 
 
 def _repair_slogdet(logabsdet: Array, sign: Array, A: Array) -> None:

@@ -38,7 +38,7 @@ def linalg_type(*dtypes: DType, **_: Any) -> DType:
     return np.result_type(*(common_dtype([dtype], BLAS_TYPES) for dtype in floating))
 
 
-def untrusted(flagged: Array, A: Array) -> Array:
+def untrusted(flagged: Any, A: Array) -> Array:
     """Which of the flagged matrices need the careful route: those that are finite."""
     return np.asarray(flagged & np.isfinite(A).all(axis=(-2, -1)))
 
