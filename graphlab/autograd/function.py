@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from graphlab.autograd.scopes import Scope
 from graphlab.errors import ArgumentTypeError, GradientError
@@ -136,7 +136,7 @@ def _join_gradient(
         else None
         for result, need in zip(results, needed, strict=False)
     ]
-    return cast(list[Value | None], guarded + [None] * count)
+    return guarded + [None] * count
 
 
 @_barrier.gradients

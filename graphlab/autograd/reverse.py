@@ -71,11 +71,11 @@ def grad(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     train_mode: bool = True,
-) -> Any:
+) -> list[Any]:
     """The gradients of `heads` by `variables`, as new arrays. No variable's `grad` changes.
 
     With `create_graph` they are recorded, and can be differentiated in turn. `retain_graph`
-    defaults to `create_graph`. The result is a list, unless `variables` is one array.
+    defaults to `create_graph`. As in MXNet, the result is a list even for one variable.
     """
     arrays, inputs = _arrays("heads", heads), _arrays("variables", variables)
     wanted = [_recorded(x, "a variable needs attach_grad() before recording") for x in inputs]
@@ -96,7 +96,7 @@ def grad(
             results.append(result)
     if not (create_graph if retain_graph is None else retain_graph):
         playback.release()
-    return results[0] if isinstance(variables, NDArray) else results
+    return results
 
 
 def _arrays(name: str, given: Any) -> list[NDArray]:

@@ -96,9 +96,8 @@ def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:
             value, ctx = x._value, x.context
             key += kind, value.shape, value.dtype, ctx.device_type, ctx.device_id
         elif isinstance(x, trees.CONTAINERS):
-            is_dict = isinstance(x, dict)
-            key += kind, tuple(x) if is_dict else len(x)
-            _describe(x.values() if is_dict else x, key, values)
+            key += kind, tuple(x) if isinstance(x, dict) else len(x)
+            _describe(x.values() if isinstance(x, dict) else x, key, values)
             continue
         elif isinstance(x, _NUMPY):
             key += kind, x.shape, x.dtype
@@ -112,7 +111,7 @@ def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:
 
 def _own_dtype(leaf: Any) -> DType | None:
     if isinstance(leaf, NDArray):
-        return np.dtype(leaf.dtype)
+        return as_dtype(leaf.dtype)
     if isinstance(leaf, np.ma.MaskedArray):
         raise DTypeError("a masked array would lose its mask: pass its `filled` form")
     return as_dtype(leaf.dtype.newbyteorder("=")) if isinstance(leaf, _NUMPY) else None

@@ -49,7 +49,7 @@ class Kernels(Mode):
 
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
-        self.blank: list[Buffer | None] = []
+        self.blank: list[Buffer] = []
         """The list before a run, which holds only constants."""
         self.roots: list[int] = []
         """For each place, the place whose memory it may be a view of; else itself."""
@@ -83,7 +83,7 @@ class Kernels(Mode):
         places = first if len(results) == 1 else slice(first, first + len(results))
         kernel, known = _kernel(op, self.ctx, attrs, types), [self.blank[i] for i in operands]
         if all(data is not None for data in known) and (
-            root is not None or all(result.size <= _SMALL_CONSTANT for result in results)  # type: ignore[operator]
+            root is not None or all(result.size <= _SMALL_CONSTANT for result in results)
         ):
             try:
                 with activate(self.ctx):

@@ -17,7 +17,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -52,6 +52,8 @@ from graphlab.ir.value import Origin, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
 from graphlab.ndarray.conversion import Convertible
 from graphlab.ops import gradient_control, layout, unary
+
+_A = TypeVar("_A", bound="NDArray")
 
 _NO_DATA = (
     "this array is traced by mx.jit or mx.grad, so it has a shape and a dtype but no elements yet. "
@@ -272,10 +274,10 @@ class NDArray(Convertible):
     def _alias(self, view: Buffer) -> Self:
         """A NumPy view of `_data` as an array: a quicker `_view`, unless `_is_followed`."""
         alias = self._sharing(type(self)(Tensor(view, self._value.version), self.context))
-        alias._rewrites_seen = alias._rewrites[0]
-        return alias  # type: ignore[no-any-return]
+        alias._rewrites_seen = alias._rewrites[0] if alias._rewrites else 0
+        return alias
 
-    def _sharing(self, other: NDArray) -> Any:
+    def _sharing(self, other: _A) -> _A:
         other._rewrites = self._rewrites = self._rewrites or [0]
         other._rewrites_seen = self._rewrites_seen
         return other
@@ -297,7 +299,7 @@ class NDArray(Convertible):
         self._check_writable()
         with activate(self.context):
             change(self._data)
-        tape.note_write(self._value)
+        self._value = tape.written(self._value)
 
     def _assign(self, result: NDArray) -> Self:
         """Overwrite the whole array with one of the same shape, which is cast to this dtype."""
@@ -321,9 +323,9 @@ class NDArray(Convertible):
             new = result.copy()._value if followed else result._value
             with activate(self.context):
                 old.data[...] = to_device(self.context, new.data)
-            tape.note_write(old)
+            self._value = tape.written(old)
             if followed:
-                self._value = Tensor(old.data, old.version, new.history)
+                self._value = tape.moved(new, old)
         else:
             state.require_trace().rebind(self, result._followable())
         if followed and self._rewrites:

@@ -52,12 +52,15 @@ class Changed(Tensor):
         (self.shape, self.dtype), self.version, self.history = type_, [0], history
 
     @property
-    def data(self) -> Buffer:  # type: ignore[override]
+    def data(self) -> Buffer:
         raise GradientError(CHANGED)
 
 
 class Record:
-    """One call. `guards` has, for each place that users can reach, the version that was seen."""
+    """One call, with the version that it saw of all memory that users can reach.
+
+    Those `guards` go by place, or by `~number` for a result of which users hold a copy.
+    """
 
     __slots__ = ("guards", "inputs", "recipe", "time", "values")
 
@@ -71,7 +74,8 @@ class Record:
         place = recipe.places[number]
         version, seen = self.guards.get(recipe.roots[place]) or ([0], 0)
         history = self.inputs[number].history if is_input else (self, number)
-        if version[0] != seen:
+        copy_version, copy_seen = self.guards.get(~number) or ([0], 0)
+        if version[0] != seen or copy_version[0] != copy_seen:
             return Changed(recipe.types[number], history)
         return self.inputs[number] if is_input else Tensor(self.values[place], version, history)
 
@@ -79,11 +83,20 @@ class Record:
         self.inputs, self.values = (), []
 
 
-def note_write(tensor: Tensor) -> None:
-    """Count a change in place. An array whose recording has been freed starts afresh."""
+def written(tensor: Tensor) -> Tensor:
+    """The tensor after a change in place. One whose recording has been freed starts afresh."""
     tensor.version[0] += 1
     if type(tensor.history) is tuple and not tensor.history[0].values:
-        tensor.history = None
+        return Tensor(tensor.data, tensor.version)
+    return tensor
+
+
+def moved(result: Tensor, target: Tensor) -> Tensor:
+    """A new result, which has just been copied into the memory of `target`."""
+    if result.history:
+        record, number = result.history
+        record.guards[~number] = target.version, target.version[0]
+    return Tensor(target.data, target.version, result.history)
 
 
 def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> list[Tensor]:
@@ -100,15 +113,17 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
         recipe.run(values)
         for number, place, root in recipe.results:
             data, version = values[place], [0]
-            if root < count:
-                if share and np.may_share_memory(data, values[root]):
-                    version = inputs[root].version
-                else:
-                    data = data.copy(order="C")
-            elif recipe.blank[root] is None and root not in guards and (share or _is_plain(data)):
+            if root < count and share and np.may_share_memory(data, values[root]):
+                version = inputs[root].version
+            elif (
+                root >= count
+                and recipe.blank[root] is None
+                and root not in guards
+                and (share or _is_plain(data))
+            ):
                 guards[root] = version, 0
             else:
-                data = data.copy(order="C")
+                data, guards[~number] = data.copy(order="C"), (version, 0)
             results.append(Tensor(data, version, call and (call, number)))
     except MemoryError as error:
         raise AllocationError(f"the result does not fit in memory ({error})") from None

@@ -43,7 +43,7 @@ def test_it_works_under_mx_grad(backend):
 def test_it_says_that_it_has_no_second_derivative():
     a, b = variables()
     with autograd.record():
-        g = autograd.grad(Product()(a, b)[0], a, create_graph=True)
+        (g,) = autograd.grad(Product()(a, b)[0], a, create_graph=True)
     with pytest.raises(GradientError, match="Product has no second derivative"):
         g.backward()
     with pytest.raises(GradientError, match="Product has no second derivative"):

@@ -53,7 +53,7 @@ def test_derivatives_of_every_order():
     with autograd.record():
         y = x**3
         for expected in ([0.75, 12], [3, 12], [6, 6], [0, 0], [0, 0]):
-            y = autograd.grad(y, x, create_graph=True)
+            (y,) = autograd.grad(y, x, create_graph=True)
             assert_allclose(y.asnumpy(), expected)
     assert not x.grad.asnumpy().any()
 
@@ -168,6 +168,21 @@ def test_changing_a_saved_output_names_the_op():
         y.backward()
 
 
+@pytest.mark.parametrize(
+    "make", [lambda x: nd.transpose(x), lambda x: nd.negative(x, out=nd.zeros_like(x)), nd.exp]
+)
+def test_an_unrecorded_change_between_two_ops_is_noticed(make):
+    x = variable([[1, 2], [3, 4]])
+    for _ in range(3):
+        with autograd.record():
+            y = make(x)
+            with autograd.pause():
+                y += 1
+            z = y * y
+        with pytest.raises(GradientError, match="changed in place"):
+            z.backward()
+
+
 def test_changing_what_backward_does_not_need_is_harmless():
     x, c = variable([1, 2]), nd.ones(2, dtype="float64")
     with autograd.record():
@@ -261,7 +276,7 @@ def test_a_training_loop_holds_steady_memory_without_the_cycle_collector(create_
             with autograd.record():
                 loss = nd.sum(nd.tanh(nd.FullyConnected(data, w, num_hidden=1, no_bias=True) - 1))
                 if create_graph:
-                    loss = nd.sum(autograd.grad(loss, w, create_graph=True))
+                    loss = nd.sum(autograd.grad(loss, w, create_graph=True)[0])
                 unused = loss * 2  # noqa: F841 - a recording that no backward frees
             loss.backward()
             w[:] = w - w.grad * (1e-3 / (step + 1))
@@ -286,7 +301,7 @@ def test_get_symbol_computes_what_was_recorded():
     for _ in range(2):
         with autograd.record():
             y = nd.log_softmax(x * c + x)
-            g = autograd.grad(y * y, x, create_graph=True)
+            (g,) = autograd.grad(y * y, x, create_graph=True)
             z = mx.np.exp(y.as_np_ndarray()) * 2.5
         for array in (y, z):
             symbol = mx.sym.load_json(autograd.get_symbol(array).tojson())

@@ -92,6 +92,16 @@ def test_a_tall_jacobian_needs_only_first_derivatives():
     assert_array_equal(mx.jacobian(Spread())(2.0), np.arange(50))
 
 
+def test_a_tall_jacobian_is_right_at_a_tie():
+    weights = np.arange(100.0).reshape(-1, 1, 1)
+
+    def f(t):
+        w, U = mnp.linalg.eigh(mnp.eye(2) + t * np.array([[1.0, 2.0], [2.0, 0.0]]))
+        return weights * ((U * mnp.log(w)) @ U.T)
+
+    assert_allclose(mx.jacobian(f)(0.0), weights * [[1, 2], [2, 0]], atol=1e-12)
+
+
 def test_they_nest(backend):
     def f(x):
         return mnp.sum(x**5)

@@ -155,6 +155,6 @@ def test_autograd_records_through_it():
     x = mnp.array([1, 2], dtype="float64")
     x.attach_grad()
     with mx.autograd.record():
-        g = mx.autograd.grad(f(x, 2.0), x, create_graph=True)
+        (g,) = mx.autograd.grad(f(x, 2.0), x, create_graph=True)
     g.backward()
     assert_array_equal([g.asnumpy(), x.grad.asnumpy()], [[6, 48], [12, 48]])

@@ -111,7 +111,7 @@ def eagerly(function, x, direction=None):
     with mx.autograd.record():
         y = loss(mx.np, x, array(w))
         if direction is not None:
-            y = mx.np.sum(mx.autograd.grad(y, x, create_graph=True) * array(direction))
+            y = mx.np.sum(mx.autograd.grad(y, [x], create_graph=True)[0] * array(direction))
     y.backward()
     return x.grad.asnumpy()
 

@@ -199,7 +199,7 @@ def test_the_extra_vectors_have_a_derivative_only_as_a_space(dtype):
         x = mx.np.array(draw((5, 2), dtype), dtype=dtype)
         x.attach_grad()
         with mx.autograd.record():
-            return mx.autograd.grad(f(x), x).asnumpy()
+            return mx.autograd.grad(f(x), [x])[0].asnumpy()
 
     with pytest.raises(LinAlgError, match="extra vectors"):
         gradient(lambda x: mx.np.real(null_space(x))[0, 0])
