@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from graphlab import autograd, context, ndarray, npx, numpy, operator, ops, symbol, util
+from graphlab import autograd, context, ndarray, npx, numpy, operator, ops, random, symbol, util
 from graphlab import ndarray as nd
 from graphlab import numpy as np
 from graphlab import symbol as sym
@@ -44,6 +44,7 @@ __all__ = [
     "operator",
     "ops",
     "optimizer",
+    "random",
     "set_np_shape",
     "sym",
     "symbol",

@@ -1,7 +1,12 @@
 """Ops that NumPy lacks, on `mx.np` arrays, and the switch to NumPy's conventions."""
 
+from graphlab.context import cpu as cpu
+from graphlab.context import current_context as current_context
+from graphlab.context import gpu as gpu
+from graphlab.context import num_gpus as num_gpus
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import waitall as waitall
+from graphlab.ndarray.keys import seed as seed
 from graphlab.ndarray.ndarray import ndarray as _Kind
 from graphlab.util import is_np_array as is_np_array
 from graphlab.util import is_np_shape as is_np_shape

@@ -59,6 +59,8 @@ def _bound(implementation: Callable[..., Any], kind: type[Operand]) -> Any:
 
 def _for_op(op: Op, kind: type[Operand]) -> Any:
     call = kind._function(op)
+    if kind._numpy and not op.all_inputs and not op.variadic:
+        call = _taking_device(call)
 
     def function(*args: Any, **kwargs: Any) -> Any:
         return call(*args, **kwargs)
@@ -80,6 +82,17 @@ def _for_op(op: Op, kind: type[Operand]) -> Any:
     parameters += [_Parameter(name, _Parameter.KEYWORD_ONLY, default=None) for name in options]
     listing = "\n\nParameters:\n" + "\n".join(lines) if lines else ""
     return _described(function, parameters, f"{op.__doc__}{listing}")
+
+
+def _taking_device(call: Callable[..., Any]) -> Callable[..., Any]:
+    """The array API standard says `device` for `ctx`, and gives a default dtype as None."""
+
+    def create(*args: Any, device: Any = None, **kwargs: Any) -> Any:
+        if kwargs.get("dtype", "") is None:
+            del kwargs["dtype"]
+        return call(*args, **kwargs) if device is None else call(*args, ctx=device, **kwargs)
+
+    return create
 
 
 def _described(function: Any, parameters: list[inspect.Parameter], doc: str) -> Any:

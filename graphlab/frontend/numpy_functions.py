@@ -85,6 +85,7 @@ def clip(kind: Kind, a: Any, a_min: Any = None, a_max: Any = None, **options: An
 @_exported
 def full(kind: Kind, shape: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
     """An array filled with a number, or with an array that broadcasts."""
+    options["ctx"] = options.pop("device", options.get("ctx"))
     if not isinstance(fill_value, SCALARS):
         filled = kind._call(numpy_layout.broadcast_to, fill_value, shape, **options)
         return filled if dtype is None else filled.astype(dtype)

@@ -126,7 +126,7 @@ class Operand:
     def _number(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
         """A 0-d operand. Python's numbers adapt to the dtype of the last array, as in NumPy."""
         apart = [x for x, name in zip(others, op.all_inputs, strict=False) if name in _UNPROMOTED]
-        arrays = [x for x in others if isinstance(x, Operand)]
+        arrays = [x for x in others if x is not None and not isinstance(x, SCALARS)]
         if apart:
             arrays = [] if value is apart[0] else [x for x in arrays if x is not apart[0]]
         same_type = isinstance(op.type_rule, SameType)

@@ -12,7 +12,7 @@ from graphlab.errors import ArgumentError
 from graphlab.frontend import linear_algebra
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand
-from graphlab.ops import arithmetic, comparison, dot, elementary
+from graphlab.ops import arithmetic, comparison, dot, elementary, numpy_layout
 from graphlab.ops.linalg import solve
 
 
@@ -40,6 +40,11 @@ def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **option
     return kind._call(solve.cho_solve, c, b, lower=lower, **options)
 
 
+def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -> Any:
+    """Some axes in new places. The others keep their order."""
+    return kind._call(numpy_layout.moveaxis, tensor, source, destination)
+
+
 def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
     def function(kind: type[Operand], lhs: Any, rhs: Any) -> Any:
         if isinstance(lhs, SCALARS) and isinstance(rhs, SCALARS):
@@ -63,6 +68,7 @@ POLYMORPHIC: dict[str, Callable[..., Any]] = {
         name: _arithmetic(family, name.replace("lesser", "less"))
         for name, family in comparison.FAMILIES.items()
     },
+    "moveaxis": _moveaxis,
     "modulo": _arithmetic(elementary.remainder, "remainder"),
     "hypot": _arithmetic(elementary.hypot, "hypot"),
     "true_divide": _arithmetic(arithmetic.divide, "divide"),

@@ -3,10 +3,19 @@
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import contrib as contrib
 from graphlab.ndarray import linalg as linalg
+from graphlab.ndarray import random as random
 from graphlab.ndarray.create import array as array
+from graphlab.ndarray.create import concatenate as concatenate
 from graphlab.ndarray.create import empty as empty
+from graphlab.ndarray.create import from_dlpack as from_dlpack
+from graphlab.ndarray.create import from_numpy as from_numpy
 from graphlab.ndarray.create import full as full
 from graphlab.ndarray.ndarray import NDArray as NDArray
 from graphlab.ndarray.ndarray import waitall as waitall
+
+to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
+random_uniform = uniform = random.uniform
+random_normal = normal = random.normal
+shuffle = random.shuffle
 
 __getattr__, __dir__ = generated(globals(), NDArray)

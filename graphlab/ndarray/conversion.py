@@ -24,6 +24,10 @@ class Convertible(Operand):
     def _data(self) -> Buffer:
         raise NotImplementedError
 
+    @property
+    def _is_traced(self) -> bool:
+        return not isinstance(self._value, Tensor)
+
     def asnumpy(self) -> np.ndarray[Any, Any]:
         """A copy on the host."""
         return np.array(to_host(self._data), order="C")
@@ -69,19 +73,17 @@ class Convertible(Operand):
 
     def __repr__(self) -> str:
         shape, dtype = self._value.shape, self._value.dtype
-        if not isinstance(self._value, Tensor):
+        if self._is_traced:
             return f"<traced array of {dtype}, shape {shape}>"
         if not self._numpy:
             return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, shape))} @{self.context}>"
-        details = "" if dtype == np.float32 else f", dtype={dtype}"
+        details = "" if dtype in (np.float32, np.bool_) else f", dtype={dtype}"
         details += f", shape={shape}" if 0 in shape and len(shape) > 1 else ""
         details += f", ctx={self.context}" if self.context.device_type == "gpu" else ""
         return f"array({np.array2string(self.asnumpy(), separator=', ', prefix='array(')}{details})"
 
     def __str__(self) -> str:
-        return (
-            str(self.asnumpy()) if self._numpy and isinstance(self._value, Tensor) else repr(self)
-        )
+        return str(self.asnumpy()) if self._numpy and not self._is_traced else repr(self)
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else str(self)

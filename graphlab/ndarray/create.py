@@ -2,42 +2,99 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from graphlab.context import Context, allocate
-from graphlab.errors import ArgumentError
-from graphlab.ir.dtypes import FLOAT32, as_dtype
+from graphlab.context import Context, array_module, cpu, gpu, to_device
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
+from graphlab.frontend.operand import Operand
+from graphlab.ir.dtypes import as_dtype
+from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
-from graphlab.ops import creation
+from graphlab.ndarray.state import default_float
+from graphlab.ops import creation, joining, numpy_layout, unary
 
 _A = TypeVar("_A", bound=NDArray)
+_CPU_DLPACK = 1
 
 
 def _copy_of(kind: type[_A], source: Any, ctx: Context | None, dtype: Any) -> _A:
+    """With `dtype` None, arrays keep theirs and other data has NumPy's."""
+    if holds_arrays(source):  # through ops, so that gradients flow
+        result: _A = kind._call(unary.copy, _stacked(source))
+        result = result if dtype is None else result.astype(dtype, copy=False)
+        return result if ctx is None else result.as_in_context(common_context([], ctx))
+    data = _host_data(source)
+    dtype = as_dtype(data.dtype if dtype is None else dtype)
+    if data.dtype.kind == "c" and dtype.kind != "c":
+        raise DTypeError(f"array: {dtype} would drop the imaginary part")
+    ctx = common_context([], ctx)
+    with np.errstate(all="ignore"):
+        return kind(to_device(ctx, np.array(data, dtype, order="C")), ctx)
+
+
+def _host_data(source: Any) -> np.ndarray[Any, Any]:
     try:
-        data = np.asarray(source)
+        data = np.asarray(source.get() if hasattr(source, "__cuda_array_interface__") else source)
     except ValueError as error:
         raise ArgumentError(f"array: {error}") from None
-    if dtype is None:
-        typed = isinstance(source, np.ndarray | np.generic if kind._numpy else ())
-        keep = typed or isinstance(source, NDArray) or data.dtype.kind == "c"
-        dtype = data.dtype if keep else FLOAT32
-    ctx = common_context([], ctx)
-    result = kind(allocate(ctx, data.shape, as_dtype(dtype)), ctx)
-    result[...] = data
-    return result
+    if data.dtype.kind not in "biufc":
+        raise DTypeError(f"array: the elements must be numbers, not of the dtype {data.dtype}")
+    return data
+
+
+def _stacked(nested: Any) -> Any:
+    if not isinstance(nested, list | tuple):
+        return nested
+    if holds_arrays(nested):
+        parts = [_stacked(part) for part in nested]
+        # Numbers adapt to the arrays anywhere in the nest.
+        like = next(part for part in parts if isinstance(part, Operand))
+        parts = [_adapted(part, like) if isinstance(part, list | tuple) else part for part in parts]
+        return ndarray._call(numpy_layout.stack, parts)
+    return nested
+
+
+def _adapted(numbers: Sequence[Any], like: Any) -> ndarray:
+    data = _host_data(numbers)
+    return _copy_of(
+        ndarray, data, like.context, np.result_type(like.dtype, data.dtype.type().item())
+    )
+
+
+def _classic_copy(kind: type[_A], source: Any, ctx: Context | None, dtype: Any, kept: str) -> _A:
+    """As in MXNet, data that is not of a `kept` kind becomes the default float."""
+    if dtype is None and not holds_arrays(source):
+        source = _host_data(source)
+        dtype = None if source.dtype.kind in kept else default_float()
+    return _copy_of(kind, source, ctx, dtype)
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """A copy of an array or of nested lists. As in MXNet, real data from outside is float32."""
-    return _copy_of(NDArray, source_array, ctx, dtype)
+    return _classic_copy(NDArray, source_array, ctx, dtype, "c")
 
 
 def numpy_array(object: Any, dtype: Any = None, ctx: Context | None = None) -> ndarray:
-    """A copy of an array, which keeps its dtype, or of nested lists, which give float32."""
-    return _copy_of(ndarray, object, ctx, dtype)
+    """A copy of an array, which keeps its dtype, or of nested lists: real ones give float32."""
+    kept = "biufc" if hasattr(object, "dtype") else "bc"
+    return _classic_copy(ndarray, object, ctx, dtype, kept)
+
+
+def asarray(
+    obj: Any, dtype: Any = None, *, device: Context | None = None, copy: bool | None = None
+) -> ndarray:
+    """`obj` itself if it is such an array, else a copy. Lists get the dtype that NumPy gives."""
+    if isinstance(obj, NDArray) and not copy:
+        same_type = dtype is None or as_dtype(dtype) == obj.dtype
+        if same_type and device in (None, obj.context):
+            return obj if isinstance(obj, ndarray) else obj.as_np_ndarray()
+    if copy is False:
+        raise ArgumentError("asarray: this takes a copy; to share memory, use from_dlpack")
+    return _copy_of(ndarray, obj, device, dtype)
 
 
 def empty(shape: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
@@ -49,5 +106,59 @@ def full(
     shape: Any, val: Any, ctx: Context | None = None, dtype: Any = None, out: NDArray | None = None
 ) -> NDArray:
     """An array in which every element is `val`."""
+    dtype = (default_float() if out is None else out.dtype) if dtype is None else dtype
     result: NDArray = NDArray._call(creation.full, shape, val, dtype, ctx=ctx, out=out)
     return result
+
+
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:
+    """The arrays joined along an axis."""
+    result: NDArray = NDArray._call(joining.concat, list(arrays), dim=axis)
+    return result
+
+
+def _sharing(buffer: Any, ctx: Context) -> NDArray:
+    if as_dtype(buffer.dtype) != buffer.dtype or not getattr(buffer.flags, "aligned", True):
+        raise ArgumentError("memory that is shared must be aligned and in native byte order")
+    return NDArray(buffer.view(), ctx)
+
+
+def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
+    """An array that shares the memory of a NumPy array, or else copies it. The dtype is kept."""
+    if not isinstance(ndarray, np.ndarray):
+        raise ArgumentTypeError(f"from_numpy takes a NumPy array, not {type(ndarray).__name__}")
+    if not zero_copy:
+        return _copy_of(NDArray, ndarray, cpu(), None)
+    if not ndarray.flags.c_contiguous:
+        raise ArgumentError("from_numpy shares only memory in C order: pass zero_copy=False")
+    return _sharing(np.asarray(ndarray), cpu())
+
+
+def _from_capsule(capsule: Any) -> np.ndarray[Any, Any]:
+    """The host memory in a bare capsule. NumPy takes one without a version to be read-only."""
+    versioned = "dltensor_versioned" in repr(capsule)
+    data = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    writable = data.__array_interface__ | {"data": (data.ctypes.data, False)}
+    return data if versioned else np.asarray(SimpleNamespace(__array_interface__=writable, of=data))
+
+
+def from_dlpack(x: Any) -> NDArray:
+    """An array that shares the memory of another library's array, or of a DLPack capsule."""
+    if isinstance(x, NDArray):
+        return x.detach().as_nd_ndarray()
+    bare = type(x).__name__ == "PyCapsule"
+    if not (bare or hasattr(x, "__dlpack__")):
+        raise ArgumentTypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
+    device_type, device_id = (_CPU_DLPACK, 0) if bare else x.__dlpack_device__()
+    ctx = cpu() if device_type == _CPU_DLPACK else gpu(device_id)
+    try:
+        buffer = _from_capsule(x) if bare else array_module(ctx).from_dlpack(x)
+    except (BufferError, ValueError, RuntimeError) as error:
+        raise ArgumentError(f"from_dlpack: {error}") from None
+    return _sharing(buffer, ctx)
+
+
+def numpy_from_dlpack(x: Any, *, copy: bool | None = None) -> ndarray:
+    """An array that shares the memory of another library's array, unless it is to `copy`."""
+    shared = from_dlpack(x).as_np_ndarray()
+    return shared.copy() if copy else shared

@@ -11,7 +11,6 @@ from graphlab.context import to_device
 from graphlab.errors import ArgumentError, DTypeError, IndexingError, MXNetError, ShapeError
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.subscript import encode
-from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
@@ -47,13 +46,14 @@ def read(array: NDArray, key: Any) -> Any:
 def write(array: NDArray, key: Any, value: Any) -> None:
     """`array[key] = value`."""
     items = key if isinstance(key, tuple) else (key,)
-    if key == slice(None) if isinstance(key, slice) else False:
+    if isinstance(key, slice) and key == slice(None):
         items = ()  # so that it also fills a 0-d array
     source = _source(array, value)
     _excuse_augmented_assignment(array, key, source)
     if advanced := any(isinstance(item, _ARRAYS) for item in items):
         if len(items) == 1 and (flag := _flag(items[0])) is not None:
-            write(array, ..., source) if flag else None
+            if flag:
+                write(array, ..., source)
             return
         if len(items) == 1 and _is_traced_mask(items[0]):
             array._assign(_masked(array, items[0], source))
@@ -102,7 +102,7 @@ def _with_classic_rank(part: NDArray) -> NDArray:
 
 
 def _is_contiguous(array: NDArray, items: tuple[Any, ...], part: NDArray) -> bool:
-    if isinstance(part._value, Tensor):
+    if not part._is_traced:
         return bool(part._data.flags.c_contiguous)
     dense = as_strided(np.empty(1, BOOL), array.shape, Layout.dense(array.shape).strides)
     return bool(dense[_with_ellipsis(items)].flags.c_contiguous)  # no element is read
@@ -155,7 +155,7 @@ def _flag(item: Any) -> bool | None:
 
 
 def _is_traced_mask(item: Any) -> bool:
-    return isinstance(item, Operand) and item.dtype == BOOL and not isinstance(item._value, Tensor)
+    return isinstance(item, Operand) and item.dtype == BOOL and item._is_traced
 
 
 def _masked(array: NDArray, mask: NDArray, source: NDArray) -> NDArray:

@@ -80,7 +80,10 @@ _NUMPY_VIEWS = {
 
 def _in_place(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def apply(self: NDArray, other: Any) -> NDArray:
-        result = function(self, other)
+        # The gradient may need the old elements, which are about to go.
+        saved = state.is_recording() and function not in (operator.add, operator.sub)
+        old = self.copy() if saved else self
+        result = function(old, old if other is self else other)
         if result._value.dtype != self._value.dtype:
             _check_cast(result, self)
         return self._assign(result)
@@ -134,6 +137,10 @@ class NDArray(Convertible):
         return self.context
 
     device = ctx
+
+    @property
+    def writable(self) -> bool:
+        return bool(getattr(self._data.flags, "writeable", True))
 
     @property
     def itemsize(self) -> int:
@@ -334,7 +341,7 @@ class NDArray(Convertible):
         return self
 
     def _check_writable(self) -> None:
-        if not getattr(self._data.flags, "writeable", True):
+        if not self.writable:
             raise ArgumentError("this array is a read-only view: copy it first")
 
     def _followable(self) -> Any:

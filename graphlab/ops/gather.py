@@ -14,7 +14,7 @@ from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT64, DType, Promoting, common
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import normalize_axis
-from graphlab.ir.solver import Solver
+from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation import integer_range, scalar
 from graphlab.ops.elementary import clamp, remainder
@@ -249,8 +249,12 @@ def one_hot(
 )
 def gather_nd(data: Value, indices: Value) -> Value:
     """`data[indices[0], indices[1], ...]`."""
-    if not indices.ndim or not isinstance(count := indices.shape[0], int) or count > data.ndim:
-        raise ShapeError(f"the first size of indices must be a number of at most {data.ndim}")
+    if not indices.ndim:
+        raise ShapeError("indices cannot be 0-d")
+    if not isinstance(count := indices.shape[0], int):
+        raise Undecided("the first size of indices decides the rank, so it must be a number")
+    if count > data.ndim:
+        raise ShapeError(f"{count} rows of indices are too many for the rank {data.ndim}")
     rows = (narrow(indices, 0, i, 1).reshape(indices.shape[1:]) for i in range(count))
     result = gather(data, *map(as_index, rows, data.shape))
     return result.reshape(at_least_1d(result.shape))

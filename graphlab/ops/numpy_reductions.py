@@ -95,7 +95,9 @@ _plain("_np_max", reduce_max, "amax")
 _plain("_np_min", reduce_min, "amin")
 _plain("_npi_count_nonzero", _count, domain=_zeros_and_ones)
 _plain("_np_any", lambda a, axes: _count(a, axes=axes) > 0, domain=_zeros_and_ones)
-_plain("_np_all", lambda a, axes: _count(a.equal(0), axes=axes).equal(0), domain=_zeros_and_ones)
+_plain(
+    "_np_all", lambda a, axes: _count(~a.astype(BOOL), axes=axes).equal(0), domain=_zeros_and_ones
+)
 
 
 def _root(x: Value) -> Value:

@@ -8,12 +8,14 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import NUMBERS, accumulator_dtype
+from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar_like
 from graphlab.ops.joining import concat
-from graphlab.ops.reduce import legacy_reduction, reduction, without_axes
+from graphlab.ops.logic import where
+from graphlab.ops.reduce import legacy_reduction, reduce_sum, reduction, without_axes
 from graphlab.ops.views import narrow, window
 
 _SCAN: dict[str, Any] = {"shape": "(..., n) -> (..., n)", "dtypes": NUMBERS}
@@ -88,3 +90,14 @@ def _product_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Va
     others = _delayed(cumprod(x), 1) * flip(_delayed(cumprod(flip(x)), 1))
     others = others.reshape(tuple(data.shape[axis] for axis in order))
     return grad * others.transpose([order.index(axis) for axis in range(data.ndim)]).conj()
+
+
+def _skipping_nan(name: str, meaning: str, reduce: Op, neutral: int) -> None:
+    def combine(data: Value, *, axes: Axes) -> Value:
+        return reduce(where(data.equal(data), data, scalar_like(data, value=neutral)), axes=axes)
+
+    legacy_reduction(name, f"{meaning} of all but NaN", combine, NUMBERS)
+
+
+_skipping_nan("nansum", "sum", reduce_sum, 0)
+_skipping_nan("nanprod", "product", reduce_prod, 1)

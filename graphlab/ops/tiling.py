@@ -1,10 +1,9 @@
 """Ops that repeat or reverse elements, and those that take their shape from a second array."""
 
 import itertools
-import math
 from typing import Any
 
-from graphlab.errors import ArgumentError, ShapeError
+from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
@@ -40,8 +39,7 @@ def repeat(data: Value, *, repeats: Shape, axis: int | None = None) -> Value:
     x, axis = along(data, axis)
     if len(repeats) == 1:
         return _repeated(x, axis, repeats[0], whole=False)
-    if len(repeats) != x.shape[axis]:
-        raise ShapeError(f"{len(repeats)} counts do not fit an axis of size {x.shape[axis]}")
+    x = x.reshape(replace_axis(x.shape, axis, len(repeats)))  # which states that they match
     parts = [_repeated(narrow(x, axis, i, 1), axis, n, whole=True) for i, n in enumerate(repeats)]
     return concat(*parts, dim=axis) if parts else x
 
@@ -143,7 +141,7 @@ def slice_like(data: Value, shape_like: Value, *, axes: Axes = ()) -> Value:
 def diag(data: Value, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
     """A matrix with a vector on its k-th diagonal; else that diagonal, as the last axis."""
     if data.ndim == 1:
-        size = math.prod(data.shape) + abs(k)
+        size = data.shape[0] + abs(k)
         return mask(band(rows=size, columns=size, low=k, high=k), widen(data, 0, max(k, 0), size))
     axes = normalize_axes((axis1, axis2), data.ndim)
     return diagonal(

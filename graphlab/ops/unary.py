@@ -72,9 +72,9 @@ rsqrt = _on_positives(
     "rsqrt", "1 / sqrt(x)", lambda x: 1 / np.sqrt(x), lambda g, y, x: -0.5 * g * y / x
 )
 exp = unary("exp", "e**x", np.exp, lambda g, y, x: g * y)
-expm1 = _real("expm1", "e**x - 1, accurate near 0", np.expm1, lambda g, y, x: g * exp(x))
+expm1 = unary("expm1", "e**x - 1, accurate near 0", np.expm1, lambda g, y, x: g * exp(x))
 log = _on_positives("log", "The natural logarithm of x", np.log, lambda g, y, x: g / x)
-log1p = _real(
+log1p = unary(
     "log1p",
     "log(1 + x), accurate near 0",
     np.log1p,
@@ -83,7 +83,7 @@ log1p = _real(
 )
 sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
 cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
-tanh = _real("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * (1 - y * y))
+tanh = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * (1 - y * y))
 sigmoid = _real(
     "sigmoid", "1 / (1 + e**-x)", lambda x: 1 / (1 + np.exp(-x)), lambda g, y, x: g * (y * (1 - y))
 )
@@ -101,7 +101,7 @@ conj = unary(
 
 
 def _cast_type(data: DType, *, dtype: DType) -> DType:
-    if data.kind == "c" and dtype.kind != "c":
+    if data.kind == "c" and dtype.kind not in "cb":
         raise DTypeError(f"a cast from {data} to {dtype} would drop the imaginary part: use real")
     return dtype
 

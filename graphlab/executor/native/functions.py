@@ -48,6 +48,14 @@ def _fmod(a: Vec, b: Vec) -> Vec:
     return a % (b if a.is_float else _safe_divisor(b))
 
 
+def _remainder(a: Vec, b: Vec) -> Vec:
+    rest = _fmod(a, b)
+    if a.dtype.kind == "u":
+        return rest
+    zero = a.like(0).intrinsic("copysign", b) if a.is_float else rest
+    return select(rest.equal(0), zero, select((rest < 0) ^ (b < 0), rest + b, rest))
+
+
 def _sign(x: Vec) -> Vec:
     return select(x > 0, 1, select(x < 0, -1, select(x.equal(0), 0, x)))
 
@@ -60,6 +68,9 @@ def _from_c(name: str) -> Implementation:
     return Implementation(lambda x, *others: x.each_lane(name, *others), "f", 300)
 
 
+_C_NAMES = ("tan", "sinh", "cosh", "log2", "log10", "cbrt", "hypot", "nextafter", "erf")
+_C_INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
+
 FUNCTIONS: dict[str, Implementation] = {
     "where": Implementation(select),
     "add": Implementation(operator.add),
@@ -68,6 +79,7 @@ FUNCTIONS: dict[str, Implementation] = {
     "divide": Implementation(operator.truediv, "f", 10),
     "floor_divide": Implementation(_floor_divide, "iu", 100),
     "fmod": Implementation(_fmod, "fiu", 100),
+    "remainder": Implementation(_remainder, "fiu", 100),
     "negative": Implementation(operator.neg),
     "absolute": Implementation(abs),
     "square": Implementation(lambda x: x * x),
@@ -97,6 +109,9 @@ FUNCTIONS: dict[str, Implementation] = {
         for name in ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
     },
     "power": _from_c("pow"),
+    "gammaln": _from_c("lgamma"),
+    **{name: _from_c(name) for name in _C_NAMES},
+    **{f"arc{name[1:]}": _from_c(name) for name in _C_INVERSES},
 }
 
 
