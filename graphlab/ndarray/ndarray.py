@@ -63,18 +63,11 @@ _NO_DATA = (
 
 _NUMPY_VIEWS = {
     FUNCTIONS[f"np.{name}"]
-    for name in [
-        "reshape",
-        "ravel",
-        "transpose",
-        "swapaxes",
-        "moveaxis",
-        "matrix_transpose",
-        "expand_dims",
-        "squeeze",
-        "flip",
-        "broadcast_to",
-    ]
+    for names in (
+        "reshape ravel expand_dims squeeze broadcast_to",
+        "transpose swapaxes moveaxis matrix_transpose flip diagonal",
+    )
+    for name in names.split()
 }
 
 
@@ -451,6 +444,19 @@ class ndarray(NDArray):
             return cls._call(op, *args, **kwargs)
 
         return view if op in _NUMPY_VIEWS else super()._function(op)
+
+    @property
+    def real(self) -> Any:
+        """The real part: a view, unless autograd or a trace follows a complex array."""
+        if self.dtype.kind != "c":
+            return self[...]
+        return super().real if self._is_followed else self._alias(self._data.real)
+
+    @property
+    def imag(self) -> Any:
+        """The imaginary part: of a complex array a view, unless autograd or a trace follows it."""
+        shares = self.dtype.kind == "c" and not self._is_followed
+        return self._alias(self._data.imag) if shares else super().imag
 
     def fill(self, value: Any) -> None:
         """Set every element."""

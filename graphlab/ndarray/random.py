@@ -176,7 +176,8 @@ def _like(function: Callable[..., NDArray]) -> Callable[..., NDArray]:
     return like
 
 
-uniform_like, normal_like, gamma_like, poisson_like = map(_like, (uniform, normal, gamma, poisson))
+uniform_like, normal_like = _like(uniform), _like(normal)
+gamma_like, poisson_like = _like(gamma), _like(poisson)
 negative_binomial_like = _like(negative_binomial)
 generalized_negative_binomial_like = _like(generalized_negative_binomial)
 

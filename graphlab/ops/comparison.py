@@ -1,7 +1,6 @@
 """MXNet's classic comparisons, which give 0 or 1 in the dtype of their operands."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ def _untruncated(value: Scalar, dtype: DType) -> Any:
     return element if dtype.kind in "fc" or element.item() == value else np.array(value, float)[()]
 
 
-def _family(name: str, meaning: str, test: Callable[[Any, Any], Any], dtypes: Any) -> Family:
+def _family(name: str, meaning: str, test: Any, dtypes: Any) -> Family:
     camel = name.title()
     return binary(
         f"broadcast_{name} _{name}|_{camel} _{name}_scalar|_{camel.replace('_', '')}Scalar",

@@ -4,7 +4,7 @@ import importlib
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from graphlab.ops.creation import scalar_like
 from graphlab.ops.logic import mask, where
 from graphlab.ops.unary import absolute, exp, relu, sigmoid, sign, sqrt, square, unary
 
+_Table: TypeAlias = list[tuple[Any, ...]]
+
 _real = partial(unary, dtypes=FLOATS)
 _INSIDE = partial(between, -0.8, 0.8)
 _LN2, _LN10, _DEGREE = math.log(2), math.log(10), math.pi / 180
@@ -29,16 +31,17 @@ _LN2, _LN10, _DEGREE = math.log(2), math.log(10), math.pi / 180
 tan = unary("tan", "The tangent of x", np.tan, lambda g, y, x: g * (1 + y * y), _INSIDE)
 sinh: Op = unary("sinh", "The hyperbolic sine of x", np.sinh, lambda g, y, x: g * cosh(x))
 cosh: Op = unary("cosh", "The hyperbolic cosine of x", np.cosh, lambda g, y, x: g * sinh(x))
+_INVERSES: _Table = [
+    ("sin", lambda g, y, x: g / sqrt((1 - x) * (1 + x)), _INSIDE),
+    ("cos", lambda g, y, x: -g / sqrt((1 - x) * (1 + x)), _INSIDE),
+    ("tan", lambda g, y, x: g / (1 + x * x), nonzero),
+    ("sinh", lambda g, y, x: g / cosh(y), nonzero),
+    ("cosh", lambda g, y, x: g / (sqrt(x - 1) * sqrt(x + 1)), partial(between, 1.3, 3)),
+    ("tanh", lambda g, y, x: g / ((1 - x) * (1 + x)), _INSIDE),
+]
 arcsin, arccos, arctan, arcsinh, arccosh, arctanh = (
     unary(f"arc{name}", f"The inverse of {name} at x", getattr(np, f"arc{name}"), chain, domain)
-    for name, chain, domain in [
-        ("sin", lambda g, y, x: g / sqrt((1 - x) * (1 + x)), _INSIDE),
-        ("cos", lambda g, y, x: -g / sqrt((1 - x) * (1 + x)), _INSIDE),
-        ("tan", lambda g, y, x: g / (1 + x * x), nonzero),
-        ("sinh", lambda g, y, x: g / cosh(y), nonzero),
-        ("cosh", lambda g, y, x: g / (sqrt(x - 1) * sqrt(x + 1)), partial(between, 1.3, 3)),
-        ("tanh", lambda g, y, x: g / ((1 - x) * (1 + x)), _INSIDE),
-    ]
+    for name, chain, domain in _INVERSES
 )
 log2 = unary("log2", "log(x) / log(2)", np.log2, lambda g, y, x: g / (x * _LN2), positive)
 log10 = unary("log10", "log(x) / log(10)", np.log10, lambda g, y, x: g / (x * _LN10), positive)
@@ -87,12 +90,13 @@ def polygamma(data: Buffer, *, n: int) -> Buffer:
 polygamma.gradient("data")(lambda grad, out, data, *, n: grad * polygamma(data, n=n + 1))
 
 _SLOPE = 2 / math.sqrt(math.pi)
-for _name, _meaning, _chain, _domain in [
+_SPECIAL: _Table = [
     ("erf", "The error function of x", lambda g, y, x: g * _SLOPE * exp(-x * x), nonzero),
     ("erfinv", "The inverse of erf at x", lambda g, y, x: g / _SLOPE * exp(y * y), _INSIDE),
     ("gamma", "The gamma function of x", lambda g, y, x: g * y * polygamma(x, n=0), positive),
     ("gammaln", "log |gamma(x)|", lambda g, y, x: g * polygamma(x, n=0), positive),
-]:
+]
+for _name, _meaning, _chain, _domain in _SPECIAL:
     _real(_name, _meaning, partial(_special, _name), _chain, _domain, paths=[_name, f"npx.{_name}"])
 
 

@@ -60,7 +60,7 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 )
 def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
-    result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[arg-type]
+    result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[call-overload]
     np.add.at(result, _checked(indices, shape), data)
     return result
 
@@ -94,7 +94,7 @@ def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
 )
 def last_writer(*indices: Buffer, shape: Shape) -> Buffer:
     """For each element of `shape`, the last flat position at which `indices` name it, or -1."""
-    result = np.full_like(indices[0], -1, shape=shape, order="C")  # type: ignore[arg-type]
+    result = np.full_like(indices[0], -1, shape=shape, order="C")  # type: ignore[call-overload]
     order = np.ones_like(np.broadcast_arrays(*indices)[0])
     np.maximum.at(result, _checked(indices, shape), order.cumsum().reshape(order.shape) - 1)
     return result

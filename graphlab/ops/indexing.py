@@ -4,7 +4,8 @@ A key is a tuple that JSON can hold. Each item is an integer, None for a new axi
 `(start, stop, step)` for a slice, `()` for an ellipsis, or `(k,)` for the op's k-th index array.
 """
 
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from graphlab.errors import DTypeError, IndexingError
 from graphlab.ir.declare import composite
@@ -24,7 +25,8 @@ Key: TypeAlias = tuple[Item, ...]
 ELLIPSIS: Item = ()
 
 
-class _Selection(NamedTuple):
+@dataclass(frozen=True)
+class _Selection:
     """A window, seen with the shape `shape`. Then `arrays` index the axes `axes` of that."""
 
     start: Shape

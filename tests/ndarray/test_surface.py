@@ -48,6 +48,13 @@ def test_copies_and_shared_memory(xp):
         np.asarray(x)[0] = 0
 
 
+def test_diagonals_and_complex_parts_are_views():
+    z = mx.np.zeros((2, 2), dtype="complex64")
+    diagonal = mx.np.diagonal(z)
+    z.real[0], z.imag[:, 1] = 1, 2
+    assert diagonal.tolist() == [1, 2j]
+
+
 def test_a_broadcast_view_is_read_only():
     with pytest.raises(mx.MXNetError, match="read-only"):
         mx.np.broadcast_to(mx.np.ones(1), 3)[0] = 2

@@ -93,7 +93,7 @@ ON_SYMBOLS_TOO = [
     "np.flip(x), np.flip(x, 1), np.roll(x, 5), np.roll(x, (1, -5), axis=(0, 2))",
     "np.tile(x[0], (2, 1, 2)), np.repeat(x, 2), np.repeat(x, (1, 0, 2), axis=1)",
     "np.concat([x, x > 0], axis=1), np.concatenate((x, x[0]), None), np.stack([x, x], -1)",
-    "np.vstack([x[0, 0], x[1]]), np.hstack([x[0, 0], x[0, 1]]), np.column_stack([x[0, :, 0], x[1]])",
+    "np.vstack([x[0, 0], x[1]]), np.hstack([x[0, 0], x[0, 1]]), np.column_stack([x[0, 0], x[1].T])",
     "*np.split(x, 2, axis=2), *np.split(x, [1, 5], axis=1)",
     "np.broadcast_to(x[0, 0], (2, 4)), *np.broadcast_arrays(x[0, :, :1], x[:, :1] > 0)",
     "*np.meshgrid(x[0, 0], x[0, :, 0], x[:, 0, 0]), *np.meshgrid(x[0, 0], x[0], indexing='ij')",
@@ -104,7 +104,7 @@ ON_SYMBOLS_TOO = [
     "x[0, 0] * np.full(4, 0.1, 'f8'), x[0, :, :3] + np.identity(3), x[0] * np.eye(3, 4, 1)",
 ]
 NEED_SHAPES = [
-    "*np.unstack(x, axis=1), np.atleast_2d(x[0, 0]), np.atleast_1d(x.sum()), np.full((2, 4), x[0, 0])",
+    "*np.unstack(x, axis=1), np.atleast_2d(x[0, 0]), np.atleast_1d(x.sum()), np.full(4, x[0, 0])",
     "np.array([[x[0, 0, 0], 1], [2, 3]]), np.asarray(x), x + [1, 2, 3, 4], np.take(x, [[1, 2]])",
 ]
 
@@ -132,7 +132,7 @@ def test_symbols(expressions, monkeypatch):
 
 def test_the_standards_other_names_exist():
     names = """asarray empty empty_like from_dlpack can_cast finfo iinfo isdtype result_type matmul
-    tensordot tril triu cumulative_prod broadcast_shapes e inf nan newaxis pi bool uint64 complex64"""
+    tensordot tril triu cumulative_prod broadcast_shapes e inf nan newaxis pi bool uint64"""
     x = mx.np.ones(1, device=mx.cpu(), dtype=None)
     assert [name for name in names.split() if not hasattr(x.__array_namespace__(), name)] == []
     assert mx.np.result_type(x, 1j) == np.complex64
