@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BLAS_TYPES, FLOAT16, FLOAT32
+from graphlab.ir.dtypes import BLAS_TYPES, FLOAT16, FLOAT32, INEXACT, DType, Promoting, common_dtype
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, same_rank
@@ -166,12 +168,19 @@ def batch_dot(
     return _product(flipped(lhs, transpose_a), flipped(rhs, transpose_b))
 
 
+def _matmul_type(a: DType, b: DType) -> DType:
+    return common_dtype([np.result_type(a, b)], INEXACT)
+
+
 @composite(
     "_npi_matmul",
+    dtypes=Promoting(_matmul_type),
     samples=[sample(a, b) for a in [(3,), (2, 3), (2, 1, 2, 3)] for b in [(3,), (3, 2), (3, 3, 4)]],
 )
 def matmul(a: Value, b: Value) -> Value:
     """NumPy's matmul: matrix products over batch axes that broadcast. A vector loses its axis."""
+    dtype = _matmul_type(a.dtype, b.dtype)
+    a, b = a.astype(dtype), b.astype(dtype)
     if b.ndim <= 2 or a.ndim == 1:
         return np_dot(a, b)
     return _product(a, b)

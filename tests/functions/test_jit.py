@@ -64,6 +64,13 @@ def test_numpy_arrays_mix_with_traced_ones(rng):
     assert_allclose(mx.jit(lambda x: A @ x + (A * x - A) @ x)(x), A @ x + (A * x - A) @ x)
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+def test_a_numpy_matrix_of_another_dtype_multiplies_a_traced_vector(dtype):
+    A = np.array([[1, 2], [3, 4]], dtype)
+    gradient = mx.grad(lambda x: mnp.sum(A @ x))(np.ones(2, "float32"))
+    assert (gradient.dtype, gradient.tolist()) == ("float32", [4, 6])
+
+
 def test_non_contiguous_and_empty_arguments(backend):
     f, x = mx.jit(lambda x: x.T * 2), np.arange(12.0).reshape(3, 4)
     for view in (x[::-1, ::2], x[:0], x.astype(">f8")):
