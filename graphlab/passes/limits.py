@@ -1,7 +1,7 @@
 """The limit pass: the values of the fractions in svd's and eigh's gradients at small gaps.
 
 At a tie a smooth loss gives 0/0, whose limit no rule can see: it is in what follows the op. So we
-use l'Hopital's rule. Move the values s along t = (1, ..., n), with the vectors fixed; the limit is
+use l'Hopital's rule. Move the values s apart along some t, with the vectors fixed; the limit is
 the rate of the numerator over that of the denominator. Callers first test for a small gap, and so
 the pass costs nothing without one.
 """
@@ -9,6 +9,7 @@ the pass costs nothing without one.
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Container, Mapping, Sequence
 from typing import cast
@@ -23,11 +24,19 @@ from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, TensorType, Value
-from graphlab.ops.creation import integer_range, ones_like, scalar_like, zeros_like
+from graphlab.ops.creation import band, integer_range, ones_like, scalar_like, zeros_like
 from graphlab.ops.linalg import fractions
-from graphlab.ops.linalg.fractions import Kind, anywhere, limits, peak, read_kinds, report
+from graphlab.ops.linalg.fractions import (
+    Kind,
+    anywhere,
+    limits,
+    peak,
+    read_kinds,
+    report,
+    typed_like,
+)
 from graphlab.ops.linalg.svd import gesvd
-from graphlab.ops.logic import mask
+from graphlab.ops.logic import mask, where
 from graphlab.ops.unary import absolute, cast_like
 from graphlab.ops.views import narrow, widen
 
@@ -56,7 +65,8 @@ def spectra_behind(nodes: Sequence[Node], head: Entry) -> set[Entry]:
 
     A part that is cut out of the graph must hold all that lies between them and their fractions.
     """
-    reached, spectra = {head}, set()
+    reached = {head}
+    spectra: set[Entry] = set()
     for node in nodes:
         if not reached.isdisjoint(node.inputs):
             reached.update(node.outputs)
@@ -106,7 +116,7 @@ _small_gap = Op(
 
 def _small(s: Value) -> float:
     """The relative gap below which a division loses more than a third of the digits."""
-    return float(np.finfo(s.dtype).eps) ** (1 / 3)
+    return math.cbrt(np.finfo(s.dtype).eps)
 
 
 def _any(flags: Sequence[Value]) -> Value:
@@ -116,15 +126,14 @@ def _any(flags: Sequence[Value]) -> Value:
 class _Gaps:
     """The denominators of one fraction, measured against the largest value."""
 
-    def __init__(self, kind: Kind, s: Value, like: Value) -> None:
-        d = fractions.denominator(kind, s)
-        self.d, self.size = fractions.typed_like(d, like), absolute(d)
-        self._largest, self._shape = peak(fractions.as_rows(s), axes=_MATRIX), like.shape
+    def __init__(self, kind: Kind, s: Value) -> None:
+        self.d = fractions.denominator(kind, s)
+        self.size, self.largest = absolute(self.d), peak(fractions.as_rows(s), axes=_MATRIX)
         self._counted = fractions.off_diagonal(s) if kind in ("difference", "sum") else None
 
     def within(self, relative: float) -> Value:
-        close = self.size <= self._largest * relative
-        return (close if self._counted is None else close & self._counted).broadcast_to(self._shape)
+        close = self.size <= self.largest * relative
+        return close if self._counted is None else close & self._counted
 
 
 class _RuleAlone(Tracer):
@@ -150,20 +159,19 @@ class _RuleAlone(Tracer):
         for position, (kind, N) in enumerate(
             zip(read_kinds(attrs["kinds"]), numerators, strict=True)
         ):
-            results[2 * position + 1] = _Gaps(kind, s, N).within(_small(s))
+            results[2 * position + 1] = _Gaps(kind, s).within(_small(s)).broadcast_to(N.shape)
         return results
 
 
 def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     """The true outputs of `fractions.limits`."""
     s, left, right, *numerators = inputs
-    count, eps = cast(int, s.shape[-1]), float(np.finfo(s.dtype).eps)
-    tolerance = min(8 * count * eps, _small(s))
-    t = integer_range(start=1, stop=count + 1).astype(s.dtype)
-    if kinds == "difference":  # the error of a limit grows with t, and no sum needs it positive
-        t = t - (count + 1) / 2
+    eps = float(np.finfo(s.dtype).eps)
+    tolerance = min(8 * cast(int, s.shape[-1]) * eps, _small(s))
+    t = _places_in_clusters(s)
+    t = t if kinds == "difference" else t + 1  # zeros must move too
     try:
-        rates = _rates(numerators, {s: t.broadcast_to(s.shape)})
+        rates = _rates(numerators, {s: t})
         entangled = [] if rates[0] is None else _entangled(s, t, numerators, tolerance)
     except GradientError:
         rates, entangled = None, []
@@ -172,17 +180,21 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     scale = peak(left, axes=_MATRIX) + peak(right, axes=_MATRIX)
     noise, faults, doubts = scale * tolerance, [], [results[-1]]
     for position, (kind, N) in enumerate(zip(read_kinds(kinds), numerators, strict=True)):
-        gaps = _Gaps(kind, s, N)
+        gaps = _Gaps(kind, s)
         if rates is None:
             faults.append(anywhere(gaps.within(tolerance + eps ** (2 / 3))))
             continue
         near, tied, h = gaps.within(_small(s)), gaps.within(tolerance), zeros_like(N)
         if (rate := rates[position]) is not None:
-            h = mask(near, rate / fractions.typed_like(fractions.denominator(kind, t), N))
+            moved = where(near, fractions.denominator(kind, t), scalar_like(t, value=1))
+            h = mask(near, rate / typed_like(moved, N))
         # What slopes could add to a numerator. Where that stands above the noise, the loss is
         # steep enough to tell the values apart, however close they are.
         reach = peak(h, axes=_MATRIX) * gaps.size
-        taken = near & ((absolute(N - h * gaps.d) <= noise) | (tied & (reach <= noise)))
+        # A limit is off by about the gap times t, and a quotient by the precision over the gap.
+        bias = reach * (gaps.size / gaps.largest) * peak(fractions.as_rows(t), axes=_MATRIX)
+        agrees = (absolute(N - h * typed_like(gaps.d, N)) <= noise) & (bias <= scale * eps)
+        taken = (near & agrees) | (tied & (reach <= noise))
         faults.append(anywhere(tied & (absolute(N) > noise + scale * eps**0.5 + reach * 16)))
         if rate is not None:
             doubts.append(anywhere(taken | (near & gaps.within(30 * eps**0.5))))
@@ -202,6 +214,16 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     return [*results[:-1], _any(doubts)]
 
 
+def _places_in_clusters(s: Value) -> Value:
+    """0, 1, 2, ... along each run of close values: the smallest steps that part them all."""
+    n = s.shape[-1]
+    index = integer_range(start=0, stop=n).astype(s.dtype)
+    earlier = _Gaps("difference", s).within(_small(s)) & band(rows=n, columns=n, high=-1)
+    starts = mask(~peak(earlier, axes=(-1,)).mT, index)
+    start = peak(mask(band(rows=n, columns=n, high=0), starts), axes=(-1,))
+    return index - start.reshape(s.shape)
+
+
 def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float) -> list[Value]:
     """For each later decomposition: has it a tie, and does its input turn with our tied vectors?
 
@@ -211,13 +233,12 @@ def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float
     if not later or s.node.op not in DECOMPOSITIONS:
         return []
     first, _, *second = s.node.outputs
-    pairs = fractions.denominator("difference", t) / cast(int, t.size)
-    tied = _Gaps("difference", s, fractions.denominator("difference", s)).within(tolerance)
-    turn, count = fractions.typed_like(mask(tied, pairs), first), cast(int, t.size)
+    turn = mask(_Gaps("difference", s).within(tolerance), fractions.denominator("difference", t))
 
     def turned(rows: Value) -> Value:
         axis = rows.ndim - 2
-        return widen(turn @ narrow(rows, axis, 0, count), axis, 0, rows.shape[axis])
+        moves = typed_like(turn, rows) @ narrow(rows, axis, 0, s.shape[-1])
+        return widen(moves, axis, 0, rows.shape[axis])
 
     moves = {first: turned(first.mH).mH, second[0]: turned(second[0])} if second else None
     rates = _rates([node.inputs[0] for node in later], moves or {first: turned(first)})
@@ -226,7 +247,7 @@ def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float
         if rate is not None:
             (A,), axes = node.inputs, tuple(range(rate.ndim))
             moved = anywhere(peak(rate, axes=axes) > peak(A, axes=axes) * _small(s))
-            flags.append(moved & has_small_gap(node.op, *types_of([A]), node.outputs[1]))
+            flags.append(moved & has_small_gap(node.op, types_of([A])[0], node.outputs[1]))
     return flags
 
 

@@ -316,3 +316,33 @@ def test_an_op_without_a_second_derivative_matters_only_after_the_values_of_a_ti
     assert_close(eagerly(in_the_way, close), expected(in_the_way, close))
     with pytest.raises(LinAlgError, match=r"has none.*polar"):
         eagerly(in_the_way, np.eye(2))
+
+
+def test_a_crowded_float32_spectrum_is_no_worse_for_the_limits(rng):
+    x = with_values(rng.uniform(0, 3, 64), (64, 64))
+    x = x @ x.T + np.eye(64)
+    assert_close(eagerly(whitening, x.astype("float32")).astype(float), eagerly(whitening, x), 1e-3)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (3, 3), (5, 3)])
+@mx.util.use_np_shape
+def test_a_gradient_over_symbolic_sizes_finds_the_limits_when_bound(shape, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
+    x = with_values([2, 2, 0], shape)
+    loss, w = loss_of(ridge, x)
+    inputs = [mx.sym.var(name, shape=("M", "N")).as_np_ndarray() for name in "xw"]
+    executor = bind(saved_gradient(loss(mx.sym.np, *inputs)), {"x": x, "w": w}, "null")
+    assert_close(executor.forward()[0].asnumpy(), expected(ridge, x))
+
+
+@pytest.mark.parametrize("route", [eagerly, traced])
+def test_a_matrix_with_nan_does_not_spoil_the_tie_next_to_it(route, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
+
+    def of_batch(xp, x):
+        return ridge(xp, np.nan_to_num(x) if xp is np else x)
+
+    x = np.stack([np.eye(2), np.full((2, 2), np.nan)])
+    got = route(of_batch, x)
+    assert np.isnan(got[1]).all()
+    assert_close(got[0], expected(ridge, x[0]))

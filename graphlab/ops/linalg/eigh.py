@@ -40,7 +40,7 @@ DECOMPOSITIONS.add(syevd)
 
 
 @syevd.gradient("A")
-def _syevd_gradient(grad: Any, out: Any, A: Value) -> Value:
+def _syevd_gradient(grad: Any, out: Sequence[Value], A: Value) -> Value:
     # Seeger et al., "Auto-Differentiating Linear Algebra", arXiv:1710.08717.
     (dU, dw), (U, w) = grad, out
     if dU is None:
