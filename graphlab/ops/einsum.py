@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, ShapeError
+from graphlab.errors import ArgumentError, DTypeError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import BLAS_TYPES, BOOL, FLOAT16, FLOAT32, INT64, Promoting
+from graphlab.ir.dtypes import BLAS_TYPES, BOOL, FLOAT16, FLOAT32, INT64, DType, Promoting
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
@@ -115,6 +115,13 @@ def _shape(solver: Solver, *shapes: Shape, subscripts: str) -> Shape:
     return tuple(sizes[label] for label in output)
 
 
+def _result_type(*dtypes: DType, dtype: DType | None, **_: str) -> DType:
+    promoted = np.result_type(*dtypes)
+    if dtype is not None and not np.can_cast(promoted, dtype):
+        raise DTypeError(f"{promoted} cannot be cast safely to the dtype {dtype}")
+    return promoted if dtype is None else dtype
+
+
 def _without_repeats(term: _Term) -> _Term:
     """Take the diagonal of each pair of axes that share a label."""
     value, labels = term
@@ -175,7 +182,7 @@ def _contract(terms: list[_Term], output: _Labels, sizes: dict[str, Size]) -> _T
     paths=["np.einsum"],
     shape=_shape,
     ranks=_ranks,
-    dtypes=Promoting(lambda *dtypes, **_: np.result_type(*dtypes)),
+    dtypes=Promoting(_result_type),
     ignored=["optimize"],
     samples=[
         sample((2, 3), (3, 4), subscripts="ij,jk"),
@@ -183,10 +190,10 @@ def _contract(terms: list[_Term], output: _Labels, sizes: dict[str, Size]) -> _T
         sample((2, 1, 3), (4, 3, 2), (2,), subscripts="...i,...ij,j->j..."),
     ],
 )
-def einsum(*operands: Value, subscripts: str) -> Value:
+def einsum(*operands: Value, subscripts: str, dtype: DType | None = None) -> Value:
     """NumPy's einsum: the product of the operands, summed over the labels that the output lacks."""
     inputs, output = _labels(subscripts, [x.ndim for x in operands])
-    dtype = np.result_type(*[x.dtype for x in operands])
+    dtype = _result_type(*[x.dtype for x in operands], dtype=dtype)
     working = {BOOL: INT64, FLOAT16: FLOAT32}.get(dtype, dtype)
     terms = [
         _without_repeats(_Term(x.astype(working), labels))

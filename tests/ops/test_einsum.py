@@ -44,6 +44,13 @@ def test_lists_of_labels_and_mixed_dtypes(rng):
         assert_same(actual, np.einsum(a, [..., 0, 1], b, [1, 30], *output))
 
 
+def test_a_wider_dtype():
+    v = np.int8([100, 100])
+    assert_same(mx.np.einsum("i,i", array(v), array(v), dtype="int64"), np.int64(20000))
+    with pytest.raises(MXNetError, match="cast safely"):
+        mx.np.einsum("i", array(v), dtype="uint8")
+
+
 def test_a_chain_starts_at_its_thin_end():
     # Starting at the left would take 8 TB.
     v = mx.np.ones((1_000_000,), dtype="float64")

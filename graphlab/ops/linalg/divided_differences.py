@@ -61,6 +61,7 @@ def _series(function: Function, centre: Buffer, points: Sequence[Buffer]) -> Buf
     """
     order, power = len(points) - 1, exponent(function)
     degrees = range(order, order + _TERMS)
+    unit: Buffer
     if function == "exp":
         unit, scale = 1, np.exp(centre)
         coefficients = [1 / math.factorial(degree) for degree in degrees]
