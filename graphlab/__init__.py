@@ -1,12 +1,27 @@
 """Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
 
-import importlib
-from types import ModuleType
+import sys
 
-from graphlab import autograd, context, ndarray, npx, numpy, operator, ops, random, symbol, util
+from graphlab import (
+    _aliases,
+    attribute,
+    autograd,
+    base,
+    context,
+    name,
+    ndarray,
+    npx,
+    numpy,
+    operator,
+    ops,
+    random,
+    symbol,
+    util,
+)
 from graphlab import ndarray as nd
 from graphlab import numpy as np
 from graphlab import symbol as sym
+from graphlab.attribute import AttrScope
 from graphlab.context import Context, cpu, current_context, gpu
 from graphlab.errors import LinAlgError, MXNetError, ShapeError
 from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
@@ -18,12 +33,15 @@ from graphlab.util import is_np_array, use_np, use_np_shape
 __version__ = "0.1.0"
 
 __all__ = [
+    "AttrScope",
     "Context",
     "Dim",
     "LinAlgError",
     "MXNetError",
     "ShapeError",
+    "attribute",
     "autograd",
+    "base",
     "context",
     "cpu",
     "current_context",
@@ -35,6 +53,7 @@ __all__ = [
     "is_np_shape",
     "jacobian",
     "jit",
+    "name",
     "nd",
     "ndarray",
     "np",
@@ -55,9 +74,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Load on first use what most programs never need."""
-    name = "viz" if name == "visualization" else name
-    if name in ("test_utils", "viz"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = _aliases.submodule  # what most programs never need is loaded on first use
+sys.meta_path.insert(0, _aliases.Finder())

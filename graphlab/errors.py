@@ -60,3 +60,11 @@ class DeviceError(MXNetError):
 
 class AllocationError(MXNetError, MemoryError):
     """An array does not fit in memory."""
+
+
+class OutOfScopeError(MXNetError, NotImplementedError, AttributeError):
+    """A part of MXNet was asked for that graphlab leaves out. To `hasattr`, it is absent."""
+
+
+class NotImplementedForSymbol(MXNetError, TypeError, AttributeError):
+    """Something that needs elements was asked of a Symbol."""

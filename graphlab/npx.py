@@ -6,6 +6,8 @@ from graphlab.context import gpu as gpu
 from graphlab.context import num_gpus as num_gpus
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import waitall as waitall
+from graphlab.ndarray.files import numpy_load as load  # noqa: F401
+from graphlab.ndarray.files import save as save
 from graphlab.ndarray.keys import seed as seed
 from graphlab.ndarray.ndarray import ndarray as _Kind
 from graphlab.util import is_np_array as is_np_array

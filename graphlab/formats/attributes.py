@@ -12,6 +12,7 @@ from graphlab.ir import dims
 from graphlab.ir.dims import Dim, Size
 from graphlab.ir.dtypes import DType
 from graphlab.ir.graph import Node
+from graphlab.ir.missing import MissingOp
 from graphlab.ir.params import REQUIRED, Param, reader_for, to_text
 from graphlab.ir.shape_mode import PartialShape, read_unknowns, write_unknowns
 from graphlab.ir.shape_rules import MAX_RANK
@@ -26,13 +27,25 @@ DTYPE_FLAGS: dict[int, DType] = {
         *enumerate(["complex64", "complex128"], start=100),
     ]
 }
-_FLAG_OF = {dtype: flag for flag, dtype in DTYPE_FLAGS.items()}
+FLAG_OF = {dtype: flag for flag, dtype in DTYPE_FLAGS.items()}
+BARE_ANNOTATIONS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
+"""MXNet also takes these without the underscores."""
 _SIZES = tuple[Size | None, ...]
 
 
 def is_annotation(key: str) -> bool:
     """Whether a key is of the form `__name__`."""
     return len(key) > 4 and key.startswith("__") and key.endswith("__")
+
+
+def as_annotations(strings: Mapping[str, str]) -> dict[str, str]:
+    """Every key in the form `__name__`, which is the only one that MXNet allows on all ops."""
+    return {key if is_annotation(key) else f"__{key}__": value for key, value in strings.items()}
+
+
+def with_underscores(strings: Mapping[str, str]) -> dict[str, str]:
+    """The attributes, with each of the `BARE_ANNOTATIONS` under its full name."""
+    return {f"__{k}__" if k in BARE_ANNOTATIONS else k: v for k, v in strings.items()}
 
 
 def read_shape(label: str, value: Any) -> PartialShape:
@@ -55,7 +68,8 @@ def node_strings(node: Node) -> dict[str, str]:
     """The parameters that were given, and the annotations."""
     if node.op:
         bodies = [key for key, value in node.attrs.items() if isinstance(value, Subgraph)]
-        count = {"num_args": str(len(node.inputs) + len(bodies))} if node.op.variadic else {}
+        is_counted = node.op.variadic and not isinstance(node.op, MissingOp)
+        count = {"num_args": str(len(node.inputs) + len(bodies))} if is_counted else {}
         strings = {key: to_text(value) for key, value in node.attrs.items() if key not in bodies}
         return {**strings, **count, **node.annotations}
     strings = dict(node.annotations)
@@ -65,13 +79,13 @@ def node_strings(node: Node) -> dict[str, str]:
         if dims.names_in(shape):
             strings["__dims__"] = str(write_unknowns(shape))
     if "dtype" in node.attrs:
-        strings["__dtype__"] = str(_FLAG_OF[node.attrs["dtype"]])
+        strings["__dtype__"] = str(FLAG_OF[node.attrs["dtype"]])
     return strings
 
 
 def variable_from_strings(name: str, strings: Mapping[str, str]) -> Node:
     """The inverse of `node_strings`, for a variable."""
-    annotations, attrs = dict(strings), dict[str, Any]()
+    annotations, attrs = with_underscores(strings), dict[str, Any]()
     numeric = read_shape("__shape__", annotations.pop("__shape__", None))
     named = read_shape("__dims__", annotations.pop("__dims__", None))
     if dims.names_in(numeric):

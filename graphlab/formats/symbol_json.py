@@ -8,14 +8,23 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from graphlab.errors import ArgumentError, FormatError, MXNetError
-from graphlab.formats.attributes import is_annotation, node_strings, variable_from_strings
-from graphlab.ir import registry
+from graphlab.formats import old_json
+from graphlab.formats.attributes import (
+    as_annotations,
+    is_annotation,
+    node_strings,
+    variable_from_strings,
+    with_underscores,
+)
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
+from graphlab.ir.missing import MissingOp
+from graphlab.ir.registry import OPS
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import Subgraph
 
 MXNET_VERSION = 10901
 MAX_NESTING = 16
+MAX_UNKNOWN_OUTPUTS = 64
 _T = TypeVar("_T")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
@@ -38,16 +47,17 @@ def to_json(outputs: Sequence[Entry]) -> str:
 def _fields(nodes: Sequence[Node], outputs: Sequence[Entry]) -> dict[str, Any]:
     number = {node: index for index, node in enumerate(nodes)}
 
-    def references(entries: Sequence[Entry]) -> list[list[int]]:
-        return [[number[entry.node], entry.index, 0] for entry in entries]
+    def references(entries: Sequence[Entry], updated: Sequence[int] = ()) -> list[list[int]]:
+        return [[number[e.node], e.index, int(i in updated)] for i, e in enumerate(entries)]
 
     def describe(node: Node) -> dict[str, Any]:
         bodies = [value for value in node.attrs.values() if isinstance(value, Subgraph)]
+        updated = [node.op.all_inputs.index(role) for role in node.op.auxiliary] if node.op else []
         fields = {
             "op": node.op.name if node.op else "null",
             "name": node.name or node.origin.name,
             "attrs": dict(sorted(node_strings(node).items())),
-            "inputs": references(node.inputs),
+            "inputs": references(node.inputs, updated),
             "subgraphs": [_fields(body.nodes, body.outputs) for body in bodies],
         }
         return {key: value for key, value in fields.items() if value or key in ("name", "inputs")}
@@ -68,10 +78,17 @@ def from_json(text: str | bytes) -> list[Entry]:
         raise FormatError(f"not a graph in JSON: {error}") from None
     flags = _expect(graph.get("attrs", {}), dict, "the graph's attrs")
     with np_shape(flags.get("is_np_shape") == ["int", 1]), bulk_allocation():
-        return list(_read_graph(graph, depth=0).outputs)
+        return list(_read_graph(graph, _version(flags), depth=0).outputs)
 
 
-def _read_graph(graph: Any, depth: int) -> Subgraph:
+def _version(flags: dict[str, Any]) -> int:
+    match flags.get("mxnet_version"):
+        case [_, int(version)]:
+            return version
+    return old_json.OLDEST_VERSION
+
+
+def _read_graph(graph: Any, version: int, depth: int) -> Subgraph:
     if depth > MAX_NESTING:
         raise FormatError(f"subgraphs may be nested {MAX_NESTING} deep at most")
     nodes: list[Node] = []
@@ -79,7 +96,7 @@ def _read_graph(graph: Any, depth: int) -> Subgraph:
     for index, fields in enumerate(listed):
         name = _expect(_expect(fields, dict, f"node {index}").get("name"), str, "a node's name")
         try:
-            nodes.append(_read_node(name, fields, nodes, depth))
+            nodes.append(_read_node(name, fields, nodes, version, depth))
         except MXNetError as error:
             raise FormatError(f"node {name!r}: {error}") from None
     heads = _read_entries(graph.get("heads"), nodes, "heads")
@@ -88,38 +105,63 @@ def _read_graph(graph: Any, depth: int) -> Subgraph:
     return Subgraph([node.outputs[0] for node in nodes if node.op is None], heads)
 
 
-def _read_node(name: str, fields: dict[str, Any], earlier: list[Node], depth: int) -> Node:
-    strings = _expect(fields.get("attrs", {}), dict, "attrs")
-    for key, value in strings.items():
-        _expect(value, str, f"the attribute {key!r}")
+def _read_node(
+    name: str, fields: dict[str, Any], earlier: list[Node], version: int, depth: int
+) -> Node:
+    strings: dict[str, str] = {}
+    for section in ("param", "attr", "attrs"):  # as the versions called them
+        for key, value in _expect(fields.get(section, {}), dict, section).items():
+            strings[key] = _expect(value, str, f"the attribute {key!r}")
     inputs = _read_entries(fields.get("inputs"), earlier, "inputs")
-    if _expect(fields.get("op"), str, "op") == "null":
+    if (op_name := _expect(fields.get("op"), str, "op")) == "null":
         if inputs:
             raise FormatError("a variable cannot have inputs")
         return variable_from_strings(name, strings)
-    op = registry.get(fields["op"])
-    annotations = {k: v for k, v in strings.items() if is_annotation(k) and k not in op.params}
-    given = {key: value for key, value in strings.items() if key not in annotations}
-    for body in _expect(fields.get("subgraphs", []), list, "subgraphs")[:1]:
-        given["body"] = _read_graph(body, depth + 1)
-    attrs = op.read_attrs(given)
-    expected = len(op.input_names(op.complete(attrs), max(len(inputs), 1)))
-    if len(inputs) != expected:
-        raise ArgumentError(f"{op.name} takes {expected} inputs, not {len(inputs)}")
-    return Node(op, inputs, attrs, name=name, annotations=annotations)
+    listed = _expect(fields.get("subgraphs", []), list, "subgraphs")
+    bodies = {
+        f"body{index or ''}": _read_graph(body, version, depth + 1)
+        for index, body in enumerate(listed)
+    }
+    if (op := OPS.get(op_name)) is None:
+        return Node(MissingOp(op_name, 1), inputs, bodies, name=name, annotations=strings)
+
+    given = with_underscores(strings)
+    old_json.upgrade_parameters(op, given, version)
+    old_json.move_input_annotations(given, list(op.all_inputs), inputs)
+    # Before 0.9, "attr" held only annotations. An op without parameters takes any key as one.
+    free = (
+        fields.get("attr", {}) if "param" in fields else () if op.params or op.variadic else given
+    )
+    labels = [key for key in given if (is_annotation(key) or key in free) and key not in op.params]
+    annotations = {key: given.pop(key) for key in labels}
+    attrs = op.read_attrs(given | bodies)
+    roles = list(op.input_names(op.complete(attrs), max(len(inputs), 1)))
+    if version < 900:
+        old_json.add_auxiliary_states(op, name, roles, inputs)
+    if len(inputs) != len(roles):
+        raise ArgumentError(f"{op.name} takes {len(roles)} inputs, not {len(inputs)}")
+    return Node(op, inputs, attrs, name=name, annotations=as_annotations(annotations))
 
 
 def _read_entries(references: Any, earlier: list[Node], label: str) -> list[Entry]:
     entries = []
     for reference in _expect(references, list, label):
         match reference:
-            case [int(node), int(output), *_] if 0 <= node < len(earlier) and 0 <= output < len(
-                earlier[node].outputs
-            ):
-                entries.append(earlier[node].outputs[output])
+            case [int(node), int(output), *_] if 0 <= node < len(earlier) and output >= 0:
+                entries.append(_output(earlier[node], output, label))
             case _:
                 raise FormatError(f"{label}: {reference!r:.40} is not an output of an earlier node")
     return entries
+
+
+def _output(node: Node, index: int, label: str) -> Entry:
+    if isinstance(node.op, MissingOp) and len(node.outputs) <= index < MAX_UNKNOWN_OUTPUTS:
+        # Only its users say how many outputs an unknown op has.
+        node.op = MissingOp(node.op.name, index + 1)
+        node.outputs += tuple(Entry(node, i, None) for i in range(len(node.outputs), index + 1))
+    if index >= len(node.outputs):
+        raise FormatError(f"{label}: the earlier node {node.name!r} has no output {index}")
+    return node.outputs[index]
 
 
 def _expect(value: Any, kind: type[_T], label: str) -> _T:

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
 from graphlab.ir.registry import FUNCTIONS, RESERVED
@@ -32,6 +33,7 @@ def generated(
         elif prefix + name in FUNCTIONS:
             function = _for_op(FUNCTIONS[prefix + name], kind)
         else:
+            refuse_if_out_of_scope(name)
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]

@@ -10,6 +10,9 @@ from graphlab.ndarray.create import empty as empty
 from graphlab.ndarray.create import from_dlpack as from_dlpack
 from graphlab.ndarray.create import from_numpy as from_numpy
 from graphlab.ndarray.create import full as full
+from graphlab.ndarray.files import load as load
+from graphlab.ndarray.files import load_frombuffer as load_frombuffer
+from graphlab.ndarray.files import save as save
 from graphlab.ndarray.ndarray import NDArray as NDArray
 from graphlab.ndarray.ndarray import waitall as waitall
 

@@ -12,6 +12,7 @@ from graphlab.ir import dims
 from graphlab.ir.dims import Dim, Shape, Size
 from graphlab.ir.dtypes import FLOAT32, DType, Promoting, SameType, is_inexact
 from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.missing import require_known_ops
 from graphlab.ir.shape_mode import PartialShape
 from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
@@ -31,6 +32,7 @@ class _Worklist(Generic[_T]):
 
     def __init__(self, outputs: Sequence[Entry]) -> None:
         self.nodes = topological(outputs)
+        require_known_ops(self.nodes)
         self.variables: dict[str, list[Node]] = defaultdict(list)
         self.facts: dict[Entry, _T] = {}
         self._users: dict[Entry, list[Node]] = defaultdict(list)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node, topological
+from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 from graphlab.symbol.arguments import by_name, check_known, list_variables, substitute
@@ -41,7 +42,12 @@ def bind(graph: Graph, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
 
 
 def simple_bind(
-    graph: Graph, grad_req: Any, type_dict: Mapping[str, Any], given: Mapping[str, Any]
+    graph: Graph,
+    grad_req: Any,
+    type_dict: Mapping[str, Any],
+    given: Mapping[str, Any],
+    donor: Executor | None,
+    shared: Sequence[str],
 ) -> Executor:
     """See `Symbol.simple_bind`."""
     names, aux_names = list_variables(graph.outputs)
@@ -75,7 +81,28 @@ def simple_bind(
         return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
 
     grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
-    return Executor(graph, zeros(names), grads, reqs, zeros(aux_names))
+    args, aux = zeros(names), zeros(aux_names)
+    if donor:
+        args |= _borrowed(args, donor.arg_dict, shared)
+        grads |= _borrowed(grads, donor.grad_dict, shared)
+        aux |= _borrowed(aux, donor.aux_dict, aux_names)
+    return Executor(graph, args, grads, reqs, aux)
+
+
+def refuse_placement(ctx: Any, group2ctx: Any, stype_dict: Mapping[str, str] | None) -> None:
+    """One executor has one device, and dense arrays."""
+    if any(device != ctx for device in (group2ctx or {}).values() if device.device_type != "cpu"):
+        raise ArgumentError("group2ctx: one executor cannot span several devices")
+    if set((stype_dict or {}).values()) - {"default"}:
+        refuse_if_out_of_scope("sparse")
+
+
+def _borrowed(own: Arrays, others: Mapping[str, NDArray | None], names: Sequence[str]) -> Arrays:
+    found = {name: x for name in names if name in own and (x := others.get(name)) is not None}
+    for name, array in found.items():
+        if (array.shape, array.dtype) != (own[name].shape, own[name].dtype):
+            raise ShapeError(f"simple_bind: {name!r} has another shape or dtype in shared_exec")
+    return found
 
 
 def _redeclared(variable: Node, inference: ShapeInference) -> Node:

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from graphlab.attribute import _annotations
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.attributes import is_annotation, read_shape, variable_from_strings
 from graphlab.formats.symbol_json import from_json
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node
-from graphlab.symbol.symbol import Symbol, check_name, read_annotations
+from graphlab.ir.missing import refuse_if_out_of_scope
+from graphlab.symbol.symbol import Symbol, check_name
 
 
 def var(
@@ -23,6 +25,7 @@ def var(
     wd_mult: float | None = None,
     dtype: Any = None,
     init: Any = None,
+    stype: str | None = None,
     **kwargs: Any,
 ) -> Symbol:
     """A variable. A size in `shape` is an int, a name such as "N", an expression or a `Dim`.
@@ -30,12 +33,15 @@ def var(
     `attr`, `lr_mult`, `wd_mult`, `init` and keywords of the form `__key__` become annotations.
     """
     check_name(name)
+    if stype not in (None, "default"):
+        refuse_if_out_of_scope("sparse")
+    init = init.dumps() if hasattr(init, "dumps") else init
     try:
         if unknown := [key for key in kwargs if not is_annotation(key)]:
             raise ArgumentError(f"the keyword {unknown[0]!r} is not of the form __key__")
         extra = {"__lr_mult__": lr_mult, "__wd_mult__": wd_mult, "__init__": init, **kwargs}
         strings = {key: str(value) for key, value in extra.items() if value is not None}
-        base = variable_from_strings(name, read_annotations(attr) | strings)
+        base = variable_from_strings(name, _annotations(attr) | strings)
         declared = {
             "shape": read_shape("shape", shape),
             "dtype": None if dtype is None else as_dtype(dtype),

@@ -7,10 +7,18 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
+from graphlab.attribute import _annotations
 from graphlab.context import Context
-from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError
+from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError, NotImplementedForSymbol
 from graphlab.formats.atomic import write_atomically
-from graphlab.formats.attributes import is_annotation, node_strings, read_shape
+from graphlab.formats.attributes import (
+    BARE_ANNOTATIONS,
+    as_annotations,
+    is_annotation,
+    node_strings,
+    read_shape,
+    variable_from_strings,
+)
 from graphlab.formats.symbol_json import from_json, to_json
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.subscript import encode
@@ -18,6 +26,7 @@ from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import write_unknowns
+from graphlab.name import _node_name
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ops import arithmetic, indexing
 from graphlab.passes.gradient import symbolic_gradient
@@ -25,10 +34,12 @@ from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
 from graphlab.symbol.arguments import check_known, list_variables, output_name, substitute
 from graphlab.symbol.executor import Executor
-from graphlab.symbol.naming import next_name
 
 Inferred: TypeAlias = tuple[Any, Any, Any]
 """A list each for the arguments, the outputs and the auxiliary states."""
+
+
+_ONLY_FOR_ARRAYS = ("asnumpy", "asscalar", "as_in_context", "backward", "detach", "wait_to_read")
 
 
 class Symbol(Operand):
@@ -66,16 +77,34 @@ class Symbol(Operand):
 
     def list_attr(self) -> dict[str, str]:
         """The node's parameters and annotations, as text."""
-        return {} if self.name is None else node_strings(self._outputs[0].node)
-
-    def attr_dict(self) -> dict[str, dict[str, str]]:
-        """`list_attr` of every node that has any, by the node's name."""
-        return {n.name: found for n in topological(self._outputs) if (found := node_strings(n))}
+        return {} if self.name is None else _listed(self._outputs[0].node)
 
     def attr(self, key: str) -> str | None:
         """One of `list_attr`, or None."""
         strings = self.list_attr()
-        return strings.get(key, strings.get(f"__{key}__"))
+        is_op = self._outputs[0].node.op is not None
+        return strings.get(key, strings.get(f"__{key}__") if is_op else None)
+
+    def attr_dict(self) -> dict[str, dict[str, str]]:
+        """`list_attr` of every node that has any, by the node's name."""
+        return {n.name: found for n in topological(self._outputs) if (found := _listed(n))}
+
+    def get_internals(self) -> Self:
+        """A group of every variable and every op's outputs, from which to pick by name."""
+        return type(self)([entry for node in topological(self._outputs) for entry in node.outputs])
+
+    def get_children(self) -> Self | None:
+        """A group of the inputs of the outputs' nodes, or None if there are none."""
+        nodes = dict.fromkeys(entry.node for entry in self._outputs)
+        inputs = [entry for node in nodes for entry in node.inputs]
+        return type(self)(inputs) if inputs else None
+
+    def debug_str(self) -> str:
+        """One line for each node, with its inputs and attributes."""
+        return "".join(
+            f"{node}: {[output_name(entry) for entry in node.inputs]}, {node_strings(node)}\n"
+            for node in topological(self._outputs)
+        )
 
     def __len__(self) -> int:
         return len(self._outputs)
@@ -101,7 +130,12 @@ class Symbol(Operand):
         return type(self)(chosen if isinstance(chosen, tuple) else [chosen])
 
     def __bool__(self) -> bool:
-        raise ArgumentTypeError("a Symbol has no truth value: it has not been computed")
+        raise NotImplementedForSymbol("a Symbol has no truth value: it has not been computed")
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _ONLY_FOR_ARRAYS:
+            raise NotImplementedForSymbol(f"{name} is for arrays: bind or eval the Symbol first")
+        return super().__getattr__(name)
 
     def __repr__(self) -> str:
         names = ", ".join(entry.node.name for entry in self._outputs)
@@ -187,11 +221,26 @@ class Symbol(Operand):
         with bulk_allocation():
             return type(self)(symbolic_gradient(self._outputs, names))
 
-    def __call__(self, /, *args: Symbol, **kwargs: Symbol) -> Self:
-        """The graph with other symbols in place of its variables, given in order or by name."""
+    def __call__(self, /, *args: Symbol, **kwargs: Any) -> Self:
+        """The graph with other symbols in place of its variables, given in order or by name.
+
+        `name=` renames the node at its head.
+        """
+        name = kwargs.pop("name") if isinstance(kwargs.get("name"), str) else None
         given = self._given("composition", args, kwargs)
-        entries = {name: only_output(symbol, name) for name, symbol in given.items()}
-        return type(self)(substitute(self._outputs, entries))
+        entries = {key: only_output(symbol, key) for key, symbol in given.items()}
+        outputs = substitute(self._outputs, entries)
+        old = outputs[0].node
+        if name and self.name is not None and old.op:
+            new = Node(old.op, old.inputs, old.attrs, name=name, annotations=old.annotations)
+            outputs = [new.outputs[entry.index] for entry in outputs]
+        return type(self)(outputs)
+
+    def __copy__(self) -> Self:
+        return type(self)(self._outputs)  # graphs never change, so copies may share them
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
 
     def as_np_ndarray(self) -> NumpySymbol:
         """The same graph, whose operators and methods follow NumPy."""
@@ -223,13 +272,17 @@ class Symbol(Operand):
         args_grad: Any = None,
         grad_req: Any = "write",
         aux_states: Any = None,
+        group2ctx: Any = None,
+        shared_exec: Executor | None = None,
     ) -> Executor:
         """An executor that reads and writes the given arrays.
 
         `args`, `args_grad` and `aux_states` are lists in the order of `list_arguments` (or
         `list_auxiliary_states`), or dicts. `grad_req` is "write", "add" or "null": one for all
         arguments, a list or a dict. An argument without a gradient array gets no gradient.
+        Each executor has its own arena, so `shared_exec` changes nothing.
         """
+        binding.refuse_placement(ctx, group2ctx, None)
         return binding.bind(self._graph(ctx), args, args_grad, grad_req, aux_states)
 
     def simple_bind(
@@ -237,14 +290,22 @@ class Symbol(Operand):
         ctx: Context | None = None,
         grad_req: Any = "write",
         type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        group2ctx: Any = None,
+        shared_arg_names: Sequence[str] | None = None,
+        shared_exec: Executor | None = None,
+        shared_buffer: Any = None,
         **kwargs: Any,
     ) -> Executor:
         """An executor with new arrays of zeros, whose shapes follow from those given by name.
 
         A keyword may also give a named size its value, as in `N=100`. A dtype that is neither in
-        `type_dict`, nor declared, nor inferred is float32.
+        `type_dict`, nor declared, nor inferred is float32. The arguments in `shared_arg_names`,
+        their gradients and all auxiliary states are those of `shared_exec`.
         """
-        return binding.simple_bind(self._graph(ctx), grad_req, type_dict or {}, kwargs)
+        binding.refuse_placement(ctx, group2ctx, stype_dict)
+        sharing = shared_exec, shared_arg_names or ()
+        return binding.simple_bind(self._graph(ctx), grad_req, type_dict or {}, kwargs, *sharing)
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """The outputs for the given arrays."""
@@ -267,15 +328,28 @@ class Symbol(Operand):
     def _invoke(
         cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
     ) -> Any:
-        name = check_name(options.get("name") or next_name(op))
+        # MXNet names the nodes of its operators after an old alias: `_plus0`, `_mulscalar0`.
+        old = (alias for alias in op.aliases if alias[0] == "_" and alias[1].isupper())
+        hint = next(old, op.title).rpartition(".")[2].lower()
+        name = _node_name(check_name(options.get("name") or ""), hint)
+        labels = _annotations(options.get("attr"))
+        roles = op.input_names(op.complete(attrs), len(operands))
         inputs = [
-            Node(None, name=f"{name}_{role}").outputs[0] if x is None else only_output(x, role)
-            for role, x in zip(
-                op.input_names(op.complete(attrs), len(operands)), operands, strict=True
-            )
+            variable_from_strings(f"{name}_{role}", labels).outputs[0]
+            if x is None
+            else only_output(x, role)
+            for role, x in zip(roles, operands, strict=True)
         ]
-        annotations = read_annotations(options.get("attr"))
-        return cls(Node(op, inputs, attrs, name=name, annotations=annotations).outputs)
+        return cls(Node(op, inputs, attrs, name=name, annotations=as_annotations(labels)).outputs)
+
+    @classmethod
+    def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
+        keys = [
+            k for k in kwargs if (is_annotation(k) or k in BARE_ANNOTATIONS) and k not in op.params
+        ]
+        if keys:
+            kwargs["attr"] = {**(kwargs.get("attr") or {}), **{k: str(kwargs.pop(k)) for k in keys}}
+        return super()._call(op, *args, **kwargs)
 
 
 class NumpySymbol(Symbol):
@@ -298,11 +372,11 @@ def check_name(name: Any) -> str:
     return name
 
 
-def read_annotations(given: Mapping[str, Any] | None) -> dict[str, str]:
-    """The user's `attr`, with each key in the form `__key__`."""
-    if not all(isinstance(text, str) for pair in (given or {}).items() for text in pair):
-        raise ArgumentError(f"attr must map strings to strings, not be {given!r}")
-    return {k if is_annotation(k) else f"__{k}__": v for k, v in (given or {}).items()}
+def _listed(node: Node) -> dict[str, str]:
+    strings = node_strings(node)
+    return strings | {
+        key: strings[f"__{key}__"] for key in BARE_ANNOTATIONS if f"__{key}__" in strings
+    }
 
 
 def only_output(symbol: Any, role: str) -> Entry:

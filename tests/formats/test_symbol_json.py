@@ -63,7 +63,6 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         (0, {"attrs": {"__dims__": "(N / 2,)"}}, "__dims__"),
         (0, {"attrs": {"__dtype__": "99"}}, "__dtype__"),
         (0, {"attrs": {"__shape__": [2]}}, "must be a string"),
-        (-1, {"op": "summ"}, "no op called 'summ'"),
         (-1, {"attrs": {"axes": "1"}}, "no parameter 'axes'"),
         (-1, {"attrs": {"axis": "first"}}, "axis must be"),
         (-1, {"inputs": []}, "takes 1 inputs"),
@@ -83,3 +82,40 @@ def test_malformed_nodes_are_refused(node, change, message, tmp_path):
 def test_what_is_no_graph_is_refused(text):
     with pytest.raises(mx.MXNetError):
         S.load_json(text)
+
+
+def test_old_spellings_are_upgraded():
+    dense = {"param": {"num_hidden": "2"}, "attr": {"weight_lr_mult": "3", "mood": "good"}}
+    nodes = [
+        *({"op": "null", "name": name, "attr": {"wd_mult": "0"}, "inputs": []} for name in "xwb"),
+        {"op": "FullyConnected", "name": "fc", **dense, "inputs": [[0, 0], [1, 0], [2, 0]]},
+        {"op": "argmax", "name": "best", "attr": {"axis": "-1"}, "inputs": [[3, 0]]},
+    ]
+    net = S.load_json(json.dumps({"nodes": nodes, "heads": [[4, 0]]}))
+    assert net.infer_shape(x=(5, 3))[1] == [(1,)]
+    assert net.attr_dict()["w"].items() >= {"__lr_mult__": "3", "__wd_mult__": "0"}.items()
+    assert net.get_children().attr("mood") == "good"
+
+
+def test_unknown_ops_load_and_are_all_named_when_needed():
+    nodes = [
+        {"op": "null", "name": "x", "inputs": []},
+        {"op": "exp", "name": "e", "inputs": [[0, 0, 0]]},
+        {"op": "RNN", "name": "r", "attrs": {"mode": "lstm"}, "inputs": [[1, 0, 0]]},
+        {"op": "Wiggle", "name": "w", "inputs": [[2, 1, 0]]},
+    ]
+    net = S.load_json(S.load_json(json.dumps({"nodes": nodes, "heads": [[3, 0, 0]]})).tojson())
+    assert net.attr_dict()["r"] == {"mode": "lstm"}
+    assert net.get_internals()["e_output"].infer_shape(x=(2,))[1] == [(2,)]
+    for action in (net.infer_shape, net.infer_type, net.simple_bind):
+        with pytest.raises(mx.MXNetError, match=r"RNN \(out of scope\), Wiggle"):
+            action()
+
+
+def test_deeply_nested_subgraphs_are_refused():
+    graph = {"nodes": [{"op": "null", "name": "x", "inputs": []}], "heads": [[0, 0, 0]]}
+    for _ in range(40):
+        node = {"op": "_cond", "name": "c", "inputs": [], "subgraphs": [graph]}
+        graph = {"nodes": [node], "heads": [[0, 0, 0]]}
+    with pytest.raises(mx.MXNetError, match="nested 16 deep"):
+        S.load_json(json.dumps(graph))

@@ -1,6 +1,8 @@
+import copy
 import inspect
 import json
 import pickle
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -68,3 +70,56 @@ def test_the_registry_shows_each_contract():
 def test_symbols_pickle():
     net = S.exp(S.var("x", shape=("N",))).as_np_ndarray()
     assert pickle.loads(pickle.dumps(net)).tojson() == net.tojson()
+
+
+def test_internals_children_and_renaming():
+    net = S.relu(S.FullyConnected(x, num_hidden=2, no_bias=True, name="fc"), name="act")
+    assert net.get_internals().list_outputs() == ["x", "fc_weight", "fc_output", "act_output"]
+    assert net.get_children().get_children().list_outputs() == ["x", "fc_weight"]
+    assert x.get_children() is None
+    assert net(x=y, name="other").list_outputs() == ["other_output"]
+    assert copy.deepcopy(net).tojson() == net.tojson()
+    with pytest.raises(mx.base.NotImplementedForSymbol):
+        net.asnumpy()
+
+
+def test_scopes_name_and_annotate_nodes():
+    with mx.name.Prefix("net_"), mx.AttrScope(__stage__="one", group="a"):
+        data = S.var("data", attr={"group": "b", "dtype": "text"}, lr_mult=2)
+        with mx.AttrScope(__stage__="two"):
+            net = S.FullyConnected(data, num_hidden=2, wd_mult=0)
+    assert net.list_arguments()[1] == "net_fullyconnected0_weight"
+    found = S.load_json(net.tojson()).attr_dict()
+    assert found["data"] == {
+        "__stage__": "one",
+        "group": "b",
+        "dtype": "text",
+        "lr_mult": "2",
+        "__lr_mult__": "2",
+    }
+    assert found["net_fullyconnected0_bias"]["__stage__"] == "two"
+    assert (net.attr("group"), net.attr("wd_mult"), S.exp(x).list_attr()) == ("a", "0", {})
+
+
+def test_submodules_import_under_both_names():
+    for short, long in [("nd", "ndarray"), ("sym.np", "symbol.numpy"), ("visualization", "viz")]:
+        assert import_module(f"graphlab.{short}") is import_module(f"graphlab.{long}")
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda: mx.gluon,
+        lambda: import_module("graphlab.gluon.nn"),
+        lambda: mx.nd.sparse,
+        lambda: mx.nd.ones(2).tostype("csr"),
+        lambda: S.var("w", stype="row_sparse"),
+        lambda: S.RNN,
+        lambda: S.ROIPooling,
+        lambda: S.contrib.while_loop,
+        lambda: mx.nd.contrib.box_nms,
+    ],
+)
+def test_what_is_out_of_scope_says_so(ask):
+    with pytest.raises(mx.MXNetError, match=r"out of graphlab's scope; see docs/from-mxnet\.md"):
+        ask()

@@ -1,0 +1,64 @@
+"""What graphlab lacks: ops that a file names, and the parts of MXNet that are out of scope."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from graphlab.errors import MXNetError, OutOfScopeError
+from graphlab.ir.graph import Node
+from graphlab.ir.lowering import Interpreted
+from graphlab.ir.op import Op
+
+_PAGE = "see docs/from-mxnet.md"
+_OUT_OF_SCOPE = {
+    "gluon": "Gluon",
+    "sparse|sparse_.*|cast_storage|tostype|(csr|rowsparse)ndarray": "Sparse storage",
+    "rnn": "The RNN op, with mx.rnn,",
+    "cond|while_loop": "Control flow other than contrib.foreach",
+    "box_.*|multibox.*|.*roi(pooling|align)|(multi)?proposal|bipartite_matching": "Detection",
+}
+
+
+def _feature(name: str) -> str | None:
+    bare = name.lower().removeprefix("_contrib").removeprefix("_npx").lstrip("_")
+    return next((f for pattern, f in _OUT_OF_SCOPE.items() if re.fullmatch(pattern, bare)), None)
+
+
+def refuse_if_out_of_scope(name: str) -> None:
+    """Raise if a function, op or module of this name is one that graphlab leaves out."""
+    if feature := _feature(name):
+        raise OutOfScopeError(f"{name}: {feature} is out of graphlab's scope; {_PAGE}")
+
+
+class MissingOp(Op):
+    """Stands in for an unknown op, so that its graph can be drawn, cut and saved."""
+
+    def __init__(self, name: str, outputs: int) -> None:
+        def fail(*_: Any, **__: Any) -> NoReturn:
+            raise _error([name])
+
+        names = [f"output{index}" for index in range(outputs)] if outputs > 1 else ["output"]
+        super().__init__(
+            name, fail, Interpreted(), shape=fail, dtypes=fail, outputs=names, paths=()
+        )
+
+
+def require_known_ops(nodes: Iterable[Node]) -> None:
+    """Raise an error that names every unknown op among the nodes, and in their subgraphs."""
+    names, pending = set(), list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node.op, MissingOp):
+            names.add(node.op.name)
+        if "body" in node.attrs:
+            pending += getattr(node.attrs["body"], "nodes", ())
+    if names:
+        raise _error(sorted(names))
+
+
+def _error(names: list[str]) -> MXNetError:
+    listed = ", ".join(name + " (out of scope)" * bool(_feature(name)) for name in names)
+    advice = f"cut the graph before them with get_internals, or declare them; {_PAGE}"
+    return MXNetError(f"the graph needs ops that graphlab does not have: {listed}; {advice}")
