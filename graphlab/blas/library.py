@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -156,6 +157,11 @@ class Library(abc.ABC):
             self.map(formula, A, self._triangle(A.shape[-1], lower), A, A.swapaxes(-1, -2))
 
     def _triangle(self, n: int, lower: bool) -> Buffer:
-        # An n x n mask that is constant along diagonals takes only 2n - 1 bytes.
-        offsets = np.arange(1 - n, n)
-        return self.constant(sliding_window_view(offsets <= 0 if lower else offsets >= 0, n)[::-1])
+        return self.constant(_triangle_mask(n, lower))
+
+
+@functools.lru_cache(maxsize=64)
+def _triangle_mask(n: int, lower: bool) -> np.ndarray[Any, Any]:
+    # An n x n mask that is constant along diagonals takes only 2n - 1 bytes.
+    offsets = np.arange(1 - n, n)
+    return sliding_window_view(offsets <= 0 if lower else offsets >= 0, n)[::-1]

@@ -125,8 +125,8 @@ def _at_diagonal(s: Array, F: Sequence[Array], dtype: np.dtype[np.generic]) -> A
     for first in range(n):  # which keeps the memory to n**k
         index = [np.full((1,) * len(F), first), *np.indices((n,) * len(F), sparse=True)]
         ordered = np.sort(np.broadcast_arrays(*index), axis=0)
-        weight = math.prod(ratios[:, r, ordered[r]] for r in range(order))
-        weight = weight * np.diff(ordered, axis=0).all(axis=0)
+        distinct = np.diff(ordered, axis=0).all(axis=0)
+        weight = distinct * np.prod([ratios[:, r, ordered[r]] for r in range(order)], axis=0)
         for partner in itertools.permutations(range(order)):
             sign = (-1) ** sum(a > b for a, b in itertools.combinations(partner, 2))
             entries = (M[:, index[r], index[partner[r]]] for r, M in enumerate(F, start=1))
