@@ -12,6 +12,7 @@ from graphlab.frontend.operand import Operand
 from graphlab.ops.einsum import einsum
 from graphlab.ops.linalg.hermitian_functions import sym_funm
 from graphlab.ops.linalg.least_squares import matrix_rank, pinv
+from graphlab.ops.linalg.solve import cho_solve
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _UNSET: Any = "unset"
@@ -88,6 +89,17 @@ def _matrix_rank(
     return kind._call(matrix_rank, A, level, unit=unit, **options)
 
 
+def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **options: Any) -> Any:
+    """The solution x of a x = b, from the Cholesky factor `c` of `a`.
+
+    `c` is lower triangular unless `lower` is false; it may also be SciPy's pair `(c, lower)`.
+    Batches broadcast, and `b` is a vector only if it is 1-d.
+    """
+    if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], int):
+        c, lower = c
+    return kind._call(cho_solve, c, b, lower=lower, **options)
+
+
 def _sym_funm(kind: type[Operand], a: Any, function: Any = None, **options: Any) -> Any:
     # Elsewhere `name` is that of the node, so it stands for the function only if that is missing.
     function = options.pop("name", None) if function is None else function
@@ -98,6 +110,7 @@ _sym_funm.__doc__ = sym_funm.__doc__
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "np.einsum": _einsum,
+    "np.linalg.cho_solve": _cho_solve,
     "np.linalg.matrix_rank": _matrix_rank,
     "np.linalg.pinv": _pinv,
     "np.linalg.sym_funm": _sym_funm,

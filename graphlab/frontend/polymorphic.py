@@ -13,7 +13,6 @@ from graphlab.frontend import linear_algebra
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops import arithmetic, comparison, dot, elementary, numpy_layout
-from graphlab.ops.linalg import solve
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -27,17 +26,6 @@ def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: An
     if not isinstance(axes, list | tuple) or len(axes) != 2:
         raise ArgumentError(f"np.tensordot: axes must be an integer or a pair, not {axes!r}")
     return kind._call(dot.tensordot, a, b, *axes, **options)
-
-
-def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **options: Any) -> Any:
-    """The solution x of a x = b, from the Cholesky factor `c` of `a`.
-
-    `c` is lower triangular unless `lower` is false; it may also be SciPy's pair `(c, lower)`.
-    Batches broadcast, and `b` is a vector only if it is 1-d.
-    """
-    if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], bool | np.bool_ | int):
-        c, lower = c
-    return kind._call(solve.cho_solve, c, b, lower=lower, **options)
 
 
 def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -> Any:
@@ -62,7 +50,6 @@ def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
     **linear_algebra.FUNCTIONS,
     "np.tensordot": _tensordot,
-    "np.linalg.cho_solve": _cho_solve,
     **NUMPY_FUNCTIONS,
     **{
         name: _arithmetic(family, name.replace("lesser", "less"))
