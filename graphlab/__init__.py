@@ -23,10 +23,11 @@ from graphlab import numpy as np
 from graphlab import symbol as sym
 from graphlab.attribute import AttrScope
 from graphlab.context import Context, cpu, current_context, gpu
-from graphlab.errors import LinAlgError, MXNetError, ShapeError
+from graphlab.errors import LinAlgError, MXNetError, NonFiniteError, ShapeError
 from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
+from graphlab.ir.watch import debug_nans
 from graphlab.training import optimizer
 from graphlab.util import is_np_array, use_np, use_np_shape
 
@@ -38,6 +39,7 @@ __all__ = [
     "Dim",
     "LinAlgError",
     "MXNetError",
+    "NonFiniteError",
     "ShapeError",
     "attribute",
     "autograd",
@@ -45,6 +47,7 @@ __all__ = [
     "context",
     "cpu",
     "current_context",
+    "debug_nans",
     "gpu",
     "grad",
     "hessian",

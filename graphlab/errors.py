@@ -50,6 +50,10 @@ class LinAlgError(MXNetError, np.linalg.LinAlgError):
     """A factorisation or a solve failed."""
 
 
+class NonFiniteError(MXNetError, FloatingPointError):
+    """A NaN or an inf appeared under `mx.debug_nans`."""
+
+
 class FormatError(MXNetError, ValueError):
     """A saved graph or array is malformed."""
 

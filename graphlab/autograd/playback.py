@@ -12,6 +12,7 @@ from typing import Any, cast
 from graphlab.autograd.ties import backpropagate_with_limits
 from graphlab.context import Context
 from graphlab.errors import MXNetError
+from graphlab.ir import watch
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor
 from graphlab.ir.graph import Entry, Node
@@ -59,7 +60,7 @@ class Playback:
         self.is_tied = self._meets_small_gap(ctx)
         if self.is_tied:
             self._name_constants()
-        if not create_graph and self._is_intact():
+        if not create_graph and self._is_intact() and not watch.is_on():
             serials = tuple([record.recipe.serial for record in self.records])
             heads = tuple([(x.shape, x.dtype) for x in seeds])
             key = (serials, tuple(self._wiring), self._heads, heads, names, self.is_tied)

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from graphlab.context import Buffer, Context, activate, allocate
-from graphlab.errors import LinAlgError
+from graphlab.errors import LinAlgError, NonFiniteError
 from graphlab.executor.places import Store
 from graphlab.executor.program import Program
 from graphlab.ir.compute import Req
@@ -79,7 +79,10 @@ class Guarded(Program):
                 super().forward()
                 if not self._flag:
                     return True
-            except LinAlgError:  # perhaps on the result of 0/0; if not, it will come again
+            except (
+                LinAlgError,
+                NonFiniteError,
+            ):  # perhaps on the result of 0/0; if not, it will come again
                 pass
             for buffer, saved in zip(self._sums, before, strict=True):
                 buffer[...] = saved

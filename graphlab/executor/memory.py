@@ -59,6 +59,18 @@ def plan_memory(
 
     What is `pinned` stays intact to the end, so that backward can run twice.
     """
+    blocks = find_blocks(steps, places, outside, pinned)
+    distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
+    results = [e for step in steps for node in step.nodes for e in node.outputs if e not in outside]
+    unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
+    bound = _peak(distinct, len(steps))
+    return MemoryPlan(_assign_offsets(distinct, bound), unshared, bound, blocks)
+
+
+def find_blocks(
+    steps: Sequence[Step], places: Places, outside: Container[Entry], pinned: Container[Entry]
+) -> dict[Entry | Step, Block]:
+    """The block of each value and of each workspace, still without its offset."""
     last_read = {root: time for time, step in enumerate(steps) for root in step.roots}
     blocks: dict[Entry | Step, Block] = {}
     for time, step in enumerate(steps):
@@ -78,11 +90,7 @@ def plan_memory(
             blocks[entry] = block
         if step.workspace_bytes:
             blocks[step] = Block(step.workspace_bytes, time, time)
-    distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
-    results = [e for step in steps for node in step.nodes for e in node.outputs if e not in outside]
-    unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
-    bound = _peak(distinct, len(steps))
-    return MemoryPlan(_assign_offsets(distinct, bound), unshared, bound, blocks)
+    return blocks
 
 
 def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from graphlab.context import Buffer
 from graphlab.errors import IndexingError
+from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
@@ -116,7 +117,7 @@ def _checked_layout(view: Node, source: Layout) -> Layout | None:
     """The last guard before addresses reach native code."""
     assert view.op and isinstance(view.op.lowering, View)
     layout = view.op.lowering.relayout(source, **view.attrs)
-    if layout is not None:
+    if layout is not None and not dims.names_in((layout, source)):
         span, limit = layout.span, source.span
         inside = not span or (limit.start <= span.start and span.stop <= limit.stop)
         if not inside or layout.shape != view.outputs[0].shape:

@@ -7,11 +7,13 @@ is constant is a plain Python number.
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -127,17 +129,40 @@ class Dim:
         return _divide(other, self)
 
     def __lt__(self, other: Any) -> bool:
-        if not _is_operand(other):
-            return NotImplemented
-        raise ShapeError(f"{self} cannot be compared with {other} until its value is known")
+        return _excess(self, other) < 0 if _is_operand(other) else NotImplemented
 
-    __le__ = __gt__ = __ge__ = __lt__
+    def __le__(self, other: Any) -> bool:
+        return _excess(self, other) <= 0 if _is_operand(other) else NotImplemented
+
+    def __gt__(self, other: Any) -> bool:
+        return _excess(self, other) > 0 if _is_operand(other) else NotImplemented
+
+    def __ge__(self, other: Any) -> bool:
+        return _excess(self, other) >= 0 if _is_operand(other) else NotImplemented
 
 
 Size: TypeAlias = int | Dim
 Shape: TypeAlias = tuple[Size, ...]
 _NESTED = (Dim, tuple)
 _NO_NAMES: frozenset[str] = frozenset()
+_assumed: ContextVar[int | None] = ContextVar("assumed size", default=None)
+
+
+@contextlib.contextmanager
+def assuming(size: int) -> Iterator[None]:
+    """A scope in which `<` and its kin take every name to be `size`, where else they raise."""
+    token = _assumed.set(size)
+    try:
+        yield
+    finally:
+        _assumed.reset(token)
+
+
+def _excess(dim: Dim, other: Any) -> float:
+    if (size := _assumed.get()) is None:
+        raise ShapeError(f"{dim} cannot be compared with {other} until its value is known")
+    a, b = substitute((dim, other), dict.fromkeys(names_in((dim, other)), size))
+    return float(a - b)
 
 
 def named(name: str) -> Dim:

@@ -60,8 +60,8 @@ class Layout(NamedTuple):
         for size in reversed(shape):
             if left == 1 and runs:
                 left, step = runs.pop()
-            if left % size:
-                return None
+            if left % size:  # which a named size may only seem to leave
+                return Layout.dense(shape) if self.is_dense else None
             strides.append(step)
             left, step = left // size, step * size
         return Layout(shape, tuple(reversed(strides)), self.offset)

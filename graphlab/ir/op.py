@@ -52,6 +52,9 @@ class Op:
         default_ranks: a rank rule that applies only once nothing else can be inferred.
         dtypes: the types allowed when all operands share one, or a rule as for `Op.dtype`.
         inplace: for each input that an output may overwrite, that output's position.
+        flops: a primitive's floating-point operations, if not one for each element of its results:
+            a formula for each m x n matrix of the first input, with k = min(m, n), such as
+            `"n**3/3"`; or `rule(out, *inputs)` on `Value`s.
         samples: inputs for the generic test.
         inputs, outputs: their names, or a function of the parameters that gives them.
         auxiliary: the inputs that are auxiliary states rather than arguments.
@@ -79,6 +82,7 @@ class Op:
         default_ranks: RankRule | None = None,
         dtypes: Sequence[DType] | Rule = INEXACT,
         inplace: Mapping[str, int] | None = None,
+        flops: str | Rule | None = None,
         samples: Sequence[Sample] = (),
         inputs: Names | None = None,
         outputs: Names = ("output",),
@@ -96,6 +100,7 @@ class Op:
         self.lowering, self.samples, self.ignored = lowering, tuple(samples), tuple(ignored)
         self.body = lowering.body if isinstance(lowering, Expansion) else None
         self.auxiliary = tuple(auxiliary)
+        self.flops = _taking_attrs(flops) if callable(flops) else flops
         self.gradient_of = gradient_of and _taking_attrs(gradient_of)
         self.tolerance, self.once_differentiable = tolerance, once_differentiable
         self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
@@ -113,6 +118,7 @@ class Op:
         self._outputs = _taking_attrs(outputs) if callable(outputs) else tuple(outputs)
         self.defaults: Attrs = definition.__kwdefaults__ or {}
 
+        self.pattern, self.is_constant = shape if isinstance(shape, str) else None, constant
         if isinstance(shape, str):
             shape = Pattern(shape, self.all_inputs)
             ranks = ranks or shape.ranks

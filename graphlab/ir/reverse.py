@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphlab.errors import GradientError, MXNetError
+from graphlab.ir import watch
+from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import Entry, Node, rewrite, topological, typed_variable, types_of
 from graphlab.ir.trace import Tracer
@@ -106,6 +108,8 @@ def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dic
 
 
 def _check_cotangent(cotangent: Value | None, entry: Entry) -> None:
+    if isinstance(cotangent, Tensor) and watch.stops_at_nan.get():
+        watch.require_finite(cotangent.data, "its result")
     if cotangent is None or (cotangent.shape == entry.shape and cotangent.dtype == entry.dtype):
         return
     # Symbolic sizes may be equal in a way that only shows at bind, where this runs again.

@@ -14,11 +14,12 @@ import numpy as np
 
 from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import AllocationError, GradientError
+from graphlab.ir import watch
 from graphlab.ir.compute import Eager, Req, Tensor
 from graphlab.ir.graph import Entry
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import Recipe, recipe_for
-from graphlab.ir.value import Attrs, TensorType, Value
+from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
 
 CHANGED = (
     "a value that it needs was changed in place after it was recorded: "
@@ -110,7 +111,10 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
             break
     guards = call.guards if call else {}
     try:
-        recipe.run(values)
+        if watch.is_on():
+            _run_watched(recipe, values)
+        else:
+            recipe.run(values)
         for number, place, root in recipe.results:
             data, version = values[place], [0]
             if root < count and share and np.may_share_memory(data, values[root]):
@@ -128,6 +132,18 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
     except MemoryError as error:
         raise AllocationError(f"the result does not fit in memory ({error})") from None
     return results
+
+
+def _run_watched(recipe: Recipe, values: list[Buffer]) -> None:
+    """A call from a gradient rule counts for the rule's op, and may make a NaN that is dropped."""
+    mode = current_mode.get()
+    checks = watch.stops_at_nan.get() and not mode
+    for place in recipe.read if checks else ():
+        watch.require_finite(values[place], f"its input {place}")
+    origin = mode.origin if mode and mode.origin.title else Origin(recipe.op.title)
+    watch.timed(lambda: recipe.run(values), [origin], recipe.ctx)
+    for _, place, _ in recipe.results if checks else ():
+        watch.require_finite(values[place], "its result")
 
 
 def _is_plain(data: Buffer) -> Any:

@@ -11,7 +11,8 @@ from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, DType, Promoting, is_inexact
-from graphlab.ir.graph import Entry, Node, typed_variable
+from graphlab.ir.flops import count_flops
+from graphlab.ir.graph import Entry, Node, topological, typed_variable
 from graphlab.ir.lowering import Scan
 from graphlab.ir.params import Axes
 from graphlab.ir.reverse import backpropagate
@@ -97,9 +98,17 @@ def _numbered(count: int, body: Subgraph) -> list[str]:
     return [f"output{i}" for i in range(count)] if count > 1 else ["output"]
 
 
+def _scan_flops(out: Any, *operands: Value, body: Subgraph, num_data: int) -> Any:
+    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
+    with Tracer(differentiable=False):
+        results = cast(list[Entry], body(*inputs))
+    return operands[0].shape[0] * sum(map(count_flops, topological(results)))
+
+
 @primitive(
     "_gl_scan",
     lowering=Scan(),
+    flops=_scan_flops,
     outputs=lambda *, body, num_states: _numbered(len(body.outputs) + num_states, body),
     shape=_scan_shapes,
     ranks=_scan_ranks,

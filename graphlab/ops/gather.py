@@ -48,7 +48,11 @@ def _gathered_shape(solver: Solver, data: Shape, *indices: Shape) -> Shape:
 
 
 @primitive(
-    "_gl_gather", shape=_gathered_shape, dtypes=_data_type, samples=[sample((3, 2, 2), *_INDICES)]
+    "_gl_gather",
+    flops="0",
+    shape=_gathered_shape,
+    dtypes=_data_type,
+    samples=[sample((3, 2, 2), *_INDICES)],
 )
 def gather(data: Buffer, *indices: Buffer) -> Buffer:
     """NumPy's `data[indices]`: one int64 array for each leading axis."""
@@ -56,7 +60,10 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 
 
 @primitive(
-    "_gl_scatter_add", dtypes=_data_type, samples=[sample((2, 4, 2), *_INDICES, shape=(3, 2, 2))]
+    "_gl_scatter_add",
+    flops=lambda out, data, *_: data.size,
+    dtypes=_data_type,
+    samples=[sample((2, 4, 2), *_INDICES, shape=(3, 2, 2))],
 )
 def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""

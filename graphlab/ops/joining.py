@@ -18,6 +18,7 @@ from graphlab.ops.views import narrow, replace_axis
 
 @library_call(
     "Concat",
+    flops="0",
     paths=["concat", "Concat"],
     aliases=["concat"],
     ranks=same_rank,

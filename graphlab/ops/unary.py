@@ -60,7 +60,9 @@ _real = partial(unary, dtypes=FLOATS)
 _signed = partial(unary, domain=nonzero, dtypes=REALS)
 _on_positives = partial(unary, domain=positive)
 
-copy = unary("_copy", "x", lambda x: x, lambda g, y, x: g, dtypes=ALL_TYPES, aliases=["identity"])
+copy = unary(
+    "_copy", "x", lambda x: x, lambda g, y, x: g, dtypes=ALL_TYPES, aliases=["identity"], flops="0"
+)
 negative = unary("negative", "-x", np.negative, lambda g, y, x: -g, dtypes=NUMBERS)
 square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), dtypes=NUMBERS)
 sign = _signed("sign", "x / |x|, or 0 if x is 0", np.sign, _sign_chain, dtypes=NUMBERS)
@@ -108,6 +110,7 @@ def _cast_type(data: DType, *, dtype: DType) -> DType:
 
 @elementwise(
     "Cast",
+    flops="0",
     aliases=["cast"],
     dtypes=_cast_type,
     samples=[sample((3, 7), dtype=name) for name in ("float64", "int32", "bool")],

@@ -157,6 +157,7 @@ def _window_gradient(grad: Value, out: Value, data: Value, *, start: Shape, step
 
 @library_call(
     "_gl_embed",
+    flops="0",
     ranks=same_rank,
     dtypes=ALL_TYPES,
     accumulates=True,

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from graphlab.context import activate, cpu
 from graphlab.errors import LinAlgError, MXNetError
+from graphlab.ir import dims
 from graphlab.ir.compute import evaluate
 from graphlab.ir.graph import Entry, Node, constant, is_constant, topological
 from graphlab.ir.lowering import Pointwise
@@ -77,7 +78,7 @@ class _Simplifier(Tracer):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
                 return [cast(Entry, result)]
-        if all(map(is_constant, inputs)):
+        if all(map(is_constant, inputs)) and not dims.names_in(tuple(attrs.values())):
             data = [entry.node.attrs["data"] for entry in inputs]
             limit = max(sum(array.size for array in data), _SMALL_CONSTANT) if data else math.inf
             if all(math.prod(type_.shape) <= limit for type_ in types):

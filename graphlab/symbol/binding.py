@@ -38,7 +38,7 @@ def bind(graph: Graph, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
             raise DTypeError(
                 f"{name!r} is {array._data.dtype}, but its gradient {grad._data.dtype}"
             )
-    return Executor(graph, arrays, grads, _reqs(names, grad_req), aux)
+    return Executor(graph, arrays, grads, read_reqs(names, grad_req), aux)
 
 
 def simple_bind(
@@ -51,7 +51,7 @@ def simple_bind(
 ) -> Executor:
     """See `Symbol.simple_bind`."""
     names, aux_names = list_variables(graph.outputs)
-    nodes, reqs = topological(graph.outputs), _reqs(names, grad_req)
+    nodes, reqs = topological(graph.outputs), read_reqs(names, grad_req)
     variables = {node.name: node for node in nodes if node.op is None}
     shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
     named = {name: shape for name, shape in shapes.items() if dims.names_in(shape)}
@@ -60,7 +60,7 @@ def simple_bind(
     )
     in_ops = dims.names_in(tuple(value for node in nodes for value in node.attrs.values()))
     check_known("simple_bind", given, [*variables, *sorted(in_arguments | in_ops)])
-    sizes = {name: _size(name, size) for name, size in given.items() if name not in variables}
+    sizes = {name: read_size(name, size) for name, size in given.items() if name not in variables}
     graph = replace(graph, sizes={n: size for n, size in sizes.items() if n not in in_arguments})
 
     inference = graph.infer_shapes(shapes, **sizes)
@@ -121,9 +121,9 @@ def _smallest_fit(
     return graph.infer_shapes(shapes, **sizes)
 
 
-def _size(name: str, value: Any) -> int:
+def read_size(name: str, value: Any) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < 0:
-        raise ArgumentError(f"simple_bind: the size {name} must be a whole number, not {value!r}")
+        raise ArgumentError(f"the size {name} must be a whole number, not {value!r}")
     return int(value)
 
 
@@ -140,7 +140,7 @@ def _arrays(graph: Graph, label: str, names: list[str], values: Any, *, complete
     return arrays
 
 
-def _reqs(names: list[str], grad_req: Any) -> dict[str, Req]:
+def read_reqs(names: list[str], grad_req: Any) -> dict[str, Req]:
     if isinstance(grad_req, str):
         grad_req = dict.fromkeys(names, grad_req)
     given = by_name("grad_req", names, grad_req)

@@ -57,7 +57,10 @@ class Compiled:
         arrays: Mapping[str, NDArray],
         grads: Mapping[str, NDArray],
         reqs: Mapping[str, Req],
+        taps: Sequence[Entry] = (),
+        outputs: Sequence[NDArray] = (),
     ) -> None:
+        """Values in `taps` are kept, in `tapped`. Without `outputs`, new arrays are made."""
         self._ctx = graph.ctx
         self._before: list[tuple[Buffer, Buffer]] = []
         self._after: list[tuple[Store, Store]] = []
@@ -68,13 +71,15 @@ class Compiled:
             typed = expand(graph.outputs, shapes, dtypes, concrete=True)
             variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
             results = [typed[entry] for entry in graph.outputs]
-            self.outputs = [graph.zeros(entry.shape, entry.dtype) for entry in results]
+            self.outputs = list(outputs) or [graph.zeros(e.shape, e.dtype) for e in results]
+            self.tapped = {e: graph.zeros(typed[e].shape, typed[e].dtype) for e in taps}
+            kept = [*zip(graph.outputs, self.outputs, strict=True), *self.tapped.items()]
             self.heads = [allocate(graph.ctx, entry.sizes, entry.dtype) for entry in results]
             seeds = [typed_variable("head", TensorType(e.shape, e.dtype)) for e in results]
             wanted = {name: variables[name] for name in grads if reqs[name] is not Req.kNullOp}
-            found = _gradients(results, seeds, list(wanted.values()))
+            found = gradients(results, seeds, list(wanted.values()))
 
-            self._forward_writes = [out._value.version for out in self.outputs]
+            self._forward_writes = [array._value.version for _, array in kept]
             self._backward_writes = [grads[name]._value.version for name in wanted]
             inputs = {
                 variables[name]: self._readable(array._data) for name, array in arrays.items()
@@ -84,7 +89,7 @@ class Compiled:
             self.program = make_program(
                 graph.ctx,
                 inputs | dict(zip(seeds, self.heads, strict=True)),
-                [Store(e, out._data) for e, out in zip(results, self.outputs, strict=True)],
+                [Store(typed[entry], array._data) for entry, array in kept],
                 [self._writable(s, i in crowded) for i, s in enumerate(stores, len(inputs))],
             )
 
@@ -117,7 +122,7 @@ class Compiled:
         return private
 
 
-def _gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
+def gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
     with Tracer(differentiable=True):
         found = backpropagate(zip(results, seeds, strict=True), wanted) if wanted else []
         pairs = zip(found, wanted, strict=True)

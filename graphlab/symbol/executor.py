@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from graphlab.executor.memory import MemoryPlan
 from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import topological
+from graphlab.ir.graph import Entry, topological
 from graphlab.ir.shape_mode import np_shape
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
@@ -24,6 +24,7 @@ from graphlab.symbol.arguments import by_name, check_known, output_name
 from graphlab.symbol.compiled import Compiled, Graph
 
 Arrays = dict[str, NDArray]
+Monitor = Callable[[str, NDArray], object]
 
 
 class Executor:
@@ -37,10 +38,14 @@ class Executor:
         self, graph: Graph, args: Arrays, grads: Arrays, reqs: dict[str, Req], aux: Arrays
     ) -> None:
         self._graph, self._reqs, self._lock = graph, reqs, threading.RLock()
+        self._monitor: Monitor | None = None
+        self._taps: list[Entry] = []
         self._adopt(args, grads, aux)
 
-    def _adopt(self, args: Arrays, grads: Arrays, aux: Arrays) -> None:
-        self._compiled = Compiled(self._graph, args | aux, grads, self._reqs)
+    def _adopt(
+        self, args: Arrays, grads: Arrays, aux: Arrays, outputs: Sequence[NDArray] = ()
+    ) -> None:
+        self._compiled = Compiled(self._graph, args | aux, grads, self._reqs, self._taps, outputs)
         self._args, self._grads, self._aux = args, grads, aux
         self.outputs = list(self._compiled.outputs)
         self.arg_dict, self.aux_dict = dict(args), dict(aux)
@@ -94,6 +99,9 @@ class Executor:
             finally:
                 state.training.reset(token)
             self._has_run = True
+            if monitor := self._monitor:
+                for entry, array in self._compiled.tapped.items():
+                    monitor(output_name(entry), array)
             return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
@@ -119,6 +127,31 @@ class Executor:
                 given = out_grads[position] if position < len(out_grads) else None
                 head[...] = 1 if given is None else self._head(position, given)
             self._compiled.backward()
+            if monitor := self._monitor:
+                for name, grad in self._grads.items():
+                    if self._reqs[name] is not Req.kNullOp:
+                        monitor(f"{name}_grad", grad)
+
+    def set_monitor_callback(self, callback: Monitor | None, monitor_all: bool = False) -> None:
+        """Call `callback(name, array)` with every node's outputs after each `forward`, and with
+        the gradients after each `backward`. `monitor_all` adds the variables; None removes it.
+
+        This compiles the graph again, so that it keeps those values: they take memory and time.
+        """
+        if not (callback is None or callable(callback)):
+            raise ArgumentTypeError(f"the monitor callback must be callable, not {callback!r}")
+        nodes = topological(self._graph.outputs if callback else [])
+        distinct = {node if node.op else node.name: node for node in nodes}.values()
+        taps = [entry for node in distinct if node.op or monitor_all for entry in node.outputs]
+        with self._lock:
+            before, self._taps = self._taps, taps
+            try:
+                if taps != before:
+                    self._adopt(self._args, self._grads, self._aux, self._compiled.outputs)
+            except MXNetError:
+                self._taps = before
+                raise
+            self._monitor = callback
 
     def copy_params_from(
         self,

@@ -33,6 +33,7 @@ from graphlab.passes.gradient import symbolic_gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
 from graphlab.symbol.arguments import check_known, list_variables, output_name, substitute
+from graphlab.symbol.cost import Cost, cost_of, infer_shapes
 from graphlab.symbol.executor import Executor
 
 Inferred: TypeAlias = tuple[Any, Any, Any]
@@ -206,6 +207,23 @@ class Symbol(Operand):
         missing = [name for name, fact in pairs if not known(fact)][:10]
         warnings.warn(f"cannot infer the {what} of {', '.join(missing)}", stacklevel=3)
         return None, None, None
+
+    def cost(
+        self,
+        /,
+        is_train: bool = False,
+        grad_req: Any = None,
+        type_dict: Mapping[str, Any] | None = None,
+        **shapes: Any,
+    ) -> Cost:
+        """The `parameters`, `flops` and `peak_bytes` of a forward pass, or of a training step.
+
+        The keywords are those of `simple_bind`, and sizes that stay named give formulas. Without
+        `grad_req`, a training step has the gradients of the arguments that are not data.
+        """
+        inference = infer_shapes("cost", self._outputs, shapes)
+        options = {"grad_req": grad_req, "type_dict": type_dict}
+        return cost_of(self._outputs, inference, is_train=is_train, **options)
 
     # New graphs
 

@@ -26,6 +26,7 @@ _SQUARE: dict[str, Any] = {
 
 @library_call(
     "_linalg_potrf",
+    flops="n**3/3",
     samples=[sample(positive_definite(4)), sample(positive_definite(3, (2,)), lower=False)],
     **_SQUARE,
 )
@@ -77,6 +78,7 @@ def _factor_and_status(a: DType) -> list[DType]:
 
 @library_call(
     "_gl_cholesky_ex",
+    flops="n**3/3",
     paths=["np.linalg.cholesky_ex"],
     shape="(..., n, n) -> (..., n, n), (...)",
     dtypes=_factor_and_status,
@@ -121,6 +123,7 @@ def _cholesky_ex_gradient(grads: Any, out: tuple[Value, Value], a: Value, *, upp
 
 @library_call(
     "_linalg_potri",
+    flops="2*n**3/3",
     samples=[sample(triangular(4)), sample(triangular(3, (2,), lower=False), lower=False)],
     **_SQUARE,
 )

@@ -36,6 +36,7 @@ def _repair_det(out: Array, A: Array) -> None:
 
 @library_call(
     "_npi_det",
+    flops="2*n**3/3",
     paths=["np.linalg.det"],
     shape="(..., n, n) -> (...)",
     dtypes=BLAS_TYPES,
@@ -65,7 +66,11 @@ def _repair_cofactor(out: Array, A: Array) -> None:
 
 
 @library_call(
-    "_gl_cofactor", shape="(..., n, n) -> (..., n, n)", dtypes=BLAS_TYPES, samples=_REGULAR
+    "_gl_cofactor",
+    flops="8*n**3/3",
+    shape="(..., n, n) -> (..., n, n)",
+    dtypes=BLAS_TYPES,
+    samples=_REGULAR,
 )
 def cofactor(lib: Library, out: Buffer, A: Buffer) -> None:
     """The signed minors of order n - 1: det(A) A^-T if A is regular."""
@@ -86,6 +91,7 @@ def _square_shapes(solver: Solver, *shapes: Shape) -> Shape:
 
 @primitive(
     "_gl_cofactor_derivative",
+    flops=lambda out, A, *E: A.size * (26 + 4 * len(E)) * A.shape[-1],
     shape=_square_shapes,
     ranks=same_rank,
     dtypes=BLAS_TYPES,
@@ -133,6 +139,7 @@ def _repair_slogdet(logabsdet: Array, sign: Array, A: Array) -> None:
 
 @library_call(
     "_npi_slogdet",
+    flops="2*n**3/3",
     paths=["np.linalg.slogdet"],
     shape="(..., n, n) -> (...), (...)",
     samples=_REGULAR,

@@ -61,6 +61,7 @@ def _approximant(A: Buffer) -> Buffer:
 
 @primitive(
     "_npi_expm",
+    flops="44*n**3/3",
     paths=["np.linalg.expm"],
     shape="(..., n, n) -> (..., n, n)",
     dtypes=BLAS_TYPES,

@@ -53,6 +53,7 @@ def _core_type(*dtypes: DType) -> DType:
 
 @primitive(
     "_gl_funm_in_eigenbasis",
+    flops=lambda out, w, *E: w.size * w.shape[-1] ** len(E) * math.factorial(len(E) + 1),
     shape=_core_shape,
     dtypes=_core_type,
     samples=[sample(positive((2, 3)), *[(2, 3, 3)] * k, function="log") for k in range(3)],

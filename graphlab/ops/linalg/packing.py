@@ -65,6 +65,7 @@ def _side(length: Size) -> Size:
 
 @library_call(
     "_linalg_extracttrian",
+    flops="0",
     ranks=_PACK.ranks,
     dtypes=BLAS_TYPES,
     samples=[sample((2, 4, 4), **choice) for choice in _CHOICES],
@@ -91,6 +92,7 @@ def _extracttrian_shape(solver: Solver, A: Shape, *, offset: int) -> Shape:
 
 @library_call(
     "_linalg_maketrian",
+    flops="0",
     ranks=_UNPACK.ranks,
     dtypes=BLAS_TYPES,
     samples=[sample((2, 6), **choice) for choice in _CHOICES],

@@ -19,6 +19,7 @@ from graphlab.ops.views import swap_axes
 
 @library_call(
     "_gl_gemm",
+    flops=lambda out, A, B, C: out.size * (2 * A.shape[-1] + 1),
     shape="(..., m, k), (..., k, n), (..., m, n) -> (..., m, n)",
     dtypes=BLAS_TYPES,
     inplace={"C": 0},
@@ -114,6 +115,7 @@ def gemm2(
 
 @library_call(
     "_linalg_syrk",
+    flops=lambda out, A: A.size * out.shape[-1],
     ranks=same_rank,
     dtypes=BLAS_TYPES,
     samples=[sample((3, 4)), sample((2, 3, 4), transpose=True, alpha=0.5), sample((2, 2), alpha=0)],

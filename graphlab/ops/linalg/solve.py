@@ -1,5 +1,6 @@
 """Inverses and linear systems."""
 
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -53,6 +54,7 @@ def _repair_inverse(out: Array, A: Array) -> None:
 
 @library_call(
     "_linalg_inverse",
+    flops="8*n**3/3",
     shape=SQUARE,
     dtypes=BLAS_TYPES,
     samples=[sample(_regular(3)), sample(_regular(4, 2))],
@@ -92,6 +94,7 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
 
 @library_call(
     "_gl_solve",
+    flops=lambda out, A, B: (Fraction(2, 3) * A.size + 2 * out.size) * A.shape[-1],
     shape=lambda solver, A, B: _system_shape(solver, A, B, vector=False),
     dtypes=BLAS_TYPES,
     samples=[sample(_regular(3), (3, 2)), sample(_regular(3, 2, 1), (2, 3, 1))],

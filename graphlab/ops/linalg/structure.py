@@ -1,5 +1,7 @@
 """Diagonals and triangles."""
 
+from typing import Any
+
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir import dims
@@ -80,8 +82,7 @@ def _diagonal_shape(solver: Solver, data: Shape, *, offset: int) -> Shape:
 @diagonal.view
 def _diagonal_view(layout: Layout, *, offset: int) -> Layout:
     (*batch, rows, columns), (*batch_strides, down, across), start = layout
-    length = _diagonal_length(rows, columns, offset)
-    assert isinstance(length, int)
+    length: Any = _diagonal_length(rows, columns, offset)
     start += offset * across if offset > 0 else -offset * down
     return Layout((*batch, length), (*batch_strides, down + across), start)
 

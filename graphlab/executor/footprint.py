@@ -1,0 +1,170 @@
+"""The peak of a memory plan, as a formula in the named sizes.
+
+The schedule is made once, for typical sizes. The bytes that are live at each of its steps are then
+a polynomial, and the peak is the largest of those.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from graphlab.blas import DryRun
+from graphlab.blas.library import aligned
+from graphlab.context import cpu
+from graphlab.errors import ShapeError
+from graphlab.executor.memory import find_blocks
+from graphlab.executor.places import Places, Store
+from graphlab.executor.program import arrange, choose_backend
+from graphlab.executor.schedule import Step
+from graphlab.ir import dims
+from graphlab.ir.compute import call_kernel
+from graphlab.ir.dims import Size
+from graphlab.ir.graph import Entry, Node, types_of
+from graphlab.ir.layout import Layout
+from graphlab.ir.lowering import LibraryCall
+from graphlab.ir.value import attrs_key
+from graphlab.passes.limits import small_gap_flag
+
+TYPICAL_SIZE = 1920
+"""Large enough for the highest powers to dominate, and a multiple of the usual strides."""
+
+_NEGLIGIBLE = 0.02
+_Sizes = Mapping[str, int]
+_Span = tuple[Size, int, int]
+"""Bytes that are live from one step to another, inclusive."""
+
+
+def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
+    """`lower_bound_bytes` on the CPU. Call it inside `dims.assuming(TYPICAL_SIZE)`."""
+    backend = choose_backend(cpu())
+
+    def is_loop(node: Node) -> bool:
+        if names := dims.names_in(tuple(node.attrs.values())):
+            attrs = _attrs_at(node, dict.fromkeys(names, TYPICAL_SIZE))
+            node = Node(node.op, node.inputs, attrs, types=types_of(node.outputs))
+        return backend.is_loop(node)
+
+    if (flag := small_gap_flag([store.entry for store in (*forward, *backward)])) is not None:
+        forward = [Store(flag, None), *forward]
+    passes, places, stores, pinned = arrange(forward, backward, is_loop, fuses=backend.fuses)
+    steps = [step for part in passes for step in part]
+    outside = {store.entry for store in stores}
+    spans: list[_Span] = [
+        (_rounded(block.values[0].nbytes), block.first, block.last)
+        for block in dict.fromkeys(find_blocks(steps, places, outside, pinned).values())
+    ]
+    workspaces: dict[Hashable, Size] = {}
+    for time, step in enumerate(steps):
+        node = step.nodes[0]
+        if node.op and isinstance(node.op.lowering, LibraryCall):
+            operands = [(places[e].layout, e.dtype) for e in (*step.inputs, *step.outputs)]
+            key = (node.op, attrs_key(node.attrs), *operands)
+            if key not in workspaces:
+                workspaces[key] = _workspace(step, places)
+            spans.append((workspaces[key], time, time))
+    return _peak(spans, len(steps))
+
+
+def _rounded(size: Size) -> Size:
+    return aligned(size) if isinstance(size, int) else size
+
+
+def _peak(spans: Sequence[_Span], steps: int) -> Size:
+    """The maximum over as few steps as hold the peak at every trial size."""
+    if not spans:
+        return 0
+    points = _trial_sizes(dims.names_in(tuple(span[0] for span in spans)), [2, 16, 256, 8192], 64)
+    values = functools.cache(lambda size: _values(size, points))
+    change = np.zeros((steps + 2, len(points)))
+    for size, first, last in spans:
+        change[first] += values(size)
+        change[last + 1] -= values(size)
+    live = change.cumsum(axis=0)
+    near_peak = live >= (1 - _NEGLIGIBLE) * live.max(axis=0)
+    candidates = []
+    while near_peak.any():
+        share = near_peak * live / np.maximum(live.max(axis=0), 1) + near_peak
+        time = share.sum(axis=1).argmax()
+        candidates.append(sum(size for size, first, last in spans if first <= time <= last))
+        near_peak &= ~near_peak[time]
+    return cast(Size, dims.maximum(0, *candidates))
+
+
+def _trial_sizes(names: frozenset[str], choices: Sequence[int], count: int) -> list[_Sizes]:
+    rng = random.Random(0)
+    draws = [tuple(rng.choice(choices) for _ in names) for _ in range(count)]
+    draws += [(size,) * len(names) for size in choices]
+    return [dict(zip(sorted(names), draw, strict=True)) for draw in dict.fromkeys(draws)]
+
+
+def _values(size: Size, points: Sequence[_Sizes]) -> np.ndarray[Any, Any]:
+    return np.array([dims.substitute(size, point) for point in points], float)
+
+
+def _workspace(step: Step, places: Places) -> Size:
+    """Only a dry run knows a kernel's workspace, so fit a formula to dry runs at several sizes."""
+    entries = (*step.inputs, *step.outputs)
+    names = dims.names_in(tuple((places[e].layout, places.root(e).size) for e in entries))
+    names |= dims.names_in(tuple(step.nodes[0].attrs.values()))
+    if not names:
+        return _dry_run(step, places, {})
+    axes = [size for entry in entries for size in entry.shape]
+    terms = list(dict.fromkeys([*(e.size for e in entries), *(a * a for a in axes), *axes]))
+    terms = [1, *(term for term in terms if dims.names_in(term))]
+    points, measured = [], []
+    for point in _trial_sizes(names, [2, 12, 60, 240, 960, 3840], 24):
+        with contextlib.suppress(ValueError):  # too small for the op, or too large for BLAS
+            measured.append(_dry_run(step, places, point))
+            points.append(point)
+    if not any(measured):
+        return 0
+    from scipy.optimize import nnls  # slow to import
+
+    relative = np.array([_values(term, points) for term in terms]).T / np.c_[measured].clip(1)
+    scale = relative.max(axis=0).clip(1e-300)
+    weights, _ = nnls(relative / scale, np.sign(measured), maxiter=100 * len(terms))
+    pairs = zip(weights, scale, terms, strict=True)
+    return sum(round(w / s) * term for w, s, term in pairs if w > _NEGLIGIBLE)
+
+
+def _dry_run(step: Step, places: Places, sizes: _Sizes) -> int:
+    def stand_in(entry: Entry) -> Any:
+        root, layout = places[entry]
+        storage = _untouched(dims.substitute(root.nbytes, sizes))
+        return Layout(*dims.substitute(layout, sizes)).view(storage, entry.dtype)
+
+    (node,), lib = step.nodes, _UnboundedDryRun()
+    assert node.op and isinstance(node.op.lowering, LibraryCall)
+    inputs, outputs = (list(map(stand_in, entries)) for entries in (step.inputs, step.outputs))
+    call_kernel(node.op.lowering, lib, inputs, outputs, _attrs_at(node, sizes))
+    return lib.scratch_bytes
+
+
+def _attrs_at(node: Node, sizes: _Sizes) -> dict[str, Any]:
+    def number(value: Any) -> Any:
+        is_dim = isinstance(value, dims.Dim)
+        return value.evaluate(**sizes) if is_dim else dims.substitute(value, sizes)
+
+    return {key: number(value) for key, value in node.attrs.items()}
+
+
+def _untouched(size: int) -> np.ndarray[Any, Any]:
+    """Bytes that nothing reads or writes. There may be more of them than this machine has."""
+    if size >= 2**62:
+        raise ShapeError(f"no machine can address an array of {size:,} bytes")
+    try:
+        return np.empty(size, np.uint8)
+    except MemoryError:
+        return as_strided(np.empty(1, np.uint8), (size,), (1,))
+
+
+class _UnboundedDryRun(DryRun):
+    def _workspace(self, start: int, size: int) -> np.ndarray[Any, Any]:
+        return _untouched(size)

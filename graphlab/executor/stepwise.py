@@ -1,0 +1,70 @@
+"""Runs a program one step at a time, for the profiler and the NaN switch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from graphlab.context import Buffer, activate
+from graphlab.executor.bindings import Bindings
+from graphlab.executor.interpret import Interpreter
+from graphlab.executor.schedule import Step
+from graphlab.ir import watch
+from graphlab.ir.compute import Req, evaluate
+from graphlab.ir.graph import Entry, is_constant, types_of
+
+
+class Stepwise:
+    """The same kernels on the same buffers as the program's own passes."""
+
+    def __init__(self, steps: Sequence[Step], backend: Interpreter, bindings: Bindings) -> None:
+        self._bindings = bindings
+        self._runners = {step: backend.link([step], bindings)[0] for step in steps}
+        self._origins = {step: [node.origin for node in step.nodes] for step in steps}
+        # Inside an op, a rule may divide by zero and then discard the result. So only the values
+        # that leave a user's node count.
+        root = bindings.places.root
+        self._checked = set(bindings.outside) | {
+            root(entry)
+            for step in steps
+            for node in step.nodes
+            for entry in node.inputs
+            if root(entry).node.origin != node.origin
+        }
+
+    def run(self, steps: Sequence[Step]) -> None:
+        checks, seen = watch.stops_at_nan.get(), set[Entry]()
+        for step in steps:
+            if checks:
+                self._check_operands(step, seen)
+                self._check_inside(step)
+            watch.timed(self._runners[step], self._origins[step], self._bindings.ctx)
+            for entry in step.outputs if checks else ():
+                self._check(entry, self._bindings.array(entry))
+
+    def _check_operands(self, step: Step, seen: set[Entry]) -> None:
+        """What was wrong beforehand is not the step's fault."""
+        array = self._bindings.array
+        for root in step.roots:
+            if root.node.op is None and not is_constant(root) and root not in seen:
+                seen.add(root)
+                watch.require_finite(array(root), f"the input {root.node.name!r}")
+        for entry in step.outputs:
+            if self._bindings.req(entry) is Req.kAddTo:
+                watch.require_finite(array(entry), f"the array that {entry.node.origin} adds to")
+
+    def _check_inside(self, step: Step) -> None:
+        """A fused loop stores few of its values, so compute them all with array functions."""
+        if len(step.nodes) == 1:
+            return
+        ctx = self._bindings.ctx
+        values = {entry: self._bindings.array(entry) for entry in step.inputs}
+        for node in step.nodes:
+            assert node.op
+            inputs, (entry,) = [values[e] for e in node.inputs], node.outputs
+            with activate(ctx):
+                (values[entry],) = evaluate(node.op, ctx, inputs, node.attrs, types_of([entry]))
+            self._check(entry, values[entry])
+
+    def _check(self, entry: Entry, array: Buffer) -> None:
+        if entry in self._checked:
+            watch.require_finite(array, f"{entry.node.origin}: its result")

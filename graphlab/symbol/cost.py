@@ -1,0 +1,181 @@
+"""What a graph costs, as formulas in its named sizes."""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import numbers
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphlab.errors import ArgumentError, MXNetError, ShapeError
+from graphlab.executor.footprint import TYPICAL_SIZE, peak_bytes
+from graphlab.executor.places import Store
+from graphlab.formats.attributes import read_shape
+from graphlab.ir import dims
+from graphlab.ir.compute import Req
+from graphlab.ir.dims import Dim
+from graphlab.ir.dtypes import as_dtype, is_inexact
+from graphlab.ir.flops import count_flops
+from graphlab.ir.graph import Entry, bulk_allocation, topological, typed_variable, types_of
+from graphlab.passes.expand import expand
+from graphlab.passes.infer import ShapeInference, TypeInference
+from graphlab.passes.simplify import simplify
+from graphlab.symbol.arguments import by_name, check_known, list_variables
+from graphlab.symbol.binding import read_reqs, read_size
+from graphlab.symbol.compiled import gradients
+
+_TOTALS = ("parameters", "flops", "peak_bytes", "total_bytes")
+_WEIGHT = re.compile(r"(.*_)?(weight|bias|gamma|beta)", re.DOTALL)
+_DATA = re.compile(r"data|(.*_)?label", re.DOTALL)
+_PREFIXES = ["", "k", "m", "g", "t", "p"]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Each figure is an int, or a `Dim` if it depends on a named size."""
+
+    parameters: Any
+    """The elements of the arguments that are not data. A shared weight counts once."""
+    flops: Any
+    """The floating-point operations. A multiplication and an addition are two."""
+    peak_bytes: Any
+    """The peak of the intermediates and workspaces: a memory plan's `lower_bound_bytes`."""
+    total_bytes: Any
+    """`peak_bytes`, with the arguments, auxiliary states, outputs and gradient arrays."""
+    node_flops: Mapping[str, Any] = field(repr=False)
+    """`flops` by the name of the node, which includes its gradient."""
+
+    @property
+    def names(self) -> list[str]:
+        """The sizes that the figures depend on."""
+        return sorted(dims.names_in(tuple(getattr(self, name) for name in _TOTALS)))
+
+    def evaluate(self, /, **sizes: int) -> Cost:
+        """The cost with values for some or all of the named sizes."""
+        values = {name: read_size(name, size) for name, size in sizes.items()}
+        totals = [_whole(dims.substitute(getattr(self, name), values)) for name in _TOTALS]
+        nodes = {n: _whole(dims.substitute(flops, values)) for n, flops in self.node_flops.items()}
+        return Cost(**dict(zip(_TOTALS, totals, strict=True)), node_flops=nodes)
+
+    def largest(self, name: str, memory: int | str, /, **sizes: int) -> int:
+        """The largest value of a size for which `total_bytes` fits in `memory`; 0 if none does.
+
+        `memory` is a number of bytes, or text such as "8GiB". `sizes` fixes the other names.
+        """
+        limit, total = read_bytes(memory), self.evaluate(**sizes).total_bytes
+        if name not in dims.names_in(total):
+            raise ArgumentError(f"the memory does not depend on a size called {name!r}")
+        if others := sorted(total.names - {name}):
+            raise ArgumentError(f"the largest {name} depends on {', '.join(others)}: give a value")
+        return bisect.bisect(range(1, 2**62), limit, key=lambda n: total.evaluate(**{name: n}))
+
+
+def read_bytes(amount: Any) -> int:
+    """A number of bytes, from a number or from text such as "512MB" or "1.5 GiB"."""
+    if isinstance(amount, numbers.Real) and 0 <= float(amount) < 2**80:
+        return int(float(amount))
+    match = re.fullmatch(r"(\d{1,24}(?:\.\d+)?) *(?:([kmgtp])(i?))?b?", str(amount).strip().lower())
+    if not match:
+        raise ArgumentError(f"memory must be bytes, or text such as '8GiB', not {amount!r}")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** _PREFIXES.index(match[2] or ""))
+
+
+def infer_shapes(label: str, outputs: Sequence[Entry], given: Mapping[str, Any]) -> ShapeInference:
+    """The shapes that follow from those `given` for variables, and from values for named sizes."""
+    nodes = topological(outputs)
+    variables = dict.fromkeys(node.name for node in nodes if node.op is None)
+    shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
+    attrs = (value for node in nodes for value in node.attrs.values())
+    check_known(label, given, [*variables, *sorted(dims.names_in((*shapes.values(), *attrs)))])
+    sizes = {name: read_size(name, size) for name, size in given.items() if name not in variables}
+    with bulk_allocation():
+        return ShapeInference(outputs, shapes, sizes)
+
+
+def unknown_variables(shapes: ShapeInference) -> list[str]:
+    """The variables whose shapes are not formulas in the user's names."""
+    known = {n: shapes.known_shape(nodes[0].outputs[0]) for n, nodes in shapes.variables.items()}
+    return [name for name, shape in known.items() if shape is None or None in shape]
+
+
+def find_parameters(outputs: Sequence[Entry], shapes: ShapeInference) -> list[str]:
+    """The arguments that are not data. A graph does not say which those are, so this guesses."""
+    weights, data = set(), set()
+    for node in shapes.nodes:
+        if node.op and not node.op.variadic:
+            roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs))
+            for role, entry in zip(roles, node.inputs, strict=True):
+                if entry.node.op is None and _WEIGHT.fullmatch(role):
+                    weights.add(entry.node.name)
+                elif entry.node.op is None and (role == "label" or "weight" in roles):
+                    data.add(entry.node.name)
+        elif not node.op and (node.name in shapes.given or dims.names_in(node.attrs.get("shape"))):
+            data.add(node.name)
+    return [
+        name
+        for name in list_variables(outputs)[0]
+        if name in weights or _WEIGHT.fullmatch(name) or not (name in data or _DATA.fullmatch(name))
+    ]
+
+
+def cost_of(
+    outputs: Sequence[Entry],
+    shapes: ShapeInference,
+    *,
+    is_train: bool,
+    grad_req: Any = None,
+    type_dict: Mapping[str, Any] | None = None,
+) -> Cost:
+    """See `Symbol.cost`."""
+    if unknown := unknown_variables(shapes):
+        raise ShapeError(f"cost needs the shape of {', '.join(map(repr, unknown[:20]))}")
+    arguments, _ = list_variables(outputs)
+    parameters = find_parameters(outputs, shapes)
+    if grad_req is None:
+        reqs = dict.fromkeys(parameters or arguments, Req.kWriteTo)
+    else:
+        reqs = {n: r for n, r in read_reqs(arguments, grad_req).items() if r is not Req.kNullOp}
+        parameters = parameters if isinstance(grad_req, str) else list(reqs)
+    given = by_name("type_dict", [*shapes.variables], type_dict or {})
+    dtypes = TypeInference(outputs, {n: as_dtype(t) for n, t in given.items()}, default=True)
+
+    with _typical_sizes(), bulk_allocation():
+        typed = expand(outputs, shapes, dtypes, concrete=False)
+        variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
+        results = [typed[entry] for entry in outputs]
+        wanted = {n: variables[n] for n in reqs if is_train and is_inexact(variables[n].dtype)}
+        heads = [typed_variable("head", type_) for type_ in types_of(results if wanted else [])]
+        found = gradients(results, heads, list(wanted.values())) if wanted else []
+        backward = [Store(grad, None, reqs[name]) for grad, name in zip(found, wanted, strict=True)]
+        peak = peak_bytes([Store(entry, None) for entry in results], backward)
+        flops: dict[str, Any] = defaultdict(int)
+        for node in topological(simplify([*results, *found], for_fusion=False)):
+            if node.op:
+                flops[node.origin.name] += count_flops(node)
+    arrays = [*variables.values(), *results, *heads, *wanted.values()]
+    return Cost(
+        parameters=sum(variables[name].size for name in parameters),
+        flops=_whole(sum(flops.values())),
+        peak_bytes=peak,
+        total_bytes=peak + sum(entry.nbytes for entry in arrays),
+        node_flops={name: _whole(count) for name, count in flops.items()},
+    )
+
+
+@contextlib.contextmanager
+def _typical_sizes() -> Iterator[None]:
+    try:
+        with dims.assuming(TYPICAL_SIZE):
+            yield
+    except TypeError as error:
+        if isinstance(error, MXNetError) or "Dim" not in str(error):
+            raise
+        raise ShapeError(f"cost: an op here needs numbers for its sizes ({error})") from error
+
+
+def _whole(count: Any) -> Any:
+    return count if isinstance(count, Dim) else round(count)
