@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint
 
-demo: $(VENV)/.base
+demo: $(VENV)/.plot
 	$(BIN)/graphlab demo
 
 test: $(VENV)/.test
@@ -18,10 +18,6 @@ lint: $(VENV)/.test $(VENV)/.lint
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
-	touch $@
-
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.plot $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@

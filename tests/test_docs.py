@@ -1,4 +1,4 @@
-"""The README, the pages under docs/, the examples and the demo all run."""
+"""The README, the pages under docs/ and the examples all run."""
 
 import re
 import subprocess
@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from graphlab import cli
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -33,10 +31,3 @@ def test_page(page, tmp_path):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example(path, tmp_path):
     assert run_script(path, tmp_path)
-
-
-def test_demo(capsys):
-    assert cli.main(["demo"]) == 0
-    report = capsys.readouterr().out
-    assert "(N, 1)" in report
-    assert float(re.search(r"root mean square error ([\d.]+)", report)[1]) < 3

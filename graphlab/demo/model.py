@@ -11,8 +11,10 @@ HYPERPARAMETERS = {
     "season_size": (2.5, "ppm"),
     "season_decay": (90.0, "years"),
     "season_shape": (1.3, ""),
-    "wiggle_size": (0.7, "ppm"),
-    "wiggle_length": (1.0, "years"),
+    "drift_size": (1.0, "ppm"),
+    "drift_length": (5.0, "years"),
+    "wiggle_size": (0.3, "ppm"),
+    "wiggle_length": (0.3, "years"),
     "noise_size": (0.3, "ppm"),
 }
 """Where the fit starts, and the units. The graphs' variables are their logarithms."""
@@ -26,11 +28,12 @@ def build() -> tuple[Symbol, Symbol]:
     h = {name: sym.exp(sym.var(name, shape=(1,), dtype="float64")) for name in HYPERPARAMETERS}
 
     def covariance(lag: Symbol) -> Symbol:
-        """A smooth trend, a yearly cycle that changes slowly, and medium-term wiggles."""
+        """A smooth trend, a yearly cycle that changes slowly, a drift, and quicker wiggles."""
         cycle = sym.sin(math.pi * lag) / h["season_shape"]
         exponents = {
             "trend_size": (lag / h["trend_length"]) ** 2,
             "season_size": (lag / h["season_decay"]) ** 2 + 4 * cycle**2,
+            "drift_size": (lag / h["drift_length"]) ** 2,
             "wiggle_size": (lag / h["wiggle_length"]) ** 2,
         }
         terms = [h[size] ** 2 * sym.exp(-0.5 * exponent) for size, exponent in exponents.items()]

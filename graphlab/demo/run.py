@@ -3,6 +3,8 @@
 import statistics
 import time
 from importlib import resources
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from tqdm import tqdm
 
 import graphlab as mx
 from graphlab.demo.model import HYPERPARAMETERS, build
+from graphlab.demo.picture import draw_forecast
 from graphlab.symbol.executor import Executor
 
 FIRST_UNSEEN_YEAR = 1997
@@ -56,8 +59,9 @@ def fit(executor: Executor) -> list[float]:
     return seconds
 
 
-def main() -> None:
-    """Print the shapes, the memory plan, the fit and its error."""
+def main(folder: Path) -> None:
+    """Print the shapes, the costs, the fit and its error, and draw into `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
     times, ppm = load_series()
     seen = times[:, 0] < FIRST_UNSEEN_YEAR
     level, (loss, forecast) = ppm[seen].mean(), build()
@@ -69,6 +73,11 @@ def main() -> None:
     names = both.list_arguments() + both.list_outputs()
     for name, shape in zip(names, arguments + outputs, strict=True):
         print(f"  {name:15}{shape}")
+
+    cost = loss.cost(is_train=True)
+    print(f"\nCost of a training step\n  {'flops':15}{cost.flops}")
+    print(f"  {'peak bytes':15}{cost.peak_bytes}")
+    print(f"  {'largest N':15}{cost.largest('N', '8GiB'):,} in 8 GiB")
 
     requests = dict.fromkeys(HYPERPARAMETERS, "write")
     executor = loss.simple_bind(mx.cpu(), grad_req=requests, N=seen.sum())
@@ -88,3 +97,12 @@ def main() -> None:
     print(f"  {np.mean(np.abs(errors) < 1.96 * deviation):.0%} of them within the 95% interval")
     step = f"{1e3 * statistics.median(seconds):.1f} ms"
     print(f"\nTime per step: {step} (median of {len(seconds)}, {executor.backend} back end)")
+
+    page, picture = folder / "graph.html", folder / "forecast.png"
+    mx.viz.export(executor, page, view="written")
+    print(f"\nThe graph, its gradient and its memory: {page}")
+    if find_spec("matplotlib"):
+        draw_forecast(picture, times[:, 0], ppm[:, 0], seen, level + mean[:, 0], deviation[:, 0])
+        print(f"The forecast: {picture}")
+    else:
+        print("The forecast was not drawn: that needs matplotlib, from graphlab's extra 'plot'")
