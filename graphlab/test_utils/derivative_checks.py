@@ -92,8 +92,7 @@ def _check_autograd(
         for x in variables:
             x.attach_grad()
         with autograd.record():
-            results = NDArray._invoke(trial.op, arrays, dict(trial.attrs), {})
-        outputs = results if isinstance(results, list) else [results]
+            outputs = trial.call(arrays)
         trial.compare_outputs([out.asnumpy() for out in outputs])
         heads = trial.wrapped([trial.heads[i] for i in live])
         first = autograd.grad(

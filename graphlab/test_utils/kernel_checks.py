@@ -39,6 +39,16 @@ def check_write(trial: Trial) -> None:
         _check_reqs(trial, [Req.kWriteTo] * len(trial.types))
 
 
+def check_eager(trial: Trial) -> None:
+    with trial.promise("a call on arrays agrees with its kernel, and gives new arrays"):
+        arrays = trial.wrapped(trial.inputs)
+        results = [out._data for out in trial.call(arrays)]
+        trial.compare_outputs(results)
+        for label, result in zip(trial.labels, results, strict=True):
+            shared = any(np.may_share_memory(result, x._data) for x in arrays)
+            require(not shared, f"{label} shares memory with an input")
+
+
 def check_reqs(trial: Trial) -> None:
     count = len(trial.types)
     with trial.promise("kAddTo adds to its destination"):

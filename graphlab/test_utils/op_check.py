@@ -31,6 +31,7 @@ def check_op(
     *,
     samples: Sequence[Sample] | None = None,
     seed: int = 0,
+    exhaustive: bool = False,
 ) -> None:
     """Test everything that an op's declaration promises, on its own samples or on those given.
 
@@ -38,6 +39,9 @@ def check_op(
     claims and the workspace; non-contiguous and empty inputs and head gradients; first and second
     derivatives; and that back ends and devices agree. A failure is an `AssertionError` that names
     the promise and shows the input.
+
+    Compiling is what takes time. So unless `exhaustive`, the native back end runs each sample in
+    its widest dtype, and only the first also in float32 and complex128.
     """
     op, ctx = name if isinstance(name, Op) else registry.get(name), common_context([], ctx)
     array_module(ctx)  # a missing device is no fault of the op
@@ -47,15 +51,16 @@ def check_op(
     rng = np.random.default_rng(seed)
     for position, sample in enumerate(samples):
         with np_shape(any(0 in domain.shape or not domain.shape for domain in sample.inputs)):
-            _check_sample(_trials(op, sample, ctx, rng), thorough=position == 0)
+            compiled = () if position else (FLOAT32, *_DOUBLE)
+            _check_sample(_trials(op, sample, ctx, rng), ALL_TYPES if exhaustive else compiled)
 
 
-def _check_sample(trials: dict[DType, Trial], *, thorough: bool) -> None:
-    """Compiling is what takes time, so only a `thorough` check compiles for several dtypes."""
+def _check_sample(trials: dict[DType, Trial], also_compiled: Sequence[DType]) -> None:
     main = next(iter(trials.values()))
     for dtype, trial in trials.items():
         kernel_checks.check_types(trial)
         kernel_checks.check_write(trial)
+        kernel_checks.check_eager(trial)
         if trial is main or dtype in BLAS_TYPES:
             kernel_checks.check_reqs(trial)
             kernel_checks.check_inplace(trial)
@@ -67,22 +72,23 @@ def _check_sample(trials: dict[DType, Trial], *, thorough: bool) -> None:
             kernel_checks.check_precision(trial)
     graph_checks.check_symbolic_shapes(main)
 
-    compiled = "native" if main.ctx.device_type == "cpu" else "interpreter"
+    fastest = "native" if main.ctx.device_type == "cpu" else "interpreter"
     graph_checks.check_executor(main, "interpreter", "add")
-    graph_checks.check_executor(main, compiled, "write")
-    if main.varied and (thorough or len(main.varied) > 1):
+    graph_checks.check_executor(main, fastest, "write")
+    if main.varied and (also_compiled or len(main.varied) > 1):
         graph_checks.check_executor(main, "interpreter", "null")
     for dtype, trial in trials.items():
         if trial is main or dtype in _DOUBLE:
             derivative_checks.check_higher_orders(trial)
-        if thorough and trial is not main and dtype in (FLOAT32, *_DOUBLE):
-            graph_checks.check_executor(trial, compiled, "add")
+        if trial is not main and dtype in also_compiled:
+            graph_checks.check_executor(trial, fastest, "add")
     with np_shape():
         for position, trial in enumerate(_emptied(main)):
             kernel_checks.check_types(trial)
             kernel_checks.check_write(trial)
+            kernel_checks.check_eager(trial)
             derivative_checks.check_gradient(trial)
-            backend = compiled if thorough and position == 0 else "interpreter"
+            backend = fastest if also_compiled and position == 0 else "interpreter"
             graph_checks.check_executor(trial, backend, "write")
 
 

@@ -115,6 +115,11 @@ class Trial:
     def wrapped(self, arrays: Sequence[Array]) -> list[NDArray]:
         return [NDArray(buffer, self.ctx) for buffer in self.placed(arrays)]
 
+    def call(self, arrays: Sequence[NDArray]) -> list[NDArray]:
+        """Call the op as `mx.nd` does."""
+        results = NDArray._invoke(self.op, arrays, dict(self.attrs), {"ctx": self.ctx})
+        return results if isinstance(results, list) else [results]
+
     def compute(self, inputs: Sequence[Array]) -> list[Array]:
         """Run FCompute into zeros."""
         types = self.op.infer(inputs, self.attrs)

@@ -269,3 +269,13 @@ def test_it_leaves_no_trace(backend):
     check_op("negative")
     assert os.environ["GRAPHLAB_BACKEND"] == backend
     assert not mx.is_np_shape()
+
+
+def test_exhaustive_compiles_every_dtype():
+    def formula(x):
+        return x * (2 if isinstance(x, np.ndarray) or x.dtype != np.int8 else 3)
+
+    op = matrix_op(formula, elementwise, dtypes=["float64", "int8"])
+    check_op(op)
+    with pytest.raises(AssertionError, match=r"(?s)native back end.*x: int8"):
+        check_op(op, exhaustive=True)
