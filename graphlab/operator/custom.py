@@ -21,7 +21,8 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import INT64, DType, Promoting
 from graphlab.ir.lowering import Interpreted
-from graphlab.ir.op import Op
+from graphlab.ir.op import Op, Rule
+from graphlab.ir.params import REQUIRED, Param, reader_for
 from graphlab.ir.registry import register
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.solver import Solver
@@ -43,28 +44,34 @@ _handles: dict[int, int] = {}
 _counter = itertools.count(1)
 
 
-class _Custom(Op):
+class _Declared(Op):
+    """An op whose inputs and other parameters are those of the `CustomOpProp` in `op_type`."""
+
+    def __init__(self, name: str, definition: Rule, **options: Any) -> None:
+        super().__init__(name, definition, Interpreted(), paths=(), **options)
+        self.variadic = False
+        self.params = {"op_type": Param("op_type", str, REQUIRED, reader_for(str))}
+
+    def read_attrs(self, given: Attrs) -> dict[str, Any]:
+        return read_attrs(given)
+
+
+class _Custom(_Declared):
     stateful = True
 
     def __init__(self) -> None:
         super().__init__(
             "Custom",
             _forward,
-            Interpreted(),
             shape=_forward_shapes,
             dtypes=Promoting(_forward_dtypes),
             inputs=lambda **attrs: declaration_for(attrs).inputs,
             outputs=lambda **attrs: (*declaration_for(attrs).outputs, "handle"),
-            paths=(),
             once_differentiable=True,
             samples=[sample((2, 3), op_type="_gl_cube")],
         )
-        self.variadic = False  # the declaration says how many inputs there are
         self.gradients(_gradient)
         self.FCompute = dict.fromkeys(self.FCompute, _forward_into)  # type: ignore[arg-type]
-
-    def read_attrs(self, given: Attrs) -> dict[str, Any]:
-        return read_attrs(given)
 
     def auxiliary_inputs(self, attrs: Attrs) -> Sequence[str]:
         return declaration_for(attrs).auxiliary
@@ -73,23 +80,18 @@ class _Custom(Op):
         return declaration_for(attrs).input_shapes(list(shapes))
 
 
-class _Backward(Op):
+class _Backward(_Declared):
     def __init__(self) -> None:
         handle, attrs = integer(0, 1, (1,), INT64), {"op_type": "_gl_cube", _NEEDED: "1"}
         super().__init__(
             "_gl_custom_backward",
             _backward,
-            Interpreted(),
             shape=lambda _, /, *shapes, **attrs: _of_arguments(shapes, attrs),
             dtypes=lambda *dtypes, **attrs: _of_arguments(dtypes, attrs),
             inputs=_backward_inputs,
             outputs=lambda **attrs: [f"{name}_grad" for name in _declared(attrs).arguments],
             samples=[sample((2, 3), (2, 3), (2, 3), handle, **attrs)],
         )
-        self.variadic = False
-
-    def read_attrs(self, given: Attrs) -> dict[str, Any]:
-        return read_attrs(given)
 
     def FGradient(self, *_: Any) -> list[Value | None]:
         raise GradientError(
