@@ -25,6 +25,7 @@ from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, TensorType, Value
 from graphlab.ops.creation import band, integer_range, ones_like, scalar_like, zeros_like
+from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg import fractions
 from graphlab.ops.linalg.fractions import (
     Kind,
@@ -36,7 +37,7 @@ from graphlab.ops.linalg.fractions import (
     typed_like,
 )
 from graphlab.ops.linalg.svd import gesvd
-from graphlab.ops.logic import mask, where
+from graphlab.ops.logic import mask
 from graphlab.ops.unary import absolute, cast_like
 from graphlab.ops.views import narrow, widen
 
@@ -186,8 +187,8 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
             continue
         near, tied, h = gaps.within(_small(s)), gaps.within(tolerance), zeros_like(N)
         if (rate := rates[position]) is not None:
-            moved = where(near, fractions.denominator(kind, t), scalar_like(t, value=1))
-            h = mask(near, rate / typed_like(moved, N))
+            moved = fractions.denominator(kind, t)
+            h = block_grad(mask(near, rate / typed_like(moved, N)))
         # What slopes could add to a numerator. Where that stands above the noise, the loss is
         # steep enough to tell the values apart, however close they are.
         reach = peak(h, axes=_MATRIX) * gaps.size

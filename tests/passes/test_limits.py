@@ -7,6 +7,10 @@ from hypothesis import strategies as st
 
 import graphlab as mx
 from graphlab.errors import GradientWarning, LinAlgError
+from graphlab.ir.graph import topological, typed_variable
+from graphlab.ir.reverse import backpropagate
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import TensorType
 from graphlab.passes import limits
 from tests.graphs import bind
 
@@ -346,3 +350,34 @@ def test_a_matrix_with_nan_does_not_spoil_the_tie_next_to_it(route, monkeypatch)
     got = route(of_batch, x)
     assert np.isnan(got[1]).all()
     assert_close(got[0], expected(ridge, x[0]))
+
+
+@pytest.mark.parametrize("function", [polar, quartic_norm])
+def test_a_third_derivative_at_a_tie_warns(function):
+    x = array(np.eye(2))
+    x.attach_grad()
+    with mx.autograd.record():
+        y = mx.np.sum(mx.np.sin(function(mx.np, x)))
+        for _ in range(2):
+            y = mx.np.sum(mx.np.sin(mx.autograd.grad(y, [x], create_graph=True)[0]))
+    with pytest.warns(GradientWarning):
+        y.backward()
+
+
+def test_autograd_finds_the_limits_inside_a_compiled_function():
+    def compiled(xp, x):
+        return ridge(np, x) if xp is np else mx.jit(lambda x: ridge(mx.np, x))(x)
+
+    assert_close(eagerly(compiled, np.eye(3)), expected(ridge, np.eye(3)))
+
+
+def test_the_graph_of_stacked_ties_does_not_grow_exponentially():
+    def size(depth):
+        x = y = typed_variable("x", TensorType((2, 2), np.dtype("float64")))
+        with Tracer(differentiable=True):
+            for _ in range(depth):
+                u, s, vh = mx.ops.get("_linalg_gesvd").all(y)
+                y = (u * (s * s * s)) @ vh
+            return len(topological(limits.resolve(backpropagate([(y, x)], [x]))))
+
+    assert size(6) < 5 * size(3)
