@@ -13,16 +13,15 @@ from graphlab.ir.shape_mode import PartialShape
 
 
 class Kind(enum.StrEnum):
-    """What a vertex is. The values are the words of the legend."""
+    """What a vertex is, the weightiest first. The values are the words of the legend."""
 
+    MATRIX = "linear algebra"
+    REDUCTION = "reduction"
+    ELEMENTWISE = "elementwise"
+    OTHER = "other op"
+    LAYOUT = "view or layout"
     VARIABLE = "variable"
     CONSTANT = "constant"
-    MATRIX = "linear algebra"
-    ELEMENTWISE = "elementwise"
-    REDUCTION = "reduction"
-    LAYOUT = "view or layout"
-    OTHER = "other op"
-    GROUP = "several ops"
     RESULT = "result"
 
 

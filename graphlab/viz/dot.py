@@ -36,8 +36,9 @@ _EDGE = {"fontname": FONT, "fontsize": "9", "fontcolor": LINE, "color": LINE, "a
 _OUTLINES = {
     Kind.VARIABLE: {"shape": "ellipse", "style": "filled", "margin": "0.04,0.03"},
     Kind.RESULT: {"penwidth": "2"},
-    Kind.GROUP: {"shape": "box3d", "style": "filled"},
 }
+_STACK = {"shape": "box3d", "style": "filled", "margin": "0.13,0.09"}
+_ACROSS = {"minlen": "0", "weight": "2"}
 _HURRIED = {"nslimit": "2", "nslimit1": "2", "mclimit": "0.2", "splines": "line"}
 _MAX_UNHURRIED = 600
 
@@ -97,19 +98,18 @@ def to_digraph(
     unique = UniqueNames()
     names = {vertex.id: unique(_identifier(vertex.id)) for vertex in diagram.vertices}
     positions = {vertex.id: position for position, vertex in enumerate(diagram.vertices)}
-    inside = nested(diagram)
+    inside, links = nested(diagram), list(arrows(diagram))
     clusters = {group: f"cluster_{index}" for index, group in enumerate(inside) if group}
     graph = Digraph(_identifier(title), node_attr=_NODE | _BOX, edge_attr=_EDGE)
     graph.graph_attr.update(_GRAPH | _SPACING)
-    graph.graph_attr.update(_HURRIED if len(names) > _MAX_UNHURRIED else {})
+    graph.graph_attr.update(_HURRIED if len(links) > _MAX_UNHURRIED else {})
     graph.graph_attr.update({"newrank": "true"} if clusters else {})
     kinds = {vertex.kind for vertex in diagram.vertices}
     if legend and (label := caption(kinds, diagram.notes)):
         graph.graph_attr["label"] = label
 
     def fill(parent: graphviz.Digraph, group: Group | None) -> None:
-        # Graphviz puts the cluster that comes last on the left.
-        for item in sorted(inside[group], key=lambda item: group is None and not item.backward):
+        for item in inside[group]:
             if isinstance(item, Group):
                 with parent.subgraph(name=clusters[item], graph_attr=_frame(item)) as child:
                     fill(child, item)
@@ -118,7 +118,7 @@ def to_digraph(
                 parent.node(names[item.id], **attrs)
 
     fill(graph, None)
-    for index, arrow in enumerate(arrows(diagram)):
+    for index, arrow in enumerate(links):
         ends = names[arrow.source.id], names[arrow.target.id]
         attrs = {"id": f"e{index}", **_stroke(arrow)}
         if (text := arrow_text(arrow, dtypes=dtypes)) and "style" not in attrs:
@@ -145,7 +145,7 @@ def draw(
 
 
 def escape(text: str) -> str:
-    """Text for an HTML-like label, where Graphviz also expands backslashes and refuses ``."""
+    """Text for an HTML-like label, where Graphviz also expands backslashes and refuses no text."""
     return html.escape(printable(text)).replace("\\", "\\\\") or " "
 
 
@@ -175,7 +175,7 @@ def _box(vertex: Vertex) -> dict[str, str]:
         "label": f"<{table}<tr><td><b>{title}</b></td></tr>{small}</table>>",
         "fillcolor": FILLS[vertex.kind],
         **({"color": BACKWARD} if vertex.backward else {}),
-        **_OUTLINES.get(vertex.kind, {}),
+        **(_STACK if vertex.members else _OUTLINES.get(vertex.kind, {})),
         **({"color": BACKWARD, "penwidth": "3", "style": "dashed,filled"} if vertex.error else {}),
     }
 
@@ -195,9 +195,9 @@ def _frame(group: Group) -> dict[str, str]:
 
 def _stroke(arrow: Arrow) -> dict[str, str]:
     if arrow.operand is None:
-        return {"style": "dotted", "color": BACKWARD, "dir": "none", "minlen": "0"}
+        return {"style": "dotted", "color": BACKWARD, "dir": "none", **_ACROSS}
     if points_up(arrow.source, arrow.target):
-        return {"color": BACKWARD, "fontcolor": BACKWARD, "dir": "back", "weight": "4"}
+        return {"color": BACKWARD, "fontcolor": BACKWARD, "dir": "back", "weight": "2"}
     if arrow.target.backward:  # a value that the forward pass keeps for the gradient
-        return {"style": "dashed", "color": FAINT, "minlen": "0"}
-    return {"weight": "4"}
+        return {"style": "dashed", "color": FAINT, **_ACROSS}
+    return {}

@@ -16,8 +16,9 @@ _WEIGHTS = (
 )
 _MAX_BOXES = 2500
 _MAX_ARROWS = 5000
-_MAX_FRAMES = 150
-_MAX_ROWS_CROSSED = 4000
+_MAX_FRAMED_BOXES = 450
+"""Frames slow Graphviz down far more than boxes do."""
+_MAX_ROWS_CROSSED = 2000
 """Graphviz puts a hidden node wherever an arrow crosses a row, and its time grows with those."""
 _MAX_NAMED_OPERANDS = 3
 _COARSE_SIZES = (400, 40)
@@ -55,12 +56,10 @@ def collapsed(diagram: Diagram) -> Diagram:
 def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
     """The forms of the diagram that are small enough to lay out, the most detailed first."""
     frames = {vertex.group for vertex in diagram.vertices if vertex.group}
-    if _is_small(diagram) and len(frames) <= _MAX_FRAMES:
+    if _is_small(diagram) and (not frames or len(diagram.vertices) <= _MAX_FRAMED_BOXES):
         yield _without_long_arrows(diagram)
-    if any(group.foldable for group in frames):
-        closed = collapsed(diagram)
-        if _is_small(closed):
-            yield _without_long_arrows(_noted(closed, "Each group of ops is drawn as one box."))
+    if frames and _is_small(closed := _unframed(collapsed(diagram))):
+        yield _without_long_arrows(_noted(closed, "Each group of ops is drawn as one box."))
     for boxes in _COARSE_SIZES:
         length = math.ceil(len(diagram.vertices) / boxes)
         runs = {v.id: (v.backward, i // length) for i, v in enumerate(diagram.vertices)}
@@ -70,7 +69,7 @@ def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
                 f"Each box stands for up to {length} of the {len(diagram.vertices):,} nodes. To "
                 "see them all, draw a part of the graph, or export it as .dot or to networkx."
             )
-            yield _without_long_arrows(_noted(coarse, note))
+            yield _without_long_arrows(_noted(_unframed(coarse), note))
 
 
 def points_up(source: Vertex, target: Vertex) -> bool:
@@ -81,6 +80,10 @@ def points_up(source: Vertex, target: Vertex) -> bool:
 def _is_small(diagram: Diagram) -> bool:
     arrows = sum(len(vertex.operands) for vertex in diagram.vertices)
     return len(diagram.vertices) <= _MAX_BOXES and arrows <= _MAX_ARROWS
+
+
+def _unframed(diagram: Diagram) -> Diagram:
+    return diagram._replace(vertices=[replace(vertex, group=None) for vertex in diagram.vertices])
 
 
 def _noted(diagram: Diagram, note: str) -> Diagram:
@@ -105,7 +108,7 @@ def _merge(diagram: Diagram, key: Callable[[Vertex], Hashable]) -> Diagram:
         common = Counter(vertex.title for vertex in members if vertex.op != "null").most_common(3)
         return Vertex(
             last.id,
-            Kind.GROUP,
+            min((vertex.kind for vertex in members), key=list(Kind).index),
             last.group.title if last.group and whole else span,
             operands=list({x.source: x for x in operands if x.source != last.id}.values()),
             remarks=[

@@ -19,7 +19,8 @@ from graphlab.formats.atomic import write_atomically
 
 _SECONDS = 30
 _WORKER = """
-import sys, pygraphviz
+import faulthandler, sys, pygraphviz
+faulthandler.dump_traceback_later(2 * float(sys.argv[3]), exit=True)  # should the parent be killed
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
 if sys.argv[1] == "png":  # sharp, unless that would take too many pixels
     for key, value in (("dpi", 144), ("size", "60,60")):
@@ -36,7 +37,7 @@ def render(source: str, format: str, engine: str = "dot") -> bytes:
     """Lay out and draw DOT text."""
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-c", _WORKER, format, engine],
+            [sys.executable, "-P", "-c", _WORKER, format, engine, str(_SECONDS)],
             input=source.encode(),
             capture_output=True,
             timeout=_SECONDS,
@@ -91,7 +92,7 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
             filename = filename or Path(outfile).with_suffix(".gv")
         data = self.pipe(format, *args, **options)
         assert isinstance(data, bytes)
-        source = self.save(filename, directory)
+        source = self.save(filename, directory=directory)
         path = Path(directory or "", outfile) if outfile else f"{source}.{format or self.format}"
         write_atomically(path, data)
         if cleanup:

@@ -28,10 +28,11 @@ from graphlab.viz.text import (
     clipped,
     shape_text,
 )
+from graphlab.viz.views import op_title
 
 ENGINE = "nop2"
-_WIDTH, _HEIGHT = 640, 300
-_CHARACTER = 5.2
+_WIDTH, _HEIGHT = 740, 300
+_CHARACTER = 5.3
 """The width of a character of a block's label. All lengths are in points."""
 _FILLS = {
     "forward": FILLS[Kind.MATRIX],
@@ -91,7 +92,7 @@ def memory_chart(executor: Executor) -> Digraph:
     for tick in filter(float.is_integer, _ticks(steps - 1, 12)):
         chart.text((tick + 0.5) * across, -11, f"{tick:.0f}")
     chart.text(_WIDTH / 2, -27, "step")
-    chart.text(-8, _HEIGHT + 14, "offset", "right")
+    chart.text(-12, _HEIGHT + 14, "offset", "right")
 
     found = tenancies(executor)
     for index, tenancy in enumerate(found):
@@ -119,13 +120,14 @@ def memory_chart(executor: Executor) -> Digraph:
     for use in (use for use in _FILLS if any(tenancy.use == use for tenancy in found)):
         chart.box(left, -51, 10, 10, _FILLS[use])
         chart.text(left + 14, -46, use, "left")
-        left += 34 + len(use) * _CHARACTER
+        left += 30 + len(use) * _CHARACTER
     return chart.graph
 
 
 def _fitting_label(tenancy: Tenancy, width: float, height: float) -> list[str]:
     shape = "workspace" if tenancy.value is None else shape_text(tenancy.value.shape)
-    lines = [clipped(tenancy.label), shape, f"{tenancy.name} · {bytes_text(tenancy.block.size)}"]
+    op = op_title(tenancy.node).rpartition(".")[2].removeprefix("broadcast_")
+    lines = [clipped(tenancy.label), op, shape, tenancy.name]
     room = int((width - 4) / _CHARACTER)
     if room < min(len(lines[0]), 9):
         lines = [tenancy.name]

@@ -23,7 +23,8 @@ function element(tag, text = "", ...children) {
 function look(x, y, scale) {
   if (!view.picture) return;
   view.camera = { x, y, scale };
-  const [width, height] = [stage.clientWidth / scale, stage.clientHeight / scale];
+  const frame = stage.getBoundingClientRect(); // not rounded, which matters far from the centre
+  const [width, height] = [frame.width / scale, frame.height / scale];
   view.picture.setAttribute("viewBox", `${x - width / 2} ${y - height / 2} ${width} ${height}`);
   stage.classList.toggle("far", scale < 0.25);
 }

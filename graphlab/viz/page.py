@@ -31,20 +31,20 @@ _TABS = {
 
 def to_page(subject: Subject, first: str, tidy: Callable[[Diagram], Diagram]) -> str:
     """The page, open at the view `first`. Any other view that cannot be made says why."""
-    views = []
-    for name, tab in _TABS.items():
+    views = dict.fromkeys(_TABS, dict[str, Any]())
+    for name in sorted(_TABS, key=lambda name: name != first):
         try:
             view = _memory(subject) if name == "memory" else _graph(DIAGRAMS[name](subject), tidy)
         except MXNetError as error:
             if name == first:
                 raise
             view = {"svg": "", "cards": [], "arrows": [], "legend": [], "notes": [str(error)]}
-        views.append({"name": name, "tab": tab, **view})
+        views[name] = {"name": name, "tab": _TABS[name], **view}
     template, style, script = (
         resources.files(__package__).joinpath(f"page.{suffix}").read_text(encoding="utf-8")
         for suffix in ("html", "css", "js")
     )
-    data = json.dumps({"first": first, "views": views}, separators=(",", ":"))
+    data = json.dumps({"first": first, "views": [*views.values()]}, separators=(",", ":"))
     return string.Template(template).substitute(
         title=html.escape(clipped(subject.name)),
         style=style,

@@ -64,8 +64,7 @@ class Subject:
             if name in variables
         }
         self._sizes = {name: size for name, size in shape.items() if name not in variables}
-        stated = (value for node in topological(self.original) for value in node.attrs.values())
-        named = dims.names_in((*stated, *self._shapes.values()))
+        named = _stated_names(self.original) | dims.names_in(tuple(self._shapes.values()))
         check_known("shape", shape, [*variables, *sorted(named)])
         for name, size in self._sizes.items():
             if isinstance(size, dims.Dim) or not dims.is_integral(size) or size < 0:
@@ -123,8 +122,8 @@ class Subject:
         shapes, dtypes = self.infer()
         require_complete(shapes, "compiling the graph (give them in `shape`)")
         known = {name: shapes.shape(v.outputs[0]) for name, (v, *_) in shapes.variables.items()}
-        in_shapes = dims.names_in(tuple(self._shapes.values()))
-        sizes = {name: size for name, size in self._sizes.items() if name not in in_shapes}
+        stated = _stated_names(self.outputs)
+        sizes = {name: size for name, size in self._sizes.items() if name in stated}
         reqs = dict.fromkeys(self.wanted(dtypes), "write")
         # Not through the method, whose own keywords may also be the names of variables.
         return binding.simple_bind(self.graph._graph(None), reqs, self._dtypes, known | sizes)
@@ -177,6 +176,10 @@ class UniqueNames:
             unique = f"{name}#{self._counts[name] + 1}"
         self._taken.add(unique)
         return unique
+
+
+def _stated_names(outputs: Sequence[Entry]) -> frozenset[str]:
+    return dims.names_in(tuple(v for node in topological(outputs) for v in node.attrs.values()))
 
 
 def _with_unique_names(outputs: Sequence[Entry]) -> tuple[list[Entry], dict[str, str]]:

@@ -14,12 +14,11 @@ FILLS = {
     Kind.REDUCTION: "#44bb99",
     Kind.LAYOUT: "#dddddd",
     Kind.OTHER: "#ffaabb",
-    Kind.GROUP: "#99ddff",
     Kind.RESULT: "#ffffff",
 }
 INK, LINE, FAINT = "#1c2430", "#566170", "#a3acb9"
 BACKWARD = "#b84a00"
-FONT = "Helvetica"
+FONT = "Helvetica,Arial,sans-serif"
 
 _MAX_LINE = 48
 
@@ -62,7 +61,8 @@ def storage_text(port: Port) -> str:
 
 def label_lines(vertex: Vertex) -> list[str]:
     """What a box says: its title, then the small print."""
-    name = vertex.name if vertex.name != vertex.title else ""
+    said = (vertex.title, vertex.group and vertex.group.foldable and vertex.group.title)
+    name = "" if vertex.name in said else vertex.name
     has_own_storage = vertex.kind not in (Kind.VARIABLE, Kind.CONSTANT, Kind.RESULT)
     storage = map(storage_text, vertex.ports[:4] if has_own_storage else ())
     error = f"error: {vertex.error}" if vertex.error else ""

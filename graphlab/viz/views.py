@@ -42,7 +42,7 @@ def written(subject: Subject) -> Diagram:
         vertices[node.name] = Vertex(
             node.name,
             kind_of(node.op) if node.op else Kind.VARIABLE,
-            _title(node) if node.op else name,
+            op_title(node) if node.op else name,
             name,
             node.op.name if node.op else "null",
             node_strings(node),
@@ -105,7 +105,7 @@ def with_gradient(subject: Subject) -> Diagram:
             vertex = replace(vertex, title=f"∇ {origin}", remarks=["head gradient"])
         vertices[ids[node]] = replace(
             vertex,
-            name=f"∇ {origin}" if origin and not group else "",
+            name=f"∇ {origin}" if origin else "",
             origin=origin,
             backward=True,
             tie=tie if tie in vertices else None,
@@ -193,7 +193,7 @@ def _typed_vertex(node: Node, id_: str, operands: list[Operand], ports: list[Por
     if node.op:
         attrs = {key: to_text(value) for key, value in node.attrs.items()}
         kind, remarks = kind_of(node.op), _telling_attrs(node, node.attrs)
-        return Vertex(id_, kind, _title(node), "", node.op.name, attrs, operands, ports, remarks)
+        return Vertex(id_, kind, op_title(node), "", node.op.name, attrs, operands, ports, remarks)
     if not is_constant(node.outputs[0]):
         return Vertex(id_, Kind.VARIABLE, node.name, ports=ports)
     data = node.attrs["data"]
@@ -207,7 +207,8 @@ def _port(value: Entry) -> Port:
     return Port(_output_names(value.node)[value.index], shape, value.dtype.name)
 
 
-def _title(node: Node) -> str:
+def op_title(node: Node) -> str:
+    """The op as users call it, without the prefix of an internal name."""
     assert node.op
     return node.op.title.removeprefix("_gl_").removeprefix("_npi_").lstrip("_")
 
