@@ -110,7 +110,7 @@ def to_networkx(
     dtype: ByName = None,
     view: str | None = None,
     wrt: Sequence[str] | None = None,
-) -> networkx.MultiDiGraph[str]:
+) -> networkx.MultiDiGraph:
     """A node for each op, variable and constant, and an edge to it from each of its operands.
 
     A node's key is its name, with `#2`, `#3`, ... where names repeat. An edge's key is the
@@ -118,7 +118,7 @@ def to_networkx(
     """
     import networkx
 
-    result: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
+    result: networkx.MultiDiGraph = networkx.MultiDiGraph()
     with bulk_allocation():
         for vertex in _diagram(Subject(graph, shape, dtype, wrt), view).vertices:
             if vertex.kind is Kind.RESULT:

@@ -21,7 +21,7 @@ _MAX_FRAMED_BOXES = 450
 _MAX_ROWS_CROSSED = 2000
 """Graphviz puts a hidden node wherever an arrow crosses a row, and its time grows with those."""
 _MAX_NAMED_OPERANDS = 3
-_COARSE_SIZES = (400, 40)
+_COARSE_SIZES = (200, 30)
 
 
 def without_weights(diagram: Diagram) -> Diagram:

@@ -31,7 +31,7 @@ _TABS = {
 
 def to_page(subject: Subject, first: str, tidy: Callable[[Diagram], Diagram]) -> str:
     """The page, open at the view `first`. Any other view that cannot be made says why."""
-    views = dict.fromkeys(_TABS, dict[str, Any]())
+    views = {}
     for name in sorted(_TABS, key=lambda name: name != first):
         try:
             view = _memory(subject) if name == "memory" else _graph(DIAGRAMS[name](subject), tidy)
@@ -44,7 +44,9 @@ def to_page(subject: Subject, first: str, tidy: Callable[[Diagram], Diagram]) ->
         resources.files(__package__).joinpath(f"page.{suffix}").read_text(encoding="utf-8")
         for suffix in ("html", "css", "js")
     )
-    data = json.dumps({"first": first, "views": [*views.values()]}, separators=(",", ":"))
+    data = json.dumps(
+        {"first": first, "views": [views[name] for name in _TABS]}, separators=(",", ":")
+    )
     return string.Template(template).substitute(
         title=html.escape(clipped(subject.name)),
         style=style,
@@ -85,7 +87,7 @@ def _graph(diagram: Diagram, tidy: Callable[[Diagram], Diagram]) -> dict[str, An
             "note": vertex.op == "null" and ", ".join(vertex.remarks),
             "error": vertex.error,
         }
-        sections = {
+        sections: dict[str, list[Any]] = {
             "": [[key, value] for key, value in about.items() if value],
             "Attributes": [[key, printable(value)] for key, value in vertex.attrs.items()],
             "Inputs": inputs,

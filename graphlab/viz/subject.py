@@ -126,7 +126,8 @@ class Subject:
         sizes = {name: size for name, size in self._sizes.items() if name in stated}
         reqs = dict.fromkeys(self.wanted(dtypes), "write")
         # Not through the method, whose own keywords may also be the names of variables.
-        return binding.simple_bind(self.graph._graph(None), reqs, self._dtypes, known | sizes)
+        graph = self.graph._graph(None)
+        return binding.simple_bind(graph, reqs, self._dtypes, known | sizes, None, ())
 
     def _known_shapes(self) -> dict[Entry, Any]:
         blames_user = bool(self._shapes or self._sizes)
