@@ -106,7 +106,7 @@ class Op:
         self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
         self.paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
         self.title = self.paths[0] if self.paths else name
-        self.is_builtin = definition.__module__.startswith("graphlab.")
+        self.is_builtin = str(definition.__module__).startswith("graphlab.")
 
         code = definition.__code__
         skipped = 2 if isinstance(lowering, LibraryCall) else 0

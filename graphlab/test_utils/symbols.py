@@ -41,13 +41,15 @@ def check_symbolic_forward(
     """Assert that the outputs are as `expected`, a list or a dict, and return them."""
     executor = _bind(sym, location, aux_states, ctx, dtype, {})
     outputs = dict(zip(sym.list_outputs(), executor.forward(is_train=False), strict=True))
+    if isinstance(expected, np.ndarray | NDArray):
+        expected = [expected] if expected.ndim <= executor.outputs[0].ndim else list(expected)
     if isinstance(expected, Mapping):
         check_known("expected", expected, list(outputs))
         pairs = [(name, expected[name], outputs[name]) for name in expected]
-    elif 0 < len(expected) <= len(sym):
+    elif isinstance(expected, list | tuple) and expected:
         pairs = list(zip(sym.list_outputs(), expected, executor.outputs, strict=False))
     else:
-        raise ArgumentError(f"expected has {len(expected)} items for {len(sym)} outputs")
+        raise ArgumentError("expected must be a list with an array for each output, or a dict")
     for name, wanted, actual in pairs:
         assert_almost_equal(wanted, actual, rtol, atol, ("expected", name), equal_nan)
     return executor.outputs
@@ -210,11 +212,11 @@ def _require_dense(stypes: Mapping[str, str | None] | None) -> None:
 
 
 def _named(label: str, names: Sequence[str], values: Any) -> dict[str, Any]:
-    """Like `by_name`, but a list may stop early, and a dict may hold nothing else."""
+    """Like `by_name`, but a list may have any length, and a dict may hold nothing else."""
     if isinstance(values, Mapping):
         check_known(label, values, names)
     elif isinstance(values, list | tuple):
-        names = names[: len(values)]
+        values = dict(zip(names, values, strict=False))
     return by_name(label, names, values)
 
 

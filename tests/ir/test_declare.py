@@ -101,7 +101,7 @@ def test_built_in_names_are_taken(name):
 def test_the_ops_of_others_stay():
     with pytest.raises(mx.MXNetError, match="built in"):
         mx.ops.unregister("exp")
-    composite("theirs")(eval("lambda x: x", {"__name__": "another_module"}))
+    composite("theirs")(eval("lambda x: x", {}))
     with pytest.raises(mx.MXNetError, match="exists already"):
         composite("theirs")(lambda x: x)
 

@@ -51,6 +51,7 @@ def test_forward(ctx):
     assert out.dtype == np.float32
     named = {"a": A, "b": B}, {PRODUCT.list_outputs()[0]: A * B}
     assert tu.check_symbolic_forward(PRODUCT, *named, dtype="asnumpy")[0].dtype == np.float64
+    tu.check_symbolic_forward(PRODUCT, [A, B], A * B)
     with pytest.raises(AssertionError):
         tu.check_symbolic_forward(PRODUCT, [A, B], [A + B])
     with pytest.raises(ValueError, match="no argument 'c'"):

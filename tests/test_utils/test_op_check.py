@@ -243,6 +243,27 @@ def test_back_ends_differ():
     fails(op, "native back end agrees")
 
 
+def test_arrays_differ():
+    op = doubling()
+    compute = op.FCompute["cpu"]
+    op.FCompute["cpu"] = lambda inputs, *rest: compute([-x for x in inputs], *rest)
+    fails(op, "a call on arrays agrees")
+
+
+@pytest.mark.parametrize("req", ["add", "null"])
+def test_grad_req_is_taken_for_write(req, monkeypatch):
+    bind = mx.sym.Symbol.bind
+
+    def careless(self, ctx, args, grads, reqs, aux):
+        reqs = {name: "write" if given == req else given for name, given in reqs.items()}
+        return bind(self, ctx, args, grads, reqs, aux)
+
+    monkeypatch.setattr(mx.sym.Symbol, "bind", careless)
+    op = doubling()
+    op.gradient("x")(lambda grad, out, x: 2 * grad)
+    fails(op, f"grad_req='{req}'", "the gradient of 'x'")
+
+
 def test_view_that_differs_from_its_kernel():
     op = matrix_op(lambda x: x[::-1])
     op.view(lambda layout: layout)
