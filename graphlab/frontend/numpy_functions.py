@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -64,10 +64,10 @@ def reshape(
 
 
 @_exported
-def astype(kind: Kind, x: Any, dtype: Any, *, copy: bool = True) -> Any:
+def astype(kind: Kind, x: Any, dtype: Any, *, copy: bool = True, device: Any = None) -> Any:
     """The elements as another dtype. Without `copy`, `x` itself if it has that dtype."""
     same = not copy and getattr(x, "dtype", None) == np.dtype(dtype)
-    return x if same else kind._call(unary.cast, x, dtype=dtype)
+    return _on(device, x if same else kind._call(unary.cast, x, dtype=dtype))
 
 
 @_exported
@@ -95,9 +95,26 @@ def full(kind: Kind, shape: Any, fill_value: Any, dtype: Any = None, **options: 
     return kind._call(numpy_creation.full, shape, fill_value, **options)
 
 
+@_exported
+def full_like(kind: Kind, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
+    """A number, or an array that broadcasts, in the shape of `a` and by default in its dtype."""
+    device = options.pop("device", None) or options.pop("ctx", None)
+    if isinstance(fill_value, SCALARS):
+        filled = kind._call(numpy_creation.full_like, a, fill_value, dtype, **options)
+    else:
+        like = full_like(kind, a, 0, dtype)
+        stretched = kind._call(tiling.broadcast_like, fill_value, like)
+        filled = kind._call(unary.cast_like, stretched, like, **options)
+    return _on(device, filled)
+
+
+def _on(device: Any, x: Any) -> Any:
+    return x if device is None else x.as_in_context(device)
+
+
 def _filled_like(name: str, value: int) -> None:
     def function(kind: Kind, a: Any, dtype: Any = None, **options: Any) -> Any:
-        return kind._call(numpy_creation.full_like, a, value, dtype, **options)
+        return full_like(kind, a, value, dtype, **options)
 
     function.__doc__ = f"{value} in the shape of `a`, and by default in its dtype."
     NUMPY_FUNCTIONS[f"np.{name}_like"] = function
@@ -106,6 +123,31 @@ def _filled_like(name: str, value: int) -> None:
 _filled_like("zeros", 0)
 _filled_like("empty", 0)
 _filled_like("ones", 1)
+
+
+def _joining(name: str) -> None:
+    op = FUNCTIONS[f"np.{name}"]
+
+    def function(kind: Kind, arrays: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(arrays, Operand):  # as in NumPy, it is the sequence of its rows
+            _shape(name, arrays)
+        if not isinstance(arrays, Iterable) or not (parts := list(arrays)):
+            raise ArgumentTypeError(f"np.{name} takes a sequence of at least one array")
+        return kind._call(op, parts, *args, **kwargs)
+
+    function.__doc__ = op.__doc__
+    NUMPY_FUNCTIONS[f"np.{name}"] = function
+
+
+for _name in ("concatenate", "concat", "stack", "vstack", "hstack", "column_stack"):
+    _joining(_name)
+
+
+@_exported
+def repeat(kind: Kind, a: Any, repeats: Any, axis: int | None = None, **options: Any) -> Any:
+    """Each element along an axis `repeats` times: one count for all, or one for each."""
+    counts = repeats.tolist() if hasattr(repeats, "tolist") else repeats
+    return kind._call(tiling.repeat, a, counts, axis, **options)
 
 
 @_exported
@@ -186,6 +228,13 @@ def diff(
 def allclose(kind: Kind, a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:
     """Whether `isclose` holds everywhere."""
     return _np(kind, "isclose", a, b, *args, **kwargs).all()
+
+
+@_exported
+def array_equal(kind: Kind, a1: Any, a2: Any) -> bool:
+    """Whether two arrays have the same shape and the same elements."""
+    a1, a2 = _operand(kind, a1), _operand(kind, a2)
+    return _shape("array_equal", a1) == a2.shape and bool(_np(kind, "equal", a1, a2).all())
 
 
 def _at_least(rank: int) -> None:

@@ -62,6 +62,9 @@ class Convertible(Operand):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
     def __complex__(self) -> complex:
         return complex(self.item())
 

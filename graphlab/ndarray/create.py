@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -12,10 +13,11 @@ from graphlab.context import Context, array_module, cpu, gpu, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
+from graphlab.ir.op import Op
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
 from graphlab.ndarray.state import default_float
-from graphlab.ops import creation, joining, numpy_layout, unary
+from graphlab.ops import creation, joining, numpy_creation, numpy_layout, unary
 
 _A = TypeVar("_A", bound=NDArray)
 _CPU_DLPACK = 1
@@ -97,9 +99,34 @@ def asarray(
     return _copy_of(ndarray, obj, device, dtype)
 
 
-def empty(shape: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
-    """An array whose elements are not to be relied on."""
-    return full(shape, 0, ctx, dtype)
+def _classic(op: Op, *names: str) -> Callable[..., NDArray]:
+    """A function of `mx.nd` that takes `ctx` by position, among the op's parameters."""
+    signature = inspect.Signature(
+        [inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in names]
+    )
+
+    def create(*args: Any, **kwargs: Any) -> NDArray:
+        if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
+            raise ArgumentTypeError(f"{op.title}: it got too many arguments, or one of them twice")
+        pairs = (*zip(names, args, strict=False), *kwargs.items())
+        given = {name: value for name, value in pairs if value is not None}
+        if given.pop("stype", "default") != "default":
+            raise ArgumentError(f"{op.title}: arrays are dense, so stype must be 'default'")
+        result: NDArray = NDArray._call(op, **given)
+        return result
+
+    create.__name__ = create.__qualname__ = op.title
+    create.__doc__, create.__signature__ = op.__doc__, signature  # type: ignore[attr-defined]
+    return create
+
+
+zeros = empty = _classic(creation.zeros, "shape", "ctx", "dtype", "stype")
+ones = _classic(creation.ones, "shape", "ctx", "dtype")
+eye = _classic(creation.eye, "N", "M", "k", "ctx", "dtype")
+arange = _classic(
+    numpy_creation.classic_arange, "start", "stop", "step", "repeat", "infer_range", "ctx", "dtype"
+)
+linspace = _classic(numpy_creation.linspace, "start", "stop", "num", "endpoint", "ctx", "dtype")
 
 
 def full(

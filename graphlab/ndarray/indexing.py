@@ -14,6 +14,7 @@ from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ndarray.conversion import Convertible
 from graphlab.ops import indexing, numpy_layout, numpy_style, unary
 
 if TYPE_CHECKING:
@@ -38,7 +39,9 @@ def read(array: NDArray, key: Any) -> Any:
         except (IndexError, TypeError, ValueError) as error:
             raise _indexing_error(error) from None
     if not array._numpy:
-        part = _with_classic_rank(part if _is_contiguous(array, items, part) else part.copy())
+        if not _is_contiguous(array, items, part):
+            return part.copy()
+        part = _with_classic_rank(part)
     part._cut = array._value, key
     return part
 
@@ -76,7 +79,8 @@ def write(array: NDArray, key: Any, value: Any) -> None:
 
     # CuPy checks no index, and NumPy takes no float for one.
     arrays = [item for item in items if isinstance(item, Operand)]
-    if advanced and (array.context.device_type == "gpu" or any(x.dtype != INT64 for x in arrays)):
+    signed = all(np.dtype(x.dtype).kind == "i" for x in arrays)
+    if advanced and not (signed and array.context.device_type == "cpu"):
         array._assign(updated())
     else:
         array._write(change, updated, [source, *arrays])
@@ -155,7 +159,7 @@ def _flag(item: Any) -> bool | None:
 
 
 def _is_traced_mask(item: Any) -> bool:
-    return isinstance(item, Operand) and item.dtype == BOOL and item._is_traced
+    return isinstance(item, Convertible) and item.dtype == BOOL and item._is_traced
 
 
 def _masked(array: NDArray, mask: NDArray, source: NDArray) -> NDArray:
@@ -170,7 +174,7 @@ def _masked(array: NDArray, mask: NDArray, source: NDArray) -> NDArray:
 
 
 def _check_mask(mask: tuple[int, ...], axes: tuple[int, ...]) -> None:
-    if mask != axes or not mask:
+    if mask != axes:
         raise IndexingError(f"a mask of shape {mask} does not fit axes of the sizes {axes}")
 
 
@@ -185,6 +189,8 @@ def _without_masks(array: NDArray, items: tuple[Any, ...]) -> tuple[Any, ...]:
     result: list[Any] = []
     axis = 0
     for item, is_mask, width in zip(items, masks, widths, strict=True):
+        if is_mask and not width:
+            raise IndexingError("True and False can be an index only on their own")
         if is_mask:
             _check_mask(item.shape, array.shape[axis : axis + width])
         result += item.nonzero() if is_mask else [item]
@@ -198,6 +204,8 @@ def _index_array(item: Any) -> Any:
             "the shape of what a traced mask selects is not known: use mx.np.where(mask, x, 0)"
         )
     if isinstance(item, Operand):
+        if not isinstance(item, Convertible):
+            raise IndexingError("a Symbol cannot index an array")
         return item.asnumpy() if item.dtype == BOOL else item
     try:
         index = np.array(item)
@@ -205,4 +213,4 @@ def _index_array(item: Any) -> Any:
         raise IndexingError(f"an index array must be rectangular: {error}") from None
     if index.dtype.kind not in "biu" and index.size:
         raise IndexingError(f"an index array holds integers or booleans, not {index.dtype}")
-    return index if index.dtype == BOOL else index.astype(INT64)
+    return index if index.dtype in (BOOL, np.uint64) else index.astype(INT64)

@@ -22,6 +22,7 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     elementary,
     gather,
     gradient_control,
+    images,
     indexing,
     joining,
     layout,

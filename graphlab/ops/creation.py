@@ -80,6 +80,9 @@ def scalar_like(like: Value, *, value: Scalar, widen: bool = False) -> Value:
     return scalar(value=value, dtype=_weak_type(like.dtype, value=value, widen=widen))
 
 
+scalar_like.title = "a Python number"
+
+
 @primitive(
     "_gl_range",
     shape=lambda solver, *, start, stop: (stop - start,),
@@ -163,3 +166,19 @@ def zeros_like(data: Value) -> Value:
 def ones_like(data: Value) -> Value:
     """Ones with the shape and dtype of `data`."""
     return scalar(value=1, dtype=data.dtype).broadcast_to(data.shape)
+
+
+_MEASURE = {"dtypes": lambda data: INT64, "constant": True, "samples": [sample((2, 3))]}
+
+
+@composite("size_array", **_MEASURE)
+def size_array(data: Value) -> Value:
+    """The number of elements, in a vector."""
+    return scalar(value=data.size, dtype=INT64).reshape((1,))
+
+
+@composite("shape_array", **_MEASURE)
+def shape_array(data: Value) -> Value:
+    """The shape, as a vector."""
+    axes = integer_range(start=0, stop=data.ndim)
+    return sum((axes.equal(i).astype(INT64) * n for i, n in enumerate(data.shape)), start=axes * 0)

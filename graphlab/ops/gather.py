@@ -131,6 +131,8 @@ def as_index(index: Value, size: Size, mode: str = "raise") -> Value:
         wide = index.astype(FLOAT64)
         huge = scalar(value=2.0**62, dtype=FLOAT64)
         index = where(wide.equal(wide), clamp(wide, -(2.0**62), 2.0**62), huge)
+    elif index.dtype == np.uint64:
+        index = clamp(index, 0, 2**62)
     index = index.astype(INT64)
     if mode == "wrap":
         return remainder.with_scalar(index, scalar=size)

@@ -16,7 +16,7 @@ from graphlab.ops.creation import band, given_type, integer_range, scalar
 from graphlab.ops.elementary import floor
 from graphlab.ops.logic import where
 
-_CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx"], "constant": True}
+_CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx", "order"], "constant": True}
 
 
 @composite(
@@ -44,6 +44,7 @@ def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
 
 @composite(
     "_npi_full_like",
+    paths=[],
     ranks=same_rank,
     dtypes=Promoting(lambda a, *, dtype, **_: a if dtype is None else dtype),
     constant=True,

@@ -50,6 +50,13 @@ def _ufunc_options(name: str) -> dict[str, Any]:
     }
 
 
+def _compare_across_signs(ufunc: np.ufunc, op: Op, *operands: Value) -> Value:
+    """No dtype holds both uint64 and a signed integer, but a negative one settles the matter."""
+    (signed,) = (x for x in operands if x.dtype.kind == "i")
+    settled = scalar(value=bool(ufunc(*[x is not signed for x in operands])), dtype=BOOL)
+    return logic.where(signed < 0, settled, op(*[x.astype(np.dtype("uint64")) for x in operands]))
+
+
 def _twin(name: str, op: Op, on_bools: Callable[..., Value] | None = None) -> Op:
     """Declare `np.NAME`, which casts as NumPy does and then calls `op`."""
 
@@ -58,7 +65,9 @@ def _twin(name: str, op: Op, on_bools: Callable[..., Value] | None = None) -> Op
         *taken, _ = _resolve(getattr(np, name), *[x.dtype for x in operands])
         if name.startswith("logical"):
             taken = [BOOL] * len(taken)
-        common = np.result_type(*taken)
+        if len(set(taken)) > 1:
+            return _compare_across_signs(getattr(np, name), op, *operands)
+        common = taken[0]
         function = on_bools if on_bools and common == BOOL else op
         return function(*[x.astype(common) for x in operands])
 
@@ -137,10 +146,12 @@ def around(a: Value, *, decimals: int = 0) -> Value:
     """The nearest number with so many decimals. Ties go to the even digit."""
     if decimals >= 0 and not is_inexact(a.dtype):
         return a
-    x, scale = a if is_inexact(a.dtype) else a.astype(FLOAT64), 10.0 ** min(abs(decimals), 308)
     if decimals == 0:
-        return _rint(x)
-    return (_rint(x * scale) / scale if decimals > 0 else _rint(x / scale) * scale).astype(a.dtype)
+        return _rint(a)
+    x, scale = a.astype(np.result_type(a.dtype, FLOAT64)), 10.0 ** min(abs(decimals), 308)
+    rounded = _rint(x * scale) / scale if decimals > 0 else _rint(x / scale) * scale
+    # What overflows on the way is too large to have such digits.
+    return logic.where(unary.absolute(rounded) < np.inf, rounded, x).astype(a.dtype)
 
 
 @composite(

@@ -115,7 +115,7 @@ def topk(
     return values if ret_typ == "value" else [*values, top.astype(dtype)]
 
 
-def _declare_search(name: str, meaning: str, extreme: Op) -> None:
+def _declare_search(name: str, meaning: str, extreme: Op) -> Op:
     options: dict[str, Any] = {
         "constant": True,
         "samples": [sample((2, 5)), sample((3, 2), axis=0, keepdims=True)],
@@ -137,9 +137,17 @@ def _declare_search(name: str, meaning: str, extreme: Op) -> None:
         first = search(data, axis=axis, keepdims=keepdims)
         return first.reshape(at_least_1d(first.shape)).astype(data.dtype)
 
+    return classic
 
-_declare_search("argmax", "largest", reduce_max)
+
+argmax = _declare_search("argmax", "largest", reduce_max)
 _declare_search("argmin", "smallest", reduce_min)
+
+
+@composite("argmax_channel", dtypes=REALS, constant=True, samples=[sample((2, 3))])
+def argmax_channel(data: Value) -> Value:
+    """`argmax` along axis 1."""
+    return argmax(data, axis=1)
 
 
 def _searched_shape(solver: Solver, a: Shape, v: Shape) -> Shape:

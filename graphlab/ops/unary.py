@@ -67,7 +67,13 @@ negative = unary("negative", "-x", np.negative, lambda g, y, x: -g, dtypes=NUMBE
 square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), dtypes=NUMBERS)
 sign = _signed("sign", "x / |x|, or 0 if x is 0", np.sign, _sign_chain, dtypes=NUMBERS)
 absolute = _signed("abs", "|x|", np.absolute, _absolute_chain, dtypes=RealType(NUMBERS))
-relu = _signed("relu", "max(x, 0)", lambda x: np.maximum(x, 0), lambda g, y, x: mask(y > 0, g))
+relu = _signed(
+    "relu",
+    "max(x, 0)",
+    lambda x: np.maximum(x, 0),
+    lambda g, y, x: mask(y > 0, g),
+    paths=["relu", "npx.relu"],
+)
 reciprocal = unary("reciprocal", "1 / x", lambda x: 1 / x, lambda g, y, x: -g * y * y, nonzero)
 sqrt = _on_positives("sqrt", "The square root of x", np.sqrt, lambda g, y, x: g / (2 * y))
 rsqrt = _on_positives(
@@ -87,7 +93,11 @@ sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
 cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
 tanh = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * (1 - y * y))
 sigmoid = _real(
-    "sigmoid", "1 / (1 + e**-x)", lambda x: 1 / (1 + np.exp(-x)), lambda g, y, x: g * (y * (1 - y))
+    "sigmoid",
+    "1 / (1 + e**-x)",
+    lambda x: 1 / (1 + np.exp(-x)),
+    lambda g, y, x: g * (y * (1 - y)),
+    paths=["sigmoid", "npx.sigmoid"],
 )
 softrelu = _real("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
 softsign = _real(

@@ -103,6 +103,26 @@ def test_out(xp):
         xp.exp(x, out=x[0])
 
 
+def test_classic_creation_takes_the_context_by_position():
+    made = mx.nd.zeros(2, mx.cpu(1), "int8"), mx.nd.eye(2, 0, 0, mx.cpu(1), "int8")
+    assert {(x.context, x.dtype) for x in made} == {(mx.cpu(1), np.int8)}
+    with pytest.raises(mx.MXNetError, match="dense"):
+        mx.nd.zeros(2, stype="csr")
+
+
+def test_the_rarer_classic_methods():
+    x = mx.nd.array([[1, np.nan, 3], [4, 6, 5]])
+    assert (x.shape_array().tolist(), x.size_array().tolist()) == ([2, 3], [6])
+    assert (x.nansum().item(), x.nanprod().item(), x[1:].argmax_channel().item()) == (19, 360, 1)
+    np.testing.assert_allclose(x[1].softmin(), (-x[1]).softmax())
+    for mode in ("constant", "edge", "reflect"):
+        expected = np.pad(x.asnumpy(), [(0, 1), (2, 1)], mode)
+        np.testing.assert_array_equal(x.pad(mode, (0, 1, 2, 1)), expected)
+    image = mx.nd.arange(16).reshape(1, 8, 1, 2)
+    assert image.depth_to_space(2)[0, 0].tolist() == [[0, 4, 1, 5], [8, 12, 9, 13]]
+    assert image.depth_to_space(2).space_to_depth(2).tolist() == image.tolist()
+
+
 def test_classic_comparisons_keep_the_dtype():
     x = mx.nd.array([1, 2, 3])
     assert (x >= 2).dtype is np.float32

@@ -104,13 +104,14 @@ ON_SYMBOLS_TOO = [
     "x[0, 0] * np.full(4, 0.1, 'f8'), x[0, :, :3] + np.identity(3), x[0] * np.eye(3, 4, 1)",
 ]
 NEED_SHAPES = [
+    "np.concatenate(x), np.stack(x, axis=1), np.full_like(x > 0, x[0]), np.array_equal(X, X[0])",
     "*np.unstack(x, axis=1), np.atleast_2d(x[0, 0]), np.atleast_1d(x.sum()), np.full(4, x[0, 0])",
     "np.array([[x[0, 0, 0], 1], [2, 3]]), np.asarray(x), x + [1, 2, 3, 4], np.take(x, [[1, 2]])",
 ]
 
 
 def run(expressions, xp, x):
-    return eval(f"[{expressions}]", {"np": xp, "x": x})
+    return eval(f"[{expressions}]", {"np": xp, "x": x, "X": X})
 
 
 @pytest.mark.parametrize("expressions", ON_SYMBOLS_TOO + NEED_SHAPES)
@@ -149,6 +150,21 @@ def test_python_numbers_keep_their_value():
     assert [(small.as_nd_ndarray() == v).item() for v in (44, 44.5, 300)] == [1, 0, 0]
     with pytest.raises(mx.MXNetError, match="300 is out of range for uint8"):
         small + 300
+
+
+def test_extreme_values():
+    signed, unsigned = np.array([[-1], [2**62], [0]]), np.array([2**62 + 1, 2**64 - 1, 0], "uint64")
+    for name in ("equal", "not_equal", "less", "greater_equal"):
+        check_ufunc(name, signed, unsigned)
+        check_ufunc(name, unsigned, signed)
+    assert mx.np.round(np.array([1e300, 2.5]), 20).tolist() == [1e300, 2.5]
+    assert mx.np.round(np.float16(1000), 2) == 1000
+    with pytest.raises(IndexError):
+        mx.np.ones(2)[unsigned[1:]]
+
+
+def test_repeat_takes_an_array_of_counts():
+    assert mx.np.repeat([1, 2], mx.np.asarray([0, 2])).tolist() == [2, 2]
 
 
 def test_descending_sorts_are_stable():

@@ -24,6 +24,7 @@ _ACTIVATIONS = {
 
 @composite(
     "Activation",
+    paths=["Activation", "npx.activation"],
     ranks=same_rank,
     dtypes=FLOATS,
     inplace={"data": 0},
@@ -46,6 +47,7 @@ def _softmax_op(
 
     @composite(
         name,
+        paths=[name, f"npx.{name}"],
         ranks=same_rank,
         dtypes=FLOATS,
         doc=f"{doc} along `axis`, where x is `data / temperature`. It does not overflow.",
@@ -84,3 +86,9 @@ log_softmax = _softmax_op(
     lambda x, axes: x - log(reduce_sum(exp(x), axes=axes)),
     lambda g, y, axes: g - exp(y) * reduce_sum(g, axes=axes),
 )
+
+
+@composite("softmin", ranks=same_rank, dtypes=FLOATS, samples=[sample((3, 4))])
+def softmin(data: Value, *, axis: int = -1, temperature: float | None = None) -> Value:
+    """`softmax` of `-data`."""
+    return softmax(-data, axis=axis, temperature=temperature)
