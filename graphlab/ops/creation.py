@@ -21,12 +21,9 @@ from graphlab.ops.views import toeplitz
 
 def number(value: Scalar, dtype: DType) -> np.generic:
     """The value as an element of `dtype`. As in MXNet, integers truncate and wrap."""
-    element: np.generic
     if dtype.kind in "iu":
-        element = np.uint64(int(cast(float, value)) % 2**64).astype(dtype)
-    else:
-        element = dtype.type(value)
-    return element
+        return cast(np.generic, np.uint64(int(cast(float, value)) % 2**64).astype(dtype))
+    return cast(np.generic, dtype.type(value))
 
 
 def check_number(value: Scalar, dtype: DType) -> DType:
