@@ -154,3 +154,7 @@ def assign(data: Value, value: Value, *arrays: Value, key: Key) -> Value:
     place = {"shape": data.shape, "start": selection.start, "step": selection.step}
     inside = embed(scalar(value=1, dtype=BOOL).broadcast_to(selection.count), **place)
     return where(inside, embed(value, **place), data)
+
+
+# Errors speak of what the user wrote.
+index.title, assign.title = "indexing", "assignment to an array"

@@ -207,3 +207,8 @@ def test_symbols_index_with_named_sizes(backend):
     data = numbered((4, 3))
     (result,) = y.eval(x=mx.nd.array(data), rows=mx.nd.array([0, 0], dtype="int64"))
     np.testing.assert_array_equal(result, data[-1, None, ::-1] + data[[0, 0]])
+
+
+def test_errors_name_what_the_user_wrote():
+    with pytest.raises(IndexingError, match=r"^indexing: the index 5 is out of range"):
+        mx.np.ones(2)[[5]]
