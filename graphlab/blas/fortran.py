@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import abc
 import math
+import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,18 +61,9 @@ class Fortran(Library):
 
         A str is a character, an int an integer and a float a scalar of `dtype`.
         """
-
-        def encode(argument: Any) -> Argument:
-            if isinstance(argument, np.ndarray | Info):
-                return argument
-            if isinstance(argument, str):
-                return argument.encode()
-            if isinstance(argument, int) and argument > _MAX_INT:
-                raise ShapeError(f"BLAS takes sizes up to {_MAX_INT}, not {argument}")
-            return np.array(argument, np.int32 if isinstance(argument, int) else dtype).tobytes()
-
+        encoded = [a if isinstance(a, (np.ndarray, Info)) else _encode(a, dtype) for a in arguments]
         if 0 not in batch:
-            self._call(_PREFIXES[dtype.char] + name, batch, [encode(a) for a in arguments])
+            self._call(_PREFIXES[dtype.char] + name, batch, encoded)
 
     def matrix(self, X: Array, batch: tuple[int, ...]) -> tuple[Array, int, bool]:
         """An input over `batch`, its leading dimension, and whether it is stored transposed."""
@@ -166,6 +158,16 @@ class Fortran(Library):
             self.fill(C, 0)
         elif factor != 1:
             self.map(np.multiply, C, C, self.constant(np.array(factor, C.dtype)))
+
+
+def _encode(scalar: str | float, dtype: np.dtype[Any]) -> bytes:
+    if isinstance(scalar, str):
+        return scalar.encode()
+    if not isinstance(scalar, int):
+        return np.array(scalar, dtype).tobytes()
+    if scalar > _MAX_INT:
+        raise ShapeError(f"BLAS takes sizes up to {_MAX_INT}, not {scalar}")
+    return scalar.to_bytes(4, sys.byteorder, signed=True)
 
 
 def _leading_dimension(X: Array) -> int:

@@ -44,13 +44,17 @@ class Immediate(Fortran):
         pointers: list[Any] = list(arguments)
         arrays = []
         for position, argument in enumerate(arguments):
+            if type(argument) is bytes:
+                continue
             if isinstance(argument, Info):
                 pointers[position], template = ctypes.addressof(info), argument.template
             elif isinstance(argument, np.ndarray):
                 arrays.append((position, argument.ctypes.data, argument.strides))
         for index in itertools.product(*map(range, batch)):
             for position, start, strides in arrays:
-                pointers[position] = start + sum(map(operator.mul, index, strides))
+                pointers[position] = (
+                    start + sum(map(operator.mul, index, strides)) if batch else start
+                )
             function(*pointers)
             if info.value:
                 raise failure(template, index, info.value)
