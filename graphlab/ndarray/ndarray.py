@@ -422,7 +422,7 @@ class NDArray(Convertible):
                 results = tape.run(recipe, values, recording, options.get("share", False))
         arrays = [cls(result, ctx) for result in results]
         if targets:
-            _check_targets(targets, results)
+            _check_targets(op, targets, results)
             for target, array in zip(targets, arrays, strict=True):
                 target._assign(array)
             return out
@@ -488,13 +488,13 @@ def waitall() -> None:
             array_module(gpu(device)).cuda.Device(device).synchronize()
 
 
-def _check_targets(targets: Sequence[NDArray], results: Sequence[Value]) -> None:
+def _check_targets(op: Op, targets: Sequence[NDArray], results: Sequence[Value]) -> None:
     if len(targets) != len(results):
         raise ArgumentTypeError(f"out has {len(targets)} arrays for {len(results)} results")
     for target, result in zip(targets, results, strict=True):
         if target.shape != result.shape:
             raise ShapeError(f"the result has shape {result.shape}, but out has {target.shape}")
-        if target._numpy:
+        if target._numpy and op is not FUNCTIONS["np.dot"]:  # which never casts, as in NumPy
             _check_cast(result, target)
         elif target.dtype != result.dtype:
             raise DTypeError(
