@@ -1,3 +1,3 @@
 """Layers of neural networks."""
 
-from graphlab.ops.nn import activation, dense  # noqa: F401
+from graphlab.ops.nn import activation, convolution, dense, pooling  # noqa: F401

@@ -1,0 +1,106 @@
+"""Adding a border to an array, and cutting one off."""
+
+from typing import Literal
+
+from graphlab.blas import Library
+from graphlab.context import Buffer
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.declare import composite, library_call
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.samples import sample
+from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import check_number, number
+from graphlab.ops.joining import concat
+from graphlab.ops.scans import flip
+from graphlab.ops.views import embed, narrow, replace_axis, window
+
+
+@library_call(
+    "_gl_border",
+    ranks=same_rank,
+    dtypes=lambda data, *, value: check_number(value, data),
+    flops="0",
+    samples=[sample((2, 3), shape=(3, 6), start=(0, 2), value=1.5)],
+)
+def _border(
+    lib: Library, out: Buffer, data: Buffer, *, shape: Shape, start: Shape, value: float
+) -> None:
+    """An array of `shape` that holds `data` from `start` on, and `value` around it."""
+    ends = [first + size for first, size in zip(start, data.shape, strict=True)]
+    lib.fill(out, number(value, out.dtype).item())
+    lib.copy(data, out[(*map(slice, start, ends), ...)])
+
+
+@_border.shape
+def _border_shape(solver: Solver, data: Shape, *, shape: Shape, start: Shape) -> Shape:
+    attrs = {"shape": shape, "start": start, "step": (1,) * len(data)}
+    return embed.FInferShape(solver, [data], attrs)[0]
+
+
+@_border.gradient("data")
+def _border_gradient(grad: Value, out: Value, data: Value, *, start: Shape) -> Value:
+    return window(grad, start=start, count=data.shape, step=(1,) * data.ndim)
+
+
+def bordered(x: Value, before: Shape, after: Shape, value: float = 0.0) -> Value:
+    """`x` with a constant border of these widths on its last axes."""
+    start, end = ((0,) * (x.ndim - len(widths)) + widths for widths in (before, after))
+    shape = tuple(a + n + b for a, n, b in zip(start, x.shape, end, strict=True))
+    return x if shape == x.shape else _border(x, shape=shape, start=start, value=value)
+
+
+@composite(
+    "Pad",
+    aliases=["pad"],
+    paths=["pad", "Pad"],
+    ranks=lambda ranks, *, pad_width: [len(pad_width) // 2] * 2,
+    dtypes=ALL_TYPES,
+    samples=[
+        sample((1, 2, 3, 3), mode=mode, pad_width=(0, 0, 0, 0, 2, 1, 0, 2), constant_value=0.5)
+        for mode in ("constant", "edge", "reflect")
+    ],
+)
+def pad(
+    data: Value,
+    *,
+    mode: Literal["constant", "edge", "reflect"],
+    pad_width: Shape,
+    constant_value: float = 0.0,
+) -> Value:
+    """`data` with a border. `pad_width` is (before axis 0, after axis 0, before axis 1, ...).
+
+    The border holds `constant_value`, repeats the edge, or mirrors what lies behind the edge.
+    """
+    if mode == "constant":
+        return bordered(data, pad_width[::2], pad_width[1::2], constant_value)
+    for axis, size in enumerate(data.shape):
+        before, after = pad_width[2 * axis : 2 * axis + 2]
+        if not (before or after):
+            continue
+        if mode == "edge":
+            head, tail = (
+                narrow(data, axis, at, 1).broadcast_to(replace_axis(data.shape, axis, width))
+                for at, width in [(0, before), (size - 1, after)]
+            )
+        else:
+            head = flip(narrow(data, axis, 1, before), axis)
+            tail = flip(narrow(data, axis, size - 1 - after, after), axis)
+        data = concat(head, data, tail, dim=axis)
+    return data
+
+
+@pad.shape
+def _pad_shape(solver: Solver, data: Shape, *, mode: str, pad_width: Shape) -> Shape:
+    if len(pad_width) != 2 * len(data):
+        raise ShapeError(f"pad_width must hold two widths for each of the {len(data)} axes")
+    for index, width in enumerate(pad_width):
+        if not dims.names_in(width) and width < 0:
+            raise ArgumentError(f"pad_width cannot hold a negative width, as {pad_width} does")
+        if width and mode != "constant":
+            reason = f"the size that mode {mode!r} reads must not exceed axis {index // 2}"
+            solver.at_most(1 if mode == "edge" else width + 1, data[index // 2], reason)
+    return tuple(size + pad_width[2 * i] + pad_width[2 * i + 1] for i, size in enumerate(data))

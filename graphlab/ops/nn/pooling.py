@@ -1,0 +1,167 @@
+"""Pooling in 1, 2 and 3 dimensions."""
+
+import math
+from typing import Any, Literal
+
+from graphlab.errors import ArgumentError
+from graphlab.ir import dims
+from graphlab.ir.declare import composite
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import positive, sample
+from graphlab.ir.shape_rules import Ranks, same_rank
+from graphlab.ir.solver import Checker, Solver
+from graphlab.ir.value import Value
+from graphlab.ops.creation import integer_range, scalar_like
+from graphlab.ops.elementary import clamp
+from graphlab.ops.gather import positions
+from graphlab.ops.logic import mask, where
+from graphlab.ops.nn.padding import bordered
+from graphlab.ops.nn.windows import (
+    AxisOrder,
+    Windows,
+    channels_first,
+    per_axis,
+    permuted,
+    undone,
+    windows,
+)
+from graphlab.ops.reduce import reduce_max, reduce_mean, reduce_min, reduce_sum
+from graphlab.ops.unary import absolute, cast_like, sign
+
+
+@composite(
+    "_gl_first_max", ranks=same_rank, dtypes=FLOATS, samples=[sample((2, 3, 4), axes=(1, 2))]
+)
+def _first_max(data: Value, *, axes: Axes) -> Value:
+    """The maximum over `axes`. Of elements that tie, the first gets all of the gradient."""
+    return reduce_max(data, axes=axes)
+
+
+@_first_max.gradient("data")
+def _first_max_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
+    shape = tuple(size if axis in axes else 1 for axis, size in enumerate(data.shape))
+    count = math.prod(shape)
+    place = integer_range(start=0, stop=count).astype(as_dtype("int32")).reshape(shape)
+    is_maximal = data.equal(out) | data.not_equal(data)
+    first = reduce_min(where(is_maximal, place, scalar_like(place, value=count)), axes=axes)
+    return mask(place.equal(first), grad)
+
+
+def _reduced(x: Value, axes: Axes, pool_type: str, p: int | None) -> Value:
+    if pool_type == "max":
+        return _first_max(x, axes=axes)
+    if pool_type != "lp" or p == 1:
+        return reduce_sum(x, axes=axes)
+    assert p
+    total = reduce_sum(x**p, axes=axes)
+    # The root has no slope at 0, where the sign makes both the result and its gradient 0.
+    magnitude = where(total.equal(0), scalar_like(total, value=1), absolute(total))
+    return sign(total) * magnitude ** (1 / p)
+
+
+def _geometry(
+    solver: Solver, space: Shape, kernel: Axes, stride: Axes, pad: Axes, convention: str
+) -> tuple[Windows, Axes]:
+    """The windows over the padded data, and the padding."""
+    rank = len(per_axis("kernel", kernel, len(kernel), 1))
+    stride, pad = per_axis("stride", stride, rank, 1), per_axis("pad", pad, rank, 0)
+    if convention == "same" and any(pad):
+        raise ArgumentError(f"the convention 'same' takes no pad, but it is {pad}")
+    count = []
+    for size, k, step, margin in zip(space, kernel, stride, pad, strict=True):
+        reach, padded = 1 if convention == "same" else k, size + 2 * margin
+        solver.at_most(reach, padded, "the kernel must not exceed the padded data")
+        count.append((padded - reach + (step - 1) * (convention == "full")) // step + 1)
+    return Windows(kernel, tuple(count), stride, (1,) * rank), pad
+
+
+def _population(grid: Windows, like: Value, first: Shape, stop: Shape) -> Value:
+    """How many elements of each window lie in the box from `first` up to `stop`; at least 1."""
+    total = scalar_like(like, value=1)
+    for axis, (k, step, low, high) in enumerate(
+        zip(grid.kernel, grid.stride, first, stop, strict=True)
+    ):
+        start = positions(grid.count, axis) * step
+        inside = clamp(start + k, low, high) - clamp(start, low, high)
+        total = total * cast_like(clamp(inside, 1, k), like)
+    return total
+
+
+def _ranks(ranks: Ranks, *, kernel: Axes, global_pool: bool) -> Ranks:
+    return same_rank(ranks) if global_pool or not kernel else [len(kernel) + 2] * 2
+
+
+@composite(
+    "Pooling",
+    aliases=["Pooling_v1"],
+    paths=["Pooling", "Pooling_v1", "npx.pooling"],
+    ranks=_ranks,
+    dtypes=FLOATS,
+    ignored=["cudnn_off"],
+    samples=[
+        sample((2, 2, 4, 3), kernel=(3, 2), stride=(2, 1), pad=(1, 0)),
+        sample((2, 1, 6), kernel=3, stride=2, pad=1, pool_type="avg", pooling_convention="full"),
+        sample(positive((1, 5, 2)), kernel=2, pool_type="lp", p_value=3, layout="NWC"),
+        sample((2, 2, 3, 2), global_pool=True),
+    ],
+)
+def pooling(
+    data: Value,
+    *,
+    kernel: Axes = (),
+    pool_type: Literal["max", "avg", "sum", "lp"] = "max",
+    global_pool: bool = False,
+    pooling_convention: Literal["valid", "full", "same"] = "valid",
+    stride: Axes = (),
+    pad: Axes = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: AxisOrder = None,
+) -> Value:
+    """The maximum, mean, sum or `p_value`-th root of the sum of powers of each window.
+
+    `data` is (batch, channels, *space), unless `layout` says otherwise. `global_pool` takes all of
+    space as one window. A size n becomes (n + 2 pad - kernel) / stride + 1, rounded down under the
+    convention "valid" and up under "full"; "same" gives n / stride, rounded up. A mean counts the
+    padding unless `count_include_pad` is false, but never what hangs over it. Of maxima that tie,
+    the first gets the gradient.
+    """
+    order = channels_first("data", data.ndim, layout)
+    x, axes = data.transpose(order), tuple(range(2, data.ndim))
+    if x.dtype == FLOAT16:
+        x = x.astype(FLOAT32)
+    if global_pool:
+        is_mean = pool_type == "avg"
+        y = reduce_mean(x, axes=axes) if is_mean else _reduced(x, axes, pool_type, p_value)
+        return y.transpose(undone(order)).astype(data.dtype)
+    grid, pad = _geometry(Checker(), x.shape[2:], kernel, stride, pad, pooling_convention)
+    ends = tuple(margin + size for margin, size in zip(pad, x.shape[2:], strict=True))
+    after = tuple(dims.maximum(0, n - end) for n, end in zip(grid.extent, ends, strict=True))
+    padded = bordered(x, pad, after, -math.inf if pool_type == "max" else 0.0)
+    parts = windows(padded, kernel=kernel, count=grid.count, stride=grid.stride)
+    y = _reduced(parts, axes, pool_type, p_value).reshape((*x.shape[:2], *grid.count))
+    if pool_type == "avg":
+        if count_include_pad is False:
+            y = y / _population(grid, y, pad, ends)
+        elif pooling_convention == "valid":
+            y = y / math.prod(kernel)
+        else:
+            outer = tuple(end + margin for end, margin in zip(ends, pad, strict=True))
+            y = y / _population(grid, y, (0,) * len(pad), outer)
+    return y.transpose(undone(order)).astype(data.dtype)
+
+
+@pooling.shape
+def _shape(solver: Solver, data: Shape, *, global_pool: bool, kernel: Axes, **attrs: Any) -> Shape:
+    if attrs["pool_type"] == "lp" and (attrs["p_value"] or 0) < 1:
+        raise ArgumentError(f"lp pooling needs a p_value of at least 1, not {attrs['p_value']}")
+    order = channels_first("data", len(data), attrs["layout"], None if global_pool else kernel)
+    batch, channels, *space = permuted(data, order)
+    if global_pool:
+        count = (1,) * len(space)
+    else:
+        steps = attrs["stride"], attrs["pad"], attrs["pooling_convention"]
+        count = _geometry(solver, tuple(space), kernel, *steps)[0].count
+    return permuted((batch, channels, *count), undone(order))
