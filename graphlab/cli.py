@@ -155,7 +155,9 @@ def _model_options(parser: ArgumentParser) -> None:
 class _Collect(argparse.Action):
     """Gathers pairs into a dict."""
 
-    def __call__(self, parser: ArgumentParser, args: Namespace, pair: Any, *_: Any) -> None:  # type: ignore[override]
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, pair: Any, *_: Any, **__: Any
+    ) -> None:
         found = getattr(args, self.dest) or {}
         if pair[0] in found:
             parser.error(f"{pair[0]!r} is given twice")

@@ -123,6 +123,8 @@ def _workspace(step: Step, places: Places) -> Size:
         with contextlib.suppress(ValueError):  # too small for the op, or too large for BLAS
             measured.append(_dry_run(step, places, point))
             points.append(point)
+    if not points:
+        raise ShapeError(f"{step.nodes[0].origin}: to find its workspace, give numbers for sizes")
     if not any(measured):
         return 0
     from scipy.optimize import nnls  # slow to import

@@ -1,5 +1,6 @@
 """Tables for a terminal."""
 
+import unicodedata
 from collections.abc import Sequence
 
 
@@ -8,9 +9,18 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def columns(text: str) -> int:
+    """The width in a terminal, where an accent takes no column and an ideograph two."""
+    letters = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in letters)
+
+
 def format_table(rows: Sequence[Sequence[str]], alignments: str) -> str:
     """Rows in columns, each aligned as its character in `alignments` says: "<" or ">"."""
     cells = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    formats = [f"{side}{width}" for side, width in zip(alignments, widths, strict=False)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
+    widths = [max(map(columns, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, side: str, width: int) -> str:
+        return format(cell, f"{side}{width + len(cell) - columns(cell)}")
+
+    return "\n".join("  ".join(map(padded, row, alignments, widths)).rstrip() for row in cells)

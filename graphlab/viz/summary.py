@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
-from graphlab.formats.table import printable
+from graphlab.formats.table import columns, printable
 from graphlab.ir.dims import Dim
 from graphlab.ir.graph import Node
 from graphlab.passes.infer import ShapeInference
@@ -65,7 +65,7 @@ def print_summary(
         try:
             lines += _totals("Training step", cost_of(outputs, shapes, is_train=True), limit)
         except GradientError as error:
-            lines.append(f"Training step: none, because of {error}")
+            lines.append(f"Training step: not counted ({error})")
     print("\n".join(map(printable, lines)))
 
 
@@ -108,7 +108,7 @@ def _line(cells: Sequence[str], starts: Sequence[int]) -> str:
     """A cell that is too long pushes the next one along: a formula must not be cut."""
     line = ""
     for cell, start in zip(cells, starts, strict=True):
-        line = f"{line}{'  ' * bool(line)}".ljust(start) + printable(cell)
+        line += " " * max(start - columns(line), 2 * bool(line)) + printable(cell)
     return line.rstrip()
 
 

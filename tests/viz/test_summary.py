@@ -68,6 +68,18 @@ def test_names_are_whole_and_only_text(summary):
     assert "é" * 70 + r"\x1b[2J\n(exp)  (2,)" in text
 
 
+@pytest.mark.parametrize(("name", "width"), [("e\u0301", 1), ("層層", 4)])
+def test_columns_line_up_in_a_terminal(summary, name, width):
+    text = summary(S.exp(S.var("x", shape=(2,)), name=name), positions=[20, 40, 48, 80])
+    assert f"{name}(exp){' ' * (15 - width)}(2,)" in text
+
+
+def test_a_graph_without_a_gradient(summary):
+    text = summary(S.linalg.geqrf(S.var("A"))[0], {"A": (3, 3)})
+    assert "Inference:\n  flops        36\n" in text
+    assert "Training step: not counted" in text
+
+
 @pytest.mark.parametrize(
     ("args", "options", "message"),
     [
