@@ -156,7 +156,7 @@ class _Collect(argparse.Action):
     """Gathers pairs into a dict."""
 
     def __call__(
-        self, parser: ArgumentParser, args: Namespace, pair: Any, *_: Any, **__: Any
+        self, parser: ArgumentParser, args: Namespace, pair: Any, option_string: str | None = None
     ) -> None:
         found = getattr(args, self.dest) or {}
         if pair[0] in found:

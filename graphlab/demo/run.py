@@ -41,6 +41,9 @@ def fit(executor: Executor) -> list[float]:
         progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
         return loss.item(), np.ravel([np.asarray(executor.grad_dict[n]) for n in HYPERPARAMETERS])
 
+    def advance(_: Array) -> None:
+        progress.update()
+
     start = np.log([value for value, _ in HYPERPARAMETERS.values()])
     # Within these bounds the covariance stays positive definite in float64.
     bounds = [(log - 4, log + 3) for log in start]
@@ -51,7 +54,7 @@ def fit(executor: Executor) -> list[float]:
             jac=True,
             method="L-BFGS-B",
             bounds=bounds,
-            callback=lambda _: progress.update(),
+            callback=advance,
             options={"maxiter": MAX_ITERATIONS},
         )
         objective(best.x)
