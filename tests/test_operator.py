@@ -60,6 +60,7 @@ def test_loss_head_that_infers_its_label(backend):
     )
     net = mx.sym.load_json(symbol(mx.sym.FullyConnected(mx.sym.var("x"), num_hidden=2)).tojson())
     assert (net.list_arguments()[-1], net.list_outputs()) == ("c_label", ["c_output"])
+    assert net.get_internals().list_outputs()[-2:] == ["c_label", "c_output"]
     assert net.infer_shape(x=("N", 5))[0][-1] == (mx.Dim("N"),)
     assert net.infer_shape_partial()[1] == [()]
     with pytest.raises(mx.ShapeError, match="label must match what infer_shape says"):

@@ -92,7 +92,9 @@ class Symbol(Operand):
 
     def get_internals(self) -> Self:
         """A group of every variable and every op's outputs, from which to pick by name."""
-        return type(self)([entry for node in topological(self._outputs) for entry in node.outputs])
+        nodes = topological(self._outputs)
+        visible = (n.outputs[:-1] if n.op and n.op.stateful else n.outputs for n in nodes)
+        return type(self)([entry for outputs in visible for entry in outputs])
 
     def get_children(self) -> Self | None:
         """A group of the inputs of the outputs' nodes, or None if there are none."""
