@@ -41,7 +41,7 @@ def fit(executor: Executor) -> list[float]:
         progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
         return loss.item(), np.ravel([np.asarray(executor.grad_dict[n]) for n in HYPERPARAMETERS])
 
-    def advance(_: Array) -> None:
+    def advance(xk: Array) -> None:
         progress.update()
 
     start = np.log([value for value, _ in HYPERPARAMETERS.values()])
