@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from graphlab.viz.diagram import Diagram, Group, Kind
 from graphlab.viz.dot import arrow_text, arrows, nested
-from graphlab.viz.text import BACKWARD, FILLS, INK, LINE, clipped, label_lines
+from graphlab.viz.text import BACKWARD, FAINT, FILLS, INK, LINE, clipped, label_lines
 
 _BRACKETS = {Kind.VARIABLE: ("([", "])"), Kind.RESULT: ("[[", "]]")}
 
@@ -24,6 +24,7 @@ def to_mermaid(diagram: Diagram, *, dtypes: bool = False) -> str:
                 yield f'{indent}subgraph {frames[item]}["{_escape(clipped(item.title))}"]'
                 yield from declare(item, indent + "  ")
                 yield f"{indent}end"
+                yield f"{indent}style {frames[item]} fill:none,stroke:{FAINT}"
             else:
                 left, right = _BRACKETS.get(item.kind, ("(", ")"))
                 label = "<br>".join(map(_escape, label_lines(item)))
@@ -43,4 +44,6 @@ def to_mermaid(diagram: Diagram, *, dtypes: bool = False) -> str:
 
 def _escape(text: str) -> str:
     """Mermaid reads HTML, Markdown and mathematics in labels, so punctuation becomes codes."""
+    # It finds `$$formula$$` and `fa:fa-icon` even in codes, but not across a zero-width space.
+    text = re.sub(r"\$(?=\$)|:(?=fa-)", "\\g<0>\N{ZERO WIDTH SPACE}", text)
     return re.sub(r"[^\w ,=]|(?<![^\W_])_|_(?![^\W_])", lambda m: f"#{ord(m[0])};", text) or " "

@@ -56,6 +56,8 @@ class Storage:
             place = f"∇ {self.heads[root]}"
         elif root.node.op is None:
             place = "constant" if is_constant(root) else root.node.name
+        elif root in self._bindings.outside:
+            place = "own buffer"
         else:
             return "registers"
         return place if root is entry else f"view of {place}"

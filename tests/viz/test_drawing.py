@@ -178,6 +178,11 @@ def test_names_are_text(awkward, awkward_names, tmp_path):
     assert set(awkward_names) <= decoded
 
 
+def test_mermaid_sees_no_formulas_or_icons(tmp_path):
+    text = exported(tmp_path, sym.var("$$x$$ fa:fa-car"), ".mmd").decode()
+    assert not re.search("#36;#36;|#58;fa", text)
+
+
 @given(st.lists(st.text(max_size=8), min_size=2, max_size=4))
 def test_any_names_parse(names):
     x = sym.var(names[0])
