@@ -30,9 +30,12 @@ class _Worklist(Generic[_T]):
     Variables that have the same name are one argument.
     """
 
+    _needs_known_ops = True
+
     def __init__(self, outputs: Sequence[Entry]) -> None:
         self.nodes = topological(outputs)
-        require_known_ops(self.nodes)
+        if self._needs_known_ops:
+            require_known_ops(self.nodes)
         self.variables: dict[str, list[Node]] = defaultdict(list)
         self.facts: dict[Entry, _T] = {}
         self._users: dict[Entry, list[Node]] = defaultdict(list)

@@ -13,6 +13,7 @@ from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.graph import Entry, Node, rewrite, topological
+from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Contradiction
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
@@ -136,7 +137,11 @@ class Subject:
         class Tolerant(ShapeInference):
             """Goes on past a node that fails: a broken graph is the one most worth seeing."""
 
+            _needs_known_ops = False
+
             def _visit(self, node: Node) -> bool:
+                if isinstance(node.op, MissingOp):
+                    return True
                 try:
                     return super()._visit(node)
                 except MXNetError as error:

@@ -230,7 +230,7 @@ def _telling_attrs(node: Node, attrs: Mapping[str, Any]) -> list[str]:
         key
         for key, value in attrs.items()
         if key[0] != "_"
-        and key not in ("shape", "dtype")
+        and key not in ("shape", "dtype", "body")
         and to_text(value) != to_text(node.op.defaults.get(key, ...))
     ]
     return [f"{key}={_short(attrs[key])}" for key in keys[:3]]

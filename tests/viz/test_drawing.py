@@ -102,6 +102,15 @@ def test_a_broken_graph_is_drawn(tmp_path):
     assert "2x3" in drawn.get_edge("fine", "wrong").attr["label"]
 
 
+def test_unknown_ops_are_drawn(tmp_path):
+    text = sym.sin(sym.exp(sym.var("x"), name="known"), name="odd").tojson()
+    graph = sym.load_json(text.replace('"sin"', '"Unheard"'))
+    drawn = parse(mx.viz.plot_network(graph, shape={"x": (2, 3)}).source)
+    assert "Unheard" in drawn.get_node("odd").attr["label"]
+    assert "2x3" in drawn.get_edge("known", "odd").attr["label"]
+    assert b"does not have: Unheard" in exported(tmp_path, graph, ".html", {"x": (2, 3)})
+
+
 @pytest.mark.parametrize("view", DIAGRAMS)
 def test_every_format_has_the_same_graph(executor, view, tmp_path):
     network = mx.viz.to_networkx(executor, view=view)
