@@ -5,8 +5,10 @@ Nothing here builds a `Node`, whose cycle with its outputs only the cycle collec
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +28,19 @@ if TYPE_CHECKING:
 
 _SMALL_CONSTANT = 1024
 """What does not depend on the inputs is computed once, if it has at most this many elements."""
+
+
+@functools.cache
+def _keep_freed_pages() -> None:
+    """Spare each step of a loop the page faults for memory that the last step gave back.
+
+    glibc holds on to twice the largest block that it has seen freed, up to blocks of 32 MiB
+    (see M_MMAP_THRESHOLD in mallopt(3)). This block is never touched, so it costs nothing.
+    """
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype = ctypes.c_void_p
+        libc.free(ctypes.c_void_p(libc.malloc(ctypes.c_size_t(31 << 20))))
 
 
 class Slot(Value):
@@ -48,6 +63,7 @@ class Kernels(Mode):
     """Writes down the kernel calls that ops come down to, and runs them as often as asked."""
 
     def __init__(self, ctx: Context) -> None:
+        _keep_freed_pages()
         self.ctx = ctx
         self.blank: list[Buffer] = []
         """The list before a run, which holds only constants."""
