@@ -49,7 +49,8 @@ class Op:
     Options:
         shape: a pattern such as `"(..., n, n) -> (...)"`, or a rule as for `Op.shape`.
         ranks: a rank rule (see `shape_rules`), with which ranks are also inferred backwards.
-        default_ranks: a rank rule that applies only once nothing else can be inferred.
+        default_ranks: a rank rule that applies only once nothing else can be inferred. It may
+            also take `_shapes`, which holds those of the inputs, None where unknown.
         dtypes: the types allowed when all operands share one, or a rule as for `Op.dtype`.
         inplace: for each input that an output may overwrite, that output's position.
         flops: a primitive's floating-point operations, if not one for each element of its results:
@@ -134,6 +135,12 @@ class Op:
         self._joint_gradient: Rule | None = _zero_gradient if constant else None
         self._types: dict[Any, tuple[TensorType, ...]] = {}
 
+        self.variant: Callable[[bool, Attrs], tuple[Op, Attrs] | None] | None = None
+        """For an op that depends on the mode: `f(is_train, attrs)` gives the call to make instead.
+
+        That op may take a random `key` as its first input, and gives the new values of the
+        auxiliary states after its outputs.
+        """
         self.FInplaceOption = [(self._position(name), o) for name, o in (inplace or {}).items()]
         """Pairs (input, output) that may be the same buffer."""
         self.FCompute = {d: functools.partial(compute, self, d) for d in ("cpu", "gpu")}

@@ -94,7 +94,12 @@ class Subgraph:
                 continue
             attrs, solver = node.op.complete(node.attrs), Solver()
             for rule in filter(None, (node.op.rank_rule, node.op.default_ranks)):
-                found = rule([ranks.get(e) for e in (*node.inputs, *node.outputs)], **attrs)
+                extra = (
+                    {"_shapes": [None] * len(node.inputs)} if rule is node.op.default_ranks else {}
+                )
+                found = rule(
+                    [ranks.get(e) for e in (*node.inputs, *node.outputs)], **attrs, **extra
+                )
                 pairs = zip(node.inputs, found, strict=False)
                 ranks |= {entry: rank for entry, rank in pairs if ranks.get(entry) is None}
             known = [rank for entry in node.inputs if (rank := ranks.get(entry)) is not None]
@@ -105,15 +110,17 @@ class Subgraph:
                     ranks.update(zip(node.outputs, map(len, results), strict=True))
         return [ranks[entry] for entry in self.inputs]
 
+    def rebuilt(self, step: Callable[[Node, Op, Attrs, list[Entry]], Sequence[Entry]]) -> Subgraph:
+        """The function that has `step(node, op, attrs, inputs)` in place of each node."""
+        return Subgraph(self.inputs, self._propagate(self.inputs, step, lambda entry: entry))
+
     def resolved(self, resolve: Callable[[Attrs], Attrs]) -> Subgraph:
         """The same function, with `resolve` applied to each op's parameters."""
 
         def rebuild(node: Node, op: Op, attrs: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
             return Node(op, inputs, resolve(attrs), name=node.name, origin=node.origin).outputs
 
-        if not self.names:
-            return self
-        return Subgraph(self.inputs, self._propagate(self.inputs, rebuild, lambda entry: entry))
+        return self.rebuilt(rebuild) if self.names else self
 
     def _propagate(
         self,

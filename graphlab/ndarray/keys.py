@@ -10,12 +10,9 @@ from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import ArgumentTypeError
 from graphlab.ir.dtypes import INT64
 from graphlab.ir.graph import typed_variable
-from graphlab.ir.value import TensorType
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray, common_context
-
-KEY = TensorType((2,), INT64)
-"""A key is 128 random bits."""
+from graphlab.ops.random import KEY
 
 _stream = np.random.PCG64()
 

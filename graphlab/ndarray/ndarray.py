@@ -48,7 +48,7 @@ from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ir.value import Origin, Value, current_mode
+from graphlab.ir.value import Attrs, Origin, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
 from graphlab.ndarray.conversion import Convertible
 from graphlab.ops import gradient_control, layout, unary
@@ -383,8 +383,10 @@ class NDArray(Convertible):
             operands, attrs = cls._bind(op, args, kwargs)
             options: dict[str, Any] = {"share": share}
             result = cls._invoke(op, operands, attrs, options)
-            if key and (
-                shortcut := shortcuts.learn(options["recipe"], operands, args, len(tensors))
+            if (
+                key
+                and "recipe" in options
+                and (shortcut := shortcuts.learn(options["recipe"], operands, args, len(tensors)))
             ):
                 shortcuts.known[op].put(key, shortcut)
             return result
@@ -406,6 +408,10 @@ class NDArray(Convertible):
             inputs = [x if isinstance(x, Value) else _as_value(x) for x in operands]
             results = op.all(*inputs, **attrs)
             return results[0] if len(results) == 1 else list(results)
+        if op.variant:
+            options = dict(options)  # what is learned about this call must not serve the other mode
+            if call := op.variant(state.is_training(), attrs):
+                return cls._invoke_variant(op, call, operands, attrs, out)
         if names := dims.names_in(tuple(attrs.values())):
             raise ArgumentError(f"only symbols can have named sizes, such as {min(names)}")
         targets = [] if out is None else list(out) if isinstance(out, list | tuple) else [out]
@@ -427,6 +433,29 @@ class NDArray(Convertible):
                 target._assign(array)
             return out
         return arrays[0] if len(arrays) == 1 else arrays
+
+    @classmethod
+    def _invoke_variant(
+        cls, op: Op, call: tuple[Op, Attrs], operands: Sequence[Any], attrs: Attrs, out: Any
+    ) -> Any:
+        from graphlab.ndarray.keys import next_key  # which is built on this class
+
+        op.infer([x._value for x in operands], attrs)
+        keys = [next_key(operands[0].context)] if call[0].all_inputs[:1] == ("key",) else []
+        results = cls._invoke(call[0], [*keys, *operands], dict(call[1]), {})
+        results, count = (
+            results if isinstance(results, list) else [results],
+            len(op.output_names(attrs)),
+        )
+        for role, new in zip(op.auxiliary, results[count:], strict=True):
+            operands[op.all_inputs.index(role)]._assign(new.detach())
+        if out is None:
+            return results[0] if count == 1 else results[:count]
+        targets = out if isinstance(out, list | tuple) else [out]
+        _check_targets(op, targets, [array._value for array in results[:count]])
+        for target, array in zip(targets, results, strict=False):
+            target._assign(array)
+        return out
 
 
 class ndarray(NDArray):

@@ -1,5 +1,6 @@
 """Loops over the first axis."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
@@ -13,7 +14,8 @@ from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, DType, Promoting, is_inexact
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, topological, typed_variable
-from graphlab.ir.lowering import Scan
+from graphlab.ir.lowering import Expansion, Scan
+from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.samples import sample
@@ -22,7 +24,7 @@ from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import TensorType, Value
+from graphlab.ir.value import Attrs, TensorType, Value
 from graphlab.ops import arithmetic, unary
 from graphlab.ops.creation import integer_range, zeros_like
 from graphlab.ops.joining import stack
@@ -340,3 +342,40 @@ def foreach(
     attrs = _as_scan({"body": body, "remain_locs": remain_locs, **locations, **counts})
     shapes = _with_columns([x.shape for x in operands], len(in_data_locs))
     return scan.all(*map(Value.reshape, operands, shapes), **attrs)[:num_outputs]
+
+
+def _random_foreach(key: Value, *operands: Value, **attrs: Any) -> Sequence[Value]:
+    return foreach.all(key_per_step(key, operands[0].shape[0]), *operands, **attrs)
+
+
+_RANDOM_FOREACH = Op(
+    "foreach",
+    _random_foreach,
+    Expansion(_random_foreach),
+    outputs=lambda **attrs: foreach.output_names(attrs),
+    shape=lambda solver, key, *x, **a: foreach.FInferShape(solver, [(*x[0][:1], *key), *x], a),
+    dtypes=lambda *dtypes, **attrs: foreach.FInferType(dtypes, attrs),
+)
+
+
+def _foreach_variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
+    """The loop whose body has the variants of its ops, with a key for each turn as more data."""
+    key, body, drawn = Node(None, name="key").outputs[0], attrs["body"], itertools.count(1)
+
+    def replace(node: Node, op: Op, given: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
+        if op.variant and (call := op.variant(is_train, given)):
+            if op.auxiliary:
+                raise ArgumentError("inside a loop it cannot update its auxiliary states")
+            (op, given), offset = call, {"scalar": next(drawn) << 32}
+            inputs = [*Node(arithmetic.add.with_scalar, [key], offset).outputs, *inputs]
+        return Node(op, inputs, given, name=node.name, origin=node.origin).outputs
+
+    outputs = body.rebuilt(replace).outputs
+    if next(drawn) == 1:
+        return None
+    locations = (len(body.inputs), *attrs["in_data_locs"])
+    keyed = Subgraph([*body.inputs, key], outputs)
+    return _RANDOM_FOREACH, {**attrs, "body": keyed, "in_data_locs": locations}
+
+
+foreach.variant = _foreach_variant

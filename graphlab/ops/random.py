@@ -11,6 +11,7 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT64, DType, common_dtype
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.solver import Solver
+from graphlab.ir.value import TensorType
 from graphlab.ops.views import state_broadcast
 
 Distribution = Literal[
@@ -18,6 +19,9 @@ Distribution = Literal[
     "negative_binomial", "integers",
 ]  # fmt: skip
 """The methods of NumPy's `Generator`."""
+
+KEY = TensorType((2,), INT64)
+"""A key is 128 random bits."""
 
 _KEY = integer(0, 1000, (2,), INT64)
 

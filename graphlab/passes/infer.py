@@ -185,7 +185,10 @@ class ShapeInference(_Worklist[Shape]):
             return False
         entries = (*node.inputs, *node.outputs)
         known = [len(self.facts[entry]) if entry in self.facts else None for entry in entries]
-        ranks = dict(zip(entries, rule(known, **self.attrs(node)), strict=False))
+        attrs = self.attrs(node)
+        if node.op and rule is node.op.default_ranks:
+            attrs = {**attrs, "_shapes": list(map(self.shape, node.inputs))}
+        ranks = dict(zip(entries, rule(known, **attrs), strict=False))
         learned = False
         for entry in targets:
             rank = ranks.get(entry)
@@ -230,9 +233,12 @@ class TypeInference(_Worklist[DType]):
         for node in (*promoting, *reversed(promoting)):
             known = [self.facts[e] for e in (*node.inputs, *node.outputs) if e in self.facts]
             dtype = next(filter(is_inexact, known), None)
-            for entry in node.inputs:
-                if dtype is not None and entry not in self.facts:
-                    self._learn(entry, dtype)
+            assert node.op and isinstance(node.op.type_rule, Promoting)
+            rule = node.op.type_rule.defaults
+            defaults = rule(**node.op.complete(node.attrs)) if rule else [dtype] * len(node.inputs)
+            for entry, default in zip(node.inputs, defaults, strict=True):
+                if default is not None and entry not in self.facts:
+                    self._learn(entry, default)
                     self._drain()
 
     def _visit(self, node: Node) -> bool:

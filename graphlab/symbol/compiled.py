@@ -17,9 +17,10 @@ from graphlab.ir.reverse import backpropagate
 from graphlab.ir.shape_mode import PartialShape, is_np_shape, np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType
+from graphlab.ndarray.keys import draw_key
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops.creation import zeros_like
-from graphlab.passes.expand import expand
+from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 
 
@@ -57,6 +58,7 @@ class Compiled:
         arrays: Mapping[str, NDArray],
         grads: Mapping[str, NDArray],
         reqs: Mapping[str, Req],
+        is_train: bool,
         taps: Sequence[Entry] = (),
         outputs: Sequence[NDArray] = (),
     ) -> None:
@@ -68,7 +70,16 @@ class Compiled:
             shapes = graph.infer_shapes({name: array.shape for name, array in arrays.items()})
             given = {name: array._data.dtype for name, array in arrays.items()}
             dtypes = TypeInference(graph.outputs, given, default=True)
-            typed = expand(graph.outputs, shapes, dtypes, concrete=True)
+            effects = Effects(is_train)
+            typed = expand(graph.outputs, shapes, dtypes, concrete=True, effects=effects)
+            self.depends_on_mode = any(node.op and node.op.variant for node in shapes.nodes)
+            self._keys = {key: allocate(graph.ctx, key.sizes, key.dtype) for key in effects.keys}
+            # Auxiliary states change only once the whole forward pass has succeeded.
+            self._updates = [
+                (arrays[old.node.name], Store(new, allocate(graph.ctx, new.sizes, new.dtype)))
+                for old, new in effects.updates.items()
+                if old.node.op is None
+            ]
             variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
             results = [typed[entry] for entry in graph.outputs]
             self.outputs = list(outputs) or [graph.zeros(e.shape, e.dtype) for e in results]
@@ -88,8 +99,9 @@ class Compiled:
             crowded = _overlapping([*inputs.values(), *(store.buffer for store in stores)])
             self.program = make_program(
                 graph.ctx,
-                inputs | dict(zip(seeds, self.heads, strict=True)),
-                [Store(typed[entry], array._data) for entry, array in kept],
+                inputs | self._keys | dict(zip(seeds, self.heads, strict=True)),
+                [Store(typed[entry], array._data) for entry, array in kept]
+                + [store for _, store in self._updates],
                 [self._writable(s, i in crowded) for i, s in enumerate(stores, len(inputs))],
             )
 
@@ -98,7 +110,12 @@ class Compiled:
             dense[...] = source
         for version in self._forward_writes:
             version[0] += 1
+        for key in self._keys.values():
+            key[...] = draw_key(self._ctx)
         self.program.forward()
+        for state, store in self._updates:
+            state._data[...] = store.buffer
+            state._value.version[0] += 1
 
     def backward(self) -> None:
         for version in self._backward_writes:

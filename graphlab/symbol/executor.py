@@ -45,7 +45,11 @@ class Executor:
     def _adopt(
         self, args: Arrays, grads: Arrays, aux: Arrays, outputs: Sequence[NDArray] = ()
     ) -> None:
-        self._compiled = Compiled(self._graph, args | aux, grads, self._reqs, self._taps, outputs)
+        is_train = any(self._reqs[name] is not Req.kNullOp for name in grads)
+        self._compiled = Compiled(
+            self._graph, args | aux, grads, self._reqs, is_train, self._taps, outputs
+        )
+        self._by_mode = {is_train: self._compiled}
         self._args, self._grads, self._aux = args, grads, aux
         self.outputs = list(self._compiled.outputs)
         self.arg_dict, self.aux_dict = dict(args), dict(aux)
@@ -92,6 +96,8 @@ class Executor:
         with self._lock:
             if kwargs:
                 self._feed(kwargs)
+            if self._compiled.depends_on_mode:
+                self._switch_to(bool(is_train))
             self._has_run = False
             token = state.training.set(bool(is_train))
             try:
@@ -218,6 +224,14 @@ class Executor:
     def _declared_shapes(self) -> dict[str, Any]:
         nodes = topological(self._graph.outputs)
         return {n.name: n.attrs["shape"] for n in nodes if n.op is None and "shape" in n.attrs}
+
+    def _switch_to(self, is_train: bool) -> None:
+        if is_train not in self._by_mode:
+            arrays, outputs = self._args | self._aux, self._compiled.outputs
+            self._by_mode[is_train] = Compiled(
+                self._graph, arrays, self._grads, self._reqs, is_train, self._taps, outputs
+            )
+        self._compiled = self._by_mode[is_train]
 
     def _feed(self, values: Mapping[str, Any]) -> None:
         if not values.keys() <= self._args.keys():

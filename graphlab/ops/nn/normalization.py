@@ -1,0 +1,206 @@
+"""Layers that standardise their input."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from graphlab.errors import ShapeError
+from graphlab.ir.declare import composite
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, DType, Promoting, common_dtype
+from graphlab.ir.lowering import Expansion
+from graphlab.ir.op import Op
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import positive, sample
+from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
+from graphlab.ir.solver import Solver
+from graphlab.ir.value import Value
+from graphlab.ops.gradient_control import block_grad
+from graphlab.ops.reduce import reduce_mean, reduce_sum
+from graphlab.ops.unary import rsqrt, sqrt, square
+from graphlab.ops.views import replace_axis
+
+
+def _wide(x: Value) -> Value:
+    """Statistics would overflow in float16."""
+    return x.astype(FLOAT32) if x.dtype == FLOAT16 else x
+
+
+def _moments(x: Value, axes: Axes) -> tuple[Value, Value]:
+    mean = reduce_mean(x, axes=axes)
+    return mean, reduce_mean(square(x - mean), axes=axes)
+
+
+def _along(axis: int, x: Value, *vectors: Value) -> list[Value]:
+    """Vectors with one element for each channel, ready to broadcast against `x`."""
+    shape = replace_axis((1,) * x.ndim, axis % x.ndim, x.shape[axis])
+    return [vector.astype(x.dtype).reshape(shape) for vector in vectors]
+
+
+def _channel_ranks(ranks: Ranks, *, inputs: int) -> Ranks:
+    (rank, _) = same_rank([ranks[0], ranks[inputs]])
+    return ranks if rank is None else [rank, *[1] * (inputs - 1), rank]
+
+
+def _channels(solver: Solver, data: Shape, vectors: Sequence[Shape], axis: int) -> Shape:
+    channels = (data[normalize_axis(axis, len(data))],)
+    for shape in vectors:
+        solver.equal_shapes(channels, shape, f"axis {axis} of data must match each parameter")
+    return channels
+
+
+def _data_type(*dtypes: DType, **_: Any) -> DType:
+    """MXNet keeps the parameters in float32 for float16 data."""
+    half = dtypes[0] == FLOAT16
+    return common_dtype([FLOAT16 if half and t == FLOAT32 else t for t in dtypes], FLOATS)
+
+
+def _batch_norm(
+    data: Value, *parameters: Value, in_batch: bool, eps: float, axis: int, **attrs: Any
+) -> list[Value]:
+    x = _wide(data)
+    gamma, beta, *moving = _along(axis, x, *parameters)
+    mean, variance = map(block_grad, moving)
+    if in_batch:
+        mean, variance = _moments(x, tuple(i for i in range(x.ndim) if i != axis % x.ndim))
+    inverse = rsqrt(variance + eps)
+    out = (x - mean) * (inverse if attrs["fix_gamma"] else inverse * gamma) + beta
+    extras = [mean, inverse] if attrs["output_mean_var"] else []
+    results = [
+        v.astype(data.dtype) for v in (out, *(e.reshape(parameters[0].shape) for e in extras))
+    ]
+    for state, old, new in (
+        zip(parameters[2:], moving, (mean, variance), strict=True) if in_batch else ()
+    ):
+        blend = old * attrs["momentum"] + block_grad(new) * (1 - attrs["momentum"])
+        results.append(blend.reshape(state.shape).astype(state.dtype))
+    return results
+
+
+@composite(
+    "BatchNorm",
+    aliases=["BatchNorm_v1", "CuDNNBatchNorm", "_npx_batch_norm"],
+    paths=["BatchNorm", "BatchNorm_v1", "npx.batch_norm"],
+    outputs=lambda *, output_mean_var: ("output", "mean", "var")[: 3 if output_mean_var else 1],
+    auxiliary=["moving_mean", "moving_var"],
+    ignored=["cudnn_off", "min_calib_range", "max_calib_range"],
+    ranks=lambda ranks: _channel_ranks(ranks, inputs=5),
+    dtypes=Promoting(_data_type),
+    samples=[
+        sample((2, 3, 2), (3,), (3,), (3,), positive((3,)), fix_gamma=False),
+        sample((2, 3), (2,), (2,), (2,), positive((2,)), axis=0),
+    ],
+)
+def batch_norm(
+    data: Value,
+    gamma: Value,
+    beta: Value,
+    moving_mean: Value,
+    moving_var: Value,
+    *,
+    eps: float = 1e-3,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+) -> list[Value]:
+    """(data - mean) / sqrt(var + eps) * gamma + beta, for each channel along `axis`.
+
+    In training, unless `use_global_stats`, mean and the biased var are those of the batch, and
+    the forward pass blends them into the moving ones. Otherwise the moving ones are used.
+    `fix_gamma` takes gamma to be 1. `output_mean_var` adds mean and 1 / sqrt(var + eps).
+    """
+    flags = {"fix_gamma": fix_gamma, "output_mean_var": output_mean_var}
+    parameters = gamma, beta, moving_mean, moving_var
+    return _batch_norm(data, *parameters, in_batch=False, eps=eps, axis=axis, **flags)
+
+
+@batch_norm.shape
+def _batch_norm_shape(
+    solver: Solver, data: Shape, *vectors: Shape, axis: int, output_mean_var: bool
+) -> list[Shape]:
+    return [data, *[_channels(solver, data, vectors, axis)] * (2 * output_mean_var)]
+
+
+_IN_TRAINING = Op(
+    "BatchNorm",
+    _batch_norm,
+    Expansion(_batch_norm),
+    outputs=lambda **attrs: [f"output{i}" for i in range(3 + 2 * attrs["output_mean_var"])],
+    dtypes=lambda *t, **attrs: [t[0]] * (1 + 2 * attrs["output_mean_var"]) + list(t[3:]),
+)
+batch_norm.variant = lambda is_train, attrs: (
+    (_IN_TRAINING, {**attrs, "in_batch": True})
+    if is_train and not attrs["use_global_stats"]
+    else None
+)
+
+
+@composite(
+    "LayerNorm",
+    aliases=["_npx_layer_norm"],
+    outputs=lambda *, output_mean_var: ("output", "mean", "std")[: 3 if output_mean_var else 1],
+    ranks=lambda ranks: _channel_ranks(ranks, inputs=3),
+    dtypes=FLOATS,
+    samples=[sample((2, 4), (4,), (4,)), sample((4, 2), (4,), (4,), axis=0, output_mean_var=True)],
+)
+def layer_norm(
+    data: Value,
+    gamma: Value,
+    beta: Value,
+    *,
+    axis: int = -1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> list[Value]:
+    """(data - mean) / std * gamma + beta, where std = sqrt(var + eps), all along `axis`."""
+    x = _wide(data)
+    mean, variance = _moments(x, (axis % x.ndim,))
+    (scale, shift), std = _along(axis, x, gamma, beta), sqrt(variance + eps)
+    results = [(x - mean) / std * scale + shift, mean, std]
+    return [result.astype(data.dtype) for result in results[: 3 if output_mean_var else 1]]
+
+
+@layer_norm.shape
+def _layer_norm_shape(
+    solver: Solver, data: Shape, *vectors: Shape, axis: int, output_mean_var: bool
+) -> list[Shape]:
+    _channels(solver, data, vectors, axis)
+    return [data, *[replace_axis(data, axis % len(data), 1)] * (2 * output_mean_var)]
+
+
+@composite(
+    "InstanceNorm",
+    ranks=lambda ranks: _channel_ranks(ranks, inputs=3),
+    dtypes=FLOATS,
+    samples=[sample((2, 3, 4), (3,), (3,))],
+)
+def instance_norm(data: Value, gamma: Value, beta: Value, *, eps: float = 1e-3) -> Value:
+    """(data - mean) / sqrt(var + eps) * gamma + beta, for each sample and each channel (axis 1)."""
+    x = _wide(data)
+    mean, variance = _moments(x, tuple(range(2, x.ndim)))
+    scale, shift = _along(1, x, gamma, beta)
+    return ((x - mean) * (rsqrt(variance + eps) * scale) + shift).astype(data.dtype)
+
+
+@instance_norm.shape
+def _instance_norm_shape(solver: Solver, data: Shape, *vectors: Shape) -> Shape:
+    if len(data) < 3:
+        raise ShapeError("data must have a batch axis, a channel axis and at least one more")
+    _channels(solver, data, vectors, 1)
+    return data
+
+
+@composite(
+    "L2Normalization",
+    ranks=same_rank,
+    dtypes=FLOATS,
+    samples=[sample((2, 3, 2), mode=mode) for mode in ("instance", "channel", "spatial")],
+)
+def l2_normalization(
+    data: Value, *, eps: float = 1e-10, mode: Literal["instance", "channel", "spatial"] = "instance"
+) -> Value:
+    """data / sqrt(sum(data**2) + eps), over all axes but the first, axis 1, or those after it."""
+    first = normalize_axis(2 if mode == "spatial" else 1, data.ndim)
+    x, axes = _wide(data), (1,) if mode == "channel" else tuple(range(first, data.ndim))
+    return (x * rsqrt(reduce_sum(square(x), axes=axes) + eps)).astype(data.dtype)
