@@ -26,8 +26,9 @@ def _wide(x: Value) -> Value:
 
 
 def _moments(x: Value, axes: Axes) -> tuple[Value, Value]:
-    mean = reduce_mean(x, axes=axes)
-    return mean, reduce_mean(square(x - mean), axes=axes)
+    average = reduce_sum if 0 in x.shape else reduce_mean  # 0/0 would reach the gradients
+    mean = average(x, axes=axes)
+    return mean, average(square(x - mean), axes=axes)
 
 
 def _along(axis: int, x: Value, *vectors: Value) -> list[Value]:
@@ -86,8 +87,8 @@ def _batch_norm(
     ranks=lambda ranks: _channel_ranks(ranks, inputs=5),
     dtypes=Promoting(_data_type),
     samples=[
-        sample((2, 3, 2), (3,), (3,), (3,), positive((3,)), fix_gamma=False),
-        sample((2, 3), (2,), (2,), (2,), positive((2,)), axis=0),
+        sample((2, 3, 2), (3,), (3,), (3,), positive((3,)), fix_gamma=False, use_global_stats=True),
+        sample((2, 3), (2,), (2,), (2,), positive((2,)), axis=0, use_global_stats=True),
     ],
 )
 def batch_norm(
