@@ -57,7 +57,7 @@ def read_params(file: BinaryIO) -> tuple[list[Array | None], list[str]]:
     if named not in (0, count):
         raise FormatError(f"there are {named} names for {count} arrays")
     try:
-        sized = (reader.take(*reader.numbers("Q", "a name"), "a name") for _ in range(named))
+        sized = (reader.take(reader.numbers("Q", "a name")[0], "a name") for _ in range(named))
         return arrays, [name.decode() for name in sized]
     except UnicodeDecodeError:
         raise FormatError("a name is not UTF-8") from None

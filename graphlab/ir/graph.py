@@ -38,7 +38,7 @@ class Entry(Value):
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize  # type: ignore[arg-type, no-any-return]
+        return math.prod(self.sizes) * self.dtype.itemsize
 
 
 class Node:
@@ -64,7 +64,8 @@ class Node:
     ) -> None:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
         self.name, self.annotations, self.origin = name, annotations, origin
-        slots = types or [None] * (len(op.output_names(op.complete(attrs))) if op else 1)
+        count = len(op.output_names(op.complete(attrs))) if op and not types else 1
+        slots: Sequence[TensorType | None] = types or [None] * count
         self.outputs: tuple[Entry, ...] = (
             (Entry(self, 0, slots[0]),)
             if len(slots) == 1

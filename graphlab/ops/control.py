@@ -208,9 +208,9 @@ def _scan_gradients(
     extras = bring(history_grads, rows)
     wanted = [i for i, need in enumerate(needed) if need or i - num_data in carries]
     with Tracer(differentiable=True):
-        pairs = zip(cast(list[Entry], body(*inputs)), heads, strict=True)
+        seeds = zip(cast(list[Entry], body(*inputs)), heads, strict=True)
         cotangents = backpropagate(
-            [p for p in pairs if p[1] is not None], [inputs[i] for i in wanted]
+            [(y, head) for y, head in seeds if head is not None], [inputs[i] for i in wanted]
         )
         found = {i: g for i, g in zip(wanted, cotangents, strict=True) if g is not None}
         for i in carried:

@@ -219,8 +219,8 @@ def _softmax_output_gradient(
     samples=[sample((2, 3, 2)), sample((2, 3, 2), mode="channel")],
 )
 def softmax_activation(data: Value, *, mode: Literal["instance", "channel"] = "instance") -> Value:
-    """The softmax over all axes but the first, or over axis 1."""
-    return _over_classes(softmax, data, multi_output=mode == "channel", preserve_shape=False)
+    """The softmax over the last axis, or with "channel" over axis 1."""
+    return softmax(data, axis=1 if mode == "channel" else -1)
 
 
 @composite(
