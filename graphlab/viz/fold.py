@@ -69,7 +69,7 @@ def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
                 f"Each box stands for up to {length} of the {len(diagram.vertices):,} nodes. To "
                 "see them all, draw a part of the graph, or export it as .dot or to networkx."
             )
-            yield _without_long_arrows(_noted(_unframed(coarse), note))
+            yield _without_long_arrows(_noted(_unframed(coarse), note), budget=boxes)
 
 
 def points_up(source: Vertex, target: Vertex) -> bool:
@@ -125,7 +125,7 @@ def _merge(diagram: Diagram, key: Callable[[Vertex], Hashable]) -> Diagram:
     return diagram._replace(vertices=[boxes[v.id] for v in diagram.vertices if v.id in boxes])
 
 
-def _without_long_arrows(diagram: Diagram) -> Diagram:
+def _without_long_arrows(diagram: Diagram, budget: int = _MAX_ROWS_CROSSED) -> Diagram:
     """Write the names of far operands in the boxes, until the arrows cross few rows in all."""
     rows = _rows(diagram)
 
@@ -134,10 +134,10 @@ def _without_long_arrows(diagram: Diagram) -> Diagram:
 
     spans = sorted(crossed(v, x.source) for v in diagram.vertices for x in v.operands)
     total, limit = sum(spans), math.inf
-    while total > _MAX_ROWS_CROSSED:
+    while total > budget:
         total -= (limit := spans.pop())
     ties = sum(crossed(vertex, vertex.tie) for vertex in diagram.vertices if vertex.tie)
-    if ties > _MAX_ROWS_CROSSED:
+    if ties > budget:
         diagram = diagram._replace(vertices=[replace(v, tie=None) for v in diagram.vertices])
     if limit == math.inf:
         return diagram
