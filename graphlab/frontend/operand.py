@@ -109,6 +109,8 @@ class Operand:
             kwargs |= named
         attrs = op.read_attrs(kwargs)
         count = len(op.input_names(op.complete(attrs), max(len(operands), 1)))
+        if op.variadic and operands:  # the parameters may name more, as UpSampling's weight
+            operands += [None] * (count - len(operands))
         if len(operands) < count or any(operand is not None for operand in operands[count:]):
             raise ArgumentTypeError(f"with these parameters it takes {count} inputs")
         return [cls._operand(op, x, operands) for x in operands[:count]], attrs

@@ -59,6 +59,7 @@ class Op:
         samples: inputs for the generic test.
         inputs, outputs: their names, or a function of the parameters that gives them.
         auxiliary: the inputs that are auxiliary states rather than arguments.
+        initializers: for inputs that get a variable if left out, the `__init__` attribute of it.
         aliases: other names under which the op loads and is called.
         paths: its functions below `mx.sym` and `mx.nd`, if not those that its names imply.
         ignored: parameters that MXNet accepts and that do not affect the result.
@@ -88,6 +89,7 @@ class Op:
         inputs: Names | None = None,
         outputs: Names = ("output",),
         auxiliary: Sequence[str] = (),
+        initializers: Mapping[str, str] | None = None,
         aliases: Sequence[str] = (),
         paths: Sequence[str] | None = None,
         ignored: Sequence[str] = (),
@@ -102,6 +104,7 @@ class Op:
         self.body = lowering.body if isinstance(lowering, Expansion) else None
         self.auxiliary = tuple(auxiliary)
         self.flops = _taking_attrs(flops) if callable(flops) else flops
+        self.initializers = dict(initializers or {})
         self.gradient_of = gradient_of and _taking_attrs(gradient_of)
         self.tolerance, self.once_differentiable = tolerance, once_differentiable
         self.__doc__ = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
@@ -309,8 +312,8 @@ class Op:
 
     def input_names(self, attrs: Attrs, count: int) -> Sequence[str]:
         """The names of the inputs. `count` matters only to an op that takes any number."""
-        if self._inputs:
-            return tuple(self._inputs(**attrs))
+        if self._inputs and ((names := tuple(self._inputs(**attrs))) or not self.variadic):
+            return names
         extra = count - len(self.all_inputs) if self.variadic else 0
         return (*self.all_inputs, *(f"arg{i}" for i in range(extra)))
 

@@ -174,7 +174,7 @@ def size_array(data: Value) -> Value:
     return scalar(value=data.size, dtype=INT64).reshape((1,))
 
 
-@composite("shape_array", **_MEASURE)
+@composite("shape_array", paths=["shape_array", "npx.shape_array"], **_MEASURE)
 def shape_array(data: Value) -> Value:
     """The shape, as a vector."""
     axes = integer_range(start=0, stop=data.ndim)

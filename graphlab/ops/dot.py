@@ -157,6 +157,7 @@ def batched_shape(solver: Solver, A: Shape, B: Shape, **flags: Any) -> Shape:
 
 @composite(
     "batch_dot",
+    paths=["batch_dot", "npx.batch_dot"],
     ignored=["forward_stype"],
     shape=batched_shape,
     ranks=same_rank,

@@ -123,7 +123,13 @@ def hard_sigmoid(data: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value
     return where(line >= 1, scalar_like(line, value=1), line)
 
 
-@composite("smooth_l1", dtypes=FLOATS, samples=[sample(nonzero((3, 7)), scalar=2)], **_PIECEWISE)
+@composite(
+    "smooth_l1",
+    paths=["smooth_l1", "npx.smooth_l1"],
+    dtypes=FLOATS,
+    samples=[sample(nonzero((3, 7)), scalar=2)],
+    **_PIECEWISE,
+)
 def smooth_l1(data: Value, *, scalar: float = 1.0) -> Value:
     """(s x)**2 / 2 where |x| < 1 / s**2, and |x| - 1 / (2 s**2) beyond. s is `scalar`."""
     if scalar * scalar == 0:

@@ -16,7 +16,7 @@ from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import normalize_axis
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
-from graphlab.ops.creation import integer_range, scalar
+from graphlab.ops.creation import integer_range, scalar, scalar_like
 from graphlab.ops.elementary import clamp, remainder
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import where
@@ -250,6 +250,17 @@ def one_hot(
     return where(index.equal(integer_range(start=0, stop=depth)), on, off)
 
 
+def _index_rows(indices: Value, shape: Shape) -> list[Value]:
+    if not indices.ndim:
+        raise ShapeError("indices cannot be 0-d")
+    if not isinstance(count := indices.shape[0], int):
+        raise Undecided("the first size of indices decides the rank, so it must be a number")
+    if count > len(shape):
+        raise ShapeError(f"{count} rows of indices are too many for the rank {len(shape)}")
+    rows = (narrow(indices, 0, i, 1).reshape(indices.shape[1:]) for i in range(count))
+    return list(map(as_index, rows, shape))
+
+
 @composite(
     "gather_nd",
     paths=["gather_nd", "npx.gather_nd"],
@@ -258,12 +269,30 @@ def one_hot(
 )
 def gather_nd(data: Value, indices: Value) -> Value:
     """`data[indices[0], indices[1], ...]`."""
-    if not indices.ndim:
-        raise ShapeError("indices cannot be 0-d")
-    if not isinstance(count := indices.shape[0], int):
-        raise Undecided("the first size of indices decides the rank, so it must be a number")
-    if count > data.ndim:
-        raise ShapeError(f"{count} rows of indices are too many for the rank {data.ndim}")
-    rows = (narrow(indices, 0, i, 1).reshape(indices.shape[1:]) for i in range(count))
-    result = gather(data, *map(as_index, rows, data.shape))
+    result = gather(data, *_index_rows(indices, data.shape))
     return result.reshape(at_least_1d(result.shape))
+
+
+@composite("batch_take", dtypes=_indexed_type, samples=[sample((3, 2), integer(-1, 3, (3,)))])
+def batch_take(a: Value, indices: Value) -> Value:
+    """`a[i, indices[i]]` for each row i. An index that is out of range is clipped."""
+    return pick(a, indices)
+
+
+@composite(
+    "scatter_nd",
+    dtypes=_indexed_type,
+    samples=[sample((4, 2), integer(0, 3, (2, 4)), shape=(3, 3, 2))],
+)
+def scatter_nd(data: Value, indices: Value, *, shape: Shape) -> Value:
+    """Zeros of `shape`, with `data` at `[indices[0], indices[1], ...]`. The last repeat wins."""
+    rows = _index_rows(indices, shape)
+    update = data.reshape(indices.shape[1:] + shape[len(rows) :])
+    return scatter(scalar_like(data, value=0).broadcast_to(shape), rows, update)
+
+
+@scatter_nd.shape
+def _scatter_nd_shape(solver: Solver, data: Shape, indices: Shape, *, shape: Shape) -> Shape:
+    selected = gather_nd.FInferShape(solver, [shape, indices], {})[0]
+    solver.equal_shapes(data, selected, "the shape of data must match what the indices select")
+    return shape

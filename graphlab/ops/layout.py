@@ -75,7 +75,13 @@ def reshape(data: Value, *, shape: Shape, reverse: bool = False) -> Value:
     return data.reshape(_reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse))
 
 
-@composite("Flatten", aliases=["flatten"], dtypes=ALL_TYPES, samples=[sample((2, 3, 4))])
+@composite(
+    "Flatten",
+    aliases=["flatten"],
+    paths=["Flatten", "flatten", "npx.batch_flatten"],
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4))],
+)
 def flatten(data: Value) -> Value:
     """A matrix with one row for each index of the first axis."""
     return data.reshape((math.prod(data.shape[:1]), math.prod(data.shape[1:])))

@@ -56,6 +56,7 @@ def sliced(x: Value, parts: Sequence[slice]) -> Value:
 @composite(
     "slice",
     aliases=["crop"],
+    paths=["slice", "crop", "npx.slice"],
     ranks=same_rank,
     dtypes=ALL_TYPES,
     samples=[

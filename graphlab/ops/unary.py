@@ -122,6 +122,7 @@ def _cast_type(data: DType, *, dtype: DType) -> DType:
     "Cast",
     flops="0",
     aliases=["cast"],
+    paths=["Cast", "cast", "npx.cast"],
     dtypes=_cast_type,
     samples=[sample((3, 7), dtype=name) for name in ("float64", "int32", "bool")],
 )

@@ -354,8 +354,9 @@ class Symbol(Operand):
         name = _node_name(check_name(options.get("name") or ""), hint)
         labels = _annotations(options.get("attr"))
         roles = op.input_names(op.complete(attrs), len(operands))
+        initial = {role: {"__init__": text} for role, text in op.initializers.items()}
         inputs = [
-            variable_from_strings(f"{name}_{role}", labels).outputs[0]
+            variable_from_strings(f"{name}_{role}", {**initial.get(role, {}), **labels}).outputs[0]
             if x is None
             else only_output(x, role)
             for role, x in zip(roles, operands, strict=True)
