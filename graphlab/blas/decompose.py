@@ -21,6 +21,7 @@ from graphlab.context import Buffer
 
 _NO_CONVERGENCE = Info("the iteration for {matrix} did not converge")
 _INT = np.dtype(np.int32)
+_SERIAL_ORDER = 16  # far below the sizes at which BLAS starts threads of its own
 
 
 def svd(lib: Library, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
@@ -65,15 +66,23 @@ def eigh(lib: Library, A: Buffer, U: Buffer, w: Buffer) -> None:
 
 def _gesdd(lib: Fortran, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
     # Fortran sees A^T = V^T diag(s) U^T, so its left factor is V in C order, and its right one U.
-    batch, (m, n), k = A.shape[:-2], A.shape[-2:], s.shape[-1]
+    (m, n), k = A.shape[-2:], s.shape[-1]
     job = "A" if U.size + V.size > _thin(A) else "S"
     size = _gesdd_work(A.dtype, job, m, n)
-    work = [_shared(lib, batch, size, A.dtype), size]
-    if A.dtype.kind == "c":
-        work.append(_shared(lib, batch, k * max(5 * k + 7, 2 * (m + n) + 1), s.dtype))
-    work.append(_shared(lib, batch, 8 * k, _INT))
-    factors = (s, V, n, U, U.shape[-1])
-    lib.call("gesdd", A.dtype, batch, job, n, m, A, n, *factors, *work, _NO_CONVERGENCE)
+
+    def factorise(part: Any) -> None:
+        batch = A[part].shape[:-2]
+        work = [_shared(lib, batch, size, A.dtype), size]
+        if A.dtype.kind == "c":
+            work.append(_shared(lib, batch, k * max(5 * k + 7, 2 * (m + n) + 1), s.dtype))
+        work.append(_shared(lib, batch, 8 * k, _INT))
+        matrices = (A[part], n, s[part], V[part], n, U[part], U.shape[-1])
+        lib.call("gesdd", A.dtype, batch, job, n, m, *matrices, *work, _NO_CONVERGENCE)
+
+    if max(m, n) <= _SERIAL_ORDER:
+        lib.share_out(A.shape[:-2], factorise)
+    else:
+        factorise(...)
 
 
 @functools.lru_cache(maxsize=1024)

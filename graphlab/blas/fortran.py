@@ -9,6 +9,7 @@ from __future__ import annotations
 import abc
 import math
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -64,6 +65,13 @@ class Fortran(Library):
         encoded = [a if isinstance(a, (np.ndarray, Info)) else _encode(a, dtype) for a in arguments]
         if 0 not in batch:
             self._call(_PREFIXES[dtype.char] + name, batch, encoded)
+
+    def share_out(self, batch: tuple[int, ...], call: Callable[[Any], None]) -> None:
+        """`call(index)` for parts of the batch that together cover it, perhaps at the same time.
+
+        Each makes one `call` that has an `Info`, on matrices too small for BLAS to start threads.
+        """
+        call(...)
 
     def matrix(self, X: Array, batch: tuple[int, ...]) -> tuple[Array, int, bool]:
         """An input over `batch`, its leading dimension, and whether it is stored transposed."""

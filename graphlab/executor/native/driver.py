@@ -7,6 +7,7 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
     repeat     count, position, record, n, n times (word to advance, by how much)
     parallel   count, thread pool, `enter`, record...
     call       routine, status, `MAX_ARGUMENTS` pointers
+    recall     the address of the status of a call that ran in parallel
 
 After a failure, each `position` says how far its record had come.
 """
@@ -113,6 +114,13 @@ define i64 @parallel(ptr %r) nounwind {{
   ret i64 0
 }}
 
+define i64 @recall(ptr %r) nounwind {{
+  {_words(status="ptr")}
+  %info = load i32, ptr %status
+  %result = sext i32 %info to i64
+  ret i64 %result
+}}
+
 define i64 @call(ptr %r) nounwind {{
   {_words(routine="ptr", status="i32", **_ARGUMENTS)}
   store i64 0, ptr %status.at
@@ -132,6 +140,7 @@ class Driver(NamedTuple):
     parallel: int
     enter: int
     call: int
+    recall: int
 
 
 @functools.cache

@@ -32,6 +32,9 @@ _ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
 _MIN_TASK_COST = 250_000
 """About 15 us of work. Less does not pay for handing it to a thread."""
 
+_MIN_TASK_CALLS = 16
+"""The same for LAPACK's iterative routines, which take microseconds for the smallest matrix."""
+
 
 class Unsupported(Exception):
     """The kernel asks for a loop that cannot be printed."""
@@ -120,10 +123,27 @@ class Recorder(Fortran):
             views = [np.broadcast_to(array, shape or (1,)) for array in operands]
             window = (*[slice(None)] * parts.axis, slice(start, stop))
             tasks.append(self._nest(loop, [view[window] for view in views], parameters))
-        if len(tasks) > 1:
-            head = (driver().parallel, len(tasks), routines.thread_pool().run, driver().enter)
-            tasks = [self._record(*head, *map(_own, tasks))]
-        self._records += tasks
+        self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
+
+    def share_out(self, batch: tuple[int, ...], call: Callable[[Any], None]) -> None:
+        count = math.prod(batch) // _MIN_TASK_CALLS
+        if count < 2 or (count := min(count, routines.thread_pool().threads, batch[0])) < 2:
+            call(...)
+            return
+        tasks, checks = [], []
+        for start, stop in itertools.pairwise(batch[0] * i // count for i in range(count + 1)):
+            call(slice(start, stop))
+            tasks.append(self._records.pop())
+            check = cast(BatchCheck, self._checks.pop(len(self._records)))
+            checks.append(check._replace(start=start))
+        self._records.append(self._parallel(tasks))
+        for check in checks:
+            self._checks[len(self._records)] = check
+            self._records.append(self._record(driver().recall, _own(check.call + STATUS)))
+
+    def _parallel(self, tasks: Sequence[int]) -> int:
+        head = (driver().parallel, len(tasks), routines.thread_pool().run, driver().enter)
+        return self._record(*head, *map(_own, tasks))
 
     def keep(self, owner: object) -> None:
         """Keep alive what owns memory that the records point to."""

@@ -29,12 +29,15 @@ class BatchCheck(NamedTuple):
     batch: tuple[int, ...]
     call: int
     repeats: list[int]
+    start: int = 0
+    """Where on the first axis this part of the batch begins."""
 
     def error(self, words: Array) -> MXNetError:
         flat = 0
         for repeat in self.repeats:
             flat = flat * int(words[repeat + 1]) + int(words[repeat + POSITION])
         index = tuple(map(int, np.unravel_index(flat, self.batch))) if self.batch else ()
+        index = (index[0] + self.start, *index[1:]) if index else ()
         return failure(self.message, index, int(words[self.call + STATUS]))
 
 

@@ -3,12 +3,13 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.linalg
+import threadpoolctl
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.blas import decompose, immediate
+from graphlab.blas import decompose, immediate, routines
 from graphlab.blas.arrays import ArrayLibrary
 from graphlab.errors import DTypeError, LinAlgError, ShapeError
 from graphlab.ops.linalg.svd import gesvd, transform
@@ -104,6 +105,32 @@ def test_the_array_library_agrees_with_lapack(dtype):
         function(lib, matrix, *results)
         for got, want in zip(results, expected, strict=True):
             assert_allclose(got, want, atol=1e-12)
+
+
+@pytest.fixture
+def two_threads(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    routines.thread_pool()  # loads SciPy's BLAS, so that the limit reaches it
+    with threadpoolctl.threadpool_limits(2):
+        yield
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_threads_share_a_batch_of_small_matrices(dtype, two_threads):
+    A = draw((33, 2, 3, 4), dtype)
+    for got, want in zip(evaluate(S.linalg.gesvd(a), a=A), mx.nd.linalg.gesvd(nd(A)), strict=True):
+        assert_allclose(got, want.asnumpy(), atol=1e-12)
+
+
+def test_a_failure_on_another_thread_names_its_matrix(two_threads, monkeypatch):
+    def cholesky(lib, A, *factors):  # gesdd cannot be made to fail
+        lib.share_out(A.shape[:-2], lambda part: lib.potrf(A[part], lower=True))
+
+    monkeypatch.setattr(decompose, "_gesdd", cholesky)
+    A = np.tile(np.eye(2), (33, 2, 1, 1))
+    A[30, 1] = -1
+    with pytest.raises(LinAlgError, match=r"batch index \(30, 1\)"):
+        evaluate(S.linalg.gesvd(a), a=A)
 
 
 def test_bad_input_is_named():
