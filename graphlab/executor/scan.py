@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from graphlab.blas import Library
 from graphlab.context import Buffer, Context, allocate
-from graphlab.errors import MXNetError
+from graphlab.errors import LinAlgError, MXNetError
 from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Node
+from graphlab.ir.graph import Entry, Node
 from graphlab.ir.trace import Tracer
 from graphlab.ops.control import like, row_of, split
+from graphlab.passes.limits import small_gap_flag
 
 if TYPE_CHECKING:
     from graphlab.executor.program import Program
@@ -27,7 +28,7 @@ class CompiledScan:
     def __init__(self, node: Node, ctx: Context, compile_: type[Program]) -> None:
         self._attrs, num_data = node.attrs, node.attrs["num_data"]
         inputs = [*map(row_of, node.inputs[:num_data]), *map(like, node.inputs[num_data:])]
-        with Tracer(differentiable=False):
+        with Tracer(differentiable=True):
             outputs = node.attrs["body"](*inputs)
         self._inputs, self._outputs = (
             [allocate(ctx, entry.sizes, entry.dtype) for entry in entries]
@@ -36,7 +37,24 @@ class CompiledScan:
         written = node.attrs["num_stacked"] + node.attrs["num_states"]
         reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(outputs) - written)
         stores = list(map(Store, outputs, self._outputs, reqs))
+        self._tie = None
+        if (flag := small_gap_flag(cast("list[Entry]", outputs), tight=True)) is not None:
+            self._tie = allocate(ctx, (), flag.dtype)
+            stores.append(Store(flag, self._tie))
         self.program = compile_(ctx, dict(zip(inputs, self._inputs, strict=True)), stores)
+
+    @property
+    def needs_python(self) -> bool:
+        return self._tie is not None or bool(self.program.interpreted_ops)
+
+    def run_body(self) -> None:
+        self.program.forward()
+        if self._tie is not None and self._tie:
+            # The limit depends on all that follows the decomposition, including later turns.
+            raise LinAlgError(
+                "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
+                "values: use np.linalg.polar or np.linalg.sym_funm"
+            )
 
     def run(
         self,

@@ -44,10 +44,11 @@ from graphlab.ops.views import narrow, widen
 _MATRIX = (-2, -1)
 
 
-def small_gap_flag(outputs: Sequence[Entry]) -> Entry | None:
+def small_gap_flag(outputs: Sequence[Entry], *, tight: bool = False) -> Entry | None:
     """Whether the graph needs the pass, as a value; None if it has no fraction.
 
-    The flag depends only on the values of decompositions, never on a head gradient.
+    The flag depends only on the values of decompositions, never on a head gradient. If
+    `tight`, it rises only where a plain division would lose half of the digits.
     """
     with Tracer(differentiable=True) as tracer:
         flags = []
@@ -57,7 +58,7 @@ def small_gap_flag(outputs: Sequence[Entry]) -> Entry | None:
                 at_zero = not {"row", "sum_with_diagonal"}.isdisjoint(
                     read_kinds(node.attrs["kinds"])
                 )
-                flags.append(_small_gap(node.inputs[0], at_zero=at_zero))
+                flags.append(_small_gap(node.inputs[0], at_zero=at_zero, tight=tight))
         return cast(Entry, _any(flags)) if flags else None
 
 
@@ -96,10 +97,10 @@ def has_small_gap(op: Op | None, A: TensorType, s: Value) -> Value:
     return _small_gap(s, at_zero=at_zero)
 
 
-def _close_neighbours(s: Value, *, at_zero: bool) -> Value:
+def _close_neighbours(s: Value, *, at_zero: bool, tight: bool = False) -> Value:
     """Whether neighbours among the sorted values are close, or the last is close to zero."""
     axis, count = s.ndim - 1, cast(int, s.shape[-1])
-    bound, pairs = _small(s) * peak(s, axes=(-1,)), max(count - 1, 0)
+    bound, pairs = _small(s) ** (1.5 if tight else 1) * peak(s, axes=(-1,)), max(count - 1, 0)
     gaps = [absolute(narrow(s, axis, count - pairs, pairs) - narrow(s, axis, 0, pairs))]
     gaps += [narrow(s, axis, pairs, count - pairs)] if at_zero else []
     return _any([anywhere(gap <= bound) for gap in gaps])

@@ -137,3 +137,14 @@ def test_a_failure_names_the_turn_and_the_node(backend):
 def test_a_bad_body_is_explained(F, step, message):
     with pytest.raises(mx.MXNetError, match=message):
         F.contrib.foreach(lambda x, h: step(F, x, h), F.ones((3, 2)), F.ones(2))[0].eval()
+
+
+def test_a_tie_inside_a_loop_is_refused(backend):
+    def step(x, _):
+        w, V = mx.np.linalg.eigh(x)
+        return ((V * mx.np.log(w)) @ V.T)[0, 1], []
+
+    slope = mx.grad(lambda xs: mx.nd.contrib.foreach(step, xs, [])[0].sum())
+    with pytest.raises(mx.LinAlgError, match=r"inside a loop.*sym_funm"):
+        slope(np.eye(2)[None])
+    assert_allclose(slope(np.diag([1.0, 2])[None])[0].sum(), np.log(2))

@@ -88,7 +88,7 @@ class Native(Interpreter):
                     run_body,
                 )
 
-            if not scan.program.interpreted_ops:
+            if not scan.needs_python:
                 template = self._template(step, step, bindings, record)
         if template is None:
             return super().prepare(step, bindings)
