@@ -18,6 +18,7 @@ ALIASES = {
     "numpy_extension": "npx",
     "sym": "symbol",
     "symbol.np": "symbol.numpy",
+    "error": "errors",
     "visualization": "viz",
     "model": "training.model",
     "optimizer": "training.optimizer",

@@ -31,6 +31,11 @@ class Context:
         self.device_type: str = device_type
         self.device_id: int = device_id
 
+    @property
+    def device_typeid(self) -> int:
+        """MXNet's number for the type."""
+        return 1 if self.device_type == "cpu" else 2
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Context) and vars(self) == vars(other)
 

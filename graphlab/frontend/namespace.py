@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.frontend.results import as_numpy_gives
 from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
@@ -35,6 +37,8 @@ def generated(
         else:
             refuse_if_out_of_scope(name)
             raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+        if prefix == "np.linalg.":
+            function = _with_tuples(function, name)
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]
         if prefix + name in POLYMORPHIC or FUNCTIONS[prefix + name].is_builtin:
@@ -95,6 +99,10 @@ def _taking_device(call: Callable[..., Any]) -> Callable[..., Any]:
         return call(*args, **kwargs) if device is None else call(*args, ctx=device, **kwargs)
 
     return create
+
+
+def _with_tuples(function: Any, name: str) -> Any:
+    return functools.wraps(function)(lambda *a, **k: as_numpy_gives(name, function(*a, **k)))
 
 
 def _described(function: Any, parameters: list[inspect.Parameter], doc: str) -> Any:

@@ -12,7 +12,7 @@ from graphlab.errors import ArgumentError
 from graphlab.frontend import linear_algebra
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand
-from graphlab.ops import arithmetic, comparison, dot, elementary, numpy_layout
+from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_layout
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -31,6 +31,11 @@ def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: An
 def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -> Any:
     """Some axes in new places. The others keep their order."""
     return kind._call(numpy_layout.moveaxis, tensor, source, destination)
+
+
+def _full(kind: type[Operand], shape: Any, val: Any, dtype: Any = None, **options: Any) -> Any:
+    """An array in which every element is `val`."""
+    return kind._call(creation.full, shape, val, dtype, **options)
 
 
 def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
@@ -56,6 +61,7 @@ POLYMORPHIC: dict[str, Callable[..., Any]] = {
         for name, family in comparison.FAMILIES.items()
     },
     "moveaxis": _moveaxis,
+    "full": _full,
     "modulo": _arithmetic(elementary.remainder, "remainder"),
     "hypot": _arithmetic(elementary.hypot, "hypot"),
     "true_divide": _arithmetic(arithmetic.divide, "divide"),

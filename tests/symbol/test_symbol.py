@@ -123,3 +123,12 @@ def test_submodules_import_under_both_names():
 def test_what_is_out_of_scope_says_so(ask):
     with pytest.raises(mx.MXNetError, match=r"out of graphlab's scope; see docs/from-mxnet\.md"):
         ask()
+
+
+def test_numpy_linalg_gives_named_tuples():
+    A = mx.np.array([[2.0, 0], [0, -3]])
+    assert mx.np.linalg.slogdet(A).sign == -1
+    assert_array_equal(mx.np.linalg.eigh(A).eigenvalues, [-3, 2])
+    assert_array_equal(mx.jit(mx.np.linalg.svd)(A).S, [3, 2])
+    assert isinstance(mx.np.linalg.polar(A), tuple)
+    assert_array_equal(S.full((2,), 3).eval()[0], [3, 3])

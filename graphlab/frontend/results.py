@@ -1,0 +1,36 @@
+"""NumPy's named results."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Any
+    eigenvectors: Any
+
+
+class QRResult(NamedTuple):
+    Q: Any
+    R: Any
+
+
+class SlogdetResult(NamedTuple):
+    sign: Any
+    logabsdet: Any
+
+
+class SVDResult(NamedTuple):
+    U: Any
+    S: Any
+    Vh: Any
+
+
+_NAMED = {"eigh": EighResult, "qr": QRResult, "slogdet": SlogdetResult, "svd": SVDResult}
+
+
+def as_numpy_gives(name: str, results: Any) -> Any:
+    """What an op gave, as `numpy.linalg`'s function of this name would give it."""
+    if not isinstance(results, list):
+        return results
+    return _NAMED[name](*results) if name in _NAMED else tuple(results)
