@@ -126,7 +126,7 @@ def pooling(
     space as one window. A size n becomes (n + 2 pad - kernel) / stride + 1, rounded down under the
     convention "valid" and up under "full"; "same" gives n / stride, rounded up. A mean counts the
     padding unless `count_include_pad` is false, but never what hangs over it. Of maxima that tie,
-    the first gets the gradient.
+    the first gets the gradient. A window that misses the data has the maximum -inf and the mean 0.
     """
     order = channels_first("data", data.ndim, layout)
     x, axes = data.transpose(order), tuple(range(2, data.ndim))

@@ -257,7 +257,7 @@ def bilinear_resize(
     pixels stay in place; without it, the edges of the image do.
     """
     shapes = [x.shape for x in (data, like) if x is not None]
-    scales = {"scale_height": scale_height, "scale_width": scale_width}
+    scales: dict[str, Any] = {"scale_height": scale_height, "scale_width": scale_width}
     shape = _resize_shape(Checker(), *shapes, height=height, width=width, mode=mode, **scales)
     for axis in 3, 2:
         if shape[axis] != data.shape[axis]:
