@@ -344,6 +344,24 @@ def foreach(
     return scan.all(*map(Value.reshape, operands, shapes), **attrs)[:num_outputs]
 
 
+def scan_parameters(node: Node) -> Attrs | None:
+    """A loop's parameters as a scan's, whose body's inputs are in the order of the operands.
+
+    None for any other node, and for a loop whose parameters do not fit its operands.
+    """
+    if node.op is not scan and node.op is not foreach:
+        return None
+    attrs = node.op.complete(node.attrs)
+    try:
+        attrs = attrs if node.op is scan else _as_scan(dict(attrs))
+        _check_count(node.inputs, attrs["body"])
+        split(node.inputs, attrs["num_data"], attrs["num_states"])
+        split(attrs["body"].outputs, attrs["num_stacked"], attrs["num_states"])
+    except ArgumentError:
+        return None
+    return attrs if attrs["num_data"] else None
+
+
 def _random_foreach(key: Value, *operands: Value, **attrs: Any) -> Sequence[Value]:
     return foreach.all(key_per_step(key, operands[0].shape[0]), *operands, **attrs)
 

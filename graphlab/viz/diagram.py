@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from graphlab.ir.graph import Node
 from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, View
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import PartialShape
@@ -71,6 +72,7 @@ class Vertex:
     step: int | None = None
     error: str | None = None
     members: Sequence[Vertex] = ()
+    node: Node | None = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)

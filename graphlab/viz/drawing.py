@@ -17,6 +17,7 @@ from graphlab.viz.diagram import Diagram, Kind
 from graphlab.viz.dot import draw, to_digraph
 from graphlab.viz.fold import collapsed, with_constants_inline, without_weights
 from graphlab.viz.layout import Digraph, render
+from graphlab.viz.loops import with_loops_open
 from graphlab.viz.memory_chart import ENGINE, memory_chart
 from graphlab.viz.mermaid import to_mermaid
 from graphlab.viz.page import to_page
@@ -49,7 +50,7 @@ def plot_network(
     """
     attrs = {key: str(value) for key, value in (node_attrs or {}).items()}
     with bulk_allocation():
-        diagram = _tidy(_diagram(Subject(symbol, shape, dtype), None), hide_weights=hide_weights)
+        diagram = _tidy(_opened(Subject(symbol, shape, dtype), None), hide_weights=hide_weights)
         graph = to_digraph(diagram, str(title), dtypes=dtype is not None, node_attrs=attrs)
     try:
         graph.format = save_format
@@ -75,7 +76,7 @@ def export(
     Executor) or "memory". A page holds all of those that can be made, and opens at `view`.
     `shape` gives variables their shapes and named sizes their values. `wrt` names the variables
     that get gradients; by default all do that can. `collapse` draws each gradient rule and each
-    fused loop as one box.
+    loop as one box.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
@@ -93,7 +94,7 @@ def export(
         elif view == "memory":
             data = render(memory_chart(subject.executor).source, suffix[1:], ENGINE)
         else:
-            diagram = tidy(_diagram(subject, view))
+            diagram = tidy(_opened(subject, view))
             if suffix == ".mmd":
                 data = to_mermaid(diagram, dtypes=dtypes).encode()
             elif suffix == ".dot":
@@ -145,7 +146,7 @@ def notebook_svg(symbol: Symbol) -> str:
     """What a notebook shows for a Symbol."""
     with bulk_allocation():
         subject = Subject(symbol)
-        _, svg = draw(_tidy(_diagram(subject, None), hide_weights=True), subject.name, "svg")
+        _, svg = draw(_tidy(_opened(subject, None), hide_weights=True), subject.name, "svg")
     return svg.decode()
 
 
@@ -159,6 +160,10 @@ def _choose_view(subject: Subject, view: str | None, choices: Sequence[str]) -> 
 
 def _diagram(subject: Subject, view: str | None) -> Diagram:
     return DIAGRAMS[_choose_view(subject, view, list(DIAGRAMS))](subject)
+
+
+def _opened(subject: Subject, view: str | None) -> Diagram:
+    return with_loops_open(_diagram(subject, view), subject)
 
 
 def _tidy(diagram: Diagram, *, hide_weights: bool, collapse: bool = False) -> Diagram:

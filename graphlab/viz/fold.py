@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from graphlab.viz.diagram import Diagram, Kind, Operand, Vertex
+from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Vertex
 from graphlab.viz.text import clipped
 
 _WEIGHTS = (
@@ -49,8 +49,8 @@ def with_constants_inline(diagram: Diagram) -> Diagram:
 
 
 def collapsed(diagram: Diagram) -> Diagram:
-    """One box for each gradient rule and each fused loop."""
-    return _merge(diagram, lambda v: v.group if v.group and v.group.foldable else v.id)
+    """One box for each gradient rule and each loop, fused or written."""
+    return _merge(diagram, lambda vertex: _fold(vertex) or vertex.id)
 
 
 def drawable_forms(diagram: Diagram) -> Iterator[Diagram]:
@@ -77,6 +77,14 @@ def points_up(source: Vertex, target: Vertex) -> bool:
     return source.backward and target.backward
 
 
+def _fold(vertex: Vertex) -> Group | None:
+    """The outermost frame around the vertex that can close."""
+    fold, group = None, vertex.group
+    while group and group.foldable:
+        fold, group = group, group.parent
+    return fold
+
+
 def _is_small(diagram: Diagram) -> bool:
     arrows = sum(len(vertex.operands) for vertex in diagram.vertices)
     return len(diagram.vertices) <= _MAX_BOXES and arrows <= _MAX_ARROWS
@@ -100,16 +108,17 @@ def _merge(diagram: Diagram, key: Callable[[Vertex], Hashable]) -> Diagram:
     def box(members: list[Vertex]) -> Vertex:
         first, last = members[0], members[-1]
         operands = [x._replace(source=box_of[x.source]) for v in members for x in v.operands]
-        group = last.group.parent if last.group and last.group.foldable else last.group
+        fold = _fold(last)
+        group = fold.parent if fold else last.group
         if len(members) == 1:
             return replace(last, operands=operands, tie=box_of.get(last.tie or ""), group=group)
-        whole = last.group and last.group.foldable and all(v.group is last.group for v in members)
+        whole = fold and all(_fold(vertex) is fold for vertex in members)
         span = " … ".join(dict.fromkeys(clipped(v.origin, 20) for v in (first, last)))
         common = Counter(vertex.title for vertex in members if vertex.op != "null").most_common(3)
         return Vertex(
             last.id,
             min((vertex.kind for vertex in members), key=list(Kind).index),
-            last.group.title if last.group and whole else span,
+            fold.title if fold and whole else span,
             operands=list({x.source: x for x in operands if x.source != last.id}.values()),
             remarks=[
                 f"{sum(len(v.members) or 1 for v in members)} nodes",

@@ -16,6 +16,7 @@ from graphlab.errors import MXNetError
 from graphlab.viz.diagram import Diagram, Kind, Port, Vertex
 from graphlab.viz.dot import arrows, draw
 from graphlab.viz.layout import render
+from graphlab.viz.loops import with_loops_open
 from graphlab.viz.memory_chart import ENGINE, memory_chart, tenancies
 from graphlab.viz.subject import Subject
 from graphlab.viz.text import FILLS, bytes_text, clipped, printable, shape_text, storage_text
@@ -34,7 +35,10 @@ def to_page(subject: Subject, first: str, tidy: Callable[[Diagram], Diagram]) ->
     views = {}
     for name in sorted(_TABS, key=lambda name: name != first):
         try:
-            view = _memory(subject) if name == "memory" else _graph(DIAGRAMS[name](subject), tidy)
+            if name == "memory":
+                view = _memory(subject)
+            else:
+                view = _graph(with_loops_open(DIAGRAMS[name](subject), subject), tidy)
         except MXNetError as error:
             if name == first:
                 raise

@@ -16,6 +16,7 @@ from graphlab.ir.graph import Entry, Node, rewrite, topological
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Contradiction
+from graphlab.ir.subgraph import names_in_attrs
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 from graphlab.symbol import binding
 from graphlab.symbol.arguments import check_known, list_variables
@@ -64,10 +65,10 @@ class Subject:
             for name, value in shape.items()
             if name in variables
         }
-        self._sizes = {name: size for name, size in shape.items() if name not in variables}
+        self.sizes = {name: size for name, size in shape.items() if name not in variables}
         named = _stated_names(self.original) | dims.names_in(tuple(self._shapes.values()))
         check_known("shape", shape, [*variables, *sorted(named)])
-        for name, size in self._sizes.items():
+        for name, size in self.sizes.items():
             if isinstance(size, dims.Dim) or not dims.is_integral(size) or size < 0:
                 raise ArgumentError(f"shape: the size {name} must be a whole number, not {size!r}")
         check_known("dtype", dtype, list(variables))
@@ -81,7 +82,7 @@ class Subject:
         self.original, self.numpy_shapes = bound.outputs, bound.numpy_shapes
         self._shapes = {name: array.shape for name, array in arrays.items()}
         self._dtypes = {name: array._data.dtype for name, array in arrays.items()}
-        self._sizes = dict(bound.sizes)
+        self.sizes = dict(bound.sizes)
         check_known("shape", shape, list(arrays))
         check_known("dtype", dtype, list(arrays))
         if (
@@ -103,7 +104,7 @@ class Subject:
     def infer(self) -> tuple[ShapeInference, TypeInference]:
         """Inference that lets no error pass, and that gives every variable a dtype."""
         with np_shape(self.numpy_shapes):
-            shapes = ShapeInference(self.outputs, self._shapes, self._sizes)
+            shapes = ShapeInference(self.outputs, self._shapes, self.sizes)
         return shapes, TypeInference(self.outputs, self._dtypes, default=True)
 
     def wanted(self, dtypes: TypeInference) -> list[str]:
@@ -124,14 +125,14 @@ class Subject:
         require_complete(shapes, "compiling the graph (give them in `shape`)")
         known = {name: shapes.shape(v.outputs[0]) for name, (v, *_) in shapes.variables.items()}
         stated = _stated_names(self.outputs)
-        sizes = {name: size for name, size in self._sizes.items() if name in stated}
+        sizes = {name: size for name, size in self.sizes.items() if name in stated}
         reqs = dict.fromkeys(self.wanted(dtypes), "write")
         # Not through the method, whose own keywords may also be the names of variables.
         graph = self.graph._graph(None)
         return binding.simple_bind(graph, reqs, self._dtypes, known | sizes, None, ())
 
     def _known_shapes(self) -> dict[Entry, Any]:
-        blames_user = bool(self._shapes or self._sizes)
+        blames_user = bool(self._shapes or self.sizes)
         errors = self.errors
 
         class Tolerant(ShapeInference):
@@ -152,7 +153,7 @@ class Subject:
 
         try:
             with np_shape(self.numpy_shapes):
-                inference = Tolerant(self.outputs, self._shapes, self._sizes)
+                inference = Tolerant(self.outputs, self._shapes, self.sizes)
             return {entry: inference.known_shape(entry) for entry in inference.facts}
         except MXNetError as error:
             if blames_user:
@@ -185,7 +186,7 @@ class UniqueNames:
 
 
 def _stated_names(outputs: Sequence[Entry]) -> frozenset[str]:
-    return dims.names_in(tuple(v for node in topological(outputs) for v in node.attrs.values()))
+    return frozenset().union(*(names_in_attrs(n.attrs) for n in topological(outputs) if n.attrs))
 
 
 def _with_unique_names(outputs: Sequence[Entry]) -> tuple[list[Entry], dict[str, str]]:

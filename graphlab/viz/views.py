@@ -35,7 +35,7 @@ def written(subject: Subject) -> Diagram:
     ports: dict[Entry, Port] = {}
     vertices: dict[str, Vertex] = {}
     for node in subject.nodes:
-        for entry, name in zip(node.outputs, _output_names(node), strict=True):
+        for entry, name in zip(node.outputs, output_names(node), strict=True):
             ports[entry] = Port(name, subject.shapes.get(entry), subject.dtypes.get(entry))
         name = subject.given_names[node.name]
         given = {key: value for key, value in node.attrs.items() if node.op}
@@ -46,11 +46,12 @@ def written(subject: Subject) -> Diagram:
             name,
             node.op.name if node.op else "null",
             node_strings(node),
-            [Operand(role, e.node.name, e.index, ports[e]) for role, e in _inputs(node)],
+            [Operand(role, e.node.name, e.index, ports[e]) for role, e in named_inputs(node)],
             [ports[entry] for entry in node.outputs],
             _telling_attrs(node, given),
             origin=name,
             error=subject.errors.get(node),
+            node=node,
         )
     notes = [f"Inference failed: {subject.errors[None]}"] if None in subject.errors else []
     return Diagram(list(vertices.values()), notes)
@@ -77,10 +78,10 @@ def with_gradient(subject: Subject) -> Diagram:
 
     def operand(role: str, value: Entry) -> Operand:
         if value.node in ids:
-            return Operand(role, ids[value.node], value.index, _port(value))
+            return Operand(role, ids[value.node], value.index, typed_port(value))
         if value in surface:
-            return Operand(role, surface[value].node.name, surface[value].index, _port(value))
-        return Operand(role, value.node.origin.name, None, _port(value))
+            return Operand(role, surface[value].node.name, surface[value].index, typed_port(value))
+        return Operand(role, value.node.origin.name, None, typed_port(value))
 
     seeded = {
         head.node: entry.node.name for head, entry in zip(heads, subject.outputs, strict=True)
@@ -99,8 +100,8 @@ def with_gradient(subject: Subject) -> Diagram:
         ids[node] = unique(
             f"{origin}_backward" if node.op else f"{origin}_head" if tie else "constant"
         )
-        operands = [operand(role, entry) for role, entry in _inputs(node)]
-        vertex = _typed_vertex(node, ids[node], operands, [_port(e) for e in node.outputs])
+        operands = [operand(role, entry) for role, entry in named_inputs(node)]
+        vertex = typed_vertex(node, ids[node], operands, [typed_port(e) for e in node.outputs])
         if node in seeded:
             vertex = replace(vertex, title=f"∇ {origin}", remarks=["head gradient"])
         vertices[ids[node]] = replace(
@@ -157,11 +158,11 @@ def optimised(subject: Subject) -> Diagram:
         of_gradient = node.origin.backward or first in storage.heads
         name = f"∇ {origin}" if of_gradient else origin
         suffix = "_head" if first in storage.heads else "_backward" * of_gradient
-        vertex = _typed_vertex(
+        vertex = typed_vertex(
             node,
             origin if argument else unique(f"{origin or 'constant'}{suffix}"),
-            [operand(role, entry) for role, entry in _inputs(node)],
-            [_port(e)._replace(req=storage.req(e), buffer=storage.buffer(e)) for e in node.outputs],
+            [operand(role, entry) for role, entry in named_inputs(node)],
+            [typed_port(e)._replace(req=storage.req(e), buffer=storage.buffer(e)) for e in node.outputs],
         )
         if vertex.kind is Kind.VARIABLE:
             remark = storage.gradient_req(origin) if argument else "head gradient"
@@ -189,11 +190,13 @@ def optimised(subject: Subject) -> Diagram:
 DIAGRAMS = {"written": written, "gradient": with_gradient, "optimised": optimised}
 
 
-def _typed_vertex(node: Node, id_: str, operands: list[Operand], ports: list[Port]) -> Vertex:
+def typed_vertex(node: Node, id_: str, operands: list[Operand], ports: list[Port]) -> Vertex:
+    """The vertex of an op, a variable or a constant that the user did not name."""
     if node.op:
         attrs = {key: to_text(value) for key, value in node.attrs.items()}
         kind, remarks = kind_of(node.op), _telling_attrs(node, node.attrs)
-        return Vertex(id_, kind, op_title(node), "", node.op.name, attrs, operands, ports, remarks)
+        title, name = op_title(node), node.op.name
+        return Vertex(id_, kind, title, "", name, attrs, operands, ports, remarks, node=node)
     if not is_constant(node.outputs[0]):
         return Vertex(id_, Kind.VARIABLE, node.name, ports=ports)
     data = node.attrs["data"]
@@ -202,9 +205,10 @@ def _typed_vertex(node: Node, id_: str, operands: list[Operand], ports: list[Por
     return Vertex(id_, Kind.CONSTANT, title, attrs={"value": value}, ports=ports)
 
 
-def _port(value: Entry) -> Port:
+def typed_port(value: Entry) -> Port:
+    """A value of a typed graph."""
     shape = tuple(size if dims.is_known(size) else None for size in value.shape)
-    return Port(_output_names(value.node)[value.index], shape, value.dtype.name)
+    return Port(output_names(value.node)[value.index], shape, value.dtype.name)
 
 
 def op_title(node: Node) -> str:
@@ -213,12 +217,14 @@ def op_title(node: Node) -> str:
     return node.op.title.removeprefix("_gl_").removeprefix("_npi_").lstrip("_")
 
 
-def _inputs(node: Node) -> list[tuple[str, Entry]]:
+def named_inputs(node: Node) -> list[tuple[str, Entry]]:
+    """Each operand, after its role."""
     roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs)) if node.op else ()
     return list(zip(roles, node.inputs, strict=False))
 
 
-def _output_names(node: Node) -> Sequence[str]:
+def output_names(node: Node) -> Sequence[str]:
+    """A name for each of the node's outputs."""
     return node.op.output_names(node.op.complete(node.attrs)) if node.op else ["output"]
 
 
