@@ -20,8 +20,10 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, bulk_allocation, topological, typed_variable, types_of
-from graphlab.passes.expand import expand
+from graphlab.ir.graph import Entry, Node, bulk_allocation, topological, typed_variable, types_of
+from graphlab.ir.subgraph import names_in_attrs
+from graphlab.ops.control import scan_parameters
+from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify
 from graphlab.symbol.arguments import by_name, check_known, list_variables
@@ -89,8 +91,8 @@ def infer_shapes(label: str, outputs: Sequence[Entry], given: Mapping[str, Any])
     nodes = topological(outputs)
     variables = dict.fromkeys(node.name for node in nodes if node.op is None)
     shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
-    attrs = (value for node in nodes for value in node.attrs.values())
-    check_known(label, given, [*variables, *sorted(dims.names_in((*shapes.values(), *attrs)))])
+    named = dims.names_in(tuple(shapes.values())).union(*(names_in_attrs(n.attrs) for n in nodes))
+    check_known(label, given, [*variables, *sorted(named)])
     sizes = {name: read_size(name, size) for name, size in given.items() if name not in variables}
     with bulk_allocation():
         return ShapeInference(outputs, shapes, sizes)
@@ -104,22 +106,34 @@ def unknown_variables(shapes: ShapeInference) -> list[str]:
 
 def find_parameters(outputs: Sequence[Entry], shapes: ShapeInference) -> list[str]:
     """The arguments that are not data. A graph does not say which those are, so this guesses."""
-    weights, data = set(), set()
-    for node in shapes.nodes:
-        if node.op and not node.op.variadic:
-            roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs))
-            for role, entry in zip(roles, node.inputs, strict=True):
-                if entry.node.op is None and _WEIGHT.fullmatch(role):
-                    weights.add(entry.node.name)
-                elif entry.node.op is None and (role == "label" or "weight" in roles):
-                    data.add(entry.node.name)
-        elif not node.op and (node.name in shapes.given or dims.names_in(node.attrs.get("shape"))):
-            data.add(node.name)
+    uses = [(entry.node.name, role) for entry, role in _uses(shapes.nodes) if not entry.node.op]
+    weights = {name for name, role in uses if role == "weight"}
+    data = {name for name, role in uses if role == "data"} | {
+        node.name
+        for node in shapes.nodes
+        if not node.op and (node.name in shapes.given or dims.names_in(node.attrs.get("shape")))
+    }
     return [
         name
         for name in list_variables(outputs)[0]
         if name in weights or _WEIGHT.fullmatch(name) or not (name in data or _DATA.fullmatch(name))
     ]
+
+
+def _uses(nodes: Sequence[Node]) -> Iterator[tuple[Entry, str]]:
+    """The values that are used as a "weight" or as "data", here or in the body of a loop."""
+    for node in nodes:
+        if scan := scan_parameters(node):
+            outside = dict(zip(scan["body"].inputs, node.inputs, strict=True))
+            yield from ((entry, "data") for entry in node.inputs[: scan["num_data"]])
+            yield from ((outside[e], use) for e, use in _uses(scan["body"].nodes) if e in outside)
+        elif node.op and not node.op.variadic:
+            roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs))
+            for role, entry in zip(roles, node.inputs, strict=True):
+                if _WEIGHT.fullmatch(role):
+                    yield entry, "weight"
+                elif role == "label" or "weight" in roles or role in node.op.auxiliary:
+                    yield entry, "data"
 
 
 def cost_of(
@@ -144,16 +158,18 @@ def cost_of(
     dtypes = TypeInference(outputs, {n: as_dtype(t) for n, t in given.items()}, default=True)
 
     with _typical_sizes(), bulk_allocation():
-        typed = expand(outputs, shapes, dtypes, concrete=False)
+        effects = Effects(is_train)
+        typed = expand(outputs, shapes, dtypes, concrete=False, effects=effects)
         variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
         results = [typed[entry] for entry in outputs]
         wanted = {n: variables[n] for n in reqs if is_train and is_inexact(variables[n].dtype)}
         heads = [typed_variable("head", type_) for type_ in types_of(results if wanted else [])]
         found = gradients(results, heads, list(wanted.values())) if wanted else []
         backward = [Store(grad, None, reqs[name]) for grad, name in zip(found, wanted, strict=True)]
-        peak = peak_bytes([Store(entry, None) for entry in results], backward)
+        forward = [*results, *effects.updates.values()]
+        peak = peak_bytes([Store(entry, None) for entry in forward], backward)
         flops: dict[str, Any] = defaultdict(int)
-        for node in topological(simplify([*results, *found], for_fusion=False)):
+        for node in topological(simplify([*forward, *found], for_fusion=False)):
             if node.op:
                 flops[node.origin.name] += count_flops(node)
     arrays = [*variables.values(), *results, *heads, *wanted.values()]

@@ -98,16 +98,18 @@ _KIND_OF_LOWERING = {
     Reduction: Kind.REDUCTION,
     View: Kind.LAYOUT,
 }
-_MODULES_OF_KIND = {
-    Kind.MATRIX: {"linalg", "dot", "dense", "convolution", "einsum"},
-    Kind.ELEMENTWISE: {"activation", "arithmetic", "complex", "logic", "unary"},
+_SOURCES_OF_KIND = {
+    Kind.MATRIX: {"linalg", "dot", "dense", "convolution", "correlation", "einsum"},
+    Kind.ELEMENTWISE: {"activation", "arithmetic", "complex", "logic", "unary", "LeakyReLU"},
     Kind.REDUCTION: {"reduce", "pooling"},
-    Kind.LAYOUT: {"gradient_control", "joining", "layout", "slicing", "views"},
+    Kind.LAYOUT: {"gradient_control", "joining", "layout", "padding", "slicing", "views"},
 }
 
 
 def kind_of(op: Op) -> Kind:
     """A primitive's kind follows from how it runs, a composite's from where it is declared."""
-    path = op.definition.__module__.split(".")
-    declared = (kind for kind, modules in _MODULES_OF_KIND.items() if modules.intersection(path))
-    return _KIND_OF_LOWERING.get(type(op.lowering)) or next(declared, Kind.OTHER)
+    path = [*op.definition.__module__.split("."), op.name]
+    declared = (kind for kind, modules in _SOURCES_OF_KIND.items() if modules.intersection(path))
+    kind = next(declared, Kind.OTHER)
+    # A concatenation is a library call, but only to copy.
+    return kind if kind is Kind.LAYOUT else _KIND_OF_LOWERING.get(type(op.lowering), kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import re
 import textwrap
@@ -10,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import graphviz
+from graphviz.quoting import quote
 
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Vertex
 from graphlab.viz.fold import drawable_forms, points_up
@@ -96,7 +98,7 @@ def to_digraph(
 ) -> Digraph:
     """The diagram as DOT. In SVG, the ids `v0`, `e0`, ... count vertices and `arrows`."""
     unique = UniqueNames()
-    names = {vertex.id: unique(_identifier(vertex.id)) for vertex in diagram.vertices}
+    names = {vertex.id: quote(unique(_identifier(vertex.id))) for vertex in diagram.vertices}
     positions = {vertex.id: position for position, vertex in enumerate(diagram.vertices)}
     inside, links = nested(diagram), list(arrows(diagram))
     clusters = {group: f"cluster_{index}" for index, group in enumerate(inside) if group}
@@ -115,7 +117,7 @@ def to_digraph(
                     fill(child, item)
             else:
                 attrs = {"id": f"v{positions[item.id]}", **_box(item), **(node_attrs or {})}
-                parent.node(names[item.id], **attrs)
+                parent.body.append(f"\t{names[item.id]} {_attributes(attrs)}\n")
 
     fill(graph, None)
     for index, arrow in enumerate(links):
@@ -125,7 +127,8 @@ def to_digraph(
             attrs["label"] = f"< {escape(text)} >"
         if arrow.operand is None and arrow.target.group and arrow.target.group.foldable:
             attrs["lhead"] = clusters[arrow.target.group]
-        graph.edge(*(ends[::-1] if attrs.get("dir") == "back" else ends), **attrs)
+        tail, head = ends[::-1] if attrs.get("dir") == "back" else ends
+        graph.body.append(f"\t{tail} -> {head} {_attributes(attrs)}\n")
     return graph
 
 
@@ -165,6 +168,16 @@ def caption(kinds: Iterable[Kind], notes: Sequence[str] = ()) -> str:
 def _identifier(name: str) -> str:
     """The name, without what DOT reads as a port or an escape, or what would end a comment."""
     return re.sub(r"[^\w.#]", "_", name[:200]) or "_"
+
+
+def _attributes(attrs: Mapping[str, str]) -> str:
+    """As `graphviz` writes them. Most repeat, and quoting is most of a large graph's time."""
+    return f"[{' '.join(map(_attribute, attrs.items()))}]"
+
+
+@functools.lru_cache(256)
+def _attribute(item: tuple[str, str]) -> str:
+    return "=".join(map(quote, item))
 
 
 def _box(vertex: Vertex) -> dict[str, str]:

@@ -179,6 +179,8 @@ def _name_operands(diagram: Diagram, chosen: Callable[[Vertex, Operand], bool]) 
 
     def rewritten(vertex: Vertex) -> Vertex:
         named = [f"{x.role} = {names[x.source]}" for x in vertex.operands if chosen(vertex, x)]
+        if not named:
+            return vertex
         if len(named) > _MAX_NAMED_OPERANDS:
             named[_MAX_NAMED_OPERANDS:] = [f"and {len(named) - _MAX_NAMED_OPERANDS} more"]
         kept = [operand for operand in vertex.operands if not chosen(vertex, operand)]

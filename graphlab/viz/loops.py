@@ -34,7 +34,7 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
         inside: dict[Node, Vertex] = {}
 
         def add(node: Node, vertex: Vertex) -> None:
-            origin = node.name if node.op and node.name else loop.origin
+            origin = (node.op and (node.name or node.origin.name)) or loop.origin
             inside[node] = replace(vertex, origin=origin, backward=loop.backward, group=frame)
             names[vertex.id] = vertex.name or vertex.title
             for index, (entry, port) in enumerate(zip(node.outputs, vertex.ports, strict=True)):
@@ -56,7 +56,7 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
             ports = _ports(node, [operand.port for operand in operands], subject)
             name = node.name or (node.origin.name if node.op else "")
             vertex = typed_vertex(node, unique(name or f"{loop.id}_body"), operands, ports)
-            add(node, replace(vertex, name=name))
+            add(node, replace(vertex, name=f"∇ {name}" if name and node.origin.backward else name))
 
         parts = control.split([values[e] for e in body.outputs], scan["num_stacked"], num_states)
         for entry, update in zip(states, parts[1], strict=False):

@@ -64,7 +64,7 @@ def print_summary(
         lines += _totals("Inference", inference, limit)
         try:
             lines += _totals("Training step", cost_of(outputs, shapes, is_train=True), limit)
-        except GradientError as error:
+        except (GradientError, ArgumentError) as error:  # some graphs can only predict
             lines.append(f"Training step: not counted ({error})")
     print("\n".join(map(printable, lines)))
 
@@ -87,7 +87,7 @@ def _rows(
         previous = (n.name for n in sources if n is not node and (n.op or n.name not in hidden))
         yield [
             f"{node.name}({node.op.title if node.op else 'input'})",
-            ", ".join(_shape(shapes.known_shape(entry)) for entry in node.outputs),
+            _shapes([shapes.known_shape(entry) for entry in node.outputs]),
             _count(sum(_size(shapes, n) for n in owned.values())) if cost else "",
             _count(flops.pop(node.name, 0)) if cost and node.op else "",
             ", ".join(dict.fromkeys(previous)),
@@ -96,6 +96,12 @@ def _rows(
 
 def _size(shapes: ShapeInference, variable: Node) -> Any:
     return math.prod(shapes.shape(variable.outputs[0]) or ())
+
+
+def _shapes(shapes: Sequence[Any]) -> str:
+    texts = list(map(_shape, shapes))
+    is_repeated = len(texts) > 1 and len(set(texts)) == 1
+    return texts[0] and f"{len(texts)} of {texts[0]}" if is_repeated else ", ".join(texts)
 
 
 def _shape(shape: Any) -> str:

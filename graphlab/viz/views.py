@@ -17,7 +17,7 @@ from graphlab.ir.params import to_text
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.trace import Tracer
-from graphlab.passes.expand import expand
+from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import require_complete
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex, kind_of
 from graphlab.viz.storage import Storage
@@ -26,7 +26,10 @@ from graphlab.viz.subject import Subject, UniqueNames
 _FORWARD = Group("forward", foldable=False)
 _BACKWARD = Group("backward", backward=True, foldable=False)
 _MAX_SHOWN_ELEMENTS = 16
-_SHOWN_ATTRS = ("act_type", "op_type", "pool_type", "kernel", "stride", "num_filter", "num_hidden")
+_SHOWN_ATTRS = (
+    *("act_type", "op_type", "pool_type", "global_pool", "kernel", "stride"),
+    *("num_filter", "num_group", "num_hidden"),
+)
 """The parameters that tell layers apart. Of an op that has none of these, a box shows any."""
 
 
@@ -64,7 +67,8 @@ def with_gradient(subject: Subject) -> Diagram:
     if not (names := subject.wanted(dtypes)):
         raise GradientError("no variable gets a gradient")
     with np_shape(subject.numpy_shapes):
-        typed = expand(subject.outputs, shapes, dtypes, concrete=False)
+        effects = Effects(is_train=True)
+        typed = expand(subject.outputs, shapes, dtypes, concrete=False, effects=effects)
         results = [typed[entry] for entry in subject.outputs]
         heads = [typed_variable("", type_) for type_ in types_of(results)]
         wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
@@ -87,6 +91,7 @@ def with_gradient(subject: Subject) -> Diagram:
         head.node: entry.node.name for head, entry in zip(heads, subject.outputs, strict=True)
     }
     forward = {node for node in topological(results) if not is_constant(node.outputs[0])}
+    forward -= {key.node for key in effects.keys}  # which none of the user's nodes stands for
     backward = topological([grad for grad in found if grad is not None], beyond=forward)
     sizes = Counter(node.origin.name for node in backward if node.op)
     groups = {
@@ -162,7 +167,10 @@ def optimised(subject: Subject) -> Diagram:
             node,
             origin if argument else unique(f"{origin or 'constant'}{suffix}"),
             [operand(role, entry) for role, entry in named_inputs(node)],
-            [typed_port(e)._replace(req=storage.req(e), buffer=storage.buffer(e)) for e in node.outputs],
+            [
+                typed_port(e)._replace(req=storage.req(e), buffer=storage.buffer(e))
+                for e in node.outputs
+            ],
         )
         if vertex.kind is Kind.VARIABLE:
             remark = storage.gradient_req(origin) if argument else "head gradient"
@@ -232,14 +240,15 @@ def _telling_attrs(node: Node, attrs: Mapping[str, Any]) -> list[str]:
     """The few parameters that go in a box. Shapes and dtypes show elsewhere."""
     if node.op is None:
         return []
-    keys = [key for key in _SHOWN_ATTRS if key in attrs] or [
+    shown = [key for key in _SHOWN_ATTRS if attrs.get(key) not in (None, (), False)]
+    keys = [key for key in shown if (key, attrs[key]) != ("num_group", 1)] or [
         key
         for key, value in attrs.items()
         if key[0] != "_"
         and key not in ("shape", "dtype", "body")
         and to_text(value) != to_text(node.op.defaults.get(key, ...))
-    ]
-    return [f"{key}={_short(attrs[key])}" for key in keys[:3]]
+    ][:3]
+    return [f"{key}={_short(attrs[key])}" for key in keys]
 
 
 def _short(value: Any) -> str:

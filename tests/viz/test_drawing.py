@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphlab as mx
-from graphlab.viz import dot, layout
+from graphlab.viz import dot, drawing, layout
 from graphlab.viz.text import label_lines
 from graphlab.viz.views import DIAGRAMS
 
@@ -212,8 +212,13 @@ def test_work_is_proportional_to_size(chain, tmp_path):
     assert calls(chain(200)) < 4.2 * calls(chain(50))
 
 
-def test_ten_thousand_nodes(chain, tmp_path):
+def test_ten_thousand_nodes(chain, tmp_path, monkeypatch):
     graph = chain(10_000)
+    # Both exports would infer the same shapes and make the same diagram.
+    subject = drawing.Subject(graph)
+    diagram = DIAGRAMS["written"](subject)
+    monkeypatch.setattr(drawing, "Subject", lambda *_: subject)
+    monkeypatch.setitem(DIAGRAMS, "written", lambda _: diagram)
     drawn = parse(exported(tmp_path, graph, ".dot").decode())
     assert (drawn.number_of_nodes(), drawn.number_of_edges()) == (10_000, 19_998)
     words = texts(exported(tmp_path, graph, ".svg"))
@@ -265,3 +270,13 @@ def test_bad_graphs(executor):
         mx.viz.plot_network("net")
     with pytest.raises(ValueError, match="was bound with"):
         mx.viz.to_networkx(executor, {"D": (3, 3)})
+
+
+def test_layers_say_what_tells_them_apart():
+    x = sym.concat(sym.var("a"), sym.var("b"), name="join")
+    x = sym.Convolution(x, kernel=(3, 3), stride=(2, 2), num_filter=4, num_group=4, name="conv")
+    x = sym.Pooling(sym.LeakyReLU(x, name="act"), global_pool=True, name="pool")
+    boxes = {v.id: v for v in DIAGRAMS["written"](mx.viz.subject.Subject(x)).vertices}
+    assert (boxes["join"].kind, boxes["act"].kind) == ("view or layout", "elementwise")
+    assert boxes["conv"].remarks[-2:] == ["num_filter=4", "num_group=4"]
+    assert boxes["pool"].remarks == ["global_pool=True"]

@@ -93,3 +93,41 @@ def test_a_graph_without_a_gradient(summary):
 def test_bad_arguments(args, options, message):
     with pytest.raises(mx.MXNetError, match=message):
         mx.viz.print_summary(*args, **options)
+
+
+@pytest.mark.parametrize(
+    ("layer", "options", "shape", "parameters", "flops"),
+    [
+        # Looking rows up is free; only making the 10 float indices valid counts.
+        (S.Embedding, {"input_dim": 100, "output_dim": 8}, (2, 5), 800, 3 * 10),
+        # Each of the 2 * 6 * 4 * 4 results takes 4 * 9 products, and then its bias.
+        (S.Convolution, {"kernel": (3, 3), "num_filter": 6}, (2, 4, 6, 6), 222, 192 * 73),
+        (
+            S.Convolution,
+            {"kernel": (3, 3), "num_filter": 6, "num_group": 2, "stride": (2, 2), "no_bias": True},
+            (2, 4, 7, 7),
+            6 * 2 * 9,
+            (2 * 6 * 3 * 3) * 2 * (2 * 9),
+        ),
+        # Each of the 2 * 4 * 5 inputs is spread over 6 * 3 results.
+        (S.Deconvolution, {"kernel": 3, "num_filter": 6, "stride": 2}, (2, 4, 5), 72, 40 * 2 * 18),
+        # Three operations for each element, and three for each channel's scale.
+        (S.BatchNorm, {"fix_gamma": False}, (2, 4, 5, 5), 8, 3 * 200 + 3 * 4),
+    ],
+)
+def test_layers_against_hand_counts(summary, layer, options, shape, parameters, flops):
+    text = summary(layer(S.var("x"), name="layer", **options), {"x": shape})
+    assert cells(text, "layer(")[2:] == [f"{parameters:,}", f"{flops:,}", "x"]
+    assert f"Total params: {parameters:,}\n" in text
+
+
+def test_a_training_step_drops_out(summary):
+    text = summary(S.Dropout(S.var("data")), {"data": (10, 10)})
+    inference, training = map(int, re.findall(r"flops +(\d+)", text))
+    assert inference == 0
+    assert training >= 200
+
+
+def test_equal_outputs_are_listed_once(summary):
+    text = summary(S.split(S.var("data"), num_outputs=5, name="parts"), {"data": (2, 15)})
+    assert cells(text, "parts(")[1] == "5 of (2, 3)"
