@@ -20,7 +20,15 @@ ALIASES = {
     "symbol.np": "symbol.numpy",
     "error": "errors",
     "visualization": "viz",
+    "callback": "training.callback",
+    "init": "training.initializer",
+    "initializer": "training.initializer",
+    "io": "training.io",
+    "lr_scheduler": "training.lr_scheduler",
+    "metric": "training.metric",
+    "mod": "training.module",
     "model": "training.model",
+    "module": "training.module",
     "optimizer": "training.optimizer",
 }
 

@@ -20,10 +20,12 @@ from graphlab.ndarray.files import load_frombuffer as load_frombuffer
 from graphlab.ndarray.files import save as save
 from graphlab.ndarray.ndarray import NDArray as NDArray
 from graphlab.ndarray.ndarray import waitall as waitall
+from graphlab.ndarray.updates import UPDATES as _UPDATES
 
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
 random_uniform = uniform = random.uniform
 random_normal = normal = random.normal
 shuffle = random.shuffle
+globals().update(_UPDATES)
 
 __getattr__, __dir__ = generated(globals(), NDArray)

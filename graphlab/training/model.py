@@ -36,9 +36,7 @@ def save_checkpoint(
     remove_amp_cast: bool = True,
 ) -> None:
     """Save the graph, unless it is None, and its arrays. Each file is replaced atomically."""
-    groups = {"arg": arg_params, "aux": aux_params}
-    named = {f"{kind}:{name}": x for kind, group in groups.items() for name, x in group.items()}
-    files.save(_params_path(prefix, epoch), named)
+    _save_params(_params_path(prefix, epoch), arg_params, aux_params)
     if symbol is not None:
         symbol.save(f"{prefix}-symbol.json")
 
@@ -57,7 +55,13 @@ def _params_path(prefix: _Prefix, epoch: int) -> str:
     return f"{prefix}-{int(epoch):04}.params"
 
 
-def _split_params(path: str) -> tuple[_Arrays, _Arrays]:
+def _save_params(path: _Prefix, args: Mapping[str, NDArray], aux: Mapping[str, NDArray]) -> None:
+    groups = {"arg": args, "aux": aux}
+    named = {f"{kind}:{name}": x for kind, group in groups.items() for name, x in group.items()}
+    files.save(path, named)
+
+
+def _split_params(path: _Prefix) -> tuple[_Arrays, _Arrays]:
     arrays = files.load(path) or {}
     groups: dict[str, _Arrays] = {"arg": {}, "aux": {}}
     for key in arrays:

@@ -9,11 +9,25 @@ from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
 
 from graphlab import autograd
 from graphlab import ndarray as nd
-from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from graphlab.context import Context
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, FormatError, ShapeError
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
 from graphlab.ndarray.ndarray import NDArray
+from graphlab.ndarray.updates import UPDATES, clipped
+from graphlab.training import _states
 
-__all__ = ["SGD", "Adam", "Optimizer", "Updater", "create", "get_updater", "register"]
+__all__ = [
+    "NAG",
+    "SGD",
+    "AdaGrad",
+    "Adam",
+    "Optimizer",
+    "RMSProp",
+    "Updater",
+    "create",
+    "get_updater",
+    "register",
+]
 
 Index: TypeAlias = int | str
 _P = ParamSpec("_P")
@@ -150,8 +164,8 @@ class Optimizer:
     def _get_wd(self, index: Index) -> float:
         return self.wd * self._multiplier(self.wd_mult, index)
 
-    def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> tuple[Any, Any]:
-        """Check and count an update, and give the weight and the rescaled gradient."""
+    def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> dict[str, float]:
+        """Check and count an update, and give the settings that every rule takes."""
         culprit = f"{type(self).__name__}, weight {self.idx2name.get(index, index)!r}"
         if not (isinstance(weight, NDArray) and isinstance(grad, NDArray)):
             raise ArgumentTypeError(f"{culprit}: the weight and its gradient must be arrays")
@@ -162,11 +176,12 @@ class Optimizer:
         except DTypeError as error:
             raise error.within(culprit) from None
         self._update_count(index)
-        return weight.as_nd_ndarray(), grad.as_nd_ndarray() * self.rescale_grad
-
-    def _clipped(self, grad: Any) -> Any:
-        bound = self.clip_gradient
-        return grad if bound is None or bound <= 0 else nd.minimum(nd.maximum(grad, -bound), bound)
+        return {
+            "lr": self._get_lr(index),
+            "wd": self._get_wd(index),
+            "rescale_grad": self.rescale_grad,
+            "clip_gradient": self.clip_gradient or -1,
+        }
 
     def _has_copy(self, weight: NDArray) -> bool:
         return self.multi_precision and weight.dtype == FLOAT16
@@ -181,6 +196,10 @@ class Optimizer:
 register, create = Optimizer.register, Optimizer.create_optimizer
 
 
+def _zeros(weight: NDArray, count: int) -> tuple[NDArray, ...]:
+    return tuple(nd.zeros_like(weight.as_nd_ndarray()) for _ in range(count))
+
+
 @register
 class SGD(Optimizer):
     """step = momentum * step - lr * (clip(rescale_grad * grad) + wd * weight); weight += step.
@@ -188,21 +207,29 @@ class SGD(Optimizer):
     `lazy_update` concerns sparse arrays only, and is ignored.
     """
 
+    _rule = "sgd_mom_update"
+
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum = momentum
 
     def create_state(self, index: Index, weight: NDArray) -> Any:
-        return nd.zeros_like(weight.as_nd_ndarray()) if self.momentum else None
+        return _zeros(weight, 1)[0] if self.momentum else None
 
     @_unrecorded
     def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        weight, grad = self._begin(index, weight, grad)
-        step = -self._get_lr(index) * (self._clipped(grad) + self._get_wd(index) * weight)
-        if state is not None:
-            state *= self.momentum
-            state += step
-        weight += step if state is None else state
+        settings = self._begin(index, weight, grad)
+        if state is None:
+            UPDATES["sgd_update"](weight, grad, out=weight, **settings)
+        else:
+            UPDATES[self._rule](weight, grad, state, out=weight, momentum=self.momentum, **settings)
+
+
+@register
+class NAG(SGD):
+    """SGD with Nesterov's momentum: see `mx.nd.nag_mom_update`."""
+
+    _rule = "nag_mom_update"
 
 
 @register
@@ -231,19 +258,73 @@ class Adam(Optimizer):
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
     def create_state(self, index: Index, weight: NDArray) -> Any:
-        return tuple(nd.zeros_like(weight.as_nd_ndarray()) for _ in range(2))
+        return _zeros(weight, 2)
 
     @_unrecorded
     def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        weight, grad = self._begin(index, weight, grad)
-        grad = self._clipped(grad + self._get_wd(index) * weight)
-        (mean, square), t = state, self._index_update_count[index]
-        mean *= self.beta1
-        mean += (1 - self.beta1) * grad
-        square *= self.beta2
-        square += (1 - self.beta2) * grad * grad
-        rate = self._get_lr(index) * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
-        weight -= rate * mean / (nd.sqrt(square) + self.epsilon)
+        settings = self._begin(index, weight, grad)
+        t = self._index_update_count[index]
+        settings["lr"] *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+        settings |= {"beta1": self.beta1, "beta2": self.beta2, "epsilon": self.epsilon}
+        UPDATES["adam_update"](weight, grad, *state, out=weight, **settings)
+
+
+@register
+class RMSProp(Optimizer):
+    """See `mx.nd.rmsprop_update`, or if `centered`, `mx.nd.rmspropalex_update`."""
+
+    _default_rate = 0.001
+
+    def __init__(
+        self,
+        learning_rate: float | None = None,
+        gamma1: float = 0.9,
+        gamma2: float = 0.9,
+        epsilon: float = 1e-8,
+        centered: bool = False,
+        clip_weights: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.gamma1, self.gamma2, self.epsilon = gamma1, gamma2, epsilon
+        self.centered, self.clip_weights = centered, clip_weights
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return _zeros(weight, 3 if self.centered else 1)
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._begin(index, weight, grad)
+        settings |= {"gamma1": self.gamma1, "epsilon": self.epsilon}
+        settings["clip_weights"] = self.clip_weights or -1
+        if self.centered:
+            settings["gamma2"] = self.gamma2
+        rule = UPDATES["rmspropalex_update" if self.centered else "rmsprop_update"]
+        rule(weight, grad, *state, out=weight, **settings)
+
+
+@register
+class AdaGrad(Optimizer):
+    """weight -= lr * (g / sqrt(h + eps) + wd * weight), with g = clip(rescale_grad * grad).
+
+    h is the sum of every g**2 so far.
+    """
+
+    def __init__(self, eps: float = 1e-7, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.float_stable_eps = eps
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return _zeros(weight, 1)[0]
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._begin(index, weight, grad)
+        grad = grad.as_np_ndarray() * settings.pop("rescale_grad")
+        grad = clipped(grad, settings.pop("clip_gradient")).as_nd_ndarray()
+        state += grad * grad
+        scaled = grad / nd.sqrt(state + self.float_stable_eps)
+        UPDATES["sgd_update"](weight, scaled, out=weight, **settings)
 
 
 class Updater:
@@ -254,6 +335,7 @@ class Updater:
             raise ArgumentTypeError(f"an updater takes an Optimizer, not {optimizer!r}")
         self.optimizer = optimizer
         self.states: dict[Index, Any] = {}
+        self._on_cpu: set[Index] = set()  # loaded, and not yet moved to their weight's device
 
     @_unrecorded
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
@@ -263,7 +345,38 @@ class Updater:
         ):
             if i not in self.states:
                 self.states[i] = self.optimizer.create_state_multi_precision(i, w)
+            elif i in self._on_cpu:
+                self._on_cpu.remove(i)
+                self.states[i] = _moved(self.states[i], w.context)
             self.optimizer.update_multi_precision(i, w, g, self.states[i])
+
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """The states and the counts of updates. The optimizer's own settings are never saved."""
+        optimizer = self.optimizer
+        return _states.dumps((type(optimizer).__name__, optimizer._index_update_count, self.states))
+
+    def set_states(self, states: bytes) -> None:
+        """Resume from what `get_states` gave. This runs no code from the bytes."""
+        optimizer = self.optimizer
+        match _states.loads(states):
+            case (str(kind), dict(counts), dict(loaded)) if {*map(type, counts.values())} <= {int}:
+                if kind != type(optimizer).__name__:
+                    raise ArgumentError(
+                        f"the states are {kind}'s, not {type(optimizer).__name__}'s"
+                    )
+                self.states, self._on_cpu = loaded, set(loaded)
+                optimizer._index_update_count = counts
+                optimizer.num_update = max([optimizer.begin_num_update, *counts.values()])
+            case _:
+                raise FormatError("the optimizer states are corrupt")
+
+
+def _moved(state: Any, ctx: Context) -> Any:
+    if isinstance(state, dict):
+        return {key: _moved(part, ctx) for key, part in state.items()}
+    if isinstance(state, tuple | list):
+        return type(state)(_moved(part, ctx) for part in state)
+    return state.as_in_context(ctx) if isinstance(state, NDArray) else state
 
 
 def get_updater(optimizer: Optimizer) -> Updater:
