@@ -80,7 +80,7 @@ def test_bad_input():
         updater(0, mx.nd.ones(1), mx.nd.ones(3))
     with pytest.raises(DTypeError, match="float32 and float64"):
         updater(0, mx.nd.ones(3, dtype="float64"), mx.nd.ones(3))
-    with pytest.raises(ArgumentError, match="adam, sgd"):
+    with pytest.raises(ArgumentError, match="adam, nag, rmsprop, sgd"):
         mx.optimizer.create("adma")
     with pytest.raises(ArgumentError, match="beta1"):
         mx.optimizer.Adam(beta1=1)
