@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from graphlab.frontend.operand import Operand
@@ -13,7 +15,7 @@ from graphlab.frontend.results import as_numpy_gives
 from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
-from graphlab.ir.registry import FUNCTIONS, RESERVED
+from graphlab.ir.registry import FUNCTIONS, OPS, RESERVED
 
 _Parameter = inspect.Parameter
 
@@ -30,6 +32,10 @@ def generated(
     def getattr_(name: str) -> Any:
         if name == "__all__":
             return [name for name in dir_() if name[0] != "_"]
+        if prefix + name == "op":
+            return sys.modules[module["__name__"]]
+        if prefix + name == "_internal":  # where MXNet keeps ops by their registered names
+            return SimpleNamespace(**{key: kind._function(op) for key, op in OPS.items()})
         if prefix + name in POLYMORPHIC:
             function = _bound(POLYMORPHIC[prefix + name], kind)
         elif prefix + name in FUNCTIONS:

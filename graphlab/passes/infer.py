@@ -186,7 +186,7 @@ class ShapeInference(_Worklist[Shape]):
         entries = (*node.inputs, *node.outputs)
         known = [len(self.facts[entry]) if entry in self.facts else None for entry in entries]
         attrs = self.attrs(node)
-        if node.op and rule is node.op.default_ranks:
+        if node.op and node.op.default_ranks == rule:
             attrs = {**attrs, "_shapes": list(map(self.shape, node.inputs))}
         ranks = dict(zip(entries, rule(known, **attrs), strict=False))
         learned = False

@@ -118,6 +118,7 @@ def _slopes_shape(data: Shape, gamma: Shape) -> Shape:
     aliases=["_npx_leaky_relu"],
     inputs=lambda *, act_type: ("data", "gamma")[: 2 if act_type == "prelu" else 1],
     ranks=lambda ranks: [r := same_rank([ranks[0], ranks[-1]])[0], *ranks[1:-1], r],
+    initializers={"gamma": '["Constant", {"value": 0.25}]'},
     default_ranks=lambda ranks: [None, None if ranks[0] is None else 1],
     dtypes=FLOATS,
     samples=[
