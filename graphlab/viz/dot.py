@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import graphviz
-from graphviz.quoting import quote
 
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Vertex
-from graphlab.viz.fold import drawable_forms, points_up
+from graphlab.viz.fold import WEIGHTS, drawable_forms, points_up
 from graphlab.viz.layout import Digraph, LayoutError, render
 from graphlab.viz.subject import UniqueNames
 from graphlab.viz.text import (
@@ -98,7 +97,10 @@ def to_digraph(
 ) -> Digraph:
     """The diagram as DOT. In SVG, the ids `v0`, `e0`, ... count vertices and `arrows`."""
     unique = UniqueNames()
-    names = {vertex.id: quote(unique(_identifier(vertex.id))) for vertex in diagram.vertices}
+    names = {
+        vertex.id: graphviz.quoting.quote(unique(_identifier(vertex.id)))
+        for vertex in diagram.vertices
+    }
     positions = {vertex.id: position for position, vertex in enumerate(diagram.vertices)}
     inside, links = nested(diagram), list(arrows(diagram))
     clusters = {group: f"cluster_{index}" for index, group in enumerate(inside) if group}
@@ -177,7 +179,7 @@ def _attributes(attrs: Mapping[str, str]) -> str:
 
 @functools.lru_cache(256)
 def _attribute(item: tuple[str, str]) -> str:
-    return "=".join(map(quote, item))
+    return "=".join(map(graphviz.quoting.quote, item))
 
 
 def _box(vertex: Vertex) -> dict[str, str]:
@@ -213,4 +215,7 @@ def _stroke(arrow: Arrow) -> dict[str, str]:
         return {"color": BACKWARD, "fontcolor": BACKWARD, "dir": "back", "weight": "2"}
     if arrow.target.backward:  # a value that the forward pass keeps for the gradient
         return {"style": "dashed", "color": FAINT, **_ACROSS}
+    first, *others = arrow.target.operands[:2]
+    if arrow.operand is first and others and others[0].source.endswith(WEIGHTS):
+        return {"weight": "8"}  # or each layer's weights would pull it aside, into a staircase
     return {}

@@ -10,7 +10,7 @@ from dataclasses import replace
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Vertex
 from graphlab.viz.text import clipped
 
-_WEIGHTS = (
+WEIGHTS = (
     *("_weight", "_bias", "_beta", "_gamma"),
     *("_moving_mean", "_moving_var", "_running_mean", "_running_var"),
 )
@@ -30,7 +30,7 @@ def without_weights(diagram: Diagram) -> Diagram:
     hidden = {
         vertex.id
         for vertex in diagram.vertices
-        if vertex.origin.endswith(_WEIGHTS)
+        if vertex.origin.endswith(WEIGHTS)
         and (vertex.id in read if vertex.kind is Kind.VARIABLE else vertex.kind is Kind.RESULT)
     }
     vertices = [

@@ -22,6 +22,7 @@ from graphlab.symbol.cost import (
 from graphlab.symbol.symbol import Symbol
 
 _HEADER = ("Layer (type)", "Output Shape", "Param #", "Flops", "Previous Layer")
+_MAX_FITTED = 48
 
 
 def print_summary(
@@ -36,7 +37,8 @@ def print_summary(
 
     `shape` gives the shapes of the inputs, whose sizes may be names. `positions` says where the
     columns end, as fractions of `line_length` or in characters; the last holds both the flops and
-    the previous layers. With `memory`, such as "8GiB", the summary adds the largest size that fits.
+    the previous layers. A column widens if it must. With `memory`, such as "8GiB", the summary
+    adds the largest size that fits.
     """
     if not isinstance(symbol, Symbol):
         raise ArgumentTypeError(f"print_summary takes a Symbol, not {type(symbol).__name__}")
@@ -53,8 +55,8 @@ def print_summary(
     inference = None if unknown else cost_of(outputs, shapes, is_train=False)
 
     ends = [int(p * line_length if positions[-1] <= 1 else p) for p in positions]
-    starts = [0, *ends[:3], (ends[2] + ends[3]) // 2]
-    rows = _rows(shapes, find_parameters(outputs, shapes), symbol, inference)
+    rows = list(_rows(shapes, find_parameters(outputs, shapes), symbol, inference))
+    starts = _widened([0, *ends[:3], (ends[2] + ends[3]) // 2], rows)
     rule = "=" * line_length
     lines = [_line(_HEADER, starts), rule, *(_line(row, starts) for row in rows), rule]
     if inference is None:
@@ -108,6 +110,16 @@ def _shape(shape: Any) -> str:
     return (
         "" if shape is None else str(tuple("?" if s is None else s for s in shape)).replace("'", "")
     )
+
+
+def _widened(starts: Sequence[int], rows: Sequence[Sequence[str]]) -> list[int]:
+    """The starts of the columns, moved along so that all but the longest cells fit."""
+    moved = [0]
+    for column, start in enumerate(starts[1:]):
+        widths = (columns(printable(row[column])) for row in rows)
+        widest = max((width for width in widths if width <= _MAX_FITTED), default=0)
+        moved.append(moved[-1] + max(start - starts[column], widest + 2))
+    return moved
 
 
 def _line(cells: Sequence[str], starts: Sequence[int]) -> str:

@@ -131,3 +131,8 @@ def test_a_training_step_drops_out(summary):
 def test_equal_outputs_are_listed_once(summary):
     text = summary(S.split(S.var("data"), num_outputs=5, name="parts"), {"data": (2, 15)})
     assert cells(text, "parts(")[1] == "5 of (2, 3)"
+
+
+def test_a_long_name_widens_its_column(summary):
+    header, _, *rows = summary(S.exp(S.var("data", shape=(2,)), name="n" * 40)).splitlines()[:4]
+    assert {row.index("(2,)") for row in rows} == {header.index("Output")} == {47}
