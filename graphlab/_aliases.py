@@ -29,6 +29,8 @@ ALIASES = {
     "mod": "training.module",
     "model": "training.model",
     "module": "training.module",
+    "mon": "training.monitor",
+    "monitor": "training.monitor",
     "optimizer": "training.optimizer",
 }
 

@@ -18,7 +18,7 @@ from graphlab.context import activate
 from graphlab.errors import ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOATS, as_dtype, common_dtype
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
 from graphlab.ndarray.state import is_recording
 
 Rule: TypeAlias = Callable[..., tuple[Any, ...]]
@@ -100,7 +100,20 @@ def _update(rule: Rule) -> Rule:
 
 def clipped(x: Any, bound: float) -> Any:
     """Each element within ±bound, unless that is negative."""
-    return x if bound < 0 else np.minimum(np.maximum(x, -bound), bound)
+    return x if bound < 0 else _library(x).clip(x, -bound, bound)
+
+
+def _library(x: Any) -> Any:
+    """NumPy's functions take CuPy's arrays too, but not traced ones."""
+    return x.__array_namespace__() if isinstance(x, ndarray) else np
+
+
+def _sqrt(x: Any) -> Any:
+    return _library(x).sqrt(x)
+
+
+def _sign(x: Any) -> Any:
+    return _library(x).sign(x)
 
 
 # fmt: off
@@ -151,7 +164,7 @@ def adam_update(
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     mean, var = _blend(mean, grad, beta1), _blend(var, grad * grad, beta2)
-    return weight - lr * mean / (np.sqrt(var) + epsilon), mean, var
+    return weight - lr * mean / (_sqrt(var) + epsilon), mean, var
 
 
 @_update
@@ -166,7 +179,7 @@ def rmsprop_update(
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n = _blend(n, grad * grad, gamma1)
-    return clipped(weight - lr * grad / np.sqrt(n + epsilon), clip_weights), n
+    return clipped(weight - lr * grad / _sqrt(n + epsilon), clip_weights), n
 
 
 @_update
@@ -181,8 +194,8 @@ def rmspropalex_update(
     """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n, g = _blend(n, grad * grad, gamma1), _blend(g, grad, gamma1)
-    variance = np.maximum(n - g * g, 0)  # rounding takes it below 0 if the gradient is steady
-    delta = gamma2 * delta - lr * grad / np.sqrt(variance + epsilon)
+    variance = _library(n).maximum(n - g * g, 0)  # with a steady gradient, it may round below 0
+    delta = gamma2 * delta - lr * grad / _sqrt(variance + epsilon)
     return clipped(weight + delta, clip_weights), n, g, delta
 
 
@@ -192,7 +205,7 @@ def signsgd_update(
     lr: float, wd: float = 0, rescale_grad: float = 1, clip_gradient: float = -1,
 ) -> tuple[Any, ...]:
     """weight - lr (sign(grad) + wd weight)."""
-    return (weight - lr * (np.sign(grad) + wd * weight),)
+    return (weight - lr * (_sign(grad) + wd * weight),)
 
 
 @_update
@@ -206,7 +219,7 @@ def signum_update(
     mom is a running mean of -(clip(rescale_grad grad) + wd weight).
     """
     mom = _blend(mom, -(clipped(rescale_grad * grad, clip_gradient) + wd * weight), momentum)
-    return weight + lr * (np.sign(mom) - wd_lh * weight), mom
+    return weight + lr * (_sign(mom) - wd_lh * weight), mom
 
 
 @_update
@@ -218,8 +231,8 @@ def ftrl_update(
     """Follow the regularised leader (McMahan et al., 2013), with the L1 penalty `lamda1`."""
     grad = clipped(rescale_grad * grad, clip_gradient)
     total = n + grad * grad
-    z = z + grad - (np.sqrt(total) - np.sqrt(n)) * weight / lr
-    return (clipped(z, lamda1) - z) / ((beta + np.sqrt(total)) / lr + wd), z, total
+    z = z + grad - (_sqrt(total) - _sqrt(n)) * weight / lr
+    return (clipped(z, lamda1) - z) / ((beta + _sqrt(total)) / lr + wd), z, total
 
 
 @_update
@@ -231,7 +244,7 @@ def ftml_update(
     """Follow the moving leader (Zheng and Kwok, 2017), at update number `t`."""
     grad = clipped(rescale_grad * grad + wd * weight, clip_grad)
     v = _blend(v, grad * grad, beta2)
-    scale = (np.sqrt(v / (1 - beta2**t)) + epsilon) * (1 - beta1**t) / lr
+    scale = (_sqrt(v / (1 - beta2**t)) + epsilon) * (1 - beta1**t) / lr
     z = _blend(z, grad, beta1) - (scale - beta1 * d) * weight
     return -z / scale, scale, v, z
 # fmt: on

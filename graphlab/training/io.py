@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -118,6 +117,11 @@ class NDArrayIter(DataIter):
     to the next epoch ("roll_over"). Shuffling follows `numpy.random.seed`.
     """
 
+    _queue: Any
+    _rows: Any
+    _cursor: int
+    _pad: int
+
     def __init__(
         self,
         data: Any,
@@ -129,7 +133,7 @@ class NDArrayIter(DataIter):
         label_name: str = "softmax_label",
         layout: str = "NCHW",
     ) -> None:
-        if not isinstance(batch_size, numbers.Integral) or batch_size < 1:
+        if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise ArgumentError(f"NDArrayIter: batch_size must be 1 or more, not {batch_size!r}")
         if last_batch_handle not in ("pad", "discard", "roll_over"):
             raise ArgumentError(
@@ -202,8 +206,7 @@ class NDArrayIter(DataIter):
             self._order = self._order[self._permutation]
         self._queue = np.concatenate([held_over, self._order])
         self._rows = self._queue[:0]
-        self._cursor: int = 0
-        self._pad: int = 0
+        self._cursor = self._pad = 0
 
     def _describe(self, arrays: list[tuple[str, Any]]) -> list[DataDesc]:
         return [
