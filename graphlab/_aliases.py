@@ -27,6 +27,7 @@ ALIASES = {
     "lr_scheduler": "training.lr_scheduler",
     "metric": "training.metric",
     "mod": "training.module",
+    "contrib.onnx": "onnx",
     "model": "training.model",
     "module": "training.module",
     "mon": "training.monitor",

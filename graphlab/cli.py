@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import graphlab as mx
+from graphlab import _checkpoints, _scripts
 from graphlab.errors import ArgumentError, MXNetError
 from graphlab.formats.attributes import read_shape
 from graphlab.formats.table import format_table, printable
@@ -32,7 +33,7 @@ def _summary_options(parser: ArgumentParser) -> None:
 
 
 def _summary(args: Namespace) -> None:
-    mx.viz.print_summary(mx.sym.load(args.model), args.shape, memory=args.memory)
+    mx.viz.print_summary(_load(args), args.shape, memory=args.memory)
 
 
 def _viz_options(parser: ArgumentParser) -> None:
@@ -49,7 +50,45 @@ def _viz_options(parser: ArgumentParser) -> None:
 
 def _viz(args: Namespace) -> None:
     view = "gradient" if args.backward else None
-    mx.viz.export(mx.sym.load(args.model), args.out, shape=args.shape, view=view)
+    mx.viz.export(_load(args), args.out, shape=args.shape, view=view)
+
+
+def _run_options(parser: ArgumentParser) -> None:
+    _checkpoint_options(parser, ".npz, .safetensors, or .npy for one output")
+    parser.add_argument(
+        "--input",
+        action=_Collect,
+        type=_usage(_read_input),
+        metavar="NAME=FILE",
+        help="an input, such as data=x.npy; repeat it for each input",
+    )
+
+
+def _run(args: Namespace) -> None:
+    symbol, params = _checkpoints.load(args.prefix, args.epoch, args.output)
+    _checkpoints.run(symbol, params, args.input or {}, args.out)
+
+
+def _export_options(parser: ArgumentParser) -> None:
+    _checkpoint_options(parser, ".onnx, or .safetensors for the parameters alone")
+    _shape_option(parser)
+
+
+def _export(args: Namespace) -> None:
+    symbol, params = _checkpoints.load(args.prefix, args.epoch, args.output)
+    _checkpoints.export(symbol, params, args.shape or {}, args.out)
+
+
+def _exec_options(parser: ArgumentParser) -> None:
+    parser.add_argument("script", metavar="SCRIPT", help="a Python program written for MXNet")
+    rest = parser.add_argument(
+        "arguments", nargs=argparse.REMAINDER, metavar="ARG", help="passed on to the script"
+    )
+    rest.required = False
+
+
+def _exec(args: Namespace) -> None:
+    _scripts.run(args.script, args.arguments)
 
 
 def _ops_options(parser: ArgumentParser) -> None:
@@ -92,6 +131,9 @@ def _demo(args: Namespace) -> None:
 _COMMANDS = {
     "summary": ("print a model's layers, parameters, flops and memory", _summary_options, _summary),
     "viz": ("draw a model", _viz_options, _viz),
+    "run": ("compute a checkpoint's outputs", _run_options, _run),
+    "export": ("convert a checkpoint to ONNX or safetensors", _export_options, _export),
+    "exec": ("run a script in which `import mxnet` gives graphlab", _exec_options, _exec),
     "ops": ("list the ops, or show the contract of one", _ops_options, _ops),
     "demo": ("fit a Gaussian process to the Mauna Loa CO2 series", _demo_options, _demo),
 }
@@ -99,7 +141,7 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand, and give the exit status: 1 if it fails, and 2 for bad usage."""
-    parser = _Parser(prog="graphlab", description="Inspect and draw operator graphs.")
+    parser = _Parser(prog="graphlab", description="Inspect, run and export operator graphs.")
     parser.add_argument("--version", action="version", version=f"graphlab {mx.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (purpose, add_options, run) in _COMMANDS.items():
@@ -133,8 +175,32 @@ def _one_line(error: Exception) -> str:
     return printable(re.sub(r"\n\s*", "; ", str(error)))
 
 
-def _model_options(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL-symbol.json", help="a saved Symbol")
+def _load(args: Namespace) -> mx.sym.Symbol:
+    return _checkpoints.cut(mx.sym.load(args.model), args.output)
+
+
+def _checkpoint_options(parser: ArgumentParser, formats: str) -> None:
+    parser.add_argument("prefix", metavar="PREFIX", help="as in PREFIX-symbol.json")
+    parser.add_argument(
+        "--epoch", type=int, default=0, help="as in PREFIX-0007.params (default: %(default)s)"
+    )
+    parser.add_argument(
+        "-o", "--out", required=True, type=Path, metavar="FILE", help=f"what to write: {formats}"
+    )
+    _output_option(parser)
+
+
+def _output_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--output",
+        action="append",
+        default=[],
+        metavar="NODE",
+        help="cut the graph after this node; repeat it for several outputs",
+    )
+
+
+def _shape_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--shape",
         action=_Collect,
@@ -142,6 +208,12 @@ def _model_options(parser: ArgumentParser) -> None:
         metavar="NAME=SIZES",
         help="an input's shape, such as data=N,3,224,224; repeat it for each input",
     )
+
+
+def _model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL-symbol.json", help="a saved Symbol")
+    _output_option(parser)
+    _shape_option(parser)
     parser.add_argument(
         "--size",
         action=_Collect,
@@ -182,6 +254,13 @@ def _read_shape(text: str) -> tuple[str, Any]:
     if not name or not sizes.strip() or re.search(r"(\d|\b[A-Z])x\d", sizes):
         raise ArgumentError(f"write a shape as in data=N,3,224,224, not {text!r}")
     return name, read_shape(f"the shape of {name!r}", sizes)
+
+
+def _read_input(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not name or not path:
+        raise ArgumentError(f"write an input as in data=x.npy, not {text!r}")
+    return name, path
 
 
 def _read_size(text: str) -> tuple[str, int]:

@@ -10,6 +10,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NEED_THE_NETWORK = {"resnet18.py"}  # tests/test_resnet18.py covers the rest of it
+EXAMPLES = [p for p in sorted(ROOT.glob("examples/*.py")) if p.name not in NEED_THE_NETWORK]
 
 
 def run_script(path, folder):
@@ -28,6 +30,6 @@ def test_page(page, tmp_path):
     run_script(tmp_path / "page.py", tmp_path)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_example(path, tmp_path):
     assert run_script(path, tmp_path)

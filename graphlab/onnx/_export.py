@@ -13,7 +13,6 @@ from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.formats.atomic import write_atomically
 from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
-from graphlab.ir.dims import Size
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry
 from graphlab.ir.shape_mode import PartialShape
@@ -25,7 +24,6 @@ from graphlab.passes.infer import ShapeInference, TypeInference, require_complet
 from graphlab.passes.predict import without_labels
 from graphlab.symbol import create
 from graphlab.symbol.arguments import by_name, check_known
-from graphlab.symbol.binding import read_size
 from graphlab.symbol.symbol import Symbol
 
 
@@ -63,14 +61,13 @@ def export_model(
     parameters = by_name("params", variables, _read_params(params))
     names = [name for name in variables if name not in parameters]
 
-    in_shapes = input_shape if in_shapes is None else in_shapes
-    given, sizes = _read_shapes("in_shapes", names, in_shapes)
+    given = _read_shapes("in_shapes", names, input_shape if in_shapes is None else in_shapes)
     if dynamic and dynamic_input_shapes is not None:
-        given |= _read_shapes("dynamic_input_shapes", names, dynamic_input_shapes)[0]
+        given |= _read_shapes("dynamic_input_shapes", names, dynamic_input_shapes)
     elif dynamic:
         given = {name: shape and (None,) * len(shape) for name, shape in given.items()}
     given |= {name: array.shape for name, array in parameters.items()}
-    shapes = _infer_shapes(predictor._outputs, given, sizes, names)
+    shapes = _infer_shapes(predictor._outputs, given, names)
 
     in_types = input_type if in_types is None else in_types
     if not isinstance(in_types, Mapping | list | tuple):
@@ -120,29 +117,20 @@ def _read_params(params: Any) -> dict[str, np.ndarray[Any, Any]]:
     return arrays
 
 
-def _read_shapes(
-    label: str, names: Sequence[str], given: Any
-) -> tuple[dict[str, PartialShape], dict[str, Size]]:
-    """The shapes of inputs, and the values for named sizes that a dict may also hold."""
-    given = {} if given is None else given
-    if not isinstance(given, Mapping):
-        given = by_name(label, names, given)
-        sizes = {}
-    else:
-        sizes = {k: read_size(k, v) for k, v in given.items() if k not in names and np.ndim(v) == 0}
-    check_known(label, set(given).difference(sizes), names)
-    shapes = {k: read_shape(f"the shape of {k!r}", v) for k, v in given.items() if k in names}
-    return shapes, {**sizes}
+def _read_shapes(label: str, names: Sequence[str], given: Any) -> dict[str, PartialShape]:
+    if isinstance(given, Mapping):
+        check_known(label, given, names)
+    shapes = by_name(label, names, {} if given is None else given)
+    return {name: read_shape(f"the shape of {name!r}", shape) for name, shape in shapes.items()}
 
 
 def _infer_shapes(
     outputs: Sequence[Entry],
     given: Mapping[str, PartialShape],
-    sizes: Mapping[str, Size],
     inputs: Sequence[str],
 ) -> ShapeInference:
     """Each size of an input that stays unknown is named after its axis."""
-    shapes = ShapeInference(outputs, given, sizes, size_defaults=False)
+    shapes = ShapeInference(outputs, given, size_defaults=False)
     require_complete(shapes, "export_model", ranks_only=True)
     named = {}
     for name in inputs:
@@ -152,4 +140,4 @@ def _infer_shapes(
             dims.named(f"{stem}_{axis}") if size is None else size
             for axis, size in enumerate(shape)
         )
-    return ShapeInference(outputs, {**given, **named}, sizes)
+    return ShapeInference(outputs, {**given, **named})

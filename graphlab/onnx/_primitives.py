@@ -36,6 +36,12 @@ def _reshape(data: Value, *, shape: Shape) -> Value:
     return emit("Reshape", data, vector(shape), allowzero=1)
 
 
+def _broadcast(data: Value, *, shape: Shape) -> Value:
+    if 0 in shape:  # onnxruntime takes an Expand from 1 to 0 for the identity
+        return _reshape(constant([], data.dtype), shape=shape)
+    return emit("Expand", data, vector(shape))
+
+
 def _slice(data: Value, *, start: Shape, count: Shape, step: Axes) -> Value:
     for axis, (first, n, stride) in enumerate(zip(start, count, step, strict=True)):
         if (first, n, stride) == (0, data.shape[axis], 1):
@@ -142,7 +148,7 @@ def _range(*, start: Size, stop: Size) -> Value:
 RULES: dict[str, Callable[..., Value | None]] = {
     "_gl_reshape": _reshape,
     "_gl_transpose": lambda data, axes: emit("Transpose", data, perm=axes),
-    "_gl_broadcast": lambda data, shape: emit("Expand", data, vector(shape)),
+    "_gl_broadcast": _broadcast,
     "_gl_slice": _slice,
     "_gl_embed": _embed,
     "_gl_border": place,

@@ -45,8 +45,9 @@ class _Translator(Mode):
 
     def measure(self, inputs: Sequence[Value]) -> None:
         """Read each named size off an axis of an input."""
+        axes = [(x, axis, size) for x in inputs for axis, size in enumerate(x.shape)]
         for whole_axes_only in (True, False):
-            for x, axis, size in ((x, *item) for x in inputs for item in enumerate(x.shape)):
+            for x, axis, size in axes:
                 unknown = dims.names_in(size).difference(self.sizes)
                 if len(unknown) != 1 or not isinstance(size, Dim):
                     continue
