@@ -18,8 +18,9 @@ from graphlab.ir.value import Value
 from graphlab.onnx._primitives import place
 from graphlab.onnx._tensor import constant, emit, typed
 from graphlab.ops import layout
-from graphlab.ops.creation import ones_like, scalar_like, zeros_like
+from graphlab.ops.creation import ones_like
 from graphlab.ops.gather import positions, take_axis
+from graphlab.ops.logic import mask
 from graphlab.ops.nn.windows import Windows, per_axis
 from graphlab.ops.scans import flip
 from graphlab.ops.views import embed, swap_axes
@@ -157,12 +158,11 @@ def _softmax(kind: str) -> Callable[..., Value]:
 def _dropout(data: Value, *, p: float, mode: str, axes: Axes) -> Value | None:
     if mode != "always" or not p:
         return None
-    if p == 1:
-        return zeros_like(data)
     shared = normalize_axes(axes, data.ndim)
     shape = tuple(1 if axis in shared else size for axis, size in enumerate(data.shape))
-    ones = scalar_like(data, value=1).broadcast_to(shape)
-    return data * emit("Dropout", ones, constant(p, FLOAT32), constant(True, bool))
+    # onnxruntime removes ONNX's own Dropout, even in training mode.
+    draws = emit("RandomUniformLike", constant(0, FLOAT32).broadcast_to(shape))
+    return mask(draws >= p, data / (1 - p) if p < 1 else data)
 
 
 def _windows(data: Value, *, kernel: Shape, count: Shape, stride: Axes) -> Value:

@@ -57,7 +57,7 @@ class _Graph:
         elif value is not None:
             key = value.dtype, value.shape, value.tobytes()
         else:
-            key = call if call.kind == "Dropout" else (call.kind, repr(call.attrs), *inputs)
+            key = call if call.kind.startswith("Random") else (call.kind, repr(call.attrs), *inputs)
         if key not in self._written:
             self._written[key] = self._write(call, inputs)
         self._names[call] = self._written[key]
