@@ -79,8 +79,8 @@ class Promoting:
     """
 
     result: Callable[..., DType]
-    defaults: Callable[..., Sequence[DType]] | None = None
-    """If there is one, `defaults(**attrs)` gives those types instead."""
+    defaults: Callable[..., Sequence[DType | None]] | None = None
+    """If there is one, `defaults(that_type, **attrs)` gives those types instead."""
 
     def __call__(self, *dtypes: DType, **attrs: Any) -> DType:
         return self.result(*dtypes, **attrs)

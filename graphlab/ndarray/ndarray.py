@@ -45,6 +45,7 @@ from graphlab.ir import dims
 from graphlab.ir.compute import Eager, Req, Tensor
 from graphlab.ir.dtypes import FLOAT32, as_dtype
 from graphlab.ir.graph import constant
+from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for
 from graphlab.ir.registry import FUNCTIONS
@@ -166,6 +167,12 @@ class NDArray(Convertible):
         if other.shape != self.shape:
             raise ShapeError(f"copyto: shape {self.shape} does not match {other.shape}")
         return other._assign(self)
+
+    def tostype(self, stype: str) -> Self:
+        """A copy, if `stype` is "default": there is only dense storage."""
+        if stype != "default":
+            refuse_if_out_of_scope("sparse")
+        return self.copy()
 
     def as_in_context(self, context: Context) -> Self:
         """This array if it is on that device, else a copy there."""

@@ -1,7 +1,7 @@
 """MXNet's ops that rearrange or repeat axes."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
@@ -35,7 +35,19 @@ def fill_in_size(solver: Solver, shape: Shape, total: Size) -> Shape:
     return tuple(missing if size == -1 else size for size in shape)
 
 
-def _reshape_shape(solver: Solver, data: Shape, *, shape: Shape, reverse: bool) -> Shape:
+def _reshape_shape(
+    solver: Solver,
+    data: Shape,
+    *,
+    shape: Shape | None,
+    reverse: bool,
+    target_shape: Shape,
+    keep_highest: bool,
+) -> Shape:
+    if shape is None or (not shape and target_shape):
+        if not target_shape:
+            raise ArgumentError("the parameter 'shape' is required")
+        shape = tuple(0 if keep_highest and not i else s or -1 for i, s in enumerate(target_shape))
     order = -1 if reverse else 1
     source, codes = data[::order], list(shape[::order])
     sizes: list[Size] = []
@@ -63,16 +75,28 @@ def _reshape_shape(solver: Solver, data: Shape, *, shape: Shape, reverse: bool) 
     samples=[
         *(sample((2, 3, 4), shape=s) for s in [(-1,), (0, -1), (-3, -2), (0, 0, -4, -1, 2)]),
         sample((2, 3, 4), shape=(-1, 0), reverse=True),
+        sample((2, 3, 4), target_shape=(9, 0, 2), keep_highest=True),
     ],
 )
-def reshape(data: Value, *, shape: Shape, reverse: bool = False) -> Value:
+def reshape(
+    data: Value,
+    *,
+    shape: Shape | None = None,
+    reverse: bool = False,
+    target_shape: Shape = (),
+    keep_highest: bool = False,
+) -> Value:
     """The same elements in C order, under another shape.
 
     In `shape`, 0 copies a size of `data`, -1 stands for what is left, -2 copies all remaining
     sizes, -3 merges two, and -4 splits one into the two that follow. `reverse` reads both shapes
-    from the right.
+    from the right. Old files have `target_shape` instead, in which 0 stands for what is left,
+    and whose first size is that of `data` with `keep_highest`.
     """
-    return data.reshape(_reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse))
+    old = {"target_shape": target_shape, "keep_highest": keep_highest}
+    return data.reshape(
+        _reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse, **cast(Any, old))
+    )
 
 
 @composite(

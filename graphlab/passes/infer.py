@@ -18,6 +18,7 @@ from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Attrs
+from graphlab.ops.unary import cast
 from graphlab.passes.explain import explain_shapes, list_operands
 
 _T = TypeVar("_T")
@@ -220,6 +221,9 @@ class TypeInference(_Worklist[DType]):
                 raise DTypeError(f"{nodes[0]} is declared with different dtypes")
             for dtype in [given[name]] if name in given else declared:
                 self._learn(nodes[0].outputs[0], dtype)
+        for node in self.nodes:
+            if node.op is cast:  # whose result is known before its input is
+                self._learn(node.outputs[0], node.attrs["dtype"])
         self._share_types()
         for nodes in self.variables.values() if default else ():
             if nodes[0].outputs[0] not in self.facts:
@@ -235,7 +239,9 @@ class TypeInference(_Worklist[DType]):
             dtype = next(filter(is_inexact, known), None)
             assert node.op and isinstance(node.op.type_rule, Promoting)
             rule = node.op.type_rule.defaults
-            defaults = rule(**node.op.complete(node.attrs)) if rule else [dtype] * len(node.inputs)
+            defaults = (
+                rule(dtype, **node.op.complete(node.attrs)) if rule else [dtype] * len(node.inputs)
+            )
             for entry, default in zip(node.inputs, defaults, strict=True):
                 if default is not None and entry not in self.facts:
                     self._learn(entry, default)

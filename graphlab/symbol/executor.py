@@ -159,6 +159,13 @@ class Executor:
                 raise
             self._monitor = callback
 
+    def debug_str(self) -> str:
+        """The ops of each step, and the memory plan."""
+        program = self._compiled.program
+        steps = program.forward_steps + program.backward_steps
+        lines = [", ".join(dict.fromkeys(str(node.origin) for node in s.nodes)) for s in steps]
+        return "\n".join([*lines, str(program.plan)])
+
     def copy_params_from(
         self,
         arg_params: Mapping[str, Any],

@@ -173,3 +173,9 @@ def test_the_formula_for_a_slice_agrees_with_python(begin, end, step, n):
     assert (size.evaluate(N=n) if isinstance(size, mx.Dim) else size) == len(
         range(n)[begin:end:step]
     )
+
+
+def test_a_cast_and_batch_norm_decide_dtypes_as_in_mxnet():
+    net = S.FullyConnected(S.cast(x, "float64"), num_hidden=2)
+    assert net.infer_type_partial()[0] == [None, np.float64, np.float64]
+    assert S.BatchNorm(x).infer_type(x="float16")[0] == [np.float16, np.float32, np.float32]

@@ -165,3 +165,9 @@ def test_a_deep_chain_needs_no_recursion(backend):
     assert_allclose(executor.forward()[0], 2 * 1.001**1500 - 1)
     executor.backward()
     assert_allclose(executor.grad_dict["x"], 1.001**1500)
+
+
+def test_it_describes_itself():
+    executor = bind(S.exp(x, name="e"), {"x": ONES})
+    assert isinstance(executor, mx.executor.Executor)
+    assert executor.debug_str().splitlines()[:2] == ["exp 'e'", "the gradient of exp 'e'"]

@@ -80,7 +80,7 @@ def _embedding_type(data: DType, weight: DType, **_: Any) -> DType:
     "Embedding",
     aliases=["_npx_embedding"],
     ranks=lambda ranks: [ranks[2] and ranks[2] - 1, 2, ranks[0] and ranks[0] + 1],
-    dtypes=Promoting(_embedding_type, defaults=lambda *, dtype, **_: (FLOAT32, dtype)),
+    dtypes=Promoting(_embedding_type, defaults=lambda known, *, dtype, **_: (FLOAT32, dtype)),
     samples=[sample(integer(0, 4, (2, 3), "int32"), (4, 2), input_dim=4, output_dim=2)],
 )
 def embedding(

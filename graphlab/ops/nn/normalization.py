@@ -85,7 +85,7 @@ def _batch_norm(
     auxiliary=["moving_mean", "moving_var"],
     ignored=["cudnn_off", "min_calib_range", "max_calib_range"],
     ranks=lambda ranks: _channel_ranks(ranks, inputs=5),
-    dtypes=Promoting(_data_type),
+    dtypes=Promoting(_data_type, lambda t, **_: [t, *[FLOAT32 if t == FLOAT16 else t] * 4]),
     samples=[
         sample((2, 3, 2), (3,), (3,), (3,), positive((3,)), fix_gamma=False, use_global_stats=True),
         sample((2, 3), (2,), (2,), (2,), positive((2,)), axis=0, use_global_stats=True),
