@@ -12,7 +12,7 @@ from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.trace import Tracer
-from graphlab.ops.control import like, row_of, split
+from graphlab.ops.scan import like, row_of, split
 from graphlab.passes.limits import small_gap_flag
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from graphlab.ndarray import state as _state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops import control as _control
 from graphlab.ops import joining as _joining
+from graphlab.ops import scan as _scan
 
 
 def foreach(
@@ -60,18 +61,18 @@ def _traced(call: _loops.LoopCall, trace: _state.Trace, origin: Origin) -> list[
     """Trace the body once, into a scan."""
     arrays, first_key = call.data + call.states, len(trace.keys)
     data, states = ([trace.entry(x._followable()) for x in xs] for xs in (call.data, call.states))
-    inputs = [*map(_control.row_of, data), *map(_control.like, states)]
+    inputs = [*map(_scan.row_of, data), *map(_scan.like, states)]
     wrapped = [type(x)(entry, x.context) for x, entry in zip(arrays, inputs, strict=True)]
     outputs, updated = call.step(wrapped[: len(data)], wrapped[len(data) :])
     results, keys = outputs + updated, trace.keys[first_key:]
     heads = [trace.entry(array._followable()) for array in results]
-    graph, closed = cut([*keys, *inputs], heads, _control.like)
+    graph, closed = cut([*keys, *inputs], heads, _scan.like)
     counts = {"num_data": len(keys) + len(data), "num_states": len(states)}
     with Tracer(differentiable=True):
         step_keys = [_control.key_per_step(key, data[0].shape[0]) for key in keys]
     attrs = {"body": graph, **counts, "num_stacked": len(outputs), "reverse": False}
     try:
-        values = trace.call(_control.scan, [*step_keys, *data, *states, *closed], attrs, origin)
+        values = trace.call(_scan.scan, [*step_keys, *data, *states, *closed], attrs, origin)
     except MXNetError as error:
         raise error.within(origin) from None
     return [type(x)(value, x.context) for x, value in zip(results, values, strict=False)]

@@ -19,10 +19,10 @@ from graphlab.onnx._primitives import place
 from graphlab.onnx._tensor import constant, emit, typed
 from graphlab.ops import layout
 from graphlab.ops.creation import ones_like
+from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import positions, take_axis
 from graphlab.ops.logic import mask
 from graphlab.ops.nn.windows import Windows, per_axis
-from graphlab.ops.scans import flip
 from graphlab.ops.views import embed, swap_axes
 
 

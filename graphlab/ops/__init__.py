@@ -17,6 +17,7 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     complex,
     control,
     creation,
+    cumulative,
     dot,
     einsum,
     elementary,
@@ -37,11 +38,11 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     ordering,
     random,
     reduce,
-    scans,
     slicing,
     statistics,
     tiling,
     unary,
+    updates,
     views,
 )
 

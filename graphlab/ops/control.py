@@ -1,239 +1,39 @@
-"""Loops over the first axis."""
+"""What `contrib.foreach` is made of: MXNet's node for a scan, and an eager loop's rows."""
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numpy as np
-
-from graphlab.context import Buffer, allocate, cpu, gpu
-from graphlab.errors import ArgumentError, DTypeError, ShapeError
-from graphlab.ir.compute import Eager, Tensor
-from graphlab.ir.declare import composite, primitive
+from graphlab.errors import ArgumentError
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import ALL_TYPES, DType, Promoting, is_inexact
-from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, topological, typed_variable
-from graphlab.ir.lowering import Expansion, Scan
+from graphlab.ir.dtypes import ALL_TYPES, Promoting
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
-from graphlab.ir.reverse import backpropagate
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.subgraph import Subgraph
-from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, TensorType, Value
-from graphlab.ops import arithmetic, unary
+from graphlab.ir.value import Attrs, Value
+from graphlab.ops import arithmetic
 from graphlab.ops.creation import integer_range, zeros_like
 from graphlab.ops.joining import stack
+from graphlab.ops.scan import (
+    check_count,
+    example_body,
+    numbered,
+    scan,
+    scan_ranks,
+    scan_shapes,
+    scan_types,
+    split,
+)
 from graphlab.ops.views import narrow
 
 MAX_EAGER_STEPS = 1_000_000
-_T = TypeVar("_T")
-
-
-def split(items: Sequence[_T], *counts: int) -> list[list[_T]]:
-    """Consecutive parts of the given lengths, and then the rest."""
-    if min(counts) < 0 or sum(counts) > len(items):
-        raise ArgumentError(f"the counts {counts} do not fit a loop's {len(items)} values")
-    parts, start = [], 0
-    for count in (*counts, len(items)):
-        parts.append(list(items[start : start + count]))
-        start += count
-    return parts
-
-
-def _example_body(*, with_sum: bool) -> Subgraph:
-    x, state, weight = (Node(None, name=name).outputs[0] for name in ("x", "state", "weight"))
-    (product,) = Node(arithmetic.multiply.broadcast, [state, weight]).outputs
-    (total,) = Node(arithmetic.add.broadcast, [x, product]).outputs
-    (updated,) = Node(unary.tanh, [total]).outputs
-    return Subgraph([x, state, weight], [total, updated, *[product] * with_sum])
-
-
-def _scan_ranks(ranks: Ranks, *, body: Subgraph, num_data: int) -> Ranks:
-    extra = [int(position < num_data) for position in range(len(body.inputs))]
-    if len(ranks) < len(extra):
-        return ranks
-
-    def shifted(items: Ranks, sign: int) -> Ranks:
-        return [None if r is None else r + sign * n for r, n in zip(items, extra, strict=False)]
-
-    return shifted(body.input_ranks(shifted(ranks, -1)), 1)
-
-
-def _scan_types(*dtypes: DType, body: Subgraph, **counts: Any) -> Any:
-    _check_count(dtypes, body)
-    states = split(dtypes, counts["num_data"], counts["num_states"])[1]
-    results = body.dtypes(dtypes)
-    for old, new in zip(states, results[counts["num_stacked"] :], strict=False):
-        if old != new:
-            raise DTypeError(f"a state starts as {old}, but the body makes it {new}")
-    return results + states
-
-
-def _scan_shapes(solver: Solver, *shapes: Shape, body: Subgraph, **counts: Any) -> list[Shape]:
-    _check_count(shapes, body)
-    data, states, constants = split(shapes, counts["num_data"], counts["num_states"])
-    if not data or not all(data):
-        raise ShapeError("the data must have a first axis to loop over")
-    steps = data[0][0]
-    for shape in data:
-        solver.equal(steps, shape[0], "all data must have the same number of steps")
-    results = body.shapes(solver, [*(shape[1:] for shape in data), *states, *constants])
-    stacked, updated, sums = split(results, counts["num_stacked"], len(states))
-    for position, pair in enumerate(zip(states, updated, strict=True)):
-        solver.equal_shapes(*pair, f"state {position} must match what the body makes of it")
-    return [*((steps, *s) for s in stacked), *states, *sums, *((steps, *s) for s in states)]
-
-
-def _check_count(operands: Sequence[Any], body: Subgraph) -> None:
-    if len(operands) != len(body.inputs):
-        raise ArgumentError(f"the body takes {len(body.inputs)} values, not {len(operands)}")
-
-
-def _numbered(count: int, body: Subgraph) -> list[str]:
-    if not 0 < count <= len(body.inputs) + len(body.outputs):
-        raise ArgumentError(f"a loop with this body cannot have {count} outputs")
-    return [f"output{i}" for i in range(count)] if count > 1 else ["output"]
-
-
-def _scan_flops(out: Any, *operands: Value, body: Subgraph, num_data: int) -> Any:
-    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
-    with Tracer(differentiable=False):
-        results = cast(list[Entry], body(*inputs))
-    return operands[0].shape[0] * sum(map(count_flops, topological(results)))
-
-
-@primitive(
-    "_gl_scan",
-    lowering=Scan(),
-    flops=_scan_flops,
-    outputs=lambda *, body, num_states: _numbered(len(body.outputs) + num_states, body),
-    shape=_scan_shapes,
-    ranks=_scan_ranks,
-    dtypes=Promoting(_scan_types),
-    samples=[
-        sample(
-            (4, 3),
-            (3,),
-            (1,),
-            body=_example_body(with_sum=True),
-            num_data=1,
-            num_states=1,
-            num_stacked=1,
-            reverse=True,
-        )
-    ],
-)
-def scan(
-    *operands: Buffer,
-    body: Subgraph,
-    num_data: int,
-    num_states: int,
-    num_stacked: int,
-    reverse: bool = False,
-) -> tuple[Buffer, ...]:
-    """Run `body` for each index of the data's first axis, from the last if `reverse`.
-
-    The operands are data, states and constants. The body takes a row of each datum, the states
-    and the constants, and gives rows to stack, new states, and terms to sum. The results are the
-    stacks, the last states, the sums, and the stacked states that each step started from.
-    """
-    ctx = cpu() if isinstance(operands[0], np.ndarray) else gpu(operands[0].device.id)
-    counts = {"num_data": num_data, "num_states": num_states, "num_stacked": num_stacked}
-    types = scan.infer(operands, {"body": body, **counts, "reverse": reverse})
-    results = [allocate(ctx, cast(Any, shape), dtype, zeroed=True) for shape, dtype in types]
-    data, states, constants = split(operands, num_data, num_states)
-    stacks, lasts, sums, history = split(
-        results, num_stacked, num_states, len(results) - num_stacked - 2 * num_states
-    )
-    with Eager(ctx):
-        for step in range(len(data[0]))[:: -1 if reverse else 1]:
-            inputs = (*(x[step, ...] for x in data), *states, *constants)
-            outputs = [cast(Tensor, y).data for y in body(*map(Tensor, inputs))]
-            rows, updated, terms = split(outputs, num_stacked, num_states)
-            for stacked, row in zip(stacks + history, rows + states, strict=True):
-                stacked[step] = row
-            for total, term in zip(sums, terms, strict=True):
-                total += term
-            states = updated
-    for last, state in zip(lasts, states, strict=True):
-        last[...] = state
-    return tuple(results)
-
-
-def row_of(value: Value) -> Entry:
-    """A new variable with the type of one step of `value`."""
-    return typed_variable("row", TensorType(value.shape[1:], value.dtype))
-
-
-def like(value: Value) -> Entry:
-    """A new variable with the type of `value`."""
-    return typed_variable("value", TensorType(value.shape, value.dtype))
-
-
-@scan.gradients
-def _scan_gradients(
-    needed: tuple[bool, ...], grad: Any, out: Any, *operands: Value, body: Subgraph, **attrs: Any
-) -> list[Value | None]:
-    # A scan in the other direction, whose body repeats one step and pulls cotangents through it.
-    num_data, num_states, num_stacked = attrs["num_data"], attrs["num_states"], attrs["num_stacked"]
-    counts = num_stacked, num_states, len(body.outputs) - num_stacked - num_states
-    grads, outs = (x if isinstance(x, tuple) else (x,) for x in (grad, out))
-    data, states, constants = split(operands, num_data, num_states)
-    stack_grads, last_grads, sum_grads, history_grads = split(grads, *counts)
-    carried = [i for i, state in enumerate(states) if is_inexact(state.dtype)]
-    starts = [zeros_like(states[i]) if last_grads[i] is None else last_grads[i] for i in carried]
-
-    rows: list[tuple[Entry, Value]] = []
-    fixed: list[tuple[Entry, Value]] = []
-
-    def bring(values: Sequence[Any], pairs: list[tuple[Entry, Value]]) -> list[Any]:
-        """A variable of the new body for each value that is not None."""
-        make = row_of if pairs is rows else like
-        variables = [None if value is None else make(value) for value in values]
-        pairs += [(v, x) for v, x in zip(variables, values, strict=True) if v is not None]
-        return variables
-
-    inputs = bring([*data, *split(outs, *counts)[3]], rows) + bring(constants, fixed)
-    carries = {i: like(states[i]) for i in carried}
-    heads = [
-        *bring(stack_grads, rows),
-        *map(carries.get, range(num_states)),
-        *bring(sum_grads, fixed),
-    ]
-    extras = bring(history_grads, rows)
-    wanted = [i for i, need in enumerate(needed) if need or i - num_data in carries]
-    with Tracer(differentiable=True):
-        seeds = zip(cast(list[Entry], body(*inputs)), heads, strict=True)
-        cotangents = backpropagate(
-            [(y, head) for y, head in seeds if head is not None], [inputs[i] for i in wanted]
-        )
-        found = {i: g for i, g in zip(wanted, cotangents, strict=True) if g is not None}
-        for i in carried:
-            terms = [g for g in (found.get(num_data + i), extras[i]) if g is not None]
-            found[num_data + i] = sum(terms[1:], terms[0]) if terms else zeros_like(carries[i])
-    if not found:
-        return [None] * len(operands)
-    order = sorted(found)
-    backward = Subgraph(
-        [*(v for v, _ in rows), *carries.values(), *(v for v, _ in fixed)],
-        [cast(Entry, found[i]) for i in order],
-    )
-    results = scan.all(
-        *(x for _, x in rows),
-        *starts,
-        *(x for _, x in fixed),
-        body=backward,
-        num_data=len(rows),
-        num_states=len(starts),
-        num_stacked=sum(i < num_data for i in order),
-        reverse=not attrs["reverse"],
-    )
-    return list(map(dict(zip(order, results, strict=False)).get, range(len(operands))))
 
 
 def key_per_step(key: Value, steps: Size) -> Value:
@@ -278,14 +78,14 @@ def _with_columns(shapes: Sequence[Shape], num_data: int) -> list[Shape]:
 
 def _foreach_shapes(solver: Solver, *shapes: Shape, **attrs: Any) -> list[Shape]:
     columns = _with_columns(shapes, len(attrs["in_data_locs"]))
-    return _scan_shapes(solver, *columns, **_as_scan(attrs))[: attrs["num_outputs"]]
+    return scan_shapes(solver, *columns, **_as_scan(attrs))[: attrs["num_outputs"]]
 
 
 def _foreach_ranks(ranks: Ranks, **attrs: Any) -> Ranks:
     scan_attrs, lowest = _as_scan(attrs), 1 if is_np_shape() else 2
     data, others = split(ranks, scan_attrs["num_data"])
     ranks = [rank and max(rank, lowest) for rank in data] + others
-    return _scan_ranks(ranks, body=scan_attrs["body"], num_data=len(data))
+    return scan_ranks(ranks, body=scan_attrs["body"], num_data=len(data))
 
 
 def _as_scan(attrs: dict[str, Any]) -> dict[str, Any]:
@@ -307,14 +107,14 @@ def _as_scan(attrs: dict[str, Any]) -> dict[str, Any]:
 
 @composite(
     "_foreach",
-    outputs=lambda *, body, num_outputs: _numbered(num_outputs, body),
+    outputs=lambda *, body, num_outputs: numbered(num_outputs, body),
     shape=_foreach_shapes,
     ranks=_foreach_ranks,
-    dtypes=Promoting(lambda *x, **a: _scan_types(*x, **_as_scan(a))[: a["num_outputs"]]),
+    dtypes=Promoting(lambda *x, **a: scan_types(*x, **_as_scan(a))[: a["num_outputs"]]),
     samples=[
         sample(
             *[(4, 3), (3,), (3,)],
-            body=_example_body(with_sum=False),
+            body=example_body(with_sum=False),
             in_data_locs=0,
             in_state_locs=1,
             remain_locs=2,
@@ -354,7 +154,7 @@ def scan_parameters(node: Node) -> Attrs | None:
     attrs = node.op.complete(node.attrs)
     try:
         attrs = attrs if node.op is scan else _as_scan(dict(attrs))
-        _check_count(node.inputs, attrs["body"])
+        check_count(node.inputs, attrs["body"])
         split(node.inputs, attrs["num_data"], attrs["num_states"])
         split(attrs["body"].outputs, attrs["num_stacked"], attrs["num_states"])
     except ArgumentError:

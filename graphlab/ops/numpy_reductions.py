@@ -15,7 +15,7 @@ from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import normalize_axes, normalize_axis, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops import scans
+from graphlab.ops import cumulative
 from graphlab.ops.creation import scalar_like
 from graphlab.ops.gather import along
 from graphlab.ops.layout import at_least_1d
@@ -89,7 +89,7 @@ def _zeros_and_ones(shape: tuple[int, ...]) -> Any:
 
 
 _total("_np_sum", reduce_sum)
-_total("_np_prod", scans.reduce_prod)
+_total("_np_prod", cumulative.reduce_prod)
 _total("_npi_mean", reduce_mean)
 _plain("_np_max", reduce_max, "amax")
 _plain("_np_min", reduce_min, "amin")
@@ -158,13 +158,15 @@ def _running(name: str, standard_name: str, scan: Op, initial: int) -> Op:
     ) -> Value:
         a, axis = along(a.astype(result_type(a.dtype, dtype=dtype)), axis)
         totals = scan(swap_axes(a, axis, -1))
-        return swap_axes(scans.prepend(totals, initial) if include_initial else totals, axis, -1)
+        return swap_axes(
+            cumulative.prepend(totals, initial) if include_initial else totals, axis, -1
+        )
 
     return body
 
 
-cumsum = _running("_npi_cumsum", "cumulative_sum", scans.cumsum, 0)
-_running("_npi_cumprod", "cumulative_prod", scans.cumprod, 1)
+cumsum = _running("_npi_cumsum", "cumulative_sum", cumulative.cumsum, 0)
+_running("_npi_cumprod", "cumulative_prod", cumulative.cumprod, 1)
 
 
 @composite(

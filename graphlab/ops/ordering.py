@@ -14,11 +14,11 @@ from graphlab.ir.samples import Domain, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar
+from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import along, positions, take_along
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import where
 from graphlab.ops.reduce import reduce_max, reduce_min
-from graphlab.ops.scans import flip
 from graphlab.ops.views import narrow, replace_axis, swap_axes
 
 _ORDERED = (*REALS, BOOL)

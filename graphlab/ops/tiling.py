@@ -12,11 +12,11 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axes, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation import band
+from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import along
 from graphlab.ops.joining import concat
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.logic import mask
-from graphlab.ops.scans import flip
 from graphlab.ops.views import narrow, replace_axis, widen, window
 
 

@@ -14,6 +14,9 @@ from graphlab.ir.value import Origin, TensorType
 from graphlab.ops.random import KEY
 from graphlab.passes.infer import ShapeInference, TypeInference
 
+FROZEN = "__inference__"
+"""The annotation of a node that keeps its inference form in every mode."""
+
 
 @dataclass
 class Effects:
@@ -58,7 +61,7 @@ def expand(
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
             call = effects and node.op.variant and node.op.variant(effects.is_train, attrs)
-            if not (effects and call):
+            if not (effects and call) or FROZEN in node.annotations:
                 return tracer.apply(node.op, inputs, attrs)
             keys = [typed_variable("key", KEY)] if call[0].all_inputs[:1] == ("key",) else []
             results = tracer.apply(call[0], [*keys, *inputs], call[1])

@@ -10,13 +10,13 @@ from typing import cast
 from graphlab.errors import ArgumentError, GradientError
 from graphlab.ir import dims
 from graphlab.ir.dtypes import is_inexact
-from graphlab.ir.graph import Entry, Node, post_order
+from graphlab.ir.graph import Entry, Node, post_order, rewrite
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ops.creation import ones_like, zeros_like
 from graphlab.ops.gradient_control import assume
 from graphlab.ops.unary import copy
-from graphlab.passes.expand import expand
+from graphlab.passes.expand import FROZEN, expand
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 
 
@@ -26,6 +26,7 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
     The result shares the user's nodes, and has the same arguments. Sizes that are still unknown
     get private names, to which a closing `_gl_assume` gives values at bind.
     """
+    outputs = _frozen(outputs)
     shapes = ShapeInference(outputs, {}, size_defaults=False)
     if unknown := [name for name in names if name not in shapes.variables]:
         raise ArgumentError(f"gradient: {unknown[0]!r} is not among {list(shapes.variables)}")
@@ -56,6 +57,26 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
     guard = Node(assume, [*checked, *results], attrs, name=f"{outputs[0].node.name}_gradient")
     pairs = zip(names, guard.outputs, strict=True)
     return [Node(copy, [entry], name=f"{name}_grad").outputs[0] for name, entry in pairs]
+
+
+def _frozen(outputs: Sequence[Entry]) -> list[Entry]:
+    """The graph held to its inference form, since that is the one which gets differentiated."""
+
+    def freeze(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
+        labels = node.annotations
+        if node.op and node.op.variant and FROZEN not in labels:
+            call = node.op.variant(False, node.op.complete(node.attrs))
+            if call and call[0].all_inputs[:1] == ("key",):
+                raise GradientError(
+                    f"gradient: {node} is always random; use an executor's backward"
+                )
+            labels = {**labels, FROZEN: "1"}
+        if labels is not node.annotations or tuple(inputs) != node.inputs:
+            node = Node(node.op, inputs, node.attrs, name=node.name, annotations=labels)
+        return node.outputs
+
+    mapped = rewrite(outputs, freeze)
+    return [mapped[entry] for entry in outputs]
 
 
 def _name_unknowns(sources: Sequence[Node], shapes: ShapeInference) -> None:

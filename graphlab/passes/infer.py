@@ -154,7 +154,8 @@ class ShapeInference(_Worklist[Shape]):
             node = waiting.popleft()
             assert node.op
             if not self._has_inputs(node):
-                if self._apply_ranks(node, node.op.default_ranks, node.inputs):
+                shapes = list(map(self.shape, node.inputs))
+                if self._apply_ranks(node, node.op.default_ranks, node.inputs, _shapes=shapes):
                     return True
                 waiting.append(node)
         return False
@@ -181,15 +182,14 @@ class ShapeInference(_Worklist[Shape]):
             self._assign(entry, shape, "its result must match the shape that its users need")
         return True
 
-    def _apply_ranks(self, node: Node, rule: RankRule | None, targets: Iterable[Entry]) -> bool:
+    def _apply_ranks(
+        self, node: Node, rule: RankRule | None, targets: Iterable[Entry], **extra: Any
+    ) -> bool:
         if rule is None:
             return False
         entries = (*node.inputs, *node.outputs)
         known = [len(self.facts[entry]) if entry in self.facts else None for entry in entries]
-        attrs = self.attrs(node)
-        if node.op and node.op.default_ranks == rule:
-            attrs = {**attrs, "_shapes": list(map(self.shape, node.inputs))}
-        ranks = dict(zip(entries, rule(known, **attrs), strict=False))
+        ranks = dict(zip(entries, rule(known, **self.attrs(node), **extra), strict=False))
         learned = False
         for entry in targets:
             rank = ranks.get(entry)

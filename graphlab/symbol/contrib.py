@@ -10,6 +10,7 @@ from graphlab.frontend.namespace import generated
 from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.subgraph import Subgraph, cut
 from graphlab.ops import control as _control
+from graphlab.ops import scan as _scan
 from graphlab.symbol.symbol import Symbol, only_output
 
 
@@ -30,7 +31,7 @@ def foreach(
     # MXNet finds the body's inputs by a depth-first search, so list them in that order.
     found = [node.outputs[0] for node in topological(graph.outputs) if node.op is None]
     position = {entry: index for index, entry in enumerate(dict.fromkeys([*found, *inputs]))}
-    locations = _control.split([position[e] for e in graph.inputs], num_data, len(call.states))
+    locations = _scan.split([position[e] for e in graph.inputs], num_data, len(call.states))
     loop = type(operands[0])._call(
         _control.foreach,
         *operands,

@@ -287,7 +287,7 @@ class Symbol(Operand):
 
     def bind(
         self,
-        ctx: Context,
+        ctx: Context | None,
         args: Any,
         args_grad: Any = None,
         grad_req: Any = "write",

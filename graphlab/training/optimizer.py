@@ -13,7 +13,8 @@ from graphlab.context import Context
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, FormatError, ShapeError
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ndarray.updates import UPDATES, clipped
+from graphlab.ndarray.updates import UPDATES
+from graphlab.ops.updates import clipped
 from graphlab.training import _states
 
 __all__ = [

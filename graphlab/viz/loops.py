@@ -14,6 +14,7 @@ from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Solver
 from graphlab.ops import control
+from graphlab.ops.scan import split
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex
 from graphlab.viz.subject import Subject, UniqueNames
 from graphlab.viz.views import named_inputs, output_names, typed_port, typed_vertex
@@ -40,7 +41,7 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
             for index, (entry, port) in enumerate(zip(node.outputs, vertex.ports, strict=True)):
                 values[entry] = Operand("", vertex.id, index, port)
 
-        data, states, _ = control.split(body.inputs, num_data, num_states)
+        data, states, _ = split(body.inputs, num_data, num_states)
         for index, entry in enumerate(data):
             whole = values[entry]._replace(role="rows of")
             row = _row(whole.port, as_column=loop.op == "_foreach" and not is_np_shape())
@@ -58,7 +59,7 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
             vertex = typed_vertex(node, unique(name or f"{loop.id}_body"), operands, ports)
             add(node, replace(vertex, name=f"∇ {name}" if name and node.origin.backward else name))
 
-        parts = control.split([values[e] for e in body.outputs], scan["num_stacked"], num_states)
+        parts = split([values[e] for e in body.outputs], scan["num_stacked"], num_states)
         for entry, update in zip(states, parts[1], strict=False):
             remark = f"next: {names[update.source]}"
             inside[entry.node] = replace(inside[entry.node], remarks=[remark])

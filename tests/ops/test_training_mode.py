@@ -80,3 +80,22 @@ def test_a_loop_refuses_to_lose_updates():
     ys, _ = S.contrib.foreach(lambda x, _: (S.BatchNorm(x), []), S.var("x"), [])
     with pytest.raises(mx.MXNetError, match="auxiliary states"):
         ys.simple_bind(x=(2, 3, 4))
+
+
+def test_an_update_on_symbols_changes_its_states(backend):
+    net = S.sgd_mom_update(S.var("w"), S.var("g"), lr=0.5, momentum=0.5, name="step")
+    executor = net.simple_bind(grad_req="null", w=(1,))
+    for change in (-1, -1.5):
+        assert executor.forward(g=np.array([2.0]))[0].item() == change
+        assert executor.aux_dict["step_mom"].item() == change
+
+
+def test_a_gradient_symbol_keeps_the_inference_form():
+    x = S.var("x", shape=(8, 1))
+    net = S.square(S.Dropout(S.BatchNorm(x, eps=0, name="bn")))
+    executor = S.load_json(net.gradient("x").tojson()).simple_bind(grad_req="null")
+    executor.aux_dict["bn_moving_var"][:] = 1
+    assert_array_equal(executor.forward(is_train=True, x=np.ones((8, 1)))[0], 2)
+    assert_array_equal(executor.aux_dict["bn_moving_mean"], 0)
+    with pytest.raises(mx.MXNetError, match="always random"):
+        S.Dropout(x, mode="always").gradient("x")

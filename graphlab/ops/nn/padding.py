@@ -14,8 +14,8 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import check_number, number
+from graphlab.ops.cumulative import flip
 from graphlab.ops.joining import concat
-from graphlab.ops.scans import flip
 from graphlab.ops.views import embed, narrow, replace_axis, window
 
 

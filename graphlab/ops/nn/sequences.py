@@ -13,9 +13,9 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.arithmetic import maximum
 from graphlab.ops.creation import check_number, scalar_like
+from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import as_index, gather, positions
 from graphlab.ops.logic import mask, where
-from graphlab.ops.scans import flip
 from graphlab.ops.unary import cast_like
 from graphlab.ops.views import narrow, replace_axis, swap_axes
 
