@@ -38,6 +38,9 @@ Argument: TypeAlias = bytes | Array | Info
 class Fortran(Library):
     """Translates each method into `call`s. Subclasses make the calls, record them or skip them."""
 
+    _smallest_block = 128
+    """Below this order, splitting a solve costs more in calls from Python than it saves."""
+
     def __init__(self, *, accumulate: bool = False) -> None:
         super().__init__(accumulate=accumulate)
         self.scratch_bytes = 0
@@ -145,21 +148,37 @@ class Fortran(Library):
     ) -> None:
         if not B.size:
             return
-        batch, (m, n), order = B.shape[:-2], B.shape[-2:], A.shape[-1]
+        batch, order = B.shape[:-2], A.shape[-1]
         A, lda, flipped = self.matrix(A, batch)
         uplo, ldb = "LU"[lower != flipped], _leading_dimension(B)
         if name == "trsm":
             # With no right-hand side, trtrs only looks for a zero on the diagonal.
             check = (order, 0, A, lda, B, order, Info(SINGULAR))
             self.call("trtrs", B.dtype, batch, uplo, "N", "N", *check)
+
+        def apply(A: Array, B: Array, alpha: float) -> None:
+            (m, n), size = B.shape[-2:], A.shape[-1]
+            if name == "trmm" or min(m, n) <= self._smallest_block or size <= order // 32:
+                flags = ("RL"[rightside], uplo, "NT"[flipped], "N")
+                self.call(name, B.dtype, batch, *flags, n, m, float(alpha), A, lda, B, ldb)
+                return
+            # BLAS solves at a third of the speed at which it multiplies. So solve for one half,
+            # take its product away from the other half, and solve for that.
+            cut = size // 16 * 8
+            first, second = (slice(cut), slice(cut, None))[:: 1 if lower != rightside else -1]
+            X, Y = (B[..., part] if rightside else B[..., part, :] for part in (first, second))
+            apply(A[..., first, first], X, alpha)
+            factors = (X, A[..., first, second]) if rightside else (A[..., second, first], X)
+            self.gemm(*factors, Y, alpha=-1, beta=alpha)
+            apply(A[..., second, second], Y, 1)
+
         if alpha == 0:
             self.fill(B, 0)
-        elif n == 1 and not rightside and alpha == 1:
+        elif B.shape[-1] == 1 and not rightside and alpha == 1:
             vector = (order, A, lda, B, ldb)
             self.call(name[:-1] + "v", B.dtype, batch, uplo, "TN"[flipped], "N", *vector)
         else:
-            flags = ("RL"[rightside], uplo, "NT"[flipped], "N")
-            self.call(name, B.dtype, batch, *flags, n, m, float(alpha), A, lda, B, ldb)
+            apply(A, B, alpha)
 
     def _scale(self, C: Array, factor: float) -> None:
         if factor == 0:

@@ -22,6 +22,7 @@ from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops.creation import zeros_like
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
+from graphlab.passes.recognize import recognize_gaussians
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ class Compiled:
 
 def gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
     with Tracer(differentiable=True):
-        found = backpropagate(zip(results, seeds, strict=True), wanted) if wanted else []
+        heads = zip(recognize_gaussians(results) if wanted else results, seeds, strict=True)
+        found = backpropagate(heads, wanted) if wanted else []
         pairs = zip(found, wanted, strict=True)
         return [cast(Entry, zeros_like(x) if grad is None else grad) for grad, x in pairs]
 

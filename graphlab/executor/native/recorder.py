@@ -55,6 +55,8 @@ def scalar_bits(value: np.generic) -> int:
 class Recorder(Fortran):
     """Records a step whose operands are stand-ins, each over a `base` array of its own."""
 
+    _smallest_block = 32  # recorded calls cost next to nothing
+
     def __init__(self, operands: Sequence[Array], *, accumulate: bool = False) -> None:
         super().__init__(accumulate=accumulate)
         self._words: list[Word] = []

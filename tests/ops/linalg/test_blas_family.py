@@ -100,3 +100,14 @@ def test_the_gpu_library_finds_the_failing_pivot():
         ArrayLibrary(np, scipy.linalg).potrf(
             np.array([np.eye(4), np.diag([1.0, 1, -1, 1])]), lower=True
         )
+
+
+@pytest.mark.parametrize(("lower", "transpose", "rightside"), FLAGS)
+def test_large_solves_are_split_into_blocks(lower, transpose, rightside, backend, rng):
+    keep = np.tri(277, dtype=bool) if lower else np.tri(277, dtype=bool).T
+    T = (rng.normal(size=(2, 277, 277)) / 50 + np.eye(277)) * keep
+    X = rng.normal(size=(2, 150, 277) if rightside else (2, 277, 150))
+    factor = T.mT if transpose else T
+    values = {"A": np.where(keep, T, np.nan), "B": X @ factor if rightside else factor @ X}
+    solved = evaluate(L.trsm(A, B, transpose, rightside, lower, alpha=-2), **values)
+    assert_allclose(solved, -2 * X, atol=1e-12)
