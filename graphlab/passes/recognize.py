@@ -93,7 +93,7 @@ def recognize_gaussians(outputs: Sequence[Entry]) -> list[Entry]:
             return total, _quadratic_form, [K, first.inputs[1], L, first.outputs[0]]
         return None
 
-    shortcuts = {}
+    shortcuts: dict[Node, tuple[Op, list[Entry]]] = {}
     for factor in factors:
         matches = [match(factor, user) for user in users[factor.outputs[0]]]
         if all(matches):

@@ -13,7 +13,7 @@ from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
-from graphlab.ir.graph import Node, topological
+from graphlab.ir.graph import Node, bulk_allocation, topological
 from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
@@ -24,6 +24,7 @@ from graphlab.symbol.executor import Arrays, Executor
 _TRIAL_SIZES = (1, 2, 3, 4, 6, 12, 60, 240)
 
 
+@bulk_allocation()
 def bind(graph: Graph, args: Any, args_grad: Any, grad_req: Any, aux_states: Any) -> Executor:
     """See `Symbol.bind`."""
     names, aux_names = list_variables(graph.outputs)
@@ -41,6 +42,7 @@ def bind(graph: Graph, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
     return Executor(graph, arrays, grads, read_reqs(names, grad_req), aux)
 
 
+@bulk_allocation()
 def simple_bind(
     graph: Graph,
     grad_req: Any,
