@@ -17,14 +17,10 @@ from graphlab.ir.op import Op, Rule
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops import arithmetic, unary
-from graphlab.ops.creation import band
 from graphlab.ops.linalg.cholesky import potrf, potri
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.reduce import reduce_sum
-
-_SMALL_ORDER = 128
-"""Up to here potri spends more on its threads than it saves in arithmetic."""
 
 _PLAIN_SOLVE = {"transpose": False, "rightside": False, "lower": True, "alpha": 1.0}
 
@@ -44,15 +40,7 @@ def _shortcut(gradients: Rule) -> Op:
 def _half_log_det(
     needed: Sequence[bool], grad: Value, out: Value, value: Value, K: Value, L: Value
 ) -> list[Value | None]:
-    return [None, _inverse(L) * (grad / 2).reshape((*grad.shape, 1)) if needed[1] else None, None]
-
-
-def _inverse(L: Value) -> Value:
-    n = L.shape[-1]
-    if not isinstance(n, int) or n > _SMALL_ORDER:
-        return potri(L)
-    M = trsm(L, band(rows=n, columns=n, low=0, high=0).astype(L.dtype).broadcast_to(L.shape))
-    return M.mT @ M
+    return [None, potri(L) * (grad / 2).reshape((*grad.shape, 1)) if needed[1] else None, None]
 
 
 @_shortcut
@@ -103,7 +91,9 @@ def recognize_gaussians(outputs: Sequence[Entry]) -> list[Entry]:
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
         results: Sequence[Entry] = node.with_inputs(inputs).outputs
         if node in shortcuts:
-            (op, operands), tracer.origin = shortcuts[node], node.origin
+            op, operands = shortcuts[node]
+            # The shortcut takes the place of the factor's gradient.
+            tracer.origin = next(e.node for e in operands[::-1] if e.node.op is potrf).origin
             results = [cast(Entry, op(*results, *(mapped[entry] for entry in operands)))]
         mapped.update(zip(node.outputs, results, strict=True))
         return results
