@@ -73,7 +73,7 @@ def test_integer_division_truncates_and_never_traps(backend):
 
 
 def test_a_step_is_one_native_call_and_allocates_nothing():
-    loss = S.linalg.sumlogdiag(S.linalg.potrf(S.exp(-S.square(x - x.T)) + y))
+    loss = S.sum(S.linalg.potri(S.linalg.potrf(S.exp(-S.square(x - x.T)) + y)))
     executor = bind(loss, {"x": np.arange(100.0)[:, None], "y": np.eye(100)})
     program, calls = executor._compiled.program, []
     assert executor.interpreted_ops == []
