@@ -51,6 +51,18 @@ class Loop(NamedTuple):
         return loaded + [self.instructions[write.value].dtype for write in self.writes]
 
 
+def identity(combine: str, dtype: DType) -> Any:
+    """The value with which a reduction starts."""
+    if combine in ("add", "multiply"):
+        return getattr(np, combine).identity
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        return low if combine == "maximum" else high
+    if dtype.kind == "b":
+        return combine == "minimum"
+    return -np.inf if combine == "maximum" else np.inf
+
+
 class LoopBuilder:
     """Collects instructions. Numbers become parameters, so one kernel serves all their values."""
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter, Runner
+from graphlab.executor.loop_bodies import is_reduced, trace_loop
 from graphlab.executor.native import functions
 from graphlab.executor.native.driver import driver
-from graphlab.executor.native.fused import record_loop, trace_loop
+from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req, call_kernel
-from graphlab.ir.graph import Entry, Node
+from graphlab.ir.graph import Node
 from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Scan
 from graphlab.ir.value import attrs_key
 from graphlab.passes.fuse import loop_space
@@ -58,7 +59,7 @@ class Native(Interpreter):
         if self.is_loop(node):
             loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
             shape = cast("tuple[int, ...]", loop_space(node))
-            reduced = tuple(map(_is_reduced, step.outputs))
+            reduced = tuple(map(is_reduced, step.outputs))
 
             def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
                 record_loop(lib, loop, shape, arrays, reduced, added)
@@ -138,7 +139,3 @@ class Native(Interpreter):
         return Table(
             table, list(zip(templates, starts, (s.nodes[0].origin for s in steps), strict=False))
         )
-
-
-def _is_reduced(entry: Entry) -> bool:
-    return entry.node.op is not None and isinstance(entry.node.op.lowering, Reduction)

@@ -1,4 +1,4 @@
-"""A group of elementwise ops and reductions, as one loop."""
+"""The records for a fused loop and its reductions."""
 
 from __future__ import annotations
 
@@ -7,45 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphlab.blas.fortran import Array
-from graphlab.executor.native.loop_kernel import identity
 from graphlab.executor.native.recorder import Recorder, split_loop
-from graphlab.ir.dtypes import FLOAT16, accumulator_dtype
-from graphlab.ir.graph import Entry, Node
-from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
-from graphlab.ir.lowering import Pointwise, Reduction
-
-_MAX_NARROW_SUM = 16
-"""Sums of more float32 terms than this are formed in float64."""
-
-
-def trace_loop(
-    nodes: Sequence[Node], inputs: Sequence[Entry], outputs: Sequence[Entry], added: Sequence[bool]
-) -> tuple[Loop, list[np.generic]]:
-    """The loop's body and its parameters. Outputs that are `added` have the req kAddTo."""
-    builder = LoopBuilder()
-    loads = [builder.load(entry.dtype) for entry in inputs]
-    values: dict[Entry, Expr] = dict(zip(inputs, loads, strict=True))
-    combines: dict[Entry, str] = {}
-    for node in nodes:
-        assert node.op
-        lowering, (result,) = node.op.lowering, node.outputs
-        operands = [values[entry] for entry in node.inputs]
-        if isinstance(lowering, Pointwise):
-            element = lowering.formula(*operands, **node.attrs)
-            values[result] = builder.operand(element, result.dtype)
-        else:
-            assert isinstance(lowering, Reduction)
-            is_long = node.inputs[0].nbytes > _MAX_NARROW_SUM * result.nbytes
-            widen = lowering.combine.identity is not None and (is_long or result.dtype == FLOAT16)
-            values[result] = operands[0].astype(
-                accumulator_dtype(result.dtype) if widen else result.dtype
-            )
-            combines[result] = lowering.combine.__name__
-    writes = [
-        (values[entry], combines.get(entry, "add" if add else None))
-        for entry, add in zip(outputs, added, strict=True)
-    ]
-    return builder.finish(*writes), builder.parameters
+from graphlab.ir.loops import Loop, identity, real_parts
 
 
 def record_loop(

@@ -10,14 +10,13 @@ from __future__ import annotations
 import enum
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.vector import Function, Vec, scalar_type, select
 from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT32, INT64, DType
-from graphlab.ir.loops import Loop
+from graphlab.ir.loops import Loop, identity
 
 _BYTE = np.dtype(np.uint8)
 _INT32 = np.dtype(np.int32)
@@ -35,18 +34,6 @@ class Access(enum.IntEnum):
 def kernel_address(loop: Loop, accesses: tuple[Access, ...]) -> int:
     """The compiled kernel. Each distinct one is compiled once."""
     return jit.load(kernel_source(loop, accesses, jit.vector_bytes()), "loop")[0]
-
-
-def identity(combine: str, dtype: DType) -> Any:
-    """The value with which a reduction starts."""
-    if combine in ("add", "multiply"):
-        return getattr(np, combine).identity
-    if dtype.kind in "iu":
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        return low if combine == "maximum" else high
-    if dtype.kind == "b":
-        return combine == "minimum"
-    return -np.inf if combine == "maximum" else np.inf
 
 
 @dataclass
