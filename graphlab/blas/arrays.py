@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, failure
+from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, are_thin, failure
 from graphlab.context import Buffer, Context, array_module, to_host
 
 
@@ -96,6 +96,22 @@ class ArrayLibrary(Library):
         for index in np.ndindex(B.shape[:-2]) if B.size else ():
             factors = A[index], rows[index].copy()
             B[index] = self.linalg.lu_solve(factors, B[index], check_finite=False)
+
+    def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
+        U[...], s[...], V[...] = self.xp.linalg.svd(A, full_matrices=not are_thin(U, V))
+
+    def syevd(self, A: Buffer, w: Buffer) -> None:
+        w[...], columns = self.xp.linalg.eigh(A, UPLO="L")
+        A[...] = columns.conj().swapaxes(-1, -2)
+
+    def geqrf(self, A: Buffer, tau: Buffer) -> None:
+        for index in np.ndindex(A.shape[:-2]):
+            A[index], tau[index] = self.xp.linalg.qr(A[index].T, mode="raw")
+
+    def lq(self, A: Buffer, Q: Buffer, L: Buffer) -> None:
+        mode = "reduced" if Q.shape[-2] == min(A.shape[-2:]) else "complete"
+        factors = self.xp.linalg.qr(A.swapaxes(-1, -2), mode=mode)
+        Q[...], L[...] = (factor.swapaxes(-1, -2) for factor in factors)
 
     def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
         if self.xp.isnan(out).any():

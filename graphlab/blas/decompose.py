@@ -6,22 +6,13 @@ and its results by NaN on the way out. The rest of its batch is unaffected.
 
 from __future__ import annotations
 
-import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from graphlab.blas.arrays import ArrayLibrary
-from graphlab.blas.fortran import Fortran, Info
-from graphlab.blas.immediate import Immediate
 from graphlab.blas.library import Library
 from graphlab.context import Buffer
-
-_NO_CONVERGENCE = Info("the iteration for {matrix} did not converge")
-_INT = np.dtype(np.int32)
-_SERIAL_ORDER = 16  # far below the sizes at which BLAS starts threads of its own
 
 
 def svd(lib: Library, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
@@ -35,11 +26,7 @@ def svd(lib: Library, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
     spare = lib.scratch((max(A.size, U.size, V.size),), A.dtype)
     packed = _shaped_like(spare, A)
     poison = _screen(lib, A, packed, spare=packed)
-    if isinstance(lib, ArrayLibrary):
-        U[...], s[...], V[...] = lib.xp.linalg.svd(packed, full_matrices=U.size + V.size > _thin(A))
-    else:
-        assert isinstance(lib, Fortran)
-        _gesdd(lib, packed, U, s, V)
+    lib.gesvd(packed, U, s, V)
     lib.map(np.add, s, s, poison.real)
     phases = _fix_phases(lib, V, poison, spare)
     lib.map(np.multiply, U[..., :k], U[..., :k], phases[..., :k, :].swapaxes(-1, -2))
@@ -54,61 +41,9 @@ def eigh(lib: Library, A: Buffer, U: Buffer, w: Buffer) -> None:
     spare = lib.scratch((A.size,), A.dtype)
     lib.copy_triangle(A, U, lower=True)
     poison = _screen(lib, U, U, spare=_shaped_like(spare, A))
-    if isinstance(lib, ArrayLibrary):
-        w[...], columns = lib.xp.linalg.eigh(U, UPLO="L")
-        U[...] = columns.conj().swapaxes(-1, -2)
-    else:
-        assert isinstance(lib, Fortran)
-        _syevd(lib, U, w)
+    lib.syevd(U, w)
     lib.map(np.add, w, w, poison.real)
     _fix_phases(lib, U, poison, spare)
-
-
-def _gesdd(lib: Fortran, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
-    # Fortran sees A^T = V^T diag(s) U^T, so its left factor is V in C order, and its right one U.
-    (m, n), k = A.shape[-2:], s.shape[-1]
-    job = "A" if U.size + V.size > _thin(A) else "S"
-    size = _gesdd_work(A.dtype, job, m, n)
-
-    def factorise(part: Any) -> None:
-        batch = A[part].shape[:-2]
-        work = [_shared(lib, batch, size, A.dtype), size]
-        if A.dtype.kind == "c":
-            work.append(_shared(lib, batch, k * max(5 * k + 7, 2 * (m + n) + 1), s.dtype))
-        work.append(_shared(lib, batch, 8 * k, _INT))
-        matrices = (A[part], n, s[part], V[part], n, U[part], U.shape[-1])
-        lib.call("gesdd", A.dtype, batch, job, n, m, *matrices, *work, _NO_CONVERGENCE)
-
-    if max(m, n) <= _SERIAL_ORDER:
-        lib.share_out(A.shape[:-2], factorise)
-    else:
-        factorise(...)
-
-
-@functools.lru_cache(maxsize=1024)
-def _gesdd_work(dtype: np.dtype[Any], job: str, m: int, n: int) -> int:
-    k, size, unused = min(m, n), np.zeros(1, dtype), np.zeros(1, dtype)
-    matrices = (unused, n, unused, unused, n, unused, m)
-    others = [unused] * (1 + (dtype.kind == "c"))
-    Immediate().call("gesdd", dtype, (), job, n, m, *matrices, size, -1, *others, _NO_CONVERGENCE)
-    # The answer is a float, which may have been rounded down, or an integer that has overflowed.
-    least = k * (k + 3) if dtype.kind == "c" else k * (4 * k + 7)
-    return max(math.ceil(np.nextafter(size.real[0], np.inf)), least)
-
-
-def _syevd(lib: Fortran, A: Buffer, w: Buffer) -> None:
-    # Fortran sees conj(A), whose eigenvectors, as its columns, are the rows of U.
-    batch, n, is_complex = A.shape[:-2], A.shape[-1], A.dtype.kind == "c"
-    sizes = [(n * (n + 66), A.dtype)] * is_complex  # with room for the blocked reduction
-    sizes += [(1 + n * (2 * n + 70), w.dtype), (3 + 5 * n, _INT)]
-    work = [x for size, dtype in sizes for x in (_shared(lib, batch, size, dtype), size)]
-    routine = "heevd" if is_complex else "syevd"
-    lib.call(routine, A.dtype, batch, "V", "U", n, A, n, w, *work, _NO_CONVERGENCE)
-
-
-def _shared(lib: Library, batch: tuple[int, ...], size: int, dtype: np.dtype[Any]) -> Buffer:
-    """Scratch space that the matrices of a batch use in turn."""
-    return np.broadcast_to(lib.scratch((size,), dtype), (*batch, size))
 
 
 def _screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
@@ -147,12 +82,6 @@ def _fold(lib: Library, combine: Callable[[Any, Any], Any], X: Buffer) -> Buffer
     result = lib.scratch(X.shape, X.dtype)
     lib.copy(X, result)
     return result
-
-
-def _thin(A: Buffer) -> int:
-    """The number of elements in the two thin factors."""
-    *batch, m, n = A.shape
-    return int(math.prod(batch) * min(m, n) * (m + n))
 
 
 def _flat(X: Buffer) -> Buffer:

@@ -7,6 +7,7 @@ problem, and a transposed view costs a flag rather than a copy.
 from __future__ import annotations
 
 import abc
+import functools
 import math
 import sys
 from collections.abc import Callable
@@ -14,13 +15,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, aligned
+from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, aligned, are_thin
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 
 _PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
 _MAX_INT = 2**31 - 1
 _BLOCK = 64  # the columns that LAPACK's blocked routines take at a time
+_SERIAL_ORDER = 16  # far below the sizes at which BLAS starts threads of its own
+_INT = np.dtype(np.int32)
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -30,6 +33,9 @@ class Info(NamedTuple):
 
     template: str
 
+
+_NO_CONVERGENCE = Info("the iteration for {matrix} did not converge")
+_REJECTED = Info("LAPACK rejected an argument for {matrix}")
 
 Argument: TypeAlias = bytes | Array | Info
 """A scalar's bytes, an array whose leading axes are the batch, or the status."""
@@ -129,7 +135,7 @@ class Fortran(Library):
         if A.size:
             batch, n = A.shape[:-2], A.shape[-1]
             size = n * min(n, _BLOCK)
-            work = np.broadcast_to(self.scratch((size,), A.dtype), (*batch, size))
+            work = self._shared(batch, size, A.dtype)
             self.call("getri", A.dtype, batch, n, A, n, pivots, work, size, Info(SINGULAR))
 
     def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
@@ -137,6 +143,62 @@ class Fortran(Library):
             *batch, n, count = B.shape
             factors = np.broadcast_to(A, (*batch, n, n)), n, np.broadcast_to(pivots, (*batch, n))
             self.call("getrs", B.dtype, B.shape[:-2], "N", n, count, *factors, B, n, Info(SINGULAR))
+
+    def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
+        # Fortran sees A^T = V^T diag(s) U^T: its left factor is V in C order, and its right one U.
+        (m, n), k = A.shape[-2:], s.shape[-1]
+        job = "S" if are_thin(U, V) else "A"
+        size = _gesdd_work(A.dtype, job, m, n)
+
+        def factorise(part: Any) -> None:
+            batch = A[part].shape[:-2]
+            work = [self._shared(batch, size, A.dtype), size]
+            if A.dtype.kind == "c":
+                work.append(self._shared(batch, k * max(5 * k + 7, 2 * (m + n) + 1), s.dtype))
+            work.append(self._shared(batch, 8 * k, _INT))
+            matrices = (A[part], n, s[part], V[part], n, U[part], U.shape[-1])
+            self.call("gesdd", A.dtype, batch, job, n, m, *matrices, *work, _NO_CONVERGENCE)
+
+        if max(m, n) <= _SERIAL_ORDER:
+            self.share_out(A.shape[:-2], factorise)
+        else:
+            factorise(...)
+
+    def syevd(self, A: Buffer, w: Buffer) -> None:
+        # Fortran sees conj(A), whose eigenvectors, as its columns, are the rows of U.
+        batch, n, is_complex = A.shape[:-2], A.shape[-1], A.dtype.kind == "c"
+        sizes = [(n * (n + 66), A.dtype)] * is_complex  # with room for the blocked reduction
+        sizes += [(1 + n * (2 * n + 70), w.dtype), (3 + 5 * n, _INT)]
+        work = [x for size, dtype in sizes for x in (self._shared(batch, size, dtype), size)]
+        routine = "heevd" if is_complex else "syevd"
+        self.call(routine, A.dtype, batch, "V", "U", n, A, n, w, *work, _NO_CONVERGENCE)
+
+    def geqrf(self, A: Buffer, tau: Buffer) -> None:
+        self._householder("geqrf", A, tau)
+
+    def lq(self, A: Buffer, Q: Buffer, L: Buffer) -> None:
+        # Whichever factor is large enough holds the reflectors, so A needs no other copy.
+        (m, n), k = A.shape[-2:], min(A.shape[-2:])
+        packed, tau = Q[..., :m, :] if m <= n else L, self.scratch((*A.shape[:-2], k), A.dtype)
+        self.copy(A, packed)
+        self.geqrf(packed, tau)
+        if m > n:
+            self.copy(L[..., :k, :], Q)
+        elif L.shape[-1] > k:
+            self.fill(L[..., k:], 0)
+        self.copy_triangle(Q[..., :k, :k], L[..., :k, :k], lower=True)
+        self._householder("ungqr" if A.dtype.kind == "c" else "orgqr", Q, tau, k)
+
+    def _householder(self, name: str, A: Array, tau: Array, *count: int) -> None:
+        """The rows of A are contiguous, and follow each other."""
+        batch, (m, n) = A.shape[:-2], A.shape[-2:]
+        size = m * _BLOCK if min(m, n) > _BLOCK else m  # LAPACK does not block small matrices
+        work = self._shared(batch, size, A.dtype)
+        self.call(name, A.dtype, batch, n, m, *count, A, n, tau, work, size, _REJECTED)
+
+    def _shared(self, batch: tuple[int, ...], size: int, dtype: np.dtype[Any]) -> Array:
+        """Scratch space that the matrices of a batch use in turn."""
+        return np.broadcast_to(self.scratch((size,), dtype), (*batch, size))
 
     def _in_place(self, name: str, A: Array, lower: bool, status: Info | Array) -> None:
         if A.size:
@@ -185,6 +247,19 @@ class Fortran(Library):
             self.fill(C, 0)
         elif factor != 1:
             self.map(np.multiply, C, C, self.constant(np.array(factor, C.dtype)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _gesdd_work(dtype: np.dtype[Any], job: str, m: int, n: int) -> int:
+    from graphlab.blas.immediate import Immediate  # a subclass
+
+    k, size, unused = min(m, n), np.zeros(1, dtype), np.zeros(1, dtype)
+    matrices = (unused, n, unused, unused, n, unused, m)
+    others = [unused] * (1 + (dtype.kind == "c"))
+    Immediate().call("gesdd", dtype, (), job, n, m, *matrices, size, -1, *others, _NO_CONVERGENCE)
+    # The answer is a float, which may have been rounded down, or an integer that has overflowed.
+    least = k * (k + 3) if dtype.kind == "c" else k * (4 * k + 7)
+    return max(math.ceil(np.nextafter(size.real[0], np.inf)), least)
 
 
 def _encode(scalar: str | float, dtype: np.dtype[Any]) -> bytes:

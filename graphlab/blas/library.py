@@ -37,6 +37,11 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
+def are_thin(U: Buffer, V: Buffer) -> bool:
+    """Whether these factors of a singular value decomposition are the thin ones."""
+    return bool(U.shape[-1] == V.shape[-2])
+
+
 def _identity(x: Any) -> Any:
     return x
 
@@ -136,6 +141,31 @@ class Library(abc.ABC):
     @abc.abstractmethod
     def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
         """B = A^-1 B in Fortran order, from the factors of `getrf`, broadcast to B's batch."""
+
+    @abc.abstractmethod
+    def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
+        """A = U diag(s) V, with s descending. The factors' shapes say whether they are thin.
+
+        A is finite, contiguous and not empty, and may be ruined.
+        """
+
+    @abc.abstractmethod
+    def syevd(self, A: Buffer, w: Buffer) -> None:
+        """Replace A by U, where A = U^H diag(w) U and w ascends, reading the lower triangle.
+
+        A is finite, contiguous and not empty.
+        """
+
+    @abc.abstractmethod
+    def geqrf(self, A: Buffer, tau: Buffer) -> None:
+        """Replace A = L Q by L, with a reflector in each row above the diagonal.
+
+        tau gets their factors. This is LAPACK's QR of the transpose. A is contiguous and not empty.
+        """
+
+    @abc.abstractmethod
+    def lq(self, A: Buffer, Q: Buffer, L: Buffer) -> None:
+        """A = L Q, where Q has min(m, n) orthonormal rows, or else n. A is not empty."""
 
     def copy(self, source: Buffer, out: Buffer) -> None:
         """out = source."""

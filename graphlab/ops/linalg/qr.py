@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from graphlab.blas import Library, householder
+import numpy as np
+
+from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import GradientError
 from graphlab.ir import dims
@@ -41,7 +43,11 @@ def _lq_shape(solver: Solver, A: Shape, *, complete: bool) -> list[Shape]:
 )
 def lq(lib: Library, out: Buffer, A: Buffer, *, complete: bool = False) -> None:
     """A = L Q, where Q has min(m, n) orthonormal rows, or n if `complete`."""
-    householder.lq(lib, A, *out)
+    Q, L = out
+    if A.size:
+        lib.lq(A, Q, L)
+    elif Q.size:
+        lib.copy(lib.constant(np.eye(A.shape[-1], dtype=Q.dtype)), Q)
 
 
 def _rows(X: Value, start: Size, stop: Size) -> Value:
@@ -146,10 +152,12 @@ def geqrf(lib: Library, out: Buffer, A: Buffer) -> None:
     R is the upper triangle of a. Q is the product of the reflectors I - tau[i] v v^H, where v is
     0 above row i, 1 in it, and column i of a below.
     """
+    if not A.size:
+        return
     packed, tau = out
     by_columns = lib.scratch(A.swapaxes(-1, -2).shape, A.dtype)
     lib.copy(A.swapaxes(-1, -2), by_columns)
-    householder.reflect(lib, by_columns, tau)
+    lib.geqrf(by_columns, tau)
     lib.copy(by_columns.swapaxes(-1, -2), packed)
 
 

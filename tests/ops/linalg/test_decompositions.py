@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab.blas import decompose, immediate, routines
 from graphlab.blas.arrays import ArrayLibrary
+from graphlab.blas.fortran import Fortran
 from graphlab.errors import DTypeError, LinAlgError, ShapeError
 from graphlab.ops.linalg.svd import gesvd, transform
 from tests.graphs import bind, evaluate, finite_differences, gradients, nd
@@ -126,7 +127,7 @@ def test_a_failure_on_another_thread_names_its_matrix(two_threads, monkeypatch):
     def cholesky(lib, A, *factors):  # gesdd cannot be made to fail
         lib.share_out(A.shape[:-2], lambda part: lib.potrf(A[part], lower=True))
 
-    monkeypatch.setattr(decompose, "_gesdd", cholesky)
+    monkeypatch.setattr(Fortran, "gesvd", cholesky)
     A = np.tile(np.eye(2), (33, 2, 1, 1))
     A[30, 1] = -1
     with pytest.raises(LinAlgError, match=r"batch index \(30, 1\)"):

@@ -3,7 +3,6 @@ import pytest
 import scipy.linalg
 
 import graphlab as mx
-from graphlab.blas import householder
 from graphlab.blas.arrays import ArrayLibrary
 from graphlab.errors import GradientError, LinAlgError, ShapeError
 from tests.slopes import array, assert_slopes, draw, inner, symbolic_gradient
@@ -28,10 +27,10 @@ def test_the_array_library_agrees(shape, rng):
     a, lib = draw(rng, shape, "complex128"), ArrayLibrary(np, scipy.linalg)
     Q, R = (x.asnumpy() for x in mx.np.linalg.qr(array(a), "complete"))
     Qt, Rt = np.empty_like(Q.mT), np.empty_like(R.mT)
-    householder.lq(lib, a.mT, Qt, Rt)
+    lib.lq(a.mT, Qt, Rt)
     np.testing.assert_allclose(np.concat([Qt.mT, Rt.mT], -1), np.concat([Q, R], -1), atol=1e-13)
     h, tau = a.mT.copy(), np.empty((*shape[:-2], 3), a.dtype)
-    householder.reflect(lib, h, tau)
+    lib.geqrf(h, tau)
     for got, want in zip(
         mx.nd.linalg.geqrf(mx.nd.array(a, dtype=a.dtype)), (h.mT, tau), strict=True
     ):
