@@ -15,6 +15,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def temporary_compile_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRAPHLAB_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(params=["native", "interpreter"])
 def backend(request, monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", request.param)

@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import hashlib
+import os
 import threading
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
 
-_lock = threading.Lock()
-_modules = itertools.count()
+from graphlab.executor.native import disk_cache
+
+_REVISION = 1
+"""Raise this when the same source is compiled differently, to retire what is on disk."""
+
+_lock = threading.RLock()
+_loaded: dict[str, list[int]] = {}
+
+# A child must not inherit LLVM in the middle of another thread's call.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @functools.cache
 def _features() -> dict[str, bool]:
-    return dict(llvm.get_host_cpu_features())
+    with _lock:
+        return dict(llvm.get_host_cpu_features())
 
 
 def vector_bytes() -> int:
@@ -42,19 +56,43 @@ def _engine() -> tuple[Any, Any]:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine()), _target_machine()
 
 
-def load(source: str, *functions: str) -> list[int]:
-    """Compile a module, and give the addresses of some of its functions.
+@functools.cache
+def _toolchain() -> str:
+    """All that machine code depends on besides its source."""
+    host = llvm.get_process_triple(), llvm.get_host_cpu_name(), sorted(_features().items())
+    return repr((host, llvm.llvm_version_info, llvmlite.__version__, _REVISION))
 
-    The source is already vectorised and in SSA form, so no optimiser runs before code generation.
+
+def load(source: str, *functions: str, promote: bool = False) -> list[int]:
+    """Compile a module, or find it in the cache, and give the addresses of some of its functions.
+
+    The source is already vectorised, so no optimiser runs before code generation, except that
+    `promote` turns stack slots into registers.
     """
     with _lock:
-        engine, machine = _engine()
-        module = llvm.parse_assembly(source)
+        key = hashlib.sha256(f"{_toolchain()}{functions}{promote}{source}".encode()).hexdigest()
+        if key not in _loaded:
+            names = {function: f"{function}_{key}" for function in functions}
+            if (code := disk_cache.read(key)) is None:
+                code = _compile(source, names, promote=promote)
+                disk_cache.write(key, code)
+            engine, _ = _engine()
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _loaded[key] = [int(engine.get_function_address(name)) for name in names.values()]
+        return _loaded[key]
+
+
+def _compile(source: str, names: dict[str, str], *, promote: bool) -> bytes:
+    """An object file in which the functions have new `names`."""
+    _, machine = _engine()
+    with llvm.parse_assembly(source) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
-        names = [f"graphlab_{function}_{next(_modules)}" for function in functions]
-        for function, name in zip(functions, names, strict=True):
+        for function, name in names.items():
             module.get_function(function).name = name
-        engine.add_object_file(llvm.ObjectFileRef.from_data(machine.emit_object(module)))
-        engine.finalize_object()
-        return [int(engine.get_function_address(name)) for name in names]
+        if promote:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
+        return bytes(machine.emit_object(module))

@@ -1,0 +1,129 @@
+import ctypes
+import errno
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from graphlab.executor.native import disk_cache, jit
+
+KEY = "ab" * 32
+_answers = itertools.count(1000)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """Calling the result loads one module as a new process would, and counts compilations."""
+    answer, compiled, compile_ = next(_answers), [], jit._compile
+    source = f"""define i64 @f() {{
+        %slot = alloca i64
+        store i64 {answer}, ptr %slot
+        %answer = load i64, ptr %slot
+        ret i64 %answer }}"""
+    monkeypatch.setattr(jit, "_compile", lambda *a, **k: compiled.append(1) or compile_(*a, **k))
+
+    def load(**options):
+        monkeypatch.setattr(jit, "_loaded", {})
+        assert ctypes.CFUNCTYPE(ctypes.c_int64)(jit.load(source, "f", **options)[0])() == answer
+        return len(compiled)
+
+    return load
+
+
+def entries(cache):
+    return [path for path in cache.rglob("*") if path.is_file()]
+
+
+def test_code_is_compiled_once_for_each_toolchain_and_option(compilations, monkeypatch):
+    assert [compilations(), compilations()] == [1, 1]
+    assert [compilations(promote=True), compilations(promote=True)] == [2, 2]
+    assert jit.llvm.get_host_cpu_name() in jit._toolchain()
+    monkeypatch.setattr(jit, "_toolchain", lambda: "another CPU")
+    assert compilations() == 3
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b"", lambda b: b[:20], lambda b: b[:-1], lambda b: b[:99] + b"?" + b[100:]],
+)
+def test_a_damaged_entry_is_replaced(compilations, cache, damage):
+    compilations()
+    (entry,) = entries(cache)
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [compilations(), compilations()] == [2, 2]
+
+
+def test_an_entry_under_another_name_is_ignored(cache):
+    disk_cache.write(KEY, b"code")
+    (entry,) = entries(cache)
+    entry.rename(entry.with_name("cd" + KEY[2:]))
+    assert disk_cache.read("cd" + KEY[2:]) is None
+
+
+@pytest.mark.parametrize("depth", range(3))
+@pytest.mark.parametrize("bit", [0o020, 0o002])
+def test_what_others_can_write_is_not_loaded(cache, depth, bit):
+    disk_cache.write(KEY, b"code")
+    (entry,) = entries(cache)
+    path = [entry, *entry.parents][depth]
+    path.chmod(path.stat().st_mode | bit)
+    assert disk_cache.read(KEY) is None
+
+
+def test_what_others_own_is_not_loaded(monkeypatch):
+    disk_cache.write(KEY, b"code")
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    assert disk_cache.read(KEY) is None
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
+def test_a_full_or_read_only_disk_still_serves(compilations, cache, monkeypatch, code):
+    def refuse(*args):
+        raise OSError(code, os.strerror(code))
+
+    compilations()
+    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(os, "utime", refuse)
+    assert [compilations(), compilations(promote=True), compilations(promote=True)] == [1, 2, 3]
+    assert len(entries(cache)) == 1
+
+
+def test_a_file_in_place_of_the_directory_turns_the_cache_off(compilations, cache):
+    cache.touch()
+    assert [compilations(), compilations()] == [1, 2]
+
+
+def test_the_default_place(tmp_path, monkeypatch):
+    monkeypatch.delenv("GRAPHLAB_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    disk_cache.write(KEY, b"code")
+    assert len(entries(tmp_path / "graphlab")) == 1
+
+
+def test_the_least_recently_used_entries_make_room(cache):
+    keys = [f"{disk_cache._BINS * i:064x}" for i in range(5)]
+    for age, key in enumerate(keys[:3]):
+        disk_cache.write(key, bytes(300_000))
+        os.utime(next(cache.rglob(key)), (age, age))
+    assert disk_cache.read(keys[0])
+    disk_cache.write(keys[3], bytes(300_000))
+    disk_cache.write(keys[4], bytes(disk_cache._BIN_BYTES))  # which could never fit
+    assert {path.name for path in entries(cache)} == {keys[0], keys[2], keys[3]}
+
+
+def test_writers_that_race_never_show_a_partial_entry(cache):
+    def write_and_read(_):
+        disk_cache.write(KEY, bytes(50_000))
+        return disk_cache.read(KEY)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(write_and_read, range(40))) == {bytes(50_000)}
+    assert len(entries(cache)) == 1
