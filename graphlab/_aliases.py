@@ -24,6 +24,8 @@ ALIASES = {
     "init": "training.initializer",
     "initializer": "training.initializer",
     "io": "training.io",
+    "kv": "training.kvstore",
+    "kvstore": "training.kvstore",
     "lr_scheduler": "training.lr_scheduler",
     "metric": "training.metric",
     "mod": "training.module",

@@ -62,6 +62,10 @@ class DeviceError(MXNetError):
     """A device is missing, or arrays on different devices were mixed."""
 
 
+class DistributedError(MXNetError):
+    """MPI is missing, another rank has failed, or the ranks disagree."""
+
+
 class AllocationError(MXNetError, MemoryError):
     """An array does not fit in memory."""
 

@@ -10,8 +10,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NEED_THE_NETWORK = {"resnet18.py"}  # tests/test_resnet18.py covers the rest of it
-EXAMPLES = [p for p in sorted(ROOT.glob("examples/*.py")) if p.name not in NEED_THE_NETWORK]
+TESTED_ELSEWHERE = {"resnet18.py", "train_distributed.py"}  # they need the network, or MPI
+EXAMPLES = [p for p in sorted(ROOT.glob("examples/*.py")) if p.name not in TESTED_ELSEWHERE]
 
 
 def run_script(path, folder):

@@ -16,6 +16,7 @@ from graphlab import ndarray as nd
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training import metric
+from graphlab.training._cluster import Cluster
 from graphlab.training.initializer import Uniform
 from graphlab.training.io import DataBatch
 from graphlab.training.model import BatchEndParam
@@ -26,6 +27,10 @@ DEFAULT_SETTINGS = (("learning_rate", 0.01),)
 
 class BaseModule:
     """Loops over an iterator, in terms of a subclass's `bind`, `forward`, `update` and so on."""
+
+    @property
+    def _cluster(self) -> Cluster:
+        return Cluster()
 
     def forward_backward(self: Any, data_batch: DataBatch) -> None:
         """Compute the outputs in training mode, then the gradients."""
@@ -87,6 +92,7 @@ class BaseModule:
                     if monitor is not None:
                         monitor.toc_print()
                     _call(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
+            self._cluster.agree(f"has finished epoch {epoch}")
             for score in eval_metric.get_global_name_value():
                 self.logger.info("Epoch[%d] Train-%s=%f", epoch, *score)
             self.logger.info("Epoch[%d] Time cost=%.3f", epoch, time.perf_counter() - start)
@@ -173,7 +179,9 @@ class BaseModule:
         if any(output.shape[:1] != (size,) for output in outputs):
             # Such an output may mix the examples. Only a graph of one batch size has to guess.
             with contextlib.suppress(ShapeError):
-                return self._infer(DataBatch(real(batch.data), real(labels)))  # type: ignore[no-any-return]
+                short = DataBatch(real(batch.data), real(labels))
+                short.bucket_key = getattr(batch, "bucket_key", None)
+                return self._infer(short)  # type: ignore[no-any-return]
         return real(labels), real(outputs)
 
 

@@ -1,29 +1,33 @@
-"""A symbol with its parameters and its optimizer, on one device: `mx.mod`."""
+"""A symbol with its parameters and its optimizer: `mx.mod`."""
 
 from __future__ import annotations
 
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from graphlab.context import Context, cpu
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.atomic import write_atomically
+from graphlab.ndarray.create import array
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.arguments import by_name
 from graphlab.symbol.executor import Arrays, Executor
 from graphlab.symbol.symbol import Symbol
 from graphlab.training import model
-from graphlab.training._binding import Binding, describe
+from graphlab.training._buckets import BucketingModule
+from graphlab.training._cluster import Cluster
 from graphlab.training._loops import DEFAULT_INITIALIZER, DEFAULT_SETTINGS, BaseModule
+from graphlab.training._replicas import Replicas, describe
+from graphlab.training._steps import Stepper
 from graphlab.training.initializer import InitDesc
 from graphlab.training.io import DataBatch, DataDesc
+from graphlab.training.kvstore import KVStore
 from graphlab.training.model import _Prefix
 from graphlab.training.optimizer import Optimizer, Updater, create
 
-__all__ = ["BaseModule", "Module"]
+__all__ = ["BaseModule", "BucketingModule", "Module"]
 
 
 class Module(BaseModule):
@@ -31,9 +35,11 @@ class Module(BaseModule):
 
     Args:
         data_names, label_names: the arguments that batches fill. The rest are parameters.
+        context: a device, or a list of devices that share each batch.
+        work_load_list: the devices' shares, in proportion. By default they are equal.
         fixed_param_names: parameters that get no gradient and no update.
         state_names: arguments that only `set_states` fills.
-        work_load_list, group2ctxs, compression_params: ignored, as they concern several devices.
+        group2ctxs, compression_params: ignored.
     """
 
     def __init__(
@@ -52,9 +58,12 @@ class Module(BaseModule):
         if not isinstance(symbol, Symbol):
             raise ArgumentTypeError(f"Module takes a Symbol, not {type(symbol).__name__}")
         devices = list(context) if isinstance(context, Sequence) else [context or cpu()]
-        if len(devices) != 1:
-            raise ArgumentError(f"Module runs on one device, but context is {context!r}")
-        self.symbol, self.logger, self._context = symbol, logger, devices[0]
+        loads = [1] * len(devices) if work_load_list is None else list(work_load_list)
+        if not devices or len(loads) != len(devices) or min(loads) <= 0:
+            raise ArgumentError(
+                f"Module needs devices and a positive load for each, not {devices} and {loads}"
+            )
+        self.symbol, self.logger, self._context, self._loads = symbol, logger, devices, loads
         arguments = symbol.list_arguments()
         self.data_names = _names("data_names", data_names, arguments)
         self.label_names = _names("label_names", label_names, None)
@@ -64,8 +73,8 @@ class Module(BaseModule):
         inputs = {*self.data_names, *self.label_names, *self._state_names}
         # Scripts that only predict say label_names=None, and leave the loss head's label in.
         self._param_names = [n for n in arguments if n not in inputs and not n.endswith("_label")]
-        self._binding: Binding | None = None
-        self._updater: Updater | None = None
+        self._binding: Replicas | None = None
+        self._stepper: Stepper | None = None
         self._waiting_params: tuple[Arrays, Arrays] | None = None
         self._waiting_states: str | None = None
         self.for_training = self.inputs_need_grad = self.params_initialized = False
@@ -131,14 +140,14 @@ class Module(BaseModule):
         reqs = {name: asked.get(name, default) if name in wanted else "null" for name in arguments}
         params = self.get_params() if self.params_initialized and not shared_module else None
         donor = shared_module._ready if shared_module else None
-        binding = Binding(self.symbol, self._context, reqs, self._param_names, donor)
+        binding = Replicas(self.symbol, self._context, self._loads, reqs, self._param_names, donor)
         binding.reshape(*self._inputs(data_shapes, label_shapes))
         if params:
-            self._fill(binding.executor, None, *params, allow_missing=False)
+            self._fill(binding, None, *params, allow_missing=False)
         self._binding, self._waiting_params = binding, None
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         if shared_module:
-            self.params_initialized, self._updater = True, shared_module._updater
+            self.params_initialized, self._stepper = True, shared_module._stepper
 
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
         """Take other shapes, with the same parameters. `forward` does this when it must."""
@@ -166,8 +175,10 @@ class Module(BaseModule):
         if self.params_initialized and not force_init:
             warnings.warn("the parameters are set already: use force_init=True", stacklevel=2)
             return
-        self._fill(self._bound.executor, initializer, arg_params, aux_params, allow_missing)
+        self._fill(self._bound, initializer, arg_params, aux_params, allow_missing)
         self.params_initialized = True
+        if self._stepper:
+            self._stepper.is_shared = False
 
     def set_params(
         self,
@@ -185,29 +196,27 @@ class Module(BaseModule):
 
     def get_params(self) -> tuple[Arrays, Arrays]:
         """Copies of the parameters and of the auxiliary states, on the CPU."""
-        groups = self._waiting_params or self._params(self._ready)
+        groups = self._waiting_params or self._params(self._ready.execs[0])
         args, aux = ({name: x.copyto(cpu()) for name, x in group.items()} for group in groups)
         return args, aux
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         """The arrays of `state_names`."""
-        return _per_device(
-            [self._ready.arg_dict[n] for n in self._state_names], merge_multi_context
-        )
+        return self._gathered("arg_dict", self._state_names, merge_multi_context)
 
     def set_states(self, states: Sequence[Any] | None = None, value: float | None = None) -> None:
         """Fill the arrays of `state_names` from a list of arrays, or with one value."""
         if (states is None) == (value is None):
             raise ArgumentError("set_states takes either states or value")
         given = [value] * len(self._state_names) if states is None else states
-        for array, state in zip(self.get_states(), given, strict=True):
-            array[...] = state[0] if isinstance(state, list) else state
+        for name, state in zip(self._state_names, given, strict=True):
+            self._ready.spread(name, state)
 
     # Steps
 
     @property
     def optimizer_initialized(self) -> bool:
-        return self._updater is not None
+        return self._stepper is not None
 
     def init_optimizer(
         self,
@@ -216,27 +225,34 @@ class Module(BaseModule):
         optimizer_params: Any = DEFAULT_SETTINGS,
         force_init: bool = False,
     ) -> None:
-        """Choose the optimizer. Given by name, its `rescale_grad` defaults to 1 / batch size."""
-        if self._updater and not force_init:
+        """Choose the optimizer. Given by name, its `rescale_grad` defaults to 1 / batch size.
+
+        With a distributed `kvstore`, that is the size of all ranks' batches together, and every
+        rank takes the parameters of rank 0.
+        """
+        if self._stepper and not force_init:
             self.logger.warning("The module has an optimizer; force_init=True replaces it")
             return
-        if isinstance(kvstore, str) and kvstore.startswith("dist"):
-            raise ArgumentError(f"Module runs on one device, so kvstore cannot be {kvstore!r}")
+        store = kvstore if isinstance(kvstore, KVStore) else KVStore(kvstore or "local")
+        own = {"batch size": array([self._bound.batch_size], cpu(), "int64")}
+        (size,) = store._cluster.sum("calls init_optimizer", own).values()
         names: dict[Any, str] = dict(enumerate(self._param_names))
         if isinstance(optimizer, str):
-            defaults = {"rescale_grad": 1 / self._bound.batch_size, "param_idx2name": names}
+            defaults = {"rescale_grad": 1 / size.item(), "param_idx2name": names}
             optimizer = create(
                 optimizer, **{"sym": self.symbol, **defaults, **dict(optimizer_params)}
             )
-        updater = Updater(optimizer)
+        stepper = Stepper(Updater(optimizer), store._cluster, self._param_names)
         optimizer.idx2name = optimizer.idx2name or names
         if self._waiting_states:
-            _load_states(updater, self._waiting_states)
-        self._updater, self._waiting_states = updater, None
+            stepper.updater._load(self._waiting_states)
+        if self.params_initialized:
+            stepper.share(self._bound)
+        self._stepper, self._waiting_states = stepper, None
 
     def borrow_optimizer(self, shared_module: Module) -> None:
         """Use another module's optimizer, with its states."""
-        self._updater = shared_module._stepper
+        self._stepper = shared_module._stepping
 
     def prepare(self, data_batch: DataBatch, sparse_row_id_fn: Any = None) -> None:
         """Nothing: only sparse parameters need preparing."""
@@ -246,9 +262,10 @@ class Module(BaseModule):
         self._require_params()
         if not isinstance(getattr(data_batch, "data", None), list | tuple):
             raise ArgumentTypeError("forward takes a batch, as in mx.io.DataBatch([x], [label])")
-        inputs = self._bound.feed(data_batch.data, getattr(data_batch, "label", None))
-        self._ready.copy_params_from(inputs)
-        self._ready.forward(self.for_training if is_train is None else is_train)
+        is_train = self.for_training if is_train is None else is_train
+        if is_train and self._stepper:
+            self._stepper.share(self._bound)
+        self._bound.forward(data_batch.data, getattr(data_batch, "label", None), is_train)
 
     def backward(self, out_grads: Any = None) -> None:
         """Compute the gradients for the last `forward`."""
@@ -258,24 +275,25 @@ class Module(BaseModule):
     def update(self) -> None:
         """Take one step of the optimizer, with the gradients of the last `backward`."""
         self._require_training("update")
-        executor, updater = self._ready, self._stepper
-        for index, name in enumerate(self._param_names):
-            if (grad := executor.grad_dict[name]) is not None:
-                updater(index, grad, executor.arg_dict[name])
+        replicas = self._ready
+        self._stepping.step(replicas)
 
     def get_outputs(self, merge_multi_context: bool = True) -> list[Any]:
         """The outputs, which the next `forward` overwrites."""
-        return _per_device(self._bound.executor.outputs, merge_multi_context)
+        outputs = zip(*(executor.outputs for executor in self._bound.working), strict=True)
+        return [self._bound.merged(x) if merge_multi_context else list(x) for x in outputs]
 
     def get_input_grads(self, merge_multi_context: bool = True) -> list[Any]:
         """The gradients of the data, which the next `backward` overwrites."""
         if not self.inputs_need_grad:
             raise MXNetError("get_input_grads needs bind(..., inputs_need_grad=True)")
-        return _per_device([self._ready.grad_dict[n] for n in self.data_names], merge_multi_context)
+        return self._gathered("grad_dict", self.data_names, merge_multi_context)
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         """Count the last outputs against these labels."""
-        self._measure(eval_metric, labels[0] if pre_sliced else labels, self.get_outputs())
+        if pre_sliced:
+            labels = [self._bound.merged(parts) for parts in zip(*labels, strict=True)]
+        self._measure(eval_metric, labels, self.get_outputs())
 
     # Files
 
@@ -301,33 +319,43 @@ class Module(BaseModule):
 
     def save_optimizer_states(self, fname: _Prefix) -> None:
         """Write the optimizer's states and its counts of updates, which MXNet cannot read."""
-        write_atomically(fname, self._stepper.get_states())
+        write_atomically(fname, self._updater.get_states())
 
     def load_optimizer_states(self, fname: _Prefix) -> None:
         """Read what `save_optimizer_states` wrote. This runs no code from the file."""
-        _load_states(self._stepper, fname)
+        self._updater._load(fname)
 
     @property
-    def _bound(self) -> Binding:
+    def _bound(self) -> Replicas:
         if self._binding is None:
             raise MXNetError("the module is not bound: call bind first")
         return self._binding
 
-    @property
-    def _ready(self) -> Executor:
-        self._require_params()
-        return self._bound.executor
+    _exec_group = _bound  # the name under which scripts reach for gradients
 
     @property
-    def _stepper(self) -> Updater:
-        if self._updater is None:
+    def _ready(self) -> Replicas:
+        self._require_params()
+        return self._bound
+
+    @property
+    def _stepping(self) -> Stepper:
+        if self._stepper is None:
             raise MXNetError("the module has no optimizer: call init_optimizer first")
-        return self._updater
+        return self._stepper
+
+    @property
+    def _updater(self) -> Updater:
+        return self._stepping.updater
+
+    @property
+    def _cluster(self) -> Cluster:
+        return self._stepping.cluster
 
     @property
     def _optimizer(self) -> Optimizer:
         """Scripts reach for this to change the learning rate, as MXNet has no public way."""
-        return self._stepper.optimizer
+        return self._updater.optimizer
 
     def _require_params(self) -> None:
         if self._bound and not self.params_initialized:
@@ -350,8 +378,12 @@ class Module(BaseModule):
             )
         return data, labels
 
+    def _gathered(self, kind: str, names: Sequence[str], merge: bool) -> list[Any]:
+        parts = {name: [getattr(x, kind)[name] for x in self._ready.working] for name in names}
+        return [self._bound.merged(x, name) if merge else x for name, x in parts.items()]
+
     def _typed(self, descs: list[DataDesc]) -> list[DataDesc]:
-        dtypes = {name: array.dtype for name, array in self._bound.executor.arg_dict.items()}
+        dtypes = {name: x.dtype for name, x in self._bound.execs[0].arg_dict.items()}
         return [DataDesc(x.name, x.shape, dtypes.get(x.name, x.dtype), x.layout) for x in descs]
 
     def _params(self, executor: Executor) -> tuple[Arrays, Arrays]:
@@ -359,13 +391,13 @@ class Module(BaseModule):
 
     def _fill(
         self,
-        executor: Executor,
+        replicas: Replicas,
         initializer: Any,
         args: Mapping[str, Any] | None,
         aux: Mapping[str, Any] | None,
         allow_missing: bool,
     ) -> None:
-        attrs, copied = self.symbol.attr_dict(), []
+        attrs, copied, executor = self.symbol.attr_dict(), [], replicas.execs[0]
         for given, arrays in zip((args, aux), self._params(executor), strict=True):
             missing = sorted(name for name in arrays if name not in (given or {}))
             if missing and not allow_missing and (given is not None or initializer is None):
@@ -375,6 +407,7 @@ class Module(BaseModule):
                 initializer(InitDesc(name, attrs.get(name)), arrays[name])
             copied.append({name: x for name, x in (given or {}).items() if name in arrays})
         executor.copy_params_from(copied[0], copied[1])
+        replicas.copy_from_first()
 
     def _measure(self, eval_metric: Any, labels: Any, outputs: list[NDArray]) -> None:
         labels = [labels] if isinstance(labels, NDArray) else list(labels or ())
@@ -394,16 +427,5 @@ def _names(role: str, names: Sequence[str] | None, known: Sequence[str] | None) 
     return listed
 
 
-def _per_device(arrays: Sequence[Any], merged: bool) -> list[Any]:
-    return [array if merged else [array] for array in arrays]
-
-
 def _states_path(prefix: _Prefix, epoch: int) -> str:
     return f"{prefix}-{int(epoch):04}.states"
-
-
-def _load_states(updater: Updater, path: _Prefix) -> None:
-    try:
-        updater.set_states(Path(path).read_bytes())
-    except MXNetError as error:
-        raise error.within(path) from None

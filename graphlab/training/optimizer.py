@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
 
 from graphlab import autograd
 from graphlab import ndarray as nd
 from graphlab.context import Context
-from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, FormatError, ShapeError
+from graphlab.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    DTypeError,
+    FormatError,
+    MXNetError,
+    ShapeError,
+)
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
@@ -370,6 +379,20 @@ class Updater:
                 optimizer.num_update = max([optimizer.begin_num_update, *counts.values()])
             case _:
                 raise FormatError("the optimizer states are corrupt")
+
+    def _load(self, path: str | os.PathLike[str]) -> None:
+        try:
+            self.set_states(Path(path).read_bytes())
+        except MXNetError as error:
+            raise error.within(path) from None
+
+    def _next_step(self) -> str:
+        """What ranks must have in common, or else their weights would silently drift apart."""
+        rule = self.optimizer
+        return (
+            f"step {rule.num_update + 1} of {type(rule).__name__} (learning_rate "
+            f"{rule.learning_rate:.12g}, rescale_grad {rule.rescale_grad:.12g}, wd {rule.wd:.12g})"
+        )
 
 
 def _moved(state: Any, ctx: Context) -> Any:
