@@ -19,7 +19,7 @@ from graphlab.errors import ArgumentError, MXNetError
 from graphlab.formats.attributes import read_shape
 from graphlab.formats.table import format_table, printable
 from graphlab.ops import reference
-from graphlab.symbol.cost import read_bytes
+from graphlab.symbol.binding import read_bytes
 
 
 def _summary_options(parser: ArgumentParser) -> None:

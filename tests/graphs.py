@@ -9,12 +9,12 @@ def nd(array):
     return mx.nd.array(array, dtype=np.asarray(array).dtype)
 
 
-def bind(symbol, values, req="write", start=np.nan):
+def bind(symbol, values, req="write", start=np.nan, **options):
     """An executor whose arena and gradient buffers hold garbage."""
     args = {name: nd(value) for name, value in values.items()}
     floats = {name: v for name, v in values.items() if np.asarray(v).dtype.kind in "fc"}
     grads = {name: nd(np.full_like(value, start)) for name, value in floats.items()}
-    executor = symbol.bind(mx.cpu(), args, grads, req)
+    executor = symbol.bind(mx.cpu(), args, grads, req, **options)
     executor._compiled.program.bindings.arena[...] = 0xFF
     return executor
 

@@ -42,4 +42,5 @@ def check_plan(executor):
                     assert allowed or isinstance(op.lowering, Pointwise)
             owner[positions] = labels.setdefault(entry, len(labels))
     plan = executor.memory_plan
-    assert plan.lower_bound_bytes <= plan.arena_bytes == arena.size <= plan.unshared_bytes
+    assert plan.lower_bound_bytes <= plan.arena_bytes <= plan.unshared_bytes
+    assert plan.arena_bytes == arena.size + plan._body_bytes

@@ -26,12 +26,15 @@ class Bindings:
     ) -> None:
         self.ctx, self.places, self.outside, self._reqs = ctx, places, outside, reqs
 
-    def realize(self, plan: MemoryPlan) -> None:
-        """Allocate the arena."""
-        self.blocks = plan._blocks
-        raw = allocate(self.ctx, (plan.arena_bytes + ALIGNMENT,), _BYTE)
-        skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
-        self.arena = raw[skip : skip + plan.arena_bytes]
+    def realize(self, plan: MemoryPlan, arena: Buffer | None = None) -> None:
+        """Allocate the arena, unless the one given is large enough."""
+        self.blocks, size = plan._blocks, plan.arena_bytes - plan._body_bytes
+        if arena is None or len(arena) < size:
+            raw = allocate(self.ctx, (size + ALIGNMENT,), _BYTE)
+            skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
+            arena = raw[skip : skip + size]
+        self.arena: Buffer = arena
+        vars(self).pop("addresses", None)
 
     @functools.cached_property
     def addresses(self) -> dict[Entry | Step, int]:

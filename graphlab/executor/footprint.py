@@ -24,12 +24,14 @@ from graphlab.executor.places import Places, Store
 from graphlab.executor.program import arrange, choose_backend
 from graphlab.executor.schedule import Step
 from graphlab.ir import dims
-from graphlab.ir.compute import call_kernel
+from graphlab.ir.compute import Req, call_kernel
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import LibraryCall
+from graphlab.ir.lowering import LibraryCall, Scan
+from graphlab.ir.trace import Tracer
 from graphlab.ir.value import attrs_key
+from graphlab.ops.scan import like, row_of
 from graphlab.passes.limits import small_gap_flag
 
 TYPICAL_SIZE = 1920
@@ -69,7 +71,18 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
             if key not in workspaces:
                 workspaces[key] = _workspace(step, places)
             spans.append((workspaces[key], time, time))
+        elif node.op and isinstance(node.op.lowering, Scan):
+            spans.append((_body_bytes(node), 0, len(steps)))
     return _peak(spans, len(steps))
+
+
+def _body_bytes(scan: Node) -> Size:
+    attrs, split = scan.attrs, scan.attrs["num_data"]
+    with Tracer(differentiable=True):
+        results = attrs["body"](*map(row_of, scan.inputs[:split]), *map(like, scan.inputs[split:]))
+    written = attrs["num_stacked"] + attrs["num_states"]
+    reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(results) - written)
+    return peak_bytes([Store(e, None, req) for e, req in zip(results, reqs, strict=True)], [])
 
 
 def _rounded(size: Size) -> Size:

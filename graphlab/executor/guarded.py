@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from graphlab.context import Buffer, Context, activate, allocate
 from graphlab.errors import LinAlgError, NonFiniteError
+from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.places import Store
-from graphlab.executor.program import Program
+from graphlab.executor.program import Budget, Program
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, bulk_allocation
@@ -21,12 +22,14 @@ def make_program(
     arguments: Mapping[Entry, Buffer],
     forward: Sequence[Store],
     backward: Sequence[Store] = (),
+    budget: Budget | None = None,
 ) -> Program:
     """A `Program`, guarded if its graph has fractions."""
     flag = limits.small_gap_flag([store.entry for store in (*forward, *backward)])
     if flag is None:
-        return Program(ctx, arguments, forward, backward)
-    return Guarded(ctx, arguments, [Store(flag, allocate(ctx, (), BOOL)), *forward], backward)
+        return Program(ctx, arguments, forward, backward, budget)
+    flagged = [Store(flag, allocate(ctx, (), BOOL)), *forward]
+    return Guarded(ctx, arguments, flagged, backward, budget)
 
 
 class Guarded(Program):
@@ -42,13 +45,15 @@ class Guarded(Program):
         arguments: Mapping[Entry, Buffer],
         forward: Sequence[Store],
         backward: Sequence[Store],
+        budget: Budget | None,
     ) -> None:
-        super().__init__(ctx, arguments, forward, backward)
         self._ctx, self._arguments, self._stores = ctx, arguments, (forward, backward)
         self._numpy_shapes = is_np_shape()
         self._flag = forward[0].buffer
         self._sums = [store.buffer for store in forward if store.req is Req.kAddTo]
-        self._at_limits = False
+        self._at_limits, self._budget = False, budget
+        with allowing_for(lambda: self._with_limits):
+            super().__init__(ctx, arguments, forward, backward, budget)
 
     @functools.cached_property
     def _with_limits(self) -> Program:
@@ -58,7 +63,7 @@ class Guarded(Program):
             entries = limits.resolve([store.entry for store in stores])
             stores = [s._replace(entry=entry) for s, entry in zip(stores, entries, strict=True)]
             split = len(forward)
-            return Program(self._ctx, self._arguments, stores[:split], stores[split:])
+            return Program(self._ctx, self._arguments, stores[:split], stores[split:], self._budget)
 
     def forward(self) -> None:
         self._at_limits = (self._at_limits and bool(self._flag)) or not self._try_plainly()

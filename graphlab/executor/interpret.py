@@ -9,6 +9,7 @@ from graphlab.blas import library_for
 from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.memory import MemoryPlan
 from graphlab.executor.scan import CompiledScan, repeat_in_python
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
@@ -56,6 +57,10 @@ class Interpreter:
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         """The calls that run the steps on their planned buffers."""
         return [_runner(step, bindings, self._scans.get(step)) for step in steps]
+
+    def body_plans(self) -> dict[Node, MemoryPlan]:
+        """The plan of each prepared loop's body, which has an arena of its own."""
+        return {step.nodes[0]: scan.program.plan for step, scan in self._scans.items()}
 
     def _scan(self, step: Step, bindings: Bindings) -> CompiledScan:
         if step not in self._scans:

@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from graphlab.blas.library import aligned
-from graphlab.executor.places import Places
+from graphlab.executor.places import Places, Store
 from graphlab.executor.schedule import Step
-from graphlab.ir.graph import Entry
+from graphlab.ir.graph import Entry, Node
 from graphlab.ir.lowering import Pointwise
 
 _MAX_BLOCKS_TO_SEARCH = 4000
 """Placing blocks out of time order takes quadratic time."""
+
+
+class Arrangement(NamedTuple):
+    """The steps of both passes. `pinned` are the forward values that backward reads."""
+
+    passes: list[list[Step]]
+    places: Places
+    stores: list[Store]
+    pinned: set[Entry]
 
 
 @dataclass(eq=False, slots=True)
@@ -38,12 +48,14 @@ class MemoryPlan:
     """The memory of an executor, without its arguments, outputs and gradient buffers."""
 
     arena_bytes: int
-    """The one allocation that holds all intermediates and workspaces."""
+    """What is allocated for all intermediates and workspaces, also those of loop bodies."""
     unshared_bytes: int
     """What a buffer for each intermediate and each workspace would take."""
     lower_bound_bytes: int
     """The peak of the bytes that are live in this schedule, counting shared storage once."""
     _blocks: dict[Entry | Step, Block] = field(repr=False, compare=False)
+    _body_bytes: int = field(repr=False)
+    """The part of `arena_bytes` that loop bodies allocate for themselves."""
 
     def __str__(self) -> str:
         return (
@@ -53,18 +65,29 @@ class MemoryPlan:
 
 
 def plan_memory(
-    steps: Sequence[Step], places: Places, outside: Container[Entry], pinned: Container[Entry]
+    arrangement: Arrangement, bodies: Mapping[Node, MemoryPlan], enough: float = 0
 ) -> MemoryPlan:
-    """Place what the steps compute, except values that live `outside` the arena.
+    """Place what the steps compute, except what is stored, and add the plans of loop `bodies`.
 
-    What is `pinned` stays intact to the end, so that backward can run twice.
+    What is pinned stays intact to the end, so that backward can run twice. The search for a
+    smaller arena stops at `enough` bytes.
     """
+    passes, places, stores, pinned = arrangement
+    steps, outside = [step for part in passes for step in part], {store.entry for store in stores}
     blocks = find_blocks(steps, places, outside, pinned)
     distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
-    results = [e for step in steps for node in step.nodes for e in node.outputs if e not in outside]
+    nodes = [node for step in steps for node in step.nodes]
+    results = [entry for node in nodes for entry in node.outputs if entry not in outside]
     unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
-    bound = _peak(distinct, len(steps))
-    return MemoryPlan(_assign_offsets(distinct, bound), unshared, bound, blocks)
+    inner = [bodies[node] for node in nodes if node in bodies]
+    bound, body_bytes = _peak(distinct, len(steps)), sum(plan.arena_bytes for plan in inner)
+    return MemoryPlan(
+        _assign_offsets(distinct, max(bound, enough - body_bytes)) + body_bytes,
+        unshared + sum(plan.unshared_bytes for plan in inner),
+        bound + sum(plan.lower_bound_bytes for plan in inner),
+        blocks,
+        body_bytes,
+    )
 
 
 def find_blocks(
@@ -127,7 +150,7 @@ _ORDERS: list[Callable[[Block], tuple[int, ...]]] = [
 ]
 
 
-def _assign_offsets(blocks: list[Block], bound: int) -> int:
+def _assign_offsets(blocks: list[Block], bound: float) -> int:
     """Try greedy placements until one meets the bound, keep the best, and give its size."""
 
     def height(offsets: dict[Block, int]) -> int:

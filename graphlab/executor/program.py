@@ -4,22 +4,40 @@ from __future__ import annotations
 
 import functools
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import ArgumentError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.checkpoints import fit
 from graphlab.executor.interpret import Interpreter
-from graphlab.executor.memory import plan_memory
-from graphlab.executor.places import Places, Store, direct_stores, place_views
-from graphlab.executor.schedule import Step, deepest_first, make_steps, schedule
+from graphlab.executor.memory import Arrangement, plan_memory
+from graphlab.executor.places import Store, direct_stores, place_views
+from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant
 from graphlab.passes.fuse import fuse
 from graphlab.passes.recompute import recompute_cheap_values
 from graphlab.passes.simplify import simplify
+
+
+class Budget:
+    """A limit on the arena of programs that take turns, and therefore share the largest one."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._programs: weakref.WeakSet[Program] = weakref.WeakSet()
+
+    def admit(self, program: Program) -> None:
+        """Link the program. The others lose what they have in the arena."""
+        arena = max((other.bindings.arena for other in self._programs), key=len, default=None)
+        program.link(arena)
+        if arena is not None and len(program.bindings.arena) > len(arena):
+            for other in self._programs:
+                other.link(program.bindings.arena)
+        self._programs.add(program)
 
 
 class Program:
@@ -35,25 +53,39 @@ class Program:
         arguments: Mapping[Entry, Buffer],
         forward: Sequence[Store],
         backward: Sequence[Store] = (),
+        budget: Budget | None = None,
     ) -> None:
         backend = self._backend = choose_backend(ctx)
-        passes, places, stores, pinned = arrange(
-            forward, backward, backend.is_loop, fuses=backend.fuses
-        )
-        outside = {**arguments, **{store.entry: store.buffer for store in stores}}
-        roots = {root for steps in passes for step in steps for root in step.roots}
-        for entry in filter(is_constant, roots):
-            outside[entry] = to_device(ctx, entry.node.attrs["data"])
-        self.forward_steps, self.backward_steps = passes
-        steps = self.forward_steps + self.backward_steps
-        self.bindings = Bindings(ctx, places, outside, {s.entry: s.req for s in stores})
-        for step in steps:
-            step.workspace_bytes = backend.prepare(step, self.bindings)
-        self.plan = plan_memory(steps, places, outside, pinned)
-        self.bindings.realize(self.plan)
-        self._forward, self._backward = (backend.link(part, self.bindings) for part in passes)
+        arrangement = arrange(forward, backward, backend.is_loop, fuses=backend.fuses)
+        self._prepare(ctx, arguments, arrangement)
+        if budget and self.plan.arena_bytes > budget.limit:
+            self._prepare(ctx, arguments, fit(arrangement, backend.body_plans(), budget.limit))
+        if budget:
+            budget.admit(self)
+        else:
+            self.link()
         self.backend = backend.name
         self.interpreted_ops = sorted(backend.interpreted_ops)
+
+    def _prepare(
+        self, ctx: Context, arguments: Mapping[Entry, Buffer], arrangement: Arrangement
+    ) -> None:
+        (self.forward_steps, self.backward_steps), places, stores, _ = arrangement
+        steps = self.forward_steps + self.backward_steps
+        outside = {**arguments, **{store.entry: store.buffer for store in stores}}
+        for entry in filter(is_constant, {root for step in steps for root in step.roots}):
+            outside[entry] = to_device(ctx, entry.node.attrs["data"])
+        self.bindings = Bindings(ctx, places, outside, {s.entry: s.req for s in stores})
+        for step in steps:
+            step.workspace_bytes = self._backend.prepare(step, self.bindings)
+        self.plan = plan_memory(arrangement, self._backend.body_plans())
+
+    def link(self, arena: Buffer | None = None) -> None:
+        """Get ready to run in `arena` if that is large enough, else in a new one."""
+        self.bindings.realize(self.plan, arena)
+        self._forward = self._backend.link(self.forward_steps, self.bindings)
+        self._backward = self._backend.link(self.backward_steps, self.bindings)
+        vars(self).pop("_stepwise", None)
 
     def forward(self) -> None:
         if watch.is_on():
@@ -72,15 +104,6 @@ class Program:
     @functools.cached_property
     def _stepwise(self) -> Stepwise:
         return Stepwise(self.forward_steps + self.backward_steps, self._backend, self.bindings)
-
-
-class Arrangement(NamedTuple):
-    """The steps of both passes. `pinned` are the forward values that backward reads."""
-
-    passes: list[list[Step]]
-    places: Places
-    stores: list[Store]
-    pinned: set[Entry]
 
 
 def arrange(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,7 @@ from graphlab.symbol.compiled import Graph as Graph
 from graphlab.symbol.executor import Arrays, Executor
 
 _TRIAL_SIZES = (1, 2, 3, 4, 6, 12, 60, 240)
+_PREFIXES = ["", "k", "m", "g", "t", "p"]
 
 
 @bulk_allocation()
@@ -91,6 +93,15 @@ def simple_bind(
     return Executor(graph, args, grads, reqs, aux)
 
 
+def limited(graph: Graph, memory_limit: Any) -> Graph:
+    if memory_limit is None:
+        return graph
+    try:
+        return replace(graph, memory_limit=read_bytes(memory_limit))
+    except ArgumentError as error:
+        raise error.within("memory_limit") from None
+
+
 def refuse_placement(ctx: Any, group2ctx: Any, stype_dict: Mapping[str, str] | None) -> None:
     """One executor has one device, and dense arrays."""
     if any(device != ctx for device in (group2ctx or {}).values() if device.device_type != "cpu"):
@@ -127,6 +138,16 @@ def read_size(name: str, value: Any) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < 0:
         raise ArgumentError(f"the size {name} must be a whole number, not {value!r}")
     return int(value)
+
+
+def read_bytes(amount: Any) -> int:
+    """A number of bytes, from a number or from text such as "512MB" or "1.5 GiB"."""
+    if isinstance(amount, numbers.Real) and 0 <= float(amount) < 2**80:
+        return int(float(amount))
+    match = re.fullmatch(r"(\d{1,24}(?:\.\d+)?) *(?:([kmgtp])(i?))?b?", str(amount).strip().lower())
+    if not match:
+        raise ArgumentError(f"memory must be bytes, or text such as '8GiB', not {amount!r}")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** _PREFIXES.index(match[2] or ""))
 
 
 def _arrays(graph: Graph, label: str, names: list[str], values: Any, *, complete: bool) -> Arrays:

@@ -11,6 +11,7 @@ import numpy as np
 from graphlab.context import Buffer, Context, activate, allocate, array_module
 from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
+from graphlab.executor.program import Budget
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
 from graphlab.ir.reverse import backpropagate
@@ -35,6 +36,7 @@ class Graph:
     numpy_shapes: bool
     sizes: Mapping[str, int] = field(default_factory=dict)
     """Values for the named sizes that no argument has."""
+    memory_limit: int | None = None
 
     @staticmethod
     def on(ctx: Context | None, outputs: Sequence[Entry], array_class: type[NDArray]) -> Graph:
@@ -62,6 +64,7 @@ class Compiled:
         is_train: bool,
         taps: Sequence[Entry] = (),
         outputs: Sequence[NDArray] = (),
+        budget: Budget | None = None,
     ) -> None:
         """Values in `taps` are kept, in `tapped`. Without `outputs`, new arrays are made."""
         self._ctx = graph.ctx
@@ -93,8 +96,11 @@ class Compiled:
 
             self._forward_writes = [array._value.version for _, array in kept]
             self._backward_writes = [grads[name]._value.version for name in wanted]
+            # Backward may repeat a forward step, which must then see the states as they were.
+            changing = {old.node.name for old in effects.updates if budget and not old.node.op}
             inputs = {
-                variables[name]: self._readable(array._data) for name, array in arrays.items()
+                variables[name]: self._readable(array._data, changes=name in changing)
+                for name, array in arrays.items()
             }
             stores = [Store(g, grads[n]._data, reqs[n]) for n, g in zip(wanted, found, strict=True)]
             crowded = _overlapping([*inputs.values(), *(store.buffer for store in stores)])
@@ -104,6 +110,7 @@ class Compiled:
                 [Store(typed[entry], array._data) for entry, array in kept]
                 + [store for _, store in self._updates],
                 [self._writable(s, i in crowded) for i, s in enumerate(stores, len(inputs))],
+                budget,
             )
 
     def forward(self) -> None:
@@ -126,8 +133,8 @@ class Compiled:
             with activate(self._ctx):
                 buffer[...] = buffer + private.buffer if req is Req.kAddTo else private.buffer
 
-    def _readable(self, buffer: Buffer) -> Buffer:
-        if _is_plain(buffer):
+    def _readable(self, buffer: Buffer, *, changes: bool) -> Buffer:
+        if _is_plain(buffer) and not changes:
             return buffer
         self._before.append((buffer, allocate(self._ctx, buffer.shape, buffer.dtype)))
         return self._before[-1][1]

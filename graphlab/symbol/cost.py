@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import numbers
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,13 +26,12 @@ from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify
 from graphlab.symbol.arguments import by_name, check_known, list_variables
-from graphlab.symbol.binding import read_reqs, read_size
+from graphlab.symbol.binding import read_bytes, read_reqs, read_size
 from graphlab.symbol.compiled import gradients
 
 _TOTALS = ("parameters", "flops", "peak_bytes", "total_bytes")
 _WEIGHT = re.compile(r"(.*_)?(weight|bias|gamma|beta)", re.DOTALL)
 _DATA = re.compile(r"data|(.*_)?label", re.DOTALL)
-_PREFIXES = ["", "k", "m", "g", "t", "p"]
 
 
 @dataclass(frozen=True)
@@ -74,16 +72,6 @@ class Cost:
         if others := sorted(total.names - {name}):
             raise ArgumentError(f"the largest {name} depends on {', '.join(others)}: give a value")
         return bisect.bisect(range(1, 2**62), limit, key=lambda n: total.evaluate(**{name: n}))
-
-
-def read_bytes(amount: Any) -> int:
-    """A number of bytes, from a number or from text such as "512MB" or "1.5 GiB"."""
-    if isinstance(amount, numbers.Real) and 0 <= float(amount) < 2**80:
-        return int(float(amount))
-    match = re.fullmatch(r"(\d{1,24}(?:\.\d+)?) *(?:([kmgtp])(i?))?b?", str(amount).strip().lower())
-    if not match:
-        raise ArgumentError(f"memory must be bytes, or text such as '8GiB', not {amount!r}")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** _PREFIXES.index(match[2] or ""))
 
 
 def infer_shapes(label: str, outputs: Sequence[Entry], given: Mapping[str, Any]) -> ShapeInference:

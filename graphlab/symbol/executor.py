@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,9 @@ import numpy as np
 
 from graphlab.context import to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
+from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.memory import MemoryPlan
+from graphlab.executor.program import Budget
 from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
@@ -46,9 +49,19 @@ class Executor:
         self, args: Arrays, grads: Arrays, aux: Arrays, outputs: Sequence[NDArray] = ()
     ) -> None:
         is_train = any(self._reqs[name] is not Req.kNullOp for name in grads)
-        self._compiled = Compiled(
-            self._graph, args | aux, grads, self._reqs, is_train, self._taps, outputs
+        limit = self._graph.memory_limit
+        budget = None if limit is None else Budget(limit)
+        compile_ = functools.partial(
+            Compiled, self._graph, args | aux, grads, self._reqs, taps=self._taps, budget=budget
         )
+
+        def other_mode() -> None:
+            if any(node.op and node.op.variant for node in topological(self._graph.outputs)):
+                compile_(not is_train)
+
+        with allowing_for(other_mode):
+            self._compiled = compile_(is_train, outputs=outputs)
+        self._compile = compile_
         self._by_mode = {is_train: self._compiled}
         self._args, self._grads, self._aux = args, grads, aux
         self.outputs = list(self._compiled.outputs)
@@ -234,10 +247,7 @@ class Executor:
 
     def _switch_to(self, is_train: bool) -> None:
         if is_train not in self._by_mode:
-            arrays, outputs = self._args | self._aux, self._compiled.outputs
-            self._by_mode[is_train] = Compiled(
-                self._graph, arrays, self._grads, self._reqs, is_train, self._taps, outputs
-            )
+            self._by_mode[is_train] = self._compile(is_train, outputs=self._compiled.outputs)
         self._compiled = self._by_mode[is_train]
 
     def _feed(self, values: Mapping[str, Any]) -> None:

@@ -294,6 +294,8 @@ class Symbol(Operand):
         aux_states: Any = None,
         group2ctx: Any = None,
         shared_exec: Executor | None = None,
+        *,
+        memory_limit: int | str | None = None,
     ) -> Executor:
         """An executor that reads and writes the given arrays.
 
@@ -301,9 +303,14 @@ class Symbol(Operand):
         `list_auxiliary_states`), or dicts. `grad_req` is "write", "add" or "null": one for all
         arguments, a list or a dict. An argument without a gradient array gets no gradient.
         Each executor has its own arena, so `shared_exec` changes nothing.
+
+        `memory_limit` bounds `memory_plan.arena_bytes`, in bytes or as text such as "2GiB".
+        Backward then recomputes forward values as needed. If that is not enough, an
+        `AllocationError` gives the least limit that works.
         """
         binding.refuse_placement(ctx, group2ctx, None)
-        return binding.bind(self._graph(ctx), args, args_grad, grad_req, aux_states)
+        graph = binding.limited(self._graph(ctx), memory_limit)
+        return binding.bind(graph, args, args_grad, grad_req, aux_states)
 
     def simple_bind(
         self,
@@ -315,17 +322,21 @@ class Symbol(Operand):
         shared_arg_names: Sequence[str] | None = None,
         shared_exec: Executor | None = None,
         shared_buffer: Any = None,
+        *,
+        memory_limit: int | str | None = None,
         **kwargs: Any,
     ) -> Executor:
         """An executor with new arrays of zeros, whose shapes follow from those given by name.
 
         A keyword may also give a named size its value, as in `N=100`. A dtype that is neither in
         `type_dict`, nor declared, nor inferred is float32. The arguments in `shared_arg_names`,
-        their gradients and all auxiliary states are those of `shared_exec`.
+        their gradients and all auxiliary states are those of `shared_exec`. For `memory_limit`,
+        see `bind`.
         """
         binding.refuse_placement(ctx, group2ctx, stype_dict)
         sharing = shared_exec, shared_arg_names or ()
-        return binding.simple_bind(self._graph(ctx), grad_req, type_dict or {}, kwargs, *sharing)
+        graph = binding.limited(self._graph(ctx), memory_limit)
+        return binding.simple_bind(graph, grad_req, type_dict or {}, kwargs, *sharing)
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """The outputs for the given arrays."""

@@ -11,12 +11,12 @@ from graphlab.formats.table import columns, printable
 from graphlab.ir.dims import Dim
 from graphlab.ir.graph import Node
 from graphlab.passes.infer import ShapeInference
+from graphlab.symbol.binding import read_bytes
 from graphlab.symbol.cost import (
     Cost,
     cost_of,
     find_parameters,
     infer_shapes,
-    read_bytes,
     unknown_variables,
 )
 from graphlab.symbol.symbol import Symbol

@@ -5,7 +5,7 @@ import graphlab as mx
 from graphlab.demo.model import HYPERPARAMETERS, build
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ops.reference import all_ops
-from graphlab.symbol.cost import read_bytes
+from graphlab.symbol.binding import read_bytes
 from tests.graphs import random_graph
 
 S = mx.sym
