@@ -68,7 +68,7 @@ def _from_c(name: str) -> Implementation:
     return Implementation(lambda x, *others: x.each_lane(name, *others), "f", 300)
 
 
-_C_NAMES = ("tan", "sinh", "cosh", "log2", "log10", "cbrt", "hypot", "nextafter", "erf")
+_C_NAMES = ("tan", "sinh", "cosh", "log2", "log10", "cbrt", "hypot", "nextafter")
 _C_INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
 
 FUNCTIONS: dict[str, Implementation] = {
@@ -108,7 +108,7 @@ FUNCTIONS: dict[str, Implementation] = {
         name: Implementation(getattr(vector_math, name), "f", 30)
         for name in ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
     },
-    "power": _from_c("pow"),
+    **{name: Implementation(getattr(vector_math, name), "f", 100) for name in ("power", "erf")},
     "gammaln": _from_c("lgamma"),
     **{name: _from_c(name) for name in _C_NAMES},
     **{f"arc{name[1:]}": _from_c(name) for name in _C_INVERSES},

@@ -1,13 +1,16 @@
 """Elementary functions on whole vectors, for float32 and float64.
 
-Each reduces its argument to a short interval, where a Taylor series is exact to the last place.
+Each reduces its argument to a short interval, where a polynomial is exact to the last place.
 They are accurate to a few units in the last place, and follow IEEE 754 on inf, NaN and subnormals.
+Where a function branches to spare ordinary vectors the rare cases, both arms give an ordinary lane
+the same bits, so a value that is computed twice equals itself.
 """
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -29,6 +32,23 @@ def _split(value: Fraction, bits: int, parts: int) -> list[float]:
     return [*map(float, pieces), float(value)]
 
 
+@functools.cache
+def _interpolant(
+    function: Callable[[float], float], low: float, high: float, terms: int
+) -> list[float]:
+    """The polynomial that meets the function at Chebyshev's nodes, which is nearly the best one."""
+    angles = (math.pi * (k + 0.5) / terms for k in range(terms))
+    nodes = [(low + high) / 2 + (high - low) / 2 * math.cos(angle) for angle in angles]
+    c = list(map(function, nodes))
+    for k in range(1, terms):  # Newton's divided differences
+        for i in reversed(range(k, terms)):
+            c[i] = (c[i] - c[i - 1]) / (nodes[i] - nodes[i - k])
+    for k in reversed(range(terms - 1)):  # multiplied out
+        for i in range(k, terms - 1):
+            c[i] -= nodes[k] * c[i + 1]
+    return c
+
+
 def _polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
     """Lowest order first. Even and odd terms are summed apart, which halves the latency."""
     square = x * x
@@ -42,77 +62,101 @@ def _polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
     return horner(coefficients[1::2]).multiply_add(x, horner(coefficients[::2]))
 
 
-def _reduce(x: Vec, period: Fraction, pieces: Sequence[float]) -> tuple[Vec, Vec]:
-    """(n, r) such that x = n * period + r, with the integer n that is nearest."""
-    shifter = x.like(1.5 * 2.0 ** np.finfo(x.dtype).nmant)  # adding it rounds to an integer
+def _reduce(x: Vec, period: Fraction, pieces: Sequence[float], bias: int = 0) -> tuple[Vec, Vec]:
+    """(n, r) such that x = n * period + r, with the integer n that is nearest.
+
+    Only the low bits of the first result count. They hold n + bias.
+    """
+    shifter = 1.5 * 2.0 ** np.finfo(x.dtype).nmant + bias  # adding it rounds to an integer
     shifted = x.multiply_add(float(1 / period), shifter)
     n = shifted - shifter
     for piece in pieces:
         x = n.multiply_add(-piece, x)
-    return shifted.bits() - shifter.bits(), x
+    return shifted.bits(), x
 
 
 def _ln2_pieces(x: Vec) -> list[float]:
     return _split(_LN2, 12 if x.dtype == FLOAT32 else 32, parts=2)
 
 
-def _power_of_two(n: Vec) -> Vec:
-    info = np.finfo(f"f{n.dtype.itemsize}")
-    return ((n + (info.maxexp - 1)) << info.nmant).from_bits()
+def _exp_tail(r: float) -> float:
+    """(e**r - 1 - r) / r**2."""
+    return math.fsum(r**k / math.factorial(k + 2) for k in range(16))
 
 
-def _exp_parts(x: Vec) -> tuple[Vec, Vec]:
-    """(n, p) such that exp(x) = 2**n * (1 + p)."""
-    n, r = _reduce(x, _LN2, _ln2_pieces(x))
-    degree = 7 if x.dtype == FLOAT32 else 13
-    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
-    return n, (r * r).multiply_add(series, r)
-
-
-def _below_overflow(x: Vec) -> Vec:
-    limit = math.log(np.finfo(x.dtype).max) + 0.1
-    return select(x > limit, limit, x)
+def _expm1_near_zero(r: Vec) -> Vec:
+    series = _interpolant(_exp_tail, -0.35, 0.35, 5 if r.dtype == FLOAT32 else 10)
+    return (r * r).multiply_add(_polynomial(r, series), r)
 
 
 def exp(x: Vec) -> Vec:
-    # Lanes that underflow to 0 compute exp(0) instead: subnormal arithmetic is slow.
-    vanishes = x < math.log(np.finfo(x.dtype).smallest_subnormal) - 1
-    n, p = _exp_parts(select(vanishes, 0, _below_overflow(x)))
-    half = n >> 1  # 2**n itself may be out of range
-    return select(vanishes, 0, (p + 1) * _power_of_two(half) * _power_of_two(n - half))
+    info = np.finfo(x.dtype)
+    n, r = _reduce(x, _LN2, _ln2_pieces(x))
+    mantissa = _expm1_near_zero(r) + 1
+
+    def times_power_of_two(n: Vec) -> Vec:
+        return (mantissa.bits() + (n << info.nmant)).from_bits()
+
+    def at_the_limits() -> list[Vec]:
+        # 2**n is out of range, so a factor is held back. It is 0 for lanes that vanish, because
+        # arithmetic that underflows is slow.
+        vanishes = x < math.log(info.smallest_subnormal) - 1
+        held = select(x < 0, -64, n.like(64))
+        factor = ((held + (info.maxexp - 1)) << info.nmant).from_bits()
+        result = select(vanishes, 0, times_power_of_two(n - held)) * factor
+        return [select(x < math.log(info.max) + 1, result, x + math.inf)]
+
+    ordinary = (abs(x) < -math.log(info.smallest_normal) - 1).all()
+    return x.function.branch(ordinary, lambda: [times_power_of_two(n)], at_the_limits)[0]
 
 
 def expm1(x: Vec) -> Vec:
-    n, p = _exp_parts(select(x < -40, -40, _below_overflow(x)))
-    half = _power_of_two(n - 1)
-    return select(abs(x) < 2.0**-60, x, half.multiply_add(p, half - 0.5) * 2)
+    info = np.finfo(x.dtype)
+    limit = math.log(info.max) + 0.1
+    bounded = select(x < -40, -40, select(x > limit, limit, x))
+    n, r = _reduce(bounded, _LN2, _ln2_pieces(x), bias=info.maxexp - 2)
+    half = (n << info.nmant).from_bits()  # 2**n itself may be out of range
+    return select(abs(x) < 2.0**-60, x, half.multiply_add(_expm1_near_zero(r), half - 0.5) * 2)
 
 
 def tanh(x: Vec) -> Vec:
-    size = abs(x)
-    n, p = _exp_parts(select(size > 20, 20, size) * 2)
-    scale = _power_of_two(n)
-    grown = scale.multiply_add(p, scale - 1)
+    info, size = np.finfo(x.dtype), abs(x + x)
+    # One piece of log(2) will do: the error grows with n, but tanh flattens faster.
+    n, r = _reduce(select(size > 40, 40, size), _LN2, [float(_LN2)], bias=info.maxexp - 1)
+    scale = (n << info.nmant).from_bits()
+    grown = scale.multiply_add(_expm1_near_zero(r), scale - 1)
     return (grown / (grown + 2)).intrinsic("copysign", x)
+
+
+def _artanh_tail(z: float) -> float:
+    """(2 artanh(s) - 2 s) / s**3, where z = s**2."""
+    return math.fsum(2 * z**k / (2 * k + 3) for k in range(16))
 
 
 def log(x: Vec) -> Vec:
     info = np.finfo(x.dtype)
-    subnormal = x < info.smallest_normal
-    bits = (x * select(subnormal, 2.0**info.nmant, x.like(1))).bits()
+
+    def at_the_limits() -> list[Vec]:
+        subnormal = x < info.smallest_normal
+        special = select(x.equal(0), -math.inf, select(x < 0, math.nan, x))
+        correction = select(subnormal, -info.nmant, x.like(0))
+        finite = (x > 0) & (x < math.inf)
+        normal = x * select(subnormal, 2.0**info.nmant, x.like(1))
+        return [select(finite, normal, 1), select(finite, correction, special)]
+
+    ordinary = ((x >= info.smallest_normal) & (x < math.inf)).all()
+    normal, correction = x.function.branch(ordinary, lambda: [x, x.like(0)], at_the_limits)
     # x = 2**e * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    bits = normal.bits()
     exponent = (bits - x.like(math.sqrt(0.5)).bits()) >> info.nmant
     f = (bits - (exponent << info.nmant)).from_bits() - 1
     narrow = exponent if x.dtype == FLOAT32 else exponent.convert("trunc", np.dtype(np.int32))
-    e = narrow.convert("sitofp", x.dtype) - select(subnormal, info.nmant, x.like(0))
+    e = narrow.convert("sitofp", x.dtype) + correction
     # log(1 + f) = 2 artanh(s) = f - s (f - tail), where s = f / (2 + f).
     s = f / (f + 2)
-    terms = 5 if x.dtype == FLOAT32 else 11
-    tail = s * s * _polynomial(s * s, [2 / (2 * k + 3) for k in range(terms)])
-    high, low = _ln2_pieces(x)
-    result = e.multiply_add(high, f - s.multiply_add(f - tail, e * -low))
-    special = select(x.equal(0), -math.inf, select(x < 0, math.nan, x))
-    return select((x > 0) & (x < math.inf), result, special)
+    series = _interpolant(_artanh_tail, 0, 0.0295, 3 if x.dtype == FLOAT32 else 7)
+    tail = s * s * _polynomial(s * s, series)
+    return e.multiply_add(float(_LN2), s.multiply_add(tail - f, f))
 
 
 def log1p(x: Vec) -> Vec:
@@ -144,3 +188,38 @@ def _sinusoid(x: Vec, c_function: str, quarter_turns: int) -> Vec:
 
     reducible = (~(abs(x) > _MAX_REDUCIBLE_ANGLE)).all()
     return x.function.branch(reducible, by_series, lambda: [x.each_lane(c_function)])[0]
+
+
+def power(a: Vec, b: Vec) -> Vec:
+    # Squares and their derivatives are most of all powers.
+    plain = (b.equal(2) | b.equal(1)).all()
+
+    def in_general() -> list[Vec]:
+        if a.dtype == FLOAT64:
+            return [a.each_lane("pow", b)]
+        # float64 has the digits that exp loses of a large argument.
+        exponent = log(abs(a).convert("fpext", FLOAT64)) * b.convert("fpext", FLOAT64)
+        size = select(abs(a).equal(1) & b.equal(b), 1, exp(exponent).convert("fptrunc", FLOAT32))
+        whole, even = (x.intrinsic("trunc").equal(x) for x in (b, b * 0.5))
+        real = select(~whole & (a < 0) & (a > -math.inf), math.nan, size)
+        signed = select(whole & ~even, size.intrinsic("copysign", a), real)
+        return [select(a.equal(1) | b.equal(0), 1, signed)]
+
+    return a.function.branch(plain, lambda: [a * select(b.equal(2), a, 1)], in_general)[0]
+
+
+def _erf_ratio(z: float) -> float:
+    return math.erf(math.sqrt(z)) / math.sqrt(z) - 1
+
+
+def _log_erfc(beyond_one: float) -> float:
+    return math.log(math.erfc(1 + beyond_one))
+
+
+def erf(x: Vec) -> Vec:
+    if x.dtype == FLOAT64:
+        return x.each_lane("erf")
+    size = select(abs(x) > 4, 4, abs(x))
+    near = size.multiply_add(_polynomial(size * size, _interpolant(_erf_ratio, 0, 1, 7)), size)
+    far = 1 - exp(_polynomial(size - 1, _interpolant(_log_erfc, 0, 3, 9)))
+    return select(size < 1, near, far).intrinsic("copysign", x)
