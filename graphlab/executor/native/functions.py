@@ -11,7 +11,7 @@ import numpy as np
 
 from graphlab.executor.native import jit, vector_math
 from graphlab.executor.native.vector import Vec, select
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT64, DType
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
 from graphlab.ir.loops import Instruction
 
 
@@ -130,6 +130,13 @@ def supports(instructions: tuple[Instruction, ...]) -> bool:
 def cost(instructions: tuple[Instruction, ...]) -> int:
     """Roughly the work for one element. A load counts for the wait as well."""
     return sum(FUNCTIONS[i.function].cost if i.function in FUNCTIONS else 4 for i in instructions)
+
+
+def calls_c(function: str, dtype: DType) -> bool:
+    """Whether the instruction's code has a call for each lane, if only for rare arguments."""
+    if function in ("power", "erf"):
+        return dtype == FLOAT64
+    return function in ("sin", "cos") or (function in FUNCTIONS and FUNCTIONS[function].cost >= 100)
 
 
 def apply(function: str, dtype: DType, *operands: Vec) -> Vec:

@@ -21,8 +21,9 @@ from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
-from graphlab.executor.native.loop_kernel import Access, kernel_address
+from graphlab.executor.native.loop_kernel import kernel_address
 from graphlab.executor.native.table import BatchCheck, Check, Table, Template, TurnCheck
+from graphlab.executor.native.traversal import traversals
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
@@ -179,23 +180,18 @@ class Recorder(Fortran):
         return self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
 
     def _nest(self, loop: Loop, arrays: list[Array], parameters: Sequence[Word]) -> int:
-        extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
-        while len(extents) < 2:
-            extents.insert(0, 1)
-            steps.insert(0, tuple(array.itemsize for array in arrays))
-        accesses = tuple(
-            {0: Access.BROADCAST, array.itemsize: Access.CONTIGUOUS}.get(step, Access.STRIDED)
-            for array, step in zip(arrays, steps[-1], strict=True)
-        )
-        layouts = zip(map(self._pointer, arrays), steps[-2], steps[-1], strict=True)
-        words: tuple[Any, ...] = (
-            *extents[-2:],
-            *itertools.chain.from_iterable(layouts),
-            *parameters,
-        )
-        record = self._record(kernel_address(loop, accesses), *words)
-        slots = range(record + 3, record + 3 + 3 * len(arrays), 3)
-        return self._repeat(record, slots, extents[:-2], steps[:-2])[0]
+        nests = []
+        for extents, steps, starts, form in traversals(loop, arrays):
+            words: list[int | Word] = [kernel_address(loop, form), *extents[-2:]]
+            for array, start, down, across in zip(arrays, starts, *steps[-2:], strict=True):
+                first = self._pointer(array)
+                words += [Word(first.value + start, first.base), down, across]
+            record = self._record(*words, *parameters)
+            slots = range(record + 3, record + len(words), 3)
+            nests.append(self._repeat(record, slots, extents[:-2], steps[:-2])[0])
+        if len(nests) == 1:
+            return nests[0]
+        return self._record(driver().sequence, len(nests), 0, *map(_own, nests))
 
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
         scalars = {a: self._blob(a) for a in arguments if isinstance(a, bytes)}

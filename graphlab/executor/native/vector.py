@@ -37,6 +37,11 @@ def scalar_type(dtype: DType) -> str:
     return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
 
 
+def indices(order: Sequence[int]) -> str:
+    """The last operand of a shuffle."""
+    return f"<{len(order)} x i32> <{', '.join(f'i32 {i}' for i in order)}>"
+
+
 class Function:
     """The body of a function whose vectors all have `lanes` elements."""
 
@@ -177,9 +182,9 @@ class Vec:
     def from_bits(self) -> Vec:
         return self.convert("bitcast", np.dtype(f"f{self.dtype.itemsize}"))
 
-    def shuffle(self, order: Sequence[int]) -> Vec:
-        indices = f"<{len(order)} x i32> <{', '.join(f'i32 {i}' for i in order)}>"
-        expression = f"shufflevector {self}, {self.type} poison, {indices}"
+    def shuffle(self, order: Sequence[int], other: Vec | None = None) -> Vec:
+        """The lanes in `order`. Those of `other` are numbered after this vector's."""
+        expression = f"shufflevector {self}, {other or self.type + ' poison'}, {indices(order)}"
         return self.function.vector(self.dtype, expression)
 
     def all(self) -> str:

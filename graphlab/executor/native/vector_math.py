@@ -50,16 +50,18 @@ def _interpolant(
 
 
 def _polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
-    """Lowest order first. Even and odd terms are summed apart, which halves the latency."""
-    square = x * x
+    """Lowest order first. A long one sums even and odd terms apart, which halves the latency."""
 
-    def horner(terms: Sequence[float]) -> Vec:
+    def horner(x: Vec, terms: Sequence[float]) -> Vec:
         total = x.like(terms[-1])
         for term in reversed(terms[:-1]):
-            total = total.multiply_add(square, term)
+            total = total.multiply_add(x, term)
         return total
 
-    return horner(coefficients[1::2]).multiply_add(x, horner(coefficients[::2]))
+    if len(coefficients) < 8:
+        return horner(x, coefficients)
+    square = x * x
+    return horner(square, coefficients[1::2]).multiply_add(x, horner(square, coefficients[::2]))
 
 
 def _reduce(x: Vec, period: Fraction, pieces: Sequence[float], bias: int = 0) -> tuple[Vec, Vec]:
@@ -84,15 +86,18 @@ def _exp_tail(r: float) -> float:
     return math.fsum(r**k / math.factorial(k + 2) for k in range(16))
 
 
+def _exp_series(r: Vec) -> Vec:
+    return _polynomial(r, _interpolant(_exp_tail, -0.35, 0.35, 5 if r.dtype == FLOAT32 else 10))
+
+
 def _expm1_near_zero(r: Vec) -> Vec:
-    series = _interpolant(_exp_tail, -0.35, 0.35, 5 if r.dtype == FLOAT32 else 10)
-    return (r * r).multiply_add(_polynomial(r, series), r)
+    return (r * r).multiply_add(_exp_series(r), r)
 
 
 def exp(x: Vec) -> Vec:
     info = np.finfo(x.dtype)
     n, r = _reduce(x, _LN2, _ln2_pieces(x))
-    mantissa = _expm1_near_zero(r) + 1
+    mantissa = _exp_series(r).multiply_add(r, 1).multiply_add(r, 1)
 
     def times_power_of_two(n: Vec) -> Vec:
         return (mantissa.bits() + (n << info.nmant)).from_bits()

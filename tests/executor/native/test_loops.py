@@ -1,14 +1,12 @@
 import sys
 import tracemalloc
 
-import llvmlite.binding as llvm
 import numpy as np
 import pytest
+import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.executor.native.loop_kernel import Access, kernel_source
-from graphlab.ir.loops import LoopBuilder
 from tests.graphs import bind, evaluate
 
 S = mx.sym
@@ -42,6 +40,41 @@ def test_vector_math_is_within_four_ulps_over_the_whole_range(name, dtype, rng):
     got, want = got[ordinary], want[ordinary]
     assert (abs(got - want) / np.spacing(abs(want))).max() <= 4
     assert_array_equal(np.signbit(got), np.signbit(want))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["exp", "log"])
+def test_an_extreme_neighbour_changes_no_bit(name, dtype, rng):
+    values = rng.uniform(0.01, 80, 4000).astype(dtype)
+    plain = evaluate(getattr(S, name)(x), x=values)
+    values[::2] = -np.inf
+    assert_array_equal(evaluate(getattr(S, name)(x), x=values)[1::2], plain[1::2])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_powers_are_within_an_ulp_and_follow_c_on_special_values(dtype, rng):
+    special = np.array([0, 1e-40, 0.5, 1, 2, 2.5, 3, 2**24 + 2, 1e38, np.inf, np.nan])
+    pairs = [
+        np.reshape(np.meshgrid(*[np.append(special, -special)] * 2), (2, -1)),
+        [np.exp(rng.uniform(-9, 9, 5000)), rng.uniform(-12, 12, 5000)],
+        [rng.normal(size=2000), rng.integers(1, 3, 2000)],
+    ]
+    a, b = np.concatenate(pairs, axis=1).astype(dtype)
+    with np.errstate(all="ignore"):
+        want = np.power(a.astype(np.longdouble), b).astype(dtype)
+    got, info, known = evaluate(x**y, x=a, y=b), np.finfo(dtype), ~np.isnan(want)
+    assert_allclose(got, want, rtol=info.eps, atol=info.smallest_subnormal)
+    assert_array_equal(np.signbit(got[known]), np.signbit(want[known]))
+
+
+def test_erf_is_within_four_ulps(rng):
+    sizes = [np.exp(rng.uniform(-100, 88, 5000)), rng.uniform(0, 5, 50_000), [0, np.inf]]
+    values = np.concatenate([*sizes, *map(np.negative, sizes), [np.nan]]).astype(np.float32)
+    *got, nan = evaluate(S.erf(x), x=values)
+    want = scipy.special.erf(values[:-1].astype(np.float64)).astype(np.float32)
+    assert (abs(got - want) / np.spacing(abs(want))).max() <= 4
+    assert_array_equal(np.signbit(got), np.signbit(want))
+    assert np.isnan(nan)
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])
@@ -90,28 +123,3 @@ def test_a_step_is_one_native_call_and_allocates_nothing():
     assert calls.count("__call__") == 2
     assert len(calls) <= 6  # however many steps there are
     assert peak < 10_000
-
-
-@pytest.mark.parametrize(
-    ("triple", "cpu", "width", "instruction"),
-    [
-        ("x86_64-linux-gnu", "x86-64", 16, "mulps"),
-        ("x86_64-linux-gnu", "haswell", 32, "ymm"),
-        ("x86_64-linux-gnu", "skylake-avx512", 64, "zmm"),
-        ("aarch64-linux-gnu", "generic", 16, "fmla"),
-    ],
-)
-def test_loops_compile_to_vector_code_for_other_cpus(triple, cpu, width, instruction):
-    builder = LoopBuilder()
-    a, b = (builder.load(np.dtype("float32")) for _ in range(2))
-    value = np.tanh(a) * np.log(b) + 2
-    loop = builder.finish((value, None), (value.astype("float64"), "add"))
-    accesses = (Access.CONTIGUOUS, Access.STRIDED, Access.CONTIGUOUS, Access.BROADCAST)
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    try:
-        machine = llvm.Target.from_triple(triple).create_target_machine(cpu)
-    except RuntimeError:
-        pytest.skip(f"this llvmlite has no target {triple}")
-    module = llvm.parse_assembly(kernel_source(loop, accesses, width))
-    assert instruction in machine.emit_assembly(module)

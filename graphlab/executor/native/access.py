@@ -1,0 +1,154 @@
+"""Loading and storing vectors along one row of an array."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from graphlab.blas.library import ALIGNMENT
+from graphlab.executor.native.vector import Function, Vec, indices, scalar_type
+from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT32, INT64, DType
+
+Access: TypeAlias = int | Literal["gathered", "by lane", "transposed"]
+"""How many elements an array moves from one column to the next, if that is a small constant.
+
+Otherwise its stride is a word of the record. A gather is the least code for that, but many CPUs
+are several times faster with a load for each lane. An input that is contiguous from row to row can
+be transposed instead (see `transposition`).
+"""
+
+_BYTE, _INT32 = np.dtype(np.uint8), np.dtype(np.int32)
+
+
+def first_lanes(fn: Function, count: str) -> Vec:
+    """The mask of the lanes below a 64-bit count, which is positive."""
+    count = fn.let(fn.call("i64", "llvm.smin.i64", ("i64", count), ("i64", str(fn.lanes))))
+    return _lane_numbers(fn, _INT32) < fn.splat(fn.let(f"trunc i64 {count} to i32"), _INT32)
+
+
+def _lane_numbers(fn: Function, dtype: DType) -> Vec:
+    lanes = ", ".join(f"{scalar_type(dtype)} {lane}" for lane in range(fn.lanes))
+    return Vec(fn, f"<{lanes}>", dtype)
+
+
+@dataclass
+class Row:
+    """One row of an array, or a parameter. `mask` is None for a whole vector."""
+
+    fn: Function
+    dtype: DType
+    access: Access
+    address: str
+    stride: str = ""
+
+    def __post_init__(self) -> None:
+        self.stored = _BYTE if self.dtype == BOOL else self.dtype
+        self._element = scalar_type(self.stored)
+
+    def load(self, column: str = "", mask: Vec | None = None) -> Vec:
+        value = self._load(column, mask)
+        if self.dtype == BOOL:
+            return value.not_equal(0)
+        return value.convert("fpext", FLOAT32) if self.stored == FLOAT16 else value
+
+    def store(self, value: Vec, column: str = "", mask: Vec | None = None) -> None:
+        fn = self.fn
+        if value.dtype != self.stored:
+            value = value.convert("zext" if self.dtype == BOOL else "fptrunc", self.stored)
+        if self.access == 1 and mask is None:
+            fn.do(f"store {value}, ptr {self._at(column)}, align 1")
+        elif self.access == 0 or (self.access == "by lane" and mask is None):
+            for lane, address in enumerate(self._lane_addresses(column)):
+                element = fn.let(f"extractelement {value}, i32 {lane}")
+                fn.do(f"store {self._element} {element}, ptr {address}, align 1")
+        else:
+            name, where = self._masked("store", "scatter", column, mask)
+            value = self._spread(value)
+            fn.do(fn.call("void", name, (value.type, value.name), *where))
+
+    def prefetch(self, column: str, ahead: str) -> None:
+        """Ask for the cache lines that lie `ahead` bytes past those of a contiguous vector."""
+        fn = self.fn
+        first = fn.let(f"getelementptr i8, ptr {self._at(column)}, i64 {ahead}")
+        for offset in range(0, fn.lanes * self.stored.itemsize, ALIGNMENT):
+            line = ("ptr", fn.let(f"getelementptr i8, ptr {first}, i64 {offset}"))
+            as_data = [("i32", flag) for flag in "031"]  # to read, into every level of the cache
+            fn.do(fn.call("void", "llvm.prefetch.p0", line, *as_data))
+
+    def _load(self, column: str, mask: Vec | None) -> Vec:
+        fn, kind = self.fn, self.fn.vector_type(self.stored)
+        if self.access == 0:
+            return fn.splat(self._scalar(self.address), self.stored)
+        if self.access == 1 and mask is None:
+            return fn.vector(self.stored, f"load {kind}, ptr {self._at(column)}, align 1")
+        if self.access == "by lane" and mask is None:
+            name = "poison"
+            for lane, address in enumerate(self._lane_addresses(column)):
+                element = f"{self._element} {self._scalar(address)}"
+                name = fn.let(f"insertelement {kind} {name}, {element}, i32 {lane}")
+            return Vec(fn, name, self.stored)
+        name, where = self._masked("load", "gather", column, mask)
+        kind = self._span.vector_type(self.stored)
+        span = fn.let(fn.call(kind, name, *where, (kind, "zeroinitializer")))
+        if self._positions != [*range(fn.lanes)]:
+            span = fn.let(f"shufflevector {kind} {span}, {kind} poison, {indices(self._positions)}")
+        return Vec(fn, span, self.stored)
+
+    def _scalar(self, address: str) -> str:
+        return self.fn.let(f"load {self._element}, ptr {address}, align 1")
+
+    def _at(self, column: str) -> str:
+        if isinstance(self.access, int):
+            element, step = self._element, str(self.access)
+        else:
+            element, step = "i8", self.stride
+        index = column if step == "1" else self.fn.let(f"mul i64 {column}, {step}")
+        return self.fn.let(f"getelementptr {element}, ptr {self.address}, i64 {index}")
+
+    def _lane_addresses(self, column: str) -> list[str]:
+        addresses = [self._at(column) if self.access else self.address]
+        while self.access and len(addresses) < self.fn.lanes:
+            addresses.append(
+                self.fn.let(f"getelementptr i8, ptr {addresses[-1]}, i64 {self.stride}")
+            )
+        return addresses
+
+    @property
+    def _positions(self) -> list[int]:
+        """Where the lanes lie in the span of memory that a constant step covers."""
+        step = self.access if isinstance(self.access, int) else 1
+        return [*range(0, self.fn.lanes * abs(step), abs(step))][:: 1 if step > 0 else -1]
+
+    @property
+    def _span(self) -> Function:
+        """Spells the types of vectors that are as long as that span."""
+        return Function(1 << max(self._positions).bit_length())
+
+    def _spread(self, value: Vec) -> Vec:
+        """The lanes at their positions, with zeros between them."""
+        if self._positions == [*range(self.fn.lanes)]:
+            return value
+        lanes = {position: lane for lane, position in enumerate(self._positions)}
+        order = [lanes.get(position, self.fn.lanes) for position in range(self._span.lanes)]
+        return Vec(self._span, value.shuffle(order, value.like(0)).name, value.dtype)
+
+    def _masked(
+        self, in_span: str, strided: str, column: str, mask: Vec | None
+    ) -> tuple[str, list[tuple[str, str]]]:
+        fn, start, suffix = self.fn, self._at(column), self._span.suffix(self.stored)
+        if isinstance(self.access, int):
+            if back := self._positions[0]:
+                start = fn.let(f"getelementptr {self._element}, ptr {start}, i64 {-back}")
+            name, pointer = f"{in_span}.{suffix}.p0", ("ptr", start)
+        else:
+            offsets = _lane_numbers(fn, INT64) * fn.splat(self.stride, INT64)
+            name = f"{strided}.{suffix}.v{fn.lanes}p0"
+            pointer = (f"<{fn.lanes} x ptr>", fn.let(f"getelementptr i8, ptr {start}, {offsets}"))
+        if mask is None:  # spelt out, since a CPU without masks would test each lane
+            used = (i in self._positions for i in range(self._span.lanes))
+            mask = Vec(self._span, f"<{', '.join(f'i1 {int(bit)}' for bit in used)}>", BOOL)
+        else:
+            mask = self._spread(mask)
+        return f"llvm.masked.{name}", [pointer, ("i32", "1"), (mask.type, mask.name)]

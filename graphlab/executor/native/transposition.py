@@ -1,0 +1,71 @@
+"""Reading an input that is contiguous from row to row, through a transposed copy on the stack."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from graphlab.blas.library import ALIGNMENT
+from graphlab.executor.native import jit
+from graphlab.executor.native.access import Row, first_lanes
+from graphlab.executor.native.vector import Function, Vec
+
+MAX_COLUMNS = 128
+"""The length of the copy's rows. It has as many of them as a vector has lanes."""
+
+
+def transposed_row(row: Row, transposer: str, index: str, rows: str, columns: str) -> Row:
+    """The contiguous copy of the row at `index`. Rows must be asked for in order."""
+    fn, row_type = row.fn, f"[{MAX_COLUMNS * row.stored.itemsize} x i8]"
+    copy = fn.fresh()
+    fn.lines.insert(0, f"{copy} = alloca {row_type}, i32 {fn.lanes}, align {ALIGNMENT}")
+
+    def refill() -> list[Vec]:
+        sizes = f"i64 {row.stride}, i64 {fn.let(f'sub i64 {rows}, {index}')}, i64 {columns}"
+        fn.do(f"call void {transposer}(ptr {copy}, ptr {row.address}, {sizes})")
+        return []
+
+    number = fn.let(f"and i64 {index}, {fn.lanes - 1}")
+    fn.branch(fn.let(f"icmp ne i64 {number}, 0"), list, refill)
+    return Row(fn, row.dtype, 1, fn.let(f"getelementptr {row_type}, ptr {copy}, i64 {number}"))
+
+
+@functools.cache
+def transposer_address(itemsize: int, lanes: int) -> int:
+    """The function that fills the copy. It is slow to compile, so all kernels share it."""
+    return jit.load(transposer_source(itemsize, lanes), "transpose")[0]
+
+
+def transposer_source(itemsize: int, lanes: int) -> str:
+    """Its text, which transposes one square after the other in registers."""
+    fn, dtype = Function(lanes), np.dtype(f"i{itemsize}")
+    mask, last = first_lanes(fn, "%rows"), fn.let("sub i64 %columns, 1")
+    fn.do("br label %square")
+    fn.begin("square")
+    fn.do("%j = phi i64 [0, %entry], [%next_j, %square]")
+    square = []
+    for lane in range(lanes):  # past the end, the last column is read again
+        wanted = ("i64", fn.let(f"add i64 %j, {lane}"))
+        number = fn.let(fn.call("i64", "llvm.smin.i64", wanted, ("i64", last)))
+        offset = fn.let(f"mul i64 {number}, %stride")
+        column = Row(fn, dtype, 1, fn.let(f"getelementptr i8, ptr %source, i64 {offset}"))
+        column.prefetch("0", str(ALIGNMENT))
+        square.append(column.load("0", mask))
+    bit = lanes
+    while bit := bit // 2:  # exchange this bit of the vector's number with that of the lane's
+        low = [lanes + i - bit if i & bit else i for i in range(lanes)]
+        square = [
+            square[n & ~bit].shuffle([i + (n & bit) for i in low], square[n | bit])
+            for n in range(lanes)
+        ]
+    for row, vector in enumerate(square):
+        start = fn.let(f"getelementptr i8, ptr %copy, i64 {row * MAX_COLUMNS * itemsize}")
+        Row(fn, dtype, 1, start).store(vector, "%j")
+    fn.do(f"%next_j = add i64 %j, {lanes}")
+    fn.do(f"br i1 {fn.let('icmp slt i64 %next_j, %columns')}, label %square, label %done")
+    fn.begin("done")
+    fn.do("ret void")
+    return fn.module(
+        "void @transpose(ptr %copy, ptr %source, i64 %stride, i64 %rows, i64 %columns)"
+    )

@@ -1,0 +1,139 @@
+"""The order in which a loop visits its elements, and the form of the kernel that suits it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphlab.blas.fortran import Array
+from graphlab.executor.native import functions, jit
+from graphlab.executor.native.access import Access
+from graphlab.executor.native.loop_kernel import Form, lane_count
+from graphlab.executor.native.transposition import MAX_COLUMNS, transposer_address
+from graphlab.ir.layout import merge_axes
+from graphlab.ir.loops import Loop
+
+_MIN_PLANNED = 2048
+"""Fewer elements are visited in C order, by the kernel that is the quickest to compile."""
+
+_MIN_TRANSPOSED = 2**16
+"""Fewer elements do not pay for compiling the transposer."""
+
+_MIN_PREFETCHED_BYTES = 2**19
+"""A smaller array is likely to be in the cache."""
+
+_MIN_UNROLLED_COST = 50, 2**23
+"""For an element, and in all. A long body is a chain of instructions that wait for each other.
+Several vectors at once fill those waits, but take longer to compile."""
+
+_REUSED_TILE = 2048
+"""So many neighbouring elements can stay in the nearest cache until the next row."""
+
+_Steps = Sequence[int]
+
+
+class Traversal(NamedTuple):
+    """Nested loops, of which the kernel runs the last two. Steps and starts are in bytes."""
+
+    extents: list[int]
+    steps: list[_Steps]
+    starts: _Steps
+    form: Form
+
+
+def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
+    """Nests that together visit each element of the arrays, which have one shape, once."""
+    size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
+    extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
+    lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
+    if lanes and len(extents) > 1:
+        extents, steps = _reordered(loop, extents, steps, itemsizes, lanes)
+    while len(extents) < 2:
+        extents.insert(0, 1)
+        steps.insert(0, itemsizes)
+    accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
+    if not lanes:
+        return [Traversal(extents, steps, origin, Form(tuple(accesses)))]
+
+    *outer, rows, columns = extents
+    outer_steps, down, across = steps[:-2], list(steps[-2]), steps[-1]
+    tile = _tile(accesses, down, across) if rows > 1 else None
+    prefetched: tuple[bool, ...] = ()
+    if size * max(itemsizes) >= _MIN_PREFETCHED_BYTES:
+        prefetched = tuple(a == 1 and step != 0 for a, step in zip(accesses, down, strict=True))
+    if size >= _MIN_TRANSPOSED and 2 * rows > lanes:
+        for i in range(len(arrays) - len(loop.writes)):
+            if accesses[i] == "by lane" and down[i] == itemsizes[i]:
+                accesses[i], down[i], tile = (
+                    "transposed",
+                    transposer_address(down[i], lanes),
+                    MAX_COLUMNS,
+                )
+    form = Form(tuple(accesses), _unrolling(loop, accesses, size, columns, lanes), prefetched)
+    if not tile or columns <= tile:
+        return [Traversal(extents, [*outer_steps, down, across], origin, form)]
+    count, rest = divmod(columns, tile)
+    onward, end = ([step * n for step in across] for n in (tile, count * tile))
+    nests = [
+        Traversal([*outer, count, rows, tile], [*outer_steps, onward, down, across], origin, form),
+        Traversal([*outer, rows, rest], [*outer_steps, down, across], end, form),
+    ]
+    return nests[: 2 if rest else 1]
+
+
+def _accesses(across: _Steps, itemsizes: _Steps, lanes: int) -> list[Access]:
+    def access(step: int, itemsize: int) -> Access:
+        count, rest = divmod(step, itemsize)
+        if not rest and (count in (0, 1) or abs(count) <= min(4, lanes // 2)):
+            return count
+        return "by lane" if lanes else "gathered"
+
+    return list(map(access, across, itemsizes))
+
+
+def _reordered(
+    loop: Loop, extents: list[int], steps: list[_Steps], itemsizes: _Steps, lanes: int
+) -> tuple[list[int], list[_Steps]]:
+    """The axes in the order of memory, except that the best one for vectors comes last."""
+    axes = sorted(zip(extents, steps, strict=True), key=lambda axis: -sum(map(abs, axis[1])))
+    shape, strides = zip(*axes, strict=True)
+    axes = list(zip(*merge_axes(shape, list(zip(*strides, strict=True))), strict=True))
+    body, first_write = functions.cost(loop.instructions), len(itemsizes) - len(loop.writes)
+
+    def instructions_per_element(axis: tuple[int, _Steps]) -> float:
+        accesses = _accesses(axis[1], itemsizes, lanes)
+        moves = [2 * abs(a) if isinstance(a, int) else 3 * lanes for a in accesses]
+        per_vector = body + sum(moves) + sum(moves[first_write:])
+        per_row = 10 + 3 * len(accesses) + 20 * accesses[first_write:].count(0)
+        return (math.ceil(axis[0] / lanes) * per_vector + per_row) / axis[0]
+
+    columns = min(reversed(axes), key=instructions_per_element)
+    axes.remove(columns)
+    # Rows should use up the cache lines of which a strided array takes one element.
+    accesses = _accesses(columns[1], itemsizes, lanes)
+    if strided := [i for i, access in enumerate(accesses) if access not in (-1, 0, 1)]:
+        axes.sort(key=lambda axis: -sum(abs(axis[1][i]) for i in strided))
+    axes.append(columns)
+    return [extent for extent, _ in axes], [step for _, step in axes]
+
+
+def _unrolling(loop: Loop, accesses: Sequence[Access], size: int, columns: int, lanes: int) -> int:
+    cost, least = functions.cost(loop.instructions), _MIN_UNROLLED_COST
+    if cost < least[0] or cost * size < least[1] or not {0, 1}.issuperset(accesses):
+        return 1
+    if any(functions.calls_c(i.function, i.dtype) for i in loop.instructions):
+        return 1
+    vectors = 4 if jit.vector_bytes() == 64 else 2  # by the number of registers
+    wasted = -columns % (vectors * lanes)
+    return vectors if 8 * wasted <= columns else 1
+
+
+def _tile(accesses: Sequence[Access], down: _Steps, across: _Steps) -> int | None:
+    """How many columns to take through all rows, if a row comes back to the last one's lines."""
+    tiles = [
+        _REUSED_TILE // abs(access) if isinstance(access, int) else MAX_COLUMNS
+        for access, row_step, column_step in zip(accesses, down, across, strict=True)
+        if abs(row_step) < abs(column_step)
+    ]
+    return 1 << (min(tiles).bit_length() - 1) if tiles else None
