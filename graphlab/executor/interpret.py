@@ -9,7 +9,7 @@ from graphlab.blas import library_for
 from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
-from graphlab.executor.memory import MemoryPlan
+from graphlab.executor.memory import Arrangement, MemoryPlan
 from graphlab.executor.scan import CompiledScan, repeat_in_python
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
@@ -29,7 +29,9 @@ class Interpreter:
     name = "interpreter"
     fuses = False
 
-    def __init__(self, compile_: type[Program]) -> None:
+    def __init__(self, compile_: type[Program], turns: int) -> None:
+        """Each run of an executor runs the program `turns` times."""
+        self.turns = turns
         self.interpreted_ops: set[str] = set()
         self._compile = compile_
         self._scans: dict[Step, CompiledScan] = {}
@@ -38,6 +40,10 @@ class Interpreter:
     def is_loop(self, node: Node) -> bool:
         """Whether the node can be part of a fused loop."""
         return False
+
+    def merge(self, arrangement: Arrangement) -> Arrangement:
+        """The steps, some of them joined into larger ones that this back end can run."""
+        return arrangement
 
     def prepare(self, step: Step, bindings: Bindings) -> int:
         """Get ready to run the step, and give the bytes of workspace that it needs."""
@@ -64,7 +70,7 @@ class Interpreter:
 
     def _scan(self, step: Step, bindings: Bindings) -> CompiledScan:
         if step not in self._scans:
-            self._scans[step] = CompiledScan(step.nodes[0], bindings.ctx, self._compile)
+            self._scans[step] = CompiledScan(step.nodes[0], bindings.ctx, self._compile, self.turns)
         return self._scans[step]
 
 

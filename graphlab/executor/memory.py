@@ -121,7 +121,7 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
     op = output.node.op
     assert op
     if (
-        not op.FInplaceOption
+        not (step.may_overwrite_inputs and op.FInplaceOption)
         or root.nbytes != output.nbytes
         or root.dtype.itemsize != output.dtype.itemsize
     ):

@@ -44,7 +44,7 @@ class Program:
     """A forward and a backward pass over fixed buffers, with one arena for all in between.
 
     `arguments` holds a C-contiguous buffer for each variable. No store's buffer may overlap
-    another buffer.
+    another buffer. The body of a loop is told its number of `turns`.
     """
 
     def __init__(
@@ -54,10 +54,14 @@ class Program:
         forward: Sequence[Store],
         backward: Sequence[Store] = (),
         budget: Budget | None = None,
+        *,
+        turns: int = 1,
     ) -> None:
-        backend = self._backend = choose_backend(ctx)
+        backend = self._backend = choose_backend(ctx, turns)
         arrangement = arrange(forward, backward, backend.is_loop, fuses=backend.fuses)
-        self._prepare(ctx, arguments, arrangement)
+        self._prepare(ctx, arguments, backend.merge(arrangement))
+        if budget and self.plan.arena_bytes > budget.limit:
+            self._prepare(ctx, arguments, arrangement)  # merged steps cannot be recomputed in part
         if budget and self.plan.arena_bytes > budget.limit:
             self._prepare(ctx, arguments, fit(arrangement, backend.body_plans(), budget.limit))
         if budget:
@@ -132,13 +136,13 @@ def arrange(
     return Arrangement([schedule(s, stored, pinned) for s in passes], places, stores, pinned)
 
 
-def choose_backend(ctx: Context) -> Interpreter:
+def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
     """The back end that `GRAPHLAB_BACKEND` asks for, if the device has it."""
     choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
     if choice not in ("native", "interpreter"):
         raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
     if choice == "interpreter" or ctx.device_type == "gpu":
-        return Interpreter(Program)
+        return Interpreter(Program, turns)
     from graphlab.executor.native.backend import Native  # LLVM is slow to import
 
-    return Native(Program)
+    return Native(Program, turns)

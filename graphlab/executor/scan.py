@@ -25,7 +25,7 @@ Repeat = Callable[[int, Sequence[Buffer], Callable[[int], None]], None]
 class CompiledScan:
     """The body of a scan node, compiled once, with buffers and an arena of its own."""
 
-    def __init__(self, node: Node, ctx: Context, compile_: type[Program]) -> None:
+    def __init__(self, node: Node, ctx: Context, compile_: type[Program], runs: int) -> None:
         self._attrs, num_data = node.attrs, node.attrs["num_data"]
         inputs = [*map(row_of, node.inputs[:num_data]), *map(like, node.inputs[num_data:])]
         with Tracer(differentiable=True):
@@ -41,7 +41,8 @@ class CompiledScan:
         if (flag := small_gap_flag(cast("list[Entry]", outputs), tight=True)) is not None:
             self._tie = allocate(ctx, (), flag.dtype)
             stores.append(Store(flag, self._tie))
-        self.program = compile_(ctx, dict(zip(inputs, self._inputs, strict=True)), stores)
+        arguments = dict(zip(inputs, self._inputs, strict=True))
+        self.program = compile_(ctx, arguments, stores, turns=runs * node.inputs[0].sizes[0])
 
     @property
     def needs_python(self) -> bool:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
+from graphlab.context import Buffer, Context, activate
+from graphlab.errors import MXNetError
 from graphlab.executor.places import Places, is_view
-from graphlab.ir.graph import Entry, Node, post_order, topological
+from graphlab.ir.compute import evaluate
+from graphlab.ir.graph import Entry, Node, post_order, topological, types_of
 
 
 @dataclass(eq=False, slots=True)
@@ -23,6 +27,31 @@ class Step:
     roots: list[Entry]
     outputs: list[Entry]
     workspace_bytes: int = 0
+    may_overwrite_inputs: ClassVar[bool] = True
+
+
+def evaluate_step(
+    ctx: Context, step: Step, places: Places, inputs: Sequence[Buffer]
+) -> Iterator[tuple[Entry, Buffer]]:
+    """Every value of the step in turn, from array functions, in memory of its own."""
+    values = dict(zip(step.inputs, inputs, strict=True))
+
+    def operand(entry: Entry) -> Buffer:
+        root, layout = places[entry]
+        return values[entry] if entry in values else layout.view(values[root], entry.dtype)
+
+    for node in step.nodes:
+        assert node.op
+        try:
+            with activate(ctx):
+                operands, types = list(map(operand, node.inputs)), types_of(node.outputs)
+                results = evaluate(node.op, ctx, operands, node.attrs, types)
+                results = [x if x.flags.c_contiguous else x.copy(order="C") for x in results]
+        except MXNetError as error:
+            raise error.within(node.origin) from None
+        for entry, result in zip(node.outputs, results, strict=True):
+            values[entry] = result
+            yield entry, result
 
 
 def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> list[Node]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphlab.context import Buffer, activate
+from graphlab.context import Buffer
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter
-from graphlab.executor.schedule import Step
+from graphlab.executor.schedule import Step, evaluate_step
 from graphlab.ir import watch
-from graphlab.ir.compute import Req, evaluate
-from graphlab.ir.graph import Entry, is_constant, types_of
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry, is_constant
 
 
 class Stepwise:
@@ -53,17 +53,13 @@ class Stepwise:
                 watch.require_finite(array(entry), f"the array that {entry.node.origin} adds to")
 
     def _check_inside(self, step: Step) -> None:
-        """A fused loop stores few of its values, so compute them all with array functions."""
+        """A fused step stores few of its values, so compute them all with array functions."""
         if len(step.nodes) == 1:
             return
-        ctx = self._bindings.ctx
-        values = {entry: self._bindings.array(entry) for entry in step.inputs}
-        for node in step.nodes:
-            assert node.op
-            inputs, (entry,) = [values[e] for e in node.inputs], node.outputs
-            with activate(ctx):
-                (values[entry],) = evaluate(node.op, ctx, inputs, node.attrs, types_of([entry]))
-            self._check(entry, values[entry])
+        bindings = self._bindings
+        inputs = list(map(bindings.array, step.inputs))
+        for entry, value in evaluate_step(bindings.ctx, step, bindings.places, inputs):
+            self._check(entry, value)
 
     def _check(self, entry: Entry, array: Buffer) -> None:
         if entry in self._checked:

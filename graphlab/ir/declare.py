@@ -80,13 +80,15 @@ def elementwise(name: str, **options: Any) -> Decorator:
     return _decorator(name, options, Pointwise, implied)
 
 
-def library_call(name: str, *, accumulates: bool = False, **options: Any) -> Decorator:
+def library_call(
+    name: str, *, accumulates: bool = False, batched: bool = False, **options: Any
+) -> Decorator:
     """Declare an op by a kernel `f(lib, out, *inputs)` that fills `out` through a `Library`.
 
     The kernel may take views of its arrays, but touches elements only through `lib`. So the same
     function computes on either device, sizes the workspace and is recorded as native calls.
     """
-    return _decorator(name, options, lambda kernel: LibraryCall(kernel, accumulates))
+    return _decorator(name, options, lambda kernel: LibraryCall(kernel, accumulates, batched))
 
 
 def primitive(name: str, **options: Any) -> Decorator:

@@ -39,11 +39,13 @@ class View:
 class LibraryCall:
     """The calls that `kernel(lib, out, *inputs, **attrs)` makes on a `blas.Library`.
 
-    A kernel that `accumulates` honours `lib.accumulate`, so kAddTo needs no temporary.
+    A kernel that `accumulates` honours `lib.accumulate`, so kAddTo needs no temporary. One that
+    is `batched` takes matrices, and treats each index of their leading axes alike and apart.
     """
 
     kernel: Callable[..., None]
     accumulates: bool = False
+    batched: bool = False
 
 
 @dataclass(frozen=True)

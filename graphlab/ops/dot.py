@@ -24,6 +24,7 @@ _FLAGS = [{"transpose_a": a, "transpose_b": b} for a in (False, True) for b in (
 
 @library_call(
     "_gl_matmul",
+    batched=True,
     flops=lambda out, A, B: 2 * out.size * A.shape[-1],
     dtypes=BLAS_TYPES,
     accumulates=True,

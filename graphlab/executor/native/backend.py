@@ -11,12 +11,15 @@ import numpy as np
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
+from graphlab.executor.memory import Arrangement
 from graphlab.executor.native import functions
 from graphlab.executor.native.driver import driver
 from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
+from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.schedule import Step
+from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.ir.compute import Req, call_kernel
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Scan
@@ -33,8 +36,8 @@ class Native(Interpreter):
     name = "native"
     fuses = True
 
-    def __init__(self, compile_: type[Program]) -> None:
-        super().__init__(compile_)
+    def __init__(self, compile_: type[Program], turns: int) -> None:
+        super().__init__(compile_, turns)
         self._printable: dict[Hashable, bool] = {}
         self._templates: dict[Hashable, Template | None] = {}
         self._prepared: dict[Step, tuple[Template, list[int]]] = {}
@@ -51,12 +54,21 @@ class Native(Interpreter):
                 self._printable[key] = False
         return self._printable[key]
 
+    def merge(self, arrangement: Arrangement) -> Arrangement:
+        return merge_small_steps(arrangement, self.is_loop, self.turns)
+
     def prepare(self, step: Step, bindings: Bindings) -> int:
         node, template = step.nodes[0], None
         parameters: list[np.generic] = []
         assert node.op
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
-        if self.is_loop(node):
+        if isinstance(step, Merged):
+
+            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+                record_merged(lib, step, bindings, arrays)
+
+            template = self._template(step, step, bindings, record)
+        elif self.is_loop(node):
             loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
             shape = cast("tuple[int, ...]", loop_space(node))
             reduced = tuple(map(is_reduced, step.outputs))
@@ -136,6 +148,5 @@ class Native(Interpreter):
             workspace = storage.get(step, 0)
             operands += self._prepared[step][1]
             template.write(table[start:end], address + 8 * start, workspace, operands)
-        return Table(
-            table, list(zip(templates, starts, (s.nodes[0].origin for s in steps), strict=False))
-        )
+        origins = (None if isinstance(s, Merged) else s.nodes[0].origin for s in steps)
+        return Table(table, list(zip(templates, starts, origins, strict=False)))

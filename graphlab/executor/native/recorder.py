@@ -7,9 +7,10 @@ are filled in after planning. Steps that look alike share one `Template`.
 from __future__ import annotations
 
 import bisect
+import contextlib
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -92,21 +93,39 @@ class Recorder(Fortran):
         self.loop(loop, outs[0].shape, [arrays] * len(parts.ranges), parameters, parts)
 
     def repair(self, function: Callable[..., None], out: Array, *others: Array) -> None:
-        # The callback is the one entry of a sequence, whose count a loop sets to 0 or 1.
-        callback = Callback(function, (out, *others))
-        call = self._record(callback.address, *map(self._pointer, (out, *others)))
-        guard = self._record(driver().sequence, 0, 0, _own(call))
-        count = np.zeros((), np.int64)
-        self._scratch.append(count)
-        self._add_region(count, _own(guard + 1))
-        self.fill(count, 0)
-        builder = LoopBuilder()
-        found = cast(Expr, np.isnan(builder.load(out.dtype))).astype(count.dtype)
-        whole = Split(0, [(0, len(out) if out.ndim else 1)])
-        scan = builder.finish((found, "maximum"))
-        self.loop(scan, out.shape, [real_parts([out, count])], [], whole)
+        with self.on_alarm(function, out, *others) as alarm:
+            builder = LoopBuilder()
+            found = cast(Expr, np.isnan(builder.load(out.dtype))).astype(alarm.dtype)
+            whole = Split(0, [(0, len(out) if out.ndim else 1)])
+            scan = builder.finish((found, "maximum"))
+            self.loop(scan, out.shape, [real_parts([out, alarm])], [], whole)
+
+    @contextlib.contextmanager
+    def on_alarm(self, function: Callable[..., None], *arrays: Array) -> Iterator[Array]:
+        """Call `function(*arrays)` if the records made inside set the given word to 1."""
+
+        def respond(alarm: Array, *arrays: Array) -> None:
+            alarm[...] = 0
+            function(*arrays)
+
+        # The word is the count of a sequence, whose one entry is the callback.
+        alarm, guard = np.zeros((), np.int64), len(self._words)
+        self._record(driver().sequence, 0, 0, _own(guard + 4))
+        self._scratch.append(alarm)
+        self._add_region(alarm, _own(guard + 1))
+        callback = Callback(respond, (alarm, *arrays))
+        self._record(callback.address, *map(self._pointer, (alarm, *arrays)))
+        yield alarm
         self._checks[len(self._records)] = callback
         self._records.append(guard)
+
+    def run_kernels(self, records: Sequence[Sequence[Array | int]]) -> None:
+        """Run each record on a thread of its own. An array in one stands for its address."""
+        tasks = [
+            self._record(*(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words))
+            for words in records
+        ]
+        self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
 
     def loop(
         self,

@@ -70,9 +70,12 @@ class Template:
 
 
 class Table:
-    """A sequence of steps. `steps` has each one's template, first word and origin."""
+    """A sequence of steps. `steps` has each one's template, first word and origin.
 
-    def __init__(self, words: Array, steps: list[tuple[Template, int, Origin]]) -> None:
+    A step with no origin names the culprit itself.
+    """
+
+    def __init__(self, words: Array, steps: list[tuple[Template, int, Origin | None]]) -> None:
         self._words, self._steps = words, steps
         self.address: int = words.ctypes.data
         self._run = run_sequence()
@@ -85,4 +88,5 @@ class Table:
         """Why the last run stopped. Another table's `words` play no part in that."""
         template, start, origin = self._steps[int(self._words[POSITION])]
         own = self._words[start:]
-        return template.checks[int(own[template.root + POSITION])].error(own).within(origin)
+        error = template.checks[int(own[template.root + POSITION])].error(own)
+        return error if origin is None else error.within(origin)

@@ -26,6 +26,7 @@ _SQUARE: dict[str, Any] = {
 
 @library_call(
     "_linalg_potrf",
+    batched=True,
     flops="n**3/3",
     samples=[sample(positive_definite(4)), sample(positive_definite(3, (2,)), lower=False)],
     **_SQUARE,
@@ -78,6 +79,7 @@ def _factor_and_status(a: DType) -> list[DType]:
 
 @library_call(
     "_gl_cholesky_ex",
+    batched=True,
     flops="n**3/3",
     paths=["np.linalg.cholesky_ex"],
     shape="(..., n, n) -> (..., n, n), (...)",
@@ -123,6 +125,7 @@ def _cholesky_ex_gradient(grads: Any, out: tuple[Value, Value], a: Value, *, upp
 
 @library_call(
     "_linalg_potri",
+    batched=True,
     flops="2*n**3/3",
     samples=[sample(triangular(4)), sample(triangular(3, (2,), lower=False), lower=False)],
     **_SQUARE,

@@ -36,6 +36,7 @@ def _repair_det(out: Array, A: Array) -> None:
 
 @library_call(
     "_npi_det",
+    batched=True,
     flops="2*n**3/3",
     paths=["np.linalg.det"],
     shape="(..., n, n) -> (...)",
@@ -67,6 +68,7 @@ def _repair_cofactor(out: Array, A: Array) -> None:
 
 @library_call(
     "_gl_cofactor",
+    batched=True,
     flops="8*n**3/3",
     shape="(..., n, n) -> (..., n, n)",
     dtypes=BLAS_TYPES,
@@ -139,6 +141,7 @@ def _repair_slogdet(logabsdet: Array, sign: Array, A: Array) -> None:
 
 @library_call(
     "_npi_slogdet",
+    batched=True,
     flops="2*n**3/3",
     paths=["np.linalg.slogdet"],
     shape="(..., n, n) -> (...), (...)",

@@ -20,6 +20,7 @@ _SAMPLES = [sample(distinct_eigenvalues(3, (2,))), sample(distinct_eigenvalues(4
 
 @library_call(
     "_linalg_syevd",
+    batched=True,
     flops="9*n**3",
     outputs=_NAMES,
     shape="(..., n, n) -> (..., n, n), (..., n)",

@@ -19,6 +19,7 @@ from graphlab.ops.views import swap_axes
 
 @library_call(
     "_gl_gemm",
+    batched=True,
     flops=lambda out, A, B, C: out.size * (2 * A.shape[-1] + 1),
     shape="(..., m, k), (..., k, n), (..., m, n) -> (..., m, n)",
     dtypes=BLAS_TYPES,
@@ -115,6 +116,7 @@ def gemm2(
 
 @library_call(
     "_linalg_syrk",
+    batched=True,
     flops=lambda out, A: A.size * out.shape[-1],
     ranks=same_rank,
     dtypes=BLAS_TYPES,

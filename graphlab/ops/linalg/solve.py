@@ -54,6 +54,7 @@ def _repair_inverse(out: Array, A: Array) -> None:
 
 @library_call(
     "_linalg_inverse",
+    batched=True,
     flops="8*n**3/3",
     shape=SQUARE,
     dtypes=BLAS_TYPES,
@@ -94,6 +95,7 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
 
 @library_call(
     "_gl_solve",
+    batched=True,
     flops=lambda out, A, B: (Fraction(2, 3) * A.size + 2 * out.size) * A.shape[-1],
     shape=lambda solver, A, B: _system_shape(solver, A, B, vector=False),
     dtypes=BLAS_TYPES,

@@ -35,6 +35,7 @@ def _svd_shape(solver: Solver, A: Shape, *, full_matrices: bool) -> list[Shape]:
 
 @library_call(
     "_linalg_gesvd",
+    batched=True,
     flops="6*m*n*k + 20*k**3",
     outputs=_NAMES,
     shape=_svd_shape,
@@ -104,6 +105,7 @@ def _plus(C: Value, A: Value, B: Value) -> Value:
 
 @library_call(
     "_gl_transform",
+    batched=True,
     flops=lambda out, Q, X: 2 * out.size * Q.shape[-1],
     shape="(..., m, m), (..., m, n) -> (..., m, n)",
     dtypes=BLAS_TYPES,

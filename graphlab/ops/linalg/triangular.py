@@ -32,6 +32,7 @@ _SAMPLES = [
 def _triangular_op(routine: str, doc: str) -> Op:
     @library_call(
         f"_linalg_{routine}",
+        batched=True,
         flops=lambda out, A, B: B.size * A.shape[-1],
         shape=lambda solver, A, B, *, rightside: _SIDES[rightside](solver, A, B),
         ranks=same_rank,

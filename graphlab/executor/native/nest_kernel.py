@@ -1,0 +1,289 @@
+"""A nest as an LLVM function, with one item of the batch in each SIMD lane.
+
+The function takes a record of 64-bit words: its own address, the number of items, a workspace, a
+byte for each item's `REDO`, a word to set if any of those is, and then for each operand its
+address, the bytes from item to item, and the kernels that move it into the lanes and out of them.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graphlab.blas.library import aligned
+from graphlab.executor.native import functions, jit
+from graphlab.executor.native.vector import Function, Vec, scalar_type
+from graphlab.ir.dtypes import BOOL, DType
+from graphlab.ir.nests import (
+    REDO,
+    For,
+    Index,
+    Let,
+    Load,
+    Nest,
+    Number,
+    Role,
+    Statement,
+    Store,
+    accesses,
+    unroll,
+)
+
+MOVED_IN = (Role.INPUT, Role.UPDATE)
+MOVED_OUT = (Role.OUTPUT, Role.UPDATE)
+
+
+_UNROLLED = 128
+"""The statements that a loop may grow to. LLVM takes about 50 us for each."""
+_UNROLLED_ALONE = 256
+
+_BYTE = np.dtype(np.uint8)
+_FIRST_OPERAND = 5
+
+
+class Kernel(NamedTuple):
+    address: int
+    workspace_bytes: int
+
+
+def lanes_for(nest: Nest, batch: int) -> int:
+    """A register's worth of the widest operand, or a single lane for a single item."""
+    widest = max(4, *(nest.arrays[number].dtype.itemsize for number in nest.operands))
+    return jit.vector_bytes() // widest if batch > 1 else 1
+
+
+@functools.lru_cache(maxsize=128)
+def nest_kernel(nest: Nest, lanes: int) -> Kernel:
+    source, workspace_bytes = nest_source(nest, lanes)
+    return Kernel(jit.load(source, "nest", promote=True)[0], workspace_bytes)
+
+
+def nest_source(nest: Nest, lanes: int) -> tuple[str, int]:
+    """The function's text, and the size of its workspace."""
+    printer = _Printer(nest, lanes)
+    return printer.module(), printer.workspace_bytes
+
+
+class _Printer:
+    """A local array whose indices are all constant becomes registers. Any other is a row of
+    vectors in the workspace, as are the operands unless there is just one lane."""
+
+    def __init__(self, nest: Nest, lanes: int) -> None:
+        self.nest, self.fn = nest, Function(lanes)
+        self.body = unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
+        self.workspace_bytes = 0
+        self._indexed = {array for array, index in accesses(self.body) if index.terms}
+        self._values: dict[int, Vec] = {}
+        self._counters: dict[int, str] = {}
+        self._bases: dict[int, str] = {}
+        self._slots: dict[tuple[int, int], str] = {}
+        self._free: dict[int, list[str]] = defaultdict(list)
+        self._prologue: list[str] = []
+        # What the current basic block has already computed:
+        self._elements: dict[int, dict[Index, Vec]] = defaultdict(dict)
+        self._rows: dict[tuple[int, object], str] = {}
+
+    def module(self) -> str:
+        fn, nest = self.fn, self.nest
+        count = self._word(1, "i64")
+        self._workspace = self._word(2)
+        fn.do("br label %items")
+        fn.begin("items")
+        fn.do("%item = phi i64 [0, %entry], [%next_item, %next]")
+        left = fn.let(f"sub i64 {fn.let(f'sub i64 {count}, 1')}, %item")
+        self._last = left
+
+        used = [dict.fromkeys(array for array, _ in accesses([s])) for s in self.body]
+        last_use = {array: time for time, arrays in enumerate(used) for array in arrays}
+        for time, (statement, arrays) in enumerate(zip(self.body, used, strict=True)):
+            for array in arrays:
+                if array not in self._bases:
+                    self._open(array)
+            self._run([statement])
+            for array in arrays:
+                if last_use[array] == time:
+                    self._close(array)
+        if nest.fallible:
+            self._report()
+
+        fn.do("br label %next")
+        fn.begin("next")
+        fn.do(f"%next_item = add i64 %item, {fn.lanes}")
+        fn.do(f"br i1 {fn.let(f'icmp slt i64 %next_item, {count}')}, label %items, label %done")
+        fn.begin("done")
+        fn.do("ret i64 0")
+        fn.lines[:0] = self._prologue
+        return fn.module("i64 @nest(ptr %record)")
+
+    def _word(self, position: int, kind: str = "ptr") -> str:
+        address = self.fn.let(f"getelementptr i64, ptr %record, i64 {position}")
+        return self.fn.let(f"load {kind}, ptr {address}")
+
+    def _operand(self, number: int) -> tuple[int, str, str]:
+        """Its first word, the address of the first item in hand, and the stride."""
+        word = _FIRST_OPERAND + 4 * (number - 1)
+        start, stride = self._word(word), self._word(word + 1, "i64")
+        skipped = self.fn.let(f"mul i64 %item, {stride}")
+        return word, self.fn.let(f"getelementptr i8, ptr {start}, i64 {skipped}"), stride
+
+    def _in_lanes(self, number: int) -> bool:
+        role = self.nest.arrays[number].role
+        return role is Role.LOCAL or (self.fn.lanes > 1 and role in (*MOVED_IN, *MOVED_OUT))
+
+    def _in_registers(self, number: int) -> bool:
+        return self.nest.arrays[number].role is Role.LOCAL and number not in self._indexed
+
+    def _bytes(self, number: int) -> int:
+        array, lanes = self.nest.arrays[number], self.fn.lanes
+        return aligned(-(-array.size // lanes) * lanes * lanes * array.dtype.itemsize)
+
+    def _open(self, number: int) -> None:
+        fn, array = self.fn, self.nest.arrays[number]
+        if self._in_registers(number):
+            self._bases[number] = ""
+        elif array.role is Role.CONSTANT:
+            self._bases[number] = name = f"@constant{number}"
+            text = "".join(f"\\{byte:02x}" for byte in array.data)
+            fn.declarations.add(f'{name} = private constant [{len(array.data)} x i8] c"{text}"')
+        elif not self._in_lanes(number):
+            self._bases[number] = self._operand(number)[1]
+        else:
+            if free := self._free[size := self._bytes(number)]:
+                self._bases[number] = free.pop()
+            else:
+                where = f"getelementptr i8, ptr {self._workspace}, i64 {self.workspace_bytes}"
+                self._bases[number], self.workspace_bytes = (
+                    fn.let(where),
+                    self.workspace_bytes + size,
+                )
+            if array.role in MOVED_IN:
+                self._move(number, inwards=True)
+
+    def _close(self, number: int) -> None:
+        if self._in_lanes(number) and not self._in_registers(number):
+            if self.nest.arrays[number].role in MOVED_OUT:
+                self._move(number, inwards=False)
+            self._free[self._bytes(number)].append(self._bases[number])
+
+    def _move(self, number: int, *, inwards: bool) -> None:
+        word, items, stride = self._operand(number)
+        mover, size = self._word(word + (2 if inwards else 3)), self.nest.arrays[number].size
+        sizes = f"i64 {stride}, i64 {self._last}, i64 {size}"
+        self.fn.do(f"call void {mover}(ptr {items}, {sizes}, ptr {self._bases[number]})")
+        self._forget()  # the call takes the registers
+
+    def _report(self) -> None:
+        fn, redo = self.fn, self._load(REDO, Index(0))
+        address = fn.let(f"getelementptr i8, ptr {self._word(3)}, i64 %item")
+        fn.do(f"store {redo.convert('zext', _BYTE)}, ptr {address}, align 1")
+
+        def alarm() -> list[Vec]:
+            fn.do(f"store i64 1, ptr {self._word(4)}")
+            return []
+
+        fn.branch((~redo).all(), list, alarm)
+
+    def _run(self, body: Sequence[Statement]) -> None:
+        values = self._values
+        for statement in body:
+            match statement:
+                case Let(name, "multiply_add", _, (a, b, c)):
+                    values[name] = values[a].multiply_add(values[b], values[c])
+                case Let(name, function, dtype, operands):
+                    values[name] = functions.apply(function, dtype, *(values[n] for n in operands))
+                case Number(name, dtype, data):
+                    values[name] = self.fn.constant(np.frombuffer(data, dtype)[0], dtype)
+                case Load(name, array, index):
+                    values[name] = self._load(array, index)
+                case Store(array, index, value):
+                    self._store(array, index, values[value])
+                case For():
+                    self._loop(statement)
+
+    def _loop(self, loop: For) -> None:
+        fn = self.fn
+        start, stop = self._integer(loop.start), self._integer(loop.stop)
+        test, body, latch, after = (fn.fresh("loop") for _ in range(4))
+        counter, following, before = fn.fresh(), fn.fresh(), fn.block
+        fn.do(f"br label %{test}")
+        fn.begin(test)
+        self._forget()
+        fn.do(f"{counter} = phi i64 [{start}, %{before}], [{following}, %{latch}]")
+        more = fn.let(f"icmp slt i64 {counter}, {stop}")
+        if loop.done is not None:
+            more = fn.let(f"select i1 {self._load(loop.done, Index(0)).all()}, i1 false, i1 {more}")
+        fn.do(f"br i1 {more}, label %{body}, label %{after}")
+        fn.begin(body)
+        self._counters[loop.counter] = counter
+        self._run(loop.body)
+        fn.do(f"br label %{latch}")
+        fn.begin(latch)
+        fn.do(f"{following} = add nsw i64 {counter}, 1")
+        fn.do(f"br label %{test}")
+        fn.begin(after)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._elements.clear()
+        self._rows.clear()
+
+    def _integer(self, index: Index) -> str:
+        total = str(index.constant)
+        for counter, factor in index.terms:
+            term = self._counters[counter]
+            term = term if factor == 1 else self.fn.let(f"mul nsw i64 {term}, {factor}")
+            total = term if total == "0" else self.fn.let(f"add nsw i64 {total}, {term}")
+        return total
+
+    def _load(self, number: int, index: Index) -> Vec:
+        fn, array, known = self.fn, self.nest.arrays[number], self._elements[number]
+        if array.role is Role.CONSTANT and not index.terms:
+            return fn.constant(np.frombuffer(array.data, array.dtype)[index.constant], array.dtype)
+        if index not in known:
+            stored, address = self._stored(number), self._address(number, index)
+            if self._in_lanes(number) or fn.lanes == 1:
+                value = fn.vector(stored, f"load {fn.vector_type(stored)}, ptr {address}, align 1")
+            else:
+                value = fn.splat(
+                    fn.let(f"load {scalar_type(stored)}, ptr {address}, align 1"), stored
+                )
+            known[index] = value if stored == array.dtype else value.not_equal(0)
+        return known[index]
+
+    def _store(self, number: int, index: Index, value: Vec) -> None:
+        known = self._elements[number]
+        if known and number in self._indexed:
+            self._elements[number] = known = {
+                i: x for i, x in known.items() if i.terms == index.terms
+            }
+        known[index], stored = value, self._stored(number)
+        value = value if stored == value.dtype else value.convert("zext", stored)
+        self.fn.do(f"store {value}, ptr {self._address(number, index)}, align 1")
+
+    def _stored(self, number: int) -> DType:
+        dtype = self.nest.arrays[number].dtype
+        return _BYTE if dtype == BOOL and not self._in_registers(number) else dtype
+
+    def _address(self, number: int, index: Index) -> str:
+        fn, stored = self.fn, self._stored(number)
+        kind = fn.vector_type(stored) if self._in_lanes(number) else scalar_type(stored)
+        if self._in_registers(number):
+            if (slot := (number, index.constant)) not in self._slots:
+                self._slots[slot] = fn.fresh("%slot")
+                self._prologue.append(f"{self._slots[slot]} = alloca {kind}")
+            return self._slots[slot]
+        row = self._bases[number]
+        if index.terms:
+            if (key := (number, index.terms)) not in self._rows:
+                offset = self._integer(Index(0, index.terms))
+                self._rows[key] = fn.let(f"getelementptr {kind}, ptr {row}, i64 {offset}")
+            row = self._rows[key]
+        return (
+            fn.let(f"getelementptr {kind}, ptr {row}, i64 {index.constant}")
+            if index.constant
+            else row
+        )

@@ -1,0 +1,60 @@
+"""The records for a merged step on small matrices."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphlab.blas import routines
+from graphlab.blas.fortran import Array
+from graphlab.executor.bindings import Bindings
+from graphlab.executor.native.lanes import mover_address
+from graphlab.executor.native.nest_kernel import MOVED_IN, MOVED_OUT, lanes_for, nest_kernel
+from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.small.merge import Merged
+from graphlab.executor.small.redo import redo_items
+from graphlab.ir.compute import Req
+from graphlab.ir.dtypes import BOOL
+from graphlab.ir.nests import work
+
+_BYTE = np.dtype(np.uint8)
+
+_MIN_TASK_WORK = 100_000
+"""Vector statements: about 15 us."""
+
+
+def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Sequence[Array]) -> None:
+    """Share the items out, and then redo in Python any that ask for it."""
+    added = {entry for entry in step.outputs if bindings.req(entry) is Req.kAddTo}
+    nest, windows = step.compile(added)
+    lanes, storage = lanes_for(nest, step.batch), [*step.inputs, *step.outputs]
+    kernel, blocks = nest_kernel(nest, lanes), -(-step.batch // lanes)
+    redo, places, ctx = lib.scratch((blocks * lanes,), BOOL), bindings.places, bindings.ctx
+
+    def run_again(redo: Array, *operands: Array) -> None:
+        redo_items(ctx, step, places, redo[: step.batch], operands, added)
+
+    def task(first: int, stop: int, alarm: Array | int) -> list[Array | int]:
+        workspace = lib.scratch((kernel.workspace_bytes,), _BYTE)
+        words = [kernel.address, min(stop, step.batch) - first, workspace, redo[first:], alarm]
+        for number, window in zip(nest.operands, windows, strict=True):
+            role, dtype = nest.arrays[number][:2]
+            flat = arrays[storage.index(window.root)].reshape(-1)
+            words += [flat[window.start + first * window.step :], window.step * dtype.itemsize]
+            words += [
+                mover_address(dtype.itemsize, lanes, inwards=roles is MOVED_IN)
+                if lanes > 1 and role in roles
+                else 0
+                for roles in (MOVED_IN, MOVED_OUT)
+            ]
+        return words
+
+    count = min(blocks * work(nest.body) // _MIN_TASK_WORK, blocks)
+    count = min(count, routines.thread_pool().threads) if count > 1 else 1
+    cuts = [blocks * part // count * lanes for part in range(count + 1)]
+    guard = lib.on_alarm(run_again, redo, *arrays) if nest.fallible else contextlib.nullcontext(0)
+    with guard as alarm:
+        lib.run_kernels([task(first, stop, alarm) for first, stop in itertools.pairwise(cuts)])

@@ -1,0 +1,1 @@
+"""Neighbouring steps on small matrices, as one nest. Nothing here knows a target."""
