@@ -1,16 +1,16 @@
-"""MXNet's other names for submodules, as attributes and for `import`."""
+"""The package's names, which load on first use, and MXNet's other names for its submodules."""
 
 from __future__ import annotations
 
+import gc
 import importlib
-import importlib.abc
 import importlib.util
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from graphlab.ir.missing import refuse_if_out_of_scope
+from graphlab import _forks
 
 ALIASES = {
     "nd": "ndarray",
@@ -46,24 +46,63 @@ def _true_name(path: str) -> str:
     return found
 
 
-def submodule(name: str) -> ModuleType:
-    """The package's attribute `name`, if that is a module which has not been loaded yet."""
-    refuse_if_out_of_scope(name)
-    if name.startswith("_") or not importlib.util.find_spec(f"graphlab.{_true_name(name)}"):
-        raise AttributeError(f"module 'graphlab' has no attribute {name!r}")
-    return importlib.import_module(f"graphlab.{_true_name(name)}")
+def attribute(name: str) -> Any:
+    """An attribute of the package that has not been loaded yet."""
+    if name == "__all__":
+        return [*_api().__all__, "optimizer"]
+    if not name.startswith("_"):
+        if name in (api := _api()).__all__:
+            return getattr(api, name)
+        _refuse_if_out_of_scope(name)
+        if importlib.util.find_spec(f"graphlab.{_true_name(name)}"):
+            return importlib.import_module(f"graphlab.{_true_name(name)}")
+    raise AttributeError(f"module 'graphlab' has no attribute {name!r}")
 
 
-class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+def names() -> list[str]:
+    """What `dir(graphlab)` lists."""
+    return sorted({*attribute("__all__"), *vars(sys.modules["graphlab"])})
+
+
+def _api() -> ModuleType:
+    """Load the core at one go, so that threads which start together cannot see half of it."""
+    with _forks.delayed():
+        collecting = gc.isenabled()
+        gc.disable()  # nothing that is made here is garbage
+        try:
+            api = importlib.import_module("graphlab._api")
+        finally:
+            if collecting:
+                gc.enable()
+    for name in api.__all__:
+        vars(sys.modules["graphlab"]).setdefault(name, getattr(api, name))
+    return api
+
+
+def _refuse_if_out_of_scope(name: str) -> None:
+    importlib.import_module("graphlab.ir.missing").refuse_if_out_of_scope(name)
+
+
+class AliasFinder:
     """Answers the import of an alias with the module that it stands for."""
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
         package, _dot, path = fullname.partition(".")
-        if package != "graphlab" or not path:
+        if package != "graphlab" or _true_name(path) == path:
             return None
-        refuse_if_out_of_scope(path.rpartition(".")[2])
-        return None if _true_name(path) == path else importlib.util.spec_from_loader(fullname, self)
+        return ModuleSpec(fullname, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        pass
 
     def exec_module(self, module: ModuleType) -> None:
         true_name = _true_name(module.__name__.removeprefix("graphlab."))
         sys.modules[module.__name__] = importlib.import_module(f"graphlab.{true_name}")
+
+
+class OutOfScopeFinder:
+    """Comes last, and says why a part of MXNet was not found."""
+
+    def find_spec(self, fullname: str, *_: Any, **__: Any) -> None:
+        if fullname.startswith("graphlab."):
+            _refuse_if_out_of_scope(fullname.rpartition(".")[2])

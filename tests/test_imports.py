@@ -6,7 +6,7 @@ from pathlib import Path
 import graphlab
 
 PACKAGE = Path(graphlab.__file__).parent
-LAYERS = ["errors", "context", "blas", "ir", "ops", "passes", "executor formats"]
+LAYERS = ["_forks errors", "context", "blas", "ir", "ops", "passes", "executor formats"]
 """Lowest first. The front ends, and what is built on them, come above all of these."""
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 
@@ -28,8 +28,49 @@ def test_imports_go_one_way():
                 assert LEVELS.get(rest[0], len(LAYERS)) <= LEVELS[parts[0]], (path, rest)
 
 
+def run(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120).split()
+
+
 def test_slow_libraries_load_only_when_needed():
-    script = "import sys, graphlab; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "graphlab.ops"} & set(run("import sys, graphlab; print(*sys.modules)"))
+    loaded = run("import sys, graphlab; graphlab.sym; print(*sys.modules)")
     assert "graphlab.ops" in loaded
-    assert not {"llvmlite", "scipy.linalg", "cupy", "networkx", "tqdm"} & set(loaded)
+    assert not {"llvmlite", "scipy", "numpy.random", "cupy", "networkx", "tqdm"} & set(loaded)
+
+
+def test_lapack_is_reached_without_scipy_linalg_which_still_imports():
+    script = """if True:
+        import sys, graphlab as mx
+        print(mx.nd.linalg.potrf(mx.nd.array([[4]])).asscalar(), "scipy.linalg" in sys.modules)
+        import scipy.linalg.cython_lapack
+        print(scipy.linalg.cholesky([[9.0]])[0, 0], bool(scipy.linalg.cython_lapack.__pyx_capi__))
+    """
+    assert run(script) == ["2.0", "False", "3.0", "True"]
+
+
+def test_any_part_can_be_imported_first():
+    script = """if True:
+        import importlib, sys
+        for first in "ops ndarray symbol.numpy operator autograd util np optimizer".split():
+            for name in [name for name in sys.modules if name.startswith("graphlab")]:
+                del sys.modules[name]
+            importlib.import_module("graphlab." + first)
+            print("Custom" in importlib.import_module("graphlab.ops").list_ops())
+    """
+    assert run(script) == ["True"] * 8
+
+
+def test_threads_may_race_to_the_first_use():
+    script = """if True:
+        import graphlab as mx
+        from concurrent.futures import ThreadPoolExecutor
+        names = "nd sym np autograd grad operator cpu npx".split()
+        print(*ThreadPoolExecutor(8).map(lambda name: bool(dir(getattr(mx, name))), names))
+    """
+    assert run(script) == ["True"] * 8
+
+
+def test_every_public_name_is_listed():
+    assert {"sym", "optimizer", "jit"} <= set(graphlab.__all__) <= set(dir(graphlab))
+    assert all(hasattr(graphlab, name) for name in graphlab.__all__)

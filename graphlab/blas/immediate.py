@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.blas import routines
 from graphlab.blas.fortran import Argument, Array, Fortran, Info
 from graphlab.blas.library import failure
@@ -55,7 +56,8 @@ class Immediate(Fortran):
                 pointers[position] = (
                     start + sum(map(operator.mul, index, strides)) if batch else start
                 )
-            function(*pointers)
+            with _forks.delayed():
+                function(*pointers)
             if info.value:
                 raise failure(template, index, info.value)
 

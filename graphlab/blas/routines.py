@@ -5,11 +5,18 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Callable
+from types import ModuleType
 from typing import NamedTuple
 
-import threadpoolctl
+from graphlab import _forks
 
-_MODULES = ("scipy.linalg.cython_blas", "scipy.linalg.cython_lapack")
+_loading = threading.Lock()
 
 
 class ThreadPool(NamedTuple):
@@ -22,7 +29,7 @@ class ThreadPool(NamedTuple):
 @functools.cache
 def address(routine: str) -> int:
     """The entry point of a Fortran routine such as `dgemm`. It takes pointers only."""
-    tables = [importlib.import_module(module).__pyx_capi__ for module in _MODULES]
+    tables = (_table(name).__pyx_capi__ for name in ("cython_blas", "cython_lapack"))
     capsule = next(table[routine] for table in tables if routine in table)
     name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
@@ -30,21 +37,41 @@ def address(routine: str) -> int:
     return int(pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, signature))
 
 
+@functools.cache
+def _table(name: str) -> ModuleType:
+    """A Cython module of `scipy.linalg`, without that package, which takes far longer to import."""
+    full_name = f"scipy.linalg.{name}"
+    with _forks.delayed(), _loading:
+        scipy = importlib.import_module("scipy")
+        folders = [os.path.join(folder, "linalg") for folder in scipy.__path__]
+        spec = importlib.machinery.PathFinder.find_spec(full_name, folders)
+        if "scipy.linalg" in sys.modules or not (spec and spec.loader):
+            return importlib.import_module(full_name)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        # Cython lists the module itself, and then its package would never get it as an attribute.
+        sys.modules.pop(full_name, None)
+        return module
+
+
 def thread_pool() -> ThreadPool:
-    """OpenBLAS's own threads, on which loops run too. With another BLAS, loops are serial."""
-    run, controller = _openblas()
-    return ThreadPool(run, controller.num_threads if controller else 1)
+    """The threads of SciPy's OpenBLAS, on which loops run too; or else how many to start."""
+    if openblas := _openblas():
+        return ThreadPool(openblas[0], openblas[1]())
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    threads = min(int(limit) or cores, cores) if limit.isdecimal() else cores
+    return ThreadPool(0, threads if os.name == "posix" else 1)
 
 
 @functools.cache
-def _openblas() -> tuple[int, threadpoolctl.LibController | None]:
-    def pool_of(library: ctypes.CDLL) -> int:
-        return ctypes.cast(getattr(library, "gotoblas_pthread", 0), ctypes.c_void_p).value or 0
-
-    # NumPy has an OpenBLAS of its own, so look for the one that SciPy is linked against.
-    run = pool_of(ctypes.CDLL(importlib.import_module(_MODULES[0]).__file__))
-    for controller in threadpoolctl.ThreadpoolController().lib_controllers:
-        own_threads = getattr(controller, "threading_layer", None) == "pthreads"
-        if run and own_threads and pool_of(controller.dynlib) == run:
-            return run, controller
-    return 0, None
+def _openblas() -> tuple[int, Callable[[], int]] | None:
+    """The entry to OpenBLAS's pool, and the function that gives its size."""
+    # NumPy has an OpenBLAS of its own, so look in what SciPy's module is linked against.
+    library = ctypes.CDLL(_table("cython_blas").__file__)
+    run = ctypes.cast(getattr(library, "gotoblas_pthread", 0), ctypes.c_void_p).value
+    for prefix in ("scipy_openblas_", "openblas_"):
+        threading_model = getattr(library, f"{prefix}get_parallel", None)
+        if run and threading_model and threading_model() == 1:  # its own threads, not OpenMP's
+            return run, getattr(library, f"{prefix}get_num_threads")
+    return None

@@ -7,6 +7,7 @@ import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 
+from graphlab import _forks
 from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import ArgumentError
 from graphlab.executor.bindings import Bindings
@@ -143,6 +144,7 @@ def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
         raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
     if choice == "interpreter" or ctx.device_type == "gpu":
         return Interpreter(Program, turns)
-    from graphlab.executor.native.backend import Native  # LLVM is slow to import
+    with _forks.delayed():
+        from graphlab.executor.native.backend import Native  # LLVM is slow to import
 
     return Native(Program, turns)

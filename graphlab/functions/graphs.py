@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Sequence
 from typing import Any, cast
 
+from graphlab import _forks
 from graphlab.context import Buffer, Context, activate, allocate
 from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
@@ -43,7 +43,7 @@ class Compiled:
         stores = list(map(Store, outputs, self.outputs, reqs))
         with bulk_allocation():
             self.program = make_program(ctx, dict(zip(inputs, self.inputs, strict=True)), stores)
-        self.lock = threading.RLock()
+        self.lock = _forks.lock_of(self, "lock")
 
     def run(self, values: Sequence[Any]) -> list[Buffer]:
         """New arrays with the outputs for these inputs."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, TypeVar
 
+from graphlab import _forks
+
 _V = TypeVar("_V")
 _lock = threading.RLock()
 
@@ -17,7 +19,7 @@ class Cache(dict[Any, _V]):
 
     def put(self, key: Any, value: _V) -> _V:
         """Store the value, and give it back."""
-        with _lock:
+        with _forks.delayed(), _lock:
             if len(self) >= self.capacity and key not in self:
                 del self[next(iter(self))]
             self[key] = value

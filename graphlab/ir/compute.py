@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from graphlab import blas
+import graphlab.blas as blas
 from graphlab.context import Buffer, Context, activate, allocate, array_module, cpu, gpu
 from graphlab.errors import AllocationError, DTypeError, ShapeError
 from graphlab.ir.lowering import LibraryCall, View

@@ -36,7 +36,7 @@ def as_dtype(spelling: Any) -> DType:
         raise DTypeError(f"{spelling!r} is not a dtype") from None
     if dtype not in ALL_TYPES:
         raise DTypeError(f"the dtype {dtype} is not supported")
-    return np.dtype(dtype.name)
+    return ALL_TYPES[ALL_TYPES.index(dtype)]
 
 
 def is_inexact(dtype: DType) -> bool:

@@ -10,7 +10,7 @@ from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
-from graphlab import blas
+import graphlab.blas as blas
 from graphlab.context import Buffer
 from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
 from graphlab.ir.compute import call_kernel, compute
@@ -131,9 +131,7 @@ class Op:
         self._shape_rule = shape and _taking_attrs(shape)
         self.rank_rule = ranks and _taking_attrs(ranks)
         self.default_ranks = default_ranks and _taking_attrs(default_ranks)
-        self.type_rule = (
-            _taking_attrs(dtypes) if callable(dtypes) else SameType(tuple(map(as_dtype, dtypes)))
-        )
+        self.type_rule = _taking_attrs(dtypes) if callable(dtypes) else _same_type(tuple(dtypes))
         self._gradients: dict[int, Rule] = {}
         self._joint_gradient: Rule | None = _zero_gradient if constant else None
         self._types: dict[Any, tuple[TensorType, ...]] = {}
@@ -374,6 +372,11 @@ class Op:
         """Like `all`, for an op with one output."""
         (result,) = self.all(*inputs, **attrs)
         return result
+
+
+@functools.cache
+def _same_type(allowed: tuple[Any, ...]) -> SameType:
+    return SameType(tuple(map(as_dtype, allowed)))
 
 
 def _check_cotangents(results: Sequence[Any], count: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
+import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,8 @@ def register(op: Op) -> Op:
 
     A user's module may declare an op again, as a notebook does when a cell is run twice.
     """
+    if not op.is_builtin:
+        _load_front_ends()
     names, old = (op.name, *op.aliases), OPS.get(op.name)
     if old and (old.is_builtin or old.definition.__module__ != op.definition.__module__):
         old = None
@@ -54,14 +56,23 @@ def unregister(name: str) -> None:
 
 def list_ops() -> list[str]:
     """The registered name of every op."""
+    _load_front_ends()
     return sorted({op.name for op in OPS.values()})
 
 
 def get(name: str) -> Op:
     """The op with this name, alias or function path (`_np_dot` or `np.dot`)."""
+    _load_front_ends()
     op = OPS.get(name) or FUNCTIONS.get(name)
     if op is None:
+        import difflib  # which only this error needs
+
         close = difflib.get_close_matches(str(name)[:100], [*OPS, *FUNCTIONS], n=1)
         hint = f"; did you mean {close[0]!r}?" if close else ""
         raise ArgumentError(f"there is no op called {name!r}{hint}")
     return op
+
+
+def _load_front_ends() -> None:
+    """They add ops and reserve names, and `import graphlab.ops` alone does not load them."""
+    importlib.import_module("graphlab._api")

@@ -1,5 +1,7 @@
 """Arrays, and ops that compute on them at once."""
 
+import importlib as _importlib
+
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import contrib as contrib
 from graphlab.ndarray import linalg as linalg
@@ -29,3 +31,5 @@ shuffle = random.shuffle
 globals().update(_UPDATES)
 
 __getattr__, __dir__ = generated(globals(), NDArray)
+
+_importlib.import_module("graphlab.operator")  # which adds `Custom`, and is built on this package

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 
 import numpy as np
@@ -14,19 +15,23 @@ from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops.random import KEY
 
-_stream = np.random.PCG64()
+
+@functools.cache
+def _stream() -> np.random.PCG64:
+    """Made on first use, because `numpy.random` is slow to import."""
+    return np.random.PCG64()
 
 
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
     """Restart the random numbers. One stream serves every device, so `ctx` changes nothing."""
     if not isinstance(seed_state, numbers.Integral):
         raise ArgumentTypeError(f"the seed must be an integer, not {seed_state!r}")
-    _stream.state = np.random.PCG64(int(seed_state) % 2**64).state
+    _stream().state = np.random.PCG64(int(seed_state) % 2**64).state
 
 
 def draw_key(ctx: Context) -> Buffer:
     """The next key, as a buffer."""
-    return to_device(ctx, _stream.random_raw(2).view(INT64))
+    return to_device(ctx, _stream().random_raw(2).view(INT64))
 
 
 def next_key(ctx: Context | None = None) -> NDArray:

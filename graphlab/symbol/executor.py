@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.context import to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.executor.checkpoints import allowing_for
@@ -40,7 +40,7 @@ class Executor:
     def __init__(
         self, graph: Graph, args: Arrays, grads: Arrays, reqs: dict[str, Req], aux: Arrays
     ) -> None:
-        self._graph, self._reqs, self._lock = graph, reqs, threading.RLock()
+        self._graph, self._reqs, self._lock = graph, reqs, _forks.lock_of(self, "_lock")
         self._monitor: Monitor | None = None
         self._taps: list[Entry] = []
         self._adopt(args, grads, aux)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import os
 import threading
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
+from graphlab import _forks
 from graphlab.executor.native import disk_cache
 
 _REVISION = 1
@@ -19,16 +19,10 @@ _REVISION = 1
 _lock = threading.RLock()
 _loaded: dict[str, list[int]] = {}
 
-# A child must not inherit LLVM in the middle of another thread's call.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
-
 
 @functools.cache
 def _features() -> dict[str, bool]:
-    with _lock:
+    with _forks.delayed(), _lock:
         return dict(llvm.get_host_cpu_features())
 
 
@@ -69,7 +63,7 @@ def load(source: str, *functions: str, promote: bool = False) -> list[int]:
     The source is already vectorised, so no optimiser runs before code generation, except that
     `promote` turns stack slots into registers.
     """
-    with _lock:
+    with _forks.delayed(), _lock:
         key = hashlib.sha256(f"{_toolchain()}{functions}{promote}{source}".encode()).hexdigest()
         if key not in _loaded:
             names = {function: f"{function}_{key}" for function in functions}

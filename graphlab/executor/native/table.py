@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.blas.fortran import Array
 from graphlab.blas.library import failure
 from graphlab.errors import MXNetError
@@ -81,7 +82,9 @@ class Table:
         self._run = run_sequence()
 
     def __call__(self) -> None:
-        if self._run(self.address):
+        with _forks.delayed():  # a fork stops OpenBLAS's threads, and their work would be lost
+            failed = self._run(self.address)
+        if failed:
             raise self.error(self._words)
 
     def error(self, words: Array) -> MXNetError:

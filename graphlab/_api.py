@@ -1,0 +1,71 @@
+"""The names in `graphlab` itself. Importing this loads the core, and declares every op.
+
+Neither this module nor any that it loads may say `from graphlab import x`, which leads back here.
+"""
+
+import graphlab.attribute as attribute
+import graphlab.autograd as autograd
+import graphlab.base as base
+import graphlab.context as context
+import graphlab.name as name
+import graphlab.ndarray as nd
+import graphlab.ndarray as ndarray
+import graphlab.npx as npx
+import graphlab.numpy as np
+import graphlab.numpy as numpy
+import graphlab.operator as operator
+import graphlab.ops as ops
+import graphlab.random as random
+import graphlab.symbol as sym
+import graphlab.symbol as symbol
+import graphlab.util as util
+from graphlab.attribute import AttrScope
+from graphlab.context import Context, cpu, current_context, gpu
+from graphlab.errors import LinAlgError, MXNetError, NonFiniteError, ShapeError
+from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
+from graphlab.ir.dims import Dim
+from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
+from graphlab.ir.watch import debug_nans
+from graphlab.util import is_np_array, use_np, use_np_shape
+
+__all__ = [
+    "AttrScope",
+    "Context",
+    "Dim",
+    "LinAlgError",
+    "MXNetError",
+    "NonFiniteError",
+    "ShapeError",
+    "attribute",
+    "autograd",
+    "base",
+    "context",
+    "cpu",
+    "current_context",
+    "debug_nans",
+    "gpu",
+    "grad",
+    "hessian",
+    "hvp",
+    "is_np_array",
+    "is_np_shape",
+    "jacobian",
+    "jit",
+    "name",
+    "nd",
+    "ndarray",
+    "np",
+    "np_shape",
+    "npx",
+    "numpy",
+    "operator",
+    "ops",
+    "random",
+    "set_np_shape",
+    "sym",
+    "symbol",
+    "use_np",
+    "use_np_shape",
+    "util",
+    "value_and_grad",
+]

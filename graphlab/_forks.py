@@ -1,0 +1,58 @@
+"""Keeps `fork` from copying work that another thread is in the middle of.
+
+The child has only the thread that forked, so a lock or a thread pool that was busy stays busy.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from typing import Any
+
+_own = threading.local()
+_joining = threading.RLock()
+_delays: weakref.WeakSet[Any] = weakref.WeakSet()
+_taken: list[Any] = []
+_owners: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDictionary()
+
+
+def delayed() -> threading.RLock:
+    """Inside `with delayed():`, other threads wait to fork. It must not run the user's code."""
+    try:
+        return _own.lock  # type: ignore[no-any-return]
+    except AttributeError:
+        with _joining:
+            _own.lock = threading.RLock()
+            _delays.add(_own.lock)
+        return delayed()
+
+
+def lock_of(owner: object, attribute: str) -> threading.RLock:
+    """A lock to keep in that attribute, which a child replaces with a free one."""
+    with delayed():
+        _owners[owner] = attribute
+    return threading.RLock()
+
+
+def _before() -> None:
+    _joining.acquire()
+    _taken.append(_joining)
+    for lock in list(_delays):
+        lock.acquire()
+        _taken.append(lock)
+
+
+def _after() -> None:
+    while _taken:
+        _taken.pop().release()
+
+
+def _in_child() -> None:
+    _after()
+    for owner, attribute in list(_owners.items()):
+        setattr(owner, attribute, threading.RLock())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_in_child)
