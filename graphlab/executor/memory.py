@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Callable, Container, Mapping, Sequence
+import math
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,7 +18,11 @@ from graphlab.ir.graph import Entry, Node
 from graphlab.ir.lowering import Pointwise
 
 _MAX_BLOCKS_TO_SEARCH = 4000
-"""Placing blocks out of time order takes quadratic time."""
+"""Placing blocks out of time order takes quadratic time. This many get one round of it."""
+
+_MAX_ROUNDS = 8
+_TOLERANCE = 1.01
+"""An arena within this factor of the lower bound is not worth more search."""
 
 
 class Arrangement(NamedTuple):
@@ -82,7 +87,7 @@ def plan_memory(
     inner = [bodies[node] for node in nodes if node in bodies]
     bound, body_bytes = _peak(distinct, len(steps)), sum(plan.arena_bytes for plan in inner)
     return MemoryPlan(
-        _assign_offsets(distinct, max(bound, enough - body_bytes)) + body_bytes,
+        _assign_offsets(distinct, bound, enough - body_bytes) + body_bytes,
         unshared + sum(plan.unshared_bytes for plan in inner),
         bound + sum(plan.lower_bound_bytes for plan in inner),
         blocks,
@@ -150,19 +155,27 @@ _ORDERS: list[Callable[[Block], tuple[int, ...]]] = [
 ]
 
 
-def _assign_offsets(blocks: list[Block], bound: float) -> int:
-    """Try greedy placements until one meets the bound, keep the best, and give its size."""
-
-    def height(offsets: dict[Block, int]) -> int:
-        return max((offset + block.size for block, offset in offsets.items()), default=0)
-
-    best = _place_in_time_order(blocks)
-    for key in _ORDERS if len(blocks) <= _MAX_BLOCKS_TO_SEARCH else ():
-        if height(best) > bound:
-            best = min(best, _place_lowest(sorted(blocks, key=key)), key=height)
+def _assign_offsets(blocks: list[Block], bound: int, enough: float = 0) -> int:
+    """Try placements until one is about as low as the bound, keep the best, and give its size."""
+    best, lowest = {}, math.inf
+    for offsets in _placements(blocks, bound * _TOLERANCE):
+        height = max((offset + block.size for block, offset in offsets.items()), default=0)
+        if height < lowest:
+            best, lowest = offsets, height
+        if lowest <= max(bound * _TOLERANCE, enough):
+            break
     for block, offset in best.items():
         block.offset = offset
-    return height(best)
+    return int(lowest)
+
+
+def _placements(blocks: list[Block], ceiling: float) -> Iterator[dict[Block, int]]:
+    """Greedy placements in several orders. Blocks that pass the ceiling go first the next time."""
+    yield _place_in_time_order(blocks)
+    orders = [sorted(blocks, key=key) for key in _ORDERS]
+    for order in orders * min(_MAX_ROUNDS, _MAX_BLOCKS_TO_SEARCH // len(blocks)):
+        yield (offsets := _place_lowest(order))
+        order.sort(key=lambda block: offsets[block] + block.size <= ceiling)
 
 
 def _place_in_time_order(blocks: Sequence[Block]) -> dict[Block, int]:

@@ -73,3 +73,15 @@ def test_no_placement_overlaps_blocks_that_live_together(triples):
             for i in range(block.size)
         ]
         assert len(set(cells)) == len(cells) == sum(s * (life + 1) for s, _, life in triples)
+
+
+def test_search_reaches_the_bound_where_no_fixed_order_does():
+    rng = np.random.default_rng(33)
+    spans = zip(*(rng.integers(1, top, 14).tolist() for top in (9, 10, 5)), strict=True)
+    blocks = [memory.Block(size, first, first + life) for size, first, life in spans]
+    blocks.sort(key=lambda block: block.first)
+    bound = memory._peak(blocks, 15)
+    for key in memory._ORDERS:
+        offsets = memory._place_lowest(sorted(blocks, key=key))
+        assert max(offset + block.size for block, offset in offsets.items()) > 1.05 * bound
+    assert memory._assign_offsets(blocks, bound) == bound
