@@ -65,4 +65,18 @@ class Interpreted:
     """A call of the op's FCompute. On constants that happens once, at bind."""
 
 
+@dataclass(frozen=True)
+class Indexed(Interpreted):
+    """`data[indices]`, or else its adjoint. A back end may have a kernel for that."""
+
+    scatters: bool
+
+
+@dataclass(frozen=True)
+class Running(Interpreted):
+    """`combine.accumulate` along the last axis. A back end may have a kernel for that."""
+
+    combine: np.ufunc
+
+
 Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Scan | Interpreted

@@ -8,6 +8,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import NUMBERS, accumulator_dtype
+from graphlab.ir.lowering import Running
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
@@ -38,13 +39,13 @@ def _delayed(x: Value, first: int) -> Value:
     return narrow(prepend(x, first), x.ndim - 1, 0, x.shape[-1])
 
 
-@primitive("_gl_cumsum", samples=[sample((2, 5))], **_SCAN)
+@primitive("_gl_cumsum", lowering=Running(np.add), samples=[sample((2, 5))], **_SCAN)
 def cumsum(data: Buffer) -> Buffer:
     """The running sum along the last axis."""
     return data.cumsum(-1, accumulator_dtype(data.dtype))
 
 
-@primitive("_gl_cumprod", samples=[sample((2, 5))], **_SCAN)
+@primitive("_gl_cumprod", lowering=Running(np.multiply), samples=[sample((2, 5))], **_SCAN)
 def cumprod(data: Buffer) -> Buffer:
     """The running product along the last axis."""
     return data.cumprod(-1, accumulator_dtype(data.dtype))

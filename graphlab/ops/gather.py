@@ -11,6 +11,7 @@ from graphlab.errors import DTypeError, IndexingError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT64, DType, Promoting, common_dtype
+from graphlab.ir.lowering import Indexed
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import normalize_axis
@@ -27,12 +28,17 @@ Mode = Literal["raise", "wrap", "clip"]
 _INDICES = integer(-3, 3, (2, 1), INT64), integer(0, 2, (4,), INT64)
 
 
+def out_of_range(index: int, size: int) -> IndexingError:
+    """The error for an index that names no element."""
+    return IndexingError(f"the index {index} is out of range for an axis of size {size}")
+
+
 def _checked(indices: Sequence[Buffer], shape: Any) -> tuple[Buffer, ...]:
     # CuPy would wrap around.
     for index, size in zip(indices, shape, strict=False):
         for end in (int(index.min()), int(index.max())) if index.size else ():
             if not -size <= end < size:
-                raise IndexingError(f"the index {end} is out of range for an axis of size {size}")
+                raise out_of_range(end, size)
     return tuple(indices)
 
 
@@ -49,6 +55,7 @@ def _gathered_shape(solver: Solver, data: Shape, *indices: Shape) -> Shape:
 
 @primitive(
     "_gl_gather",
+    lowering=Indexed(scatters=False),
     flops="0",
     shape=_gathered_shape,
     dtypes=_data_type,
@@ -61,6 +68,7 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 
 @primitive(
     "_gl_scatter_add",
+    lowering=Indexed(scatters=True),
     flops=lambda out, data, *_: data.size,
     dtypes=_data_type,
     samples=[sample((2, 4, 2), *_INDICES, shape=(3, 2, 2))],
@@ -68,7 +76,13 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
     result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[call-overload]
-    np.add.at(result, _checked(indices, shape), data)
+    # NumPy adds at one flat index array several times faster than at rows or at several arrays.
+    flat: Any = 0
+    for index, size in zip(_checked(indices, shape), shape, strict=False):
+        flat = flat * size + np.where(index < 0, index + size, index)
+    if (width := math.prod(shape[len(indices) :])) != 1:
+        flat = flat.reshape(flat.size, 1) * width + (np.ones_like(flat, shape=width).cumsum() - 1)
+    np.add.at(result.ravel(), flat.ravel(), data.ravel())
     return result
 
 

@@ -19,6 +19,8 @@ _RUNS_AS = {
     lowering.LibraryCall: "library calls",
     lowering.Expansion: "the ops that it calls",
     lowering.Scan: "a loop around its compiled body",
+    lowering.Indexed: "a loop over the indices",
+    lowering.Running: "a loop along the last axis",
     lowering.Interpreted: "array functions, called through Python",
 }
 _PREFACE = """\

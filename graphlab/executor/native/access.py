@@ -71,9 +71,9 @@ class Row:
     def prefetch(self, column: str, ahead: str) -> None:
         """Ask for the cache lines that lie `ahead` bytes past those of a contiguous vector."""
         fn = self.fn
-        first = fn.let(f"getelementptr i8, ptr {self._at(column)}, i64 {ahead}")
+        first = fn.moved(self._at(column), ahead)
         for offset in range(0, fn.lanes * self.stored.itemsize, ALIGNMENT):
-            line = ("ptr", fn.let(f"getelementptr i8, ptr {first}, i64 {offset}"))
+            line = ("ptr", fn.moved(first, offset))
             as_data = [("i32", flag) for flag in "031"]  # to read, into every level of the cache
             fn.do(fn.call("void", "llvm.prefetch.p0", line, *as_data))
 
@@ -100,19 +100,13 @@ class Row:
         return self.fn.let(f"load {self._element}, ptr {address}, align 1")
 
     def _at(self, column: str) -> str:
-        if isinstance(self.access, int):
-            element, step = self._element, str(self.access)
-        else:
-            element, step = "i8", self.stride
-        index = column if step == "1" else self.fn.let(f"mul i64 {column}, {step}")
-        return self.fn.let(f"getelementptr {element}, ptr {self.address}, i64 {index}")
+        step = self.access * self.stored.itemsize if isinstance(self.access, int) else self.stride
+        return self.fn.moved(self.address, column, step)
 
     def _lane_addresses(self, column: str) -> list[str]:
         addresses = [self._at(column) if self.access else self.address]
         while self.access and len(addresses) < self.fn.lanes:
-            addresses.append(
-                self.fn.let(f"getelementptr i8, ptr {addresses[-1]}, i64 {self.stride}")
-            )
+            addresses.append(self.fn.moved(addresses[-1], self.stride))
         return addresses
 
     @property
@@ -140,7 +134,7 @@ class Row:
         fn, start, suffix = self.fn, self._at(column), self._span.suffix(self.stored)
         if isinstance(self.access, int):
             if back := self._positions[0]:
-                start = fn.let(f"getelementptr {self._element}, ptr {start}, i64 {-back}")
+                start = fn.moved(start, -back * self.stored.itemsize)
             name, pointer = f"{in_span}.{suffix}.p0", ("ptr", start)
         else:
             offsets = _lane_numbers(fn, INT64) * fn.splat(self.stride, INT64)

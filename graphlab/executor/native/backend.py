@@ -15,14 +15,16 @@ from graphlab.executor.memory import Arrangement
 from graphlab.executor.native import functions
 from graphlab.executor.native.driver import driver
 from graphlab.executor.native.fused import record_loop
+from graphlab.executor.native.indexed import record_indexed
 from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
+from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.ir.compute import Req, call_kernel
 from graphlab.ir.graph import Node
-from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Scan
+from graphlab.ir.lowering import Indexed, LibraryCall, Pointwise, Reduction, Running, Scan
 from graphlab.ir.value import attrs_key
 from graphlab.passes.fuse import loop_space
 
@@ -84,6 +86,15 @@ class Native(Interpreter):
                 call_kernel(call, lib, arrays[:split], arrays[split:], node.attrs)
 
             template = self._template((node.op, attrs_key(node.attrs)), step, bindings, record)
+        elif isinstance(serial := node.op.lowering, Indexed | Running):
+
+            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+                if isinstance(serial, Indexed):
+                    record_indexed(lib, arrays, scatters=serial.scatters)
+                else:
+                    record_running(lib, *arrays, combine=serial.combine.__name__)
+
+            template = self._template(serial, step, bindings, record)
         elif isinstance(node.op.lowering, Scan):
             scan = self._scan(step, bindings)
 

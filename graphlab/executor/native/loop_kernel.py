@@ -43,23 +43,12 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     row. All loads come before all stores, so an output may be an input's buffer.
     """
     fn, accesses = Function(lane_count(loop, vector_bytes) * form.vectors), form.accesses
-
-    def word(index: int) -> str:
-        return fn.let(f"getelementptr i64, ptr %record, i64 {index}")
-
-    rows, columns = (fn.let(f"load i64, ptr {word(index)}") for index in (1, 2))
-    layouts = [
-        [
-            fn.let(f"load {t}, ptr {word(3 + 3 * k + i)}")
-            for i, t in enumerate(("ptr", "i64", "i64"))
-        ]
-        for k in range(len(accesses))
-    ]
+    rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(accesses)
+    layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in range(3, end, 3)]
     values: dict[int, Vec] = {}
     for index, (function, dtype, operands) in enumerate(loop.instructions):
         if function == "parameter":
-            address = word(3 + 3 * len(accesses) + operands[0])
-            values[index] = Row(fn, dtype, 0, address).load()
+            values[index] = Row(fn, dtype, 0, fn.word(end + operands[0])).load()
     ahead = {
         k: _prefetch_distance(fn, columns, *layouts[k][1:])
         for k, wanted in enumerate(form.prefetched)
@@ -73,8 +62,8 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     for dtype, access, (first, down, across) in zip(
         loop.array_dtypes, accesses, layouts, strict=True
     ):
-        offset = fn.let(f"mul i64 %i, {dtype.itemsize if access == 'transposed' else down}")
-        row = Row(fn, dtype, access, fn.let(f"getelementptr i8, ptr {first}, i64 {offset}"), across)
+        address = fn.moved(first, "%i", dtype.itemsize if access == "transposed" else down)
+        row = Row(fn, dtype, access, address, across)
         if access == "transposed":
             row = transposed_row(row, fn.let(f"inttoptr i64 {down} to ptr"), "%i", rows, columns)
         arrays.append(row)
@@ -125,15 +114,10 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     fn.begin("column_end")
     for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
         fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, total, term)}")
-    fn.do(f"%next_j = add i64 %j, {fn.lanes}")
-    fn.do(f"br i1 {fn.let(f'icmp slt i64 %next_j, {columns}')}, label %column, label %row_end")
-
-    fn.begin("row_end")
+    fn.repeat_while("j", fn.lanes, columns, "column", "row_end")
     for name, total, _, _, combine, array in totals:
         array.store(_combined(combine, array, _across_lanes(combine, Vec(fn, name, total.dtype))))
-    fn.do("%next_i = add i64 %i, 1")
-    fn.do(f"br i1 {fn.let(f'icmp slt i64 %next_i, {rows}')}, label %row, label %done")
-    fn.begin("done")
+    fn.repeat_while("i", 1, rows, "row", "done")
     fn.do("ret i64 0")
     return fn.module("i64 @loop(ptr %record)")
 

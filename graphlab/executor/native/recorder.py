@@ -147,6 +147,23 @@ class Recorder(Fortran):
             tasks.append(self._nest(loop, [view[window] for view in views], parameters))
         self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
 
+    def run_nested(
+        self,
+        words: Sequence[Array | int],
+        extents: list[int],
+        steps: list[tuple[int, ...]],
+        check: Callable[[int], Check] | None = None,
+    ) -> None:
+        """Run a kernel's record in loops that move on its arrays, which stand for their addresses.
+
+        A kernel that can fail has a `check`, which is made from the record's first word.
+        """
+        record = self._record(*(x if isinstance(x, int) else self._pointer(x) for x in words))
+        slots = [slot for slot, x in enumerate(words, record) if not isinstance(x, int)]
+        if check:
+            self._checks[len(self._records)] = check(record)
+        self._records.append(self._repeat(record, slots, extents, steps)[0])
+
     def share_out(self, batch: tuple[int, ...], call: Callable[[Any], None]) -> None:
         count = math.prod(batch) // _MIN_TASK_CALLS
         if count < 2 or (count := min(count, routines.thread_pool().threads, batch[0])) < 2:

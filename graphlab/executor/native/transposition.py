@@ -48,9 +48,8 @@ def transposer_source(itemsize: int, lanes: int) -> str:
     for lane in range(lanes):  # past the end, the last column is read again
         wanted = ("i64", fn.let(f"add i64 %j, {lane}"))
         number = fn.let(fn.call("i64", "llvm.smin.i64", wanted, ("i64", last)))
-        offset = fn.let(f"mul i64 {number}, %stride")
-        column = Row(fn, dtype, 1, fn.let(f"getelementptr i8, ptr %source, i64 {offset}"))
-        column.prefetch("0", str(ALIGNMENT))
+        column = Row(fn, dtype, 1, fn.moved("%source", number, "%stride"))
+        column.prefetch("0", str(2 * ALIGNMENT))
         square.append(column.load("0", mask))
     bit = lanes
     while bit := bit // 2:  # exchange this bit of the vector's number with that of the lane's
@@ -60,11 +59,8 @@ def transposer_source(itemsize: int, lanes: int) -> str:
             for n in range(lanes)
         ]
     for row, vector in enumerate(square):
-        start = fn.let(f"getelementptr i8, ptr %copy, i64 {row * MAX_COLUMNS * itemsize}")
-        Row(fn, dtype, 1, start).store(vector, "%j")
-    fn.do(f"%next_j = add i64 %j, {lanes}")
-    fn.do(f"br i1 {fn.let('icmp slt i64 %next_j, %columns')}, label %square, label %done")
-    fn.begin("done")
+        Row(fn, dtype, 1, fn.moved("%copy", row * MAX_COLUMNS * itemsize)).store(vector, "%j")
+    fn.repeat_while("j", lanes, "%columns", "square", "done")
     fn.do("ret void")
     return fn.module(
         "void @transpose(ptr %copy, ptr %source, i64 %stride, i64 %rows, i64 %columns)"

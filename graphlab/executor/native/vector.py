@@ -71,6 +71,25 @@ class Function:
         self.do(f"{name} = {expression}")
         return name
 
+    def word(self, index: int) -> str:
+        """The address of a word of the function's `%record`."""
+        return self.let(f"getelementptr i64, ptr %record, i64 {index}")
+
+    def read(self, index: int, kind: str = "i64") -> str:
+        return self.let(f"load {kind}, ptr {self.word(index)}")
+
+    def moved(self, address: str, count: int | str, stride: int | str = 1) -> str:
+        """The address that is `count` times `stride` bytes further on."""
+        offset = count if stride == 1 else self.let(f"mul i64 {count}, {stride}")
+        return self.let(f"getelementptr i8, ptr {address}, i64 {offset}")
+
+    def repeat_while(self, counter: str, step: int, limit: str, again: str, then: str) -> None:
+        """End a loop over `%counter`, whose phi takes `%next_counter`, and begin what follows."""
+        self.do(f"%next_{counter} = add i64 %{counter}, {step}")
+        more = self.let(f"icmp slt i64 %next_{counter}, {limit}")
+        self.do(f"br i1 {more}, label %{again}, label %{then}")
+        self.begin(then)
+
     def vector(self, dtype: DType, expression: str) -> Vec:
         return Vec(self, self.let(expression), dtype)
 

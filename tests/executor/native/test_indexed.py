@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import graphlab as mx
+from graphlab.errors import IndexingError
+from tests.graphs import bind, evaluate, gradients, nd
+
+S = mx.sym
+x, i = S.var("x"), S.var("i")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex128"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((7,), 0), ((7, 19), 0), ((3, 7, 5), 1), ((2, 3, 7), 2), ((7, 0), 0)]
+)
+def test_take_and_its_gradient_with_repeats(shape, axis, dtype, backend, rng):
+    data = (rng.integers(-9, 9, shape) * (1 + 2j if "complex" in dtype else 1)).astype(dtype)
+    index = rng.integers(-7, 7, (4, 3))
+    taken, want = S.take(x, i.T, axis=axis, mode="raise"), data.take(index.T, axis)
+    assert_array_equal(evaluate(taken, x=data, i=index), want)
+    total = np.zeros_like(data)
+    np.add.at(total, (*[slice(None)] * axis, index.T), want)
+    assert_array_equal(gradients(taken, nd(want), x=data, i=index)["x"], total)
+
+
+def test_embeddings_picks_and_running_sums_need_no_python(monkeypatch, rng):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    rows = S.cumsum(S.Embedding(i, x, input_dim=9, output_dim=9), axis=1)
+    values = {"x": rng.normal(size=(9, 9)), "i": rng.integers(9, size=5)}
+    assert bind(S.pick(S.log_softmax(rows), i), values).interpreted_ops == []
+
+
+@pytest.mark.parametrize("wrong", [3, -4, 2**63 - 1, -(2**63)])
+@pytest.mark.parametrize("shape", [(5, 3), (5, 3, 2)])
+def test_an_index_out_of_range_is_named_and_the_next_run_works(wrong, shape, backend, rng):
+    data, index = rng.normal(size=shape), np.array([[4, 0, -5], [2, -3, 1]])
+    executor = bind(S.gather_nd(x, i, name="chosen"), {"x": data, "i": index})
+    with pytest.raises(IndexingError, match=f"chosen.*index {wrong} .* axis of size 3"):
+        executor.forward(i=nd(np.where(index == -3, wrong, index)))
+    assert_array_equal(executor.forward(i=nd(index))[0].asnumpy(), data[tuple(index)])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float32", "float64"])
+@pytest.mark.parametrize("axis", [0, 2])
+def test_running_sums_along_any_axis(axis, dtype, backend, rng):
+    data = rng.integers(-99, 99, (6, 2, 9)).astype(dtype)
+    got = evaluate(S.cumsum(S.flip(x, axis=2), axis=axis), x=data)
+    assert_array_equal(got, data[..., ::-1].cumsum(axis).astype(got.dtype))
+
+
+def test_long_running_sums_stay_accurate(backend):
+    data = np.full(200_000, 0.3, np.float32)
+    assert_allclose(evaluate(S.cumsum(x), x=data), data.cumsum(dtype=np.float64), rtol=1e-7)
