@@ -90,7 +90,9 @@ def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner
         try:
             if scan:
                 with activate(ctx):
-                    scan.run(library_for(ctx), inputs, outputs, repeat_in_python, scan.run_body)
+                    scan.run(
+                        library_for(ctx), inputs, outputs, repeat_in_python, scan.program.forward
+                    )
             else:
                 compute(inputs, outputs, reqs, attrs, workspace)
         except MXNetError as error:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from graphlab.blas import Library
 from graphlab.context import Buffer, Context, allocate
 from graphlab.errors import LinAlgError, MXNetError
 from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
+from graphlab.ir.dtypes import FLOAT64
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.trace import Tracer
 from graphlab.ops.scan import like, row_of, split
@@ -39,23 +42,10 @@ class CompiledScan:
         stores = list(map(Store, outputs, self._outputs, reqs))
         self._tie = None
         if (flag := small_gap_flag(cast("list[Entry]", outputs), tight=True)) is not None:
-            self._tie = allocate(ctx, (), flag.dtype)
+            self._tie, self._marker = allocate(ctx, (), flag.dtype), allocate(ctx, (), FLOAT64)
             stores.append(Store(flag, self._tie))
         arguments = dict(zip(inputs, self._inputs, strict=True))
         self.program = compile_(ctx, arguments, stores, turns=runs * node.inputs[0].sizes[0])
-
-    @property
-    def needs_python(self) -> bool:
-        return self._tie is not None or bool(self.program.interpreted_ops)
-
-    def run_body(self) -> None:
-        self.program.forward()
-        if self._tie is not None and self._tie:
-            # The limit depends on all that follows the decomposition, including later turns.
-            raise LinAlgError(
-                "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
-                "values: use np.linalg.polar or np.linalg.sym_funm"
-            )
 
     def run(
         self,
@@ -80,6 +70,9 @@ class CompiledScan:
         def step(index: int) -> None:
             copy([x[index, ...] for x in data], rows)
             run_body()
+            if self._tie is not None:
+                lib.map(lambda tie: np.where(tie, np.nan, 0.0), self._marker, self._tie)
+                lib.repair(_refuse_tie, self._marker)
             copy(stacked + states, [y[index, ...] for y in stacks + history])
             copy(updated, states)
 
@@ -88,6 +81,14 @@ class CompiledScan:
             lib.fill(total, 0)
         repeat(len(data[0]), [*data, *stacks, *history], step)
         copy(states + sums, results)
+
+
+def _refuse_tie(_: Buffer) -> None:
+    # The limit depends on all that follows the decomposition, including later turns.
+    raise LinAlgError(
+        "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
+        "values: use np.linalg.polar or np.linalg.sym_funm"
+    )
 
 
 def repeat_in_python(count: int, _: Sequence[Buffer], step: Callable[[int], None]) -> None:

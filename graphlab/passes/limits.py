@@ -8,6 +8,7 @@ the pass costs nothing without one.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
@@ -177,10 +178,11 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         entangled = [] if rates[0] is None else _entangled(s, t, numerators, tolerance)
     except GradientError:
         rates, entangled = None, []
+    borrowed = _rates_by_other_values(s, [left, right, *numerators])
 
     results = list(limits.definition(*inputs, kinds=kinds))
     scale = peak(left, axes=_MATRIX) + peak(right, axes=_MATRIX)
-    noise, faults, doubts = scale * tolerance, [], [results[-1]]
+    noise, faults, doubts, mixed = scale * tolerance, [], [results[-1]], []
     for position, (kind, N) in enumerate(zip(read_kinds(kinds), numerators, strict=True)):
         gaps = _Gaps(kind, s)
         if rates is None:
@@ -200,6 +202,9 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         faults.append(anywhere(tied & (absolute(N) > noise + scale * eps**0.5 + reach * 16)))
         if rate is not None:
             doubts.append(anywhere(taken | (near & gaps.within(30 * eps**0.5))))
+        if borrowed and (rate := borrowed[2 + position]) is not None:
+            level = sum([peak(x, axes=_MATRIX) for x in borrowed[:2] if x is not None], scale)
+            mixed.append(anywhere(tied & (absolute(rate) > level * _small(s))))
         results[2 * position : 2 * position + 2] = h, taken
 
     # After a warning that this is a higher derivative, the numerators are not to be trusted.
@@ -211,8 +216,8 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     fault = _any(faults) & ~_any(warned) if warned else _any(faults)
     problem = "unreachable" if rates is None else "no_derivative"
     results[1] = report(results[1], fault, problem=problem)
-    if entangled:
-        results[1] = report(results[1], _any(entangled), problem="stacked")
+    for flags, problem in ((entangled, "stacked"), (mixed, "mixed")):
+        results[1] = report(results[1], _any(flags), problem=problem) if flags else results[1]
     return [*results[:-1], _any(doubts)]
 
 
@@ -251,6 +256,25 @@ def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float
             moved = anywhere(peak(rate, axes=axes) > peak(A, axes=axes) * _small(s))
             flags.append(moved & has_small_gap(node.op, types_of([A])[0], node.outputs[1]))
     return flags
+
+
+def _rates_by_other_values(s: Entry, outputs: Sequence[Entry]) -> list[Value | None]:
+    """The rates as the ties of decompositions beside ours part; nothing if there are none.
+
+    A numerator at a tie of ours vanishes whatever they do, unless their values stand in for ours.
+    """
+    related = set(topological([s]))
+    moves: dict[Entry, Value] = {}
+    following = {s.node}
+    for node in topological(outputs, beyond=related):
+        if any(entry.node in following for entry in node.inputs):
+            following.add(node)
+        elif node.op in DECOMPOSITIONS:
+            values = node.outputs[1]
+            moves[values] = _places_in_clusters(values) * peak(values, axes=(-1,))
+    with contextlib.suppress(GradientError):  # a limit of ours that is in reach stays so
+        return _rates(outputs, moves) if moves else []
+    return []
 
 
 def _rates(outputs: Sequence[Entry], moves: Mapping[Entry, Value]) -> list[Value | None]:

@@ -148,3 +148,11 @@ def test_a_tie_inside_a_loop_is_refused(backend):
     with pytest.raises(mx.LinAlgError, match=r"inside a loop.*sym_funm"):
         slope(np.eye(2)[None])
     assert_allclose(slope(np.diag([1.0, 2])[None])[0].sum(), np.log(2))
+
+
+def test_a_loop_that_could_meet_a_tie_still_runs_natively(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    firsts, _ = mx.sym.contrib.foreach(
+        lambda x, _: (mx.sym.linalg.syevd(x)[0], []), mx.sym.var("x"), []
+    )
+    assert not firsts.simple_bind(mx.cpu(), x=(3, 2, 2)).interpreted_ops

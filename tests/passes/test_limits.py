@@ -56,6 +56,10 @@ def stacked(xp, x):
     return ridge(xp, ridge(xp, ridge(xp, x)))
 
 
+def side_by_side(xp, x):
+    return ridge(xp, x) @ whitening(xp, x * 3) * quartic_norm(xp, x * 2)
+
+
 def three_calls(xp, x):
     return rebuilt(xp, svd(xp, x * 2)[0], xp.sin(xp.linalg.svdvals(x * 2)), svd(xp, x * 2)[2])
 
@@ -174,6 +178,7 @@ TIES = {
     "complex whitening": (whitening, np.eye(3) + np.outer([1, 1j, 2], [1, -1j, 2])),
     "stacked": (stacked, with_values([2, 2, 0], (3, 3))),
     "three calls": (three_calls, np.eye(3)),
+    "side by side": (side_by_side, np.eye(3)),
 }
 COMPILED = ["identity", "tall with zeros", "float32", "whitening"]
 
@@ -362,6 +367,18 @@ def test_a_third_derivative_at_a_tie_warns(function):
             y = mx.np.sum(mx.np.sin(mx.autograd.grad(y, [x], create_graph=True)[0]))
     with pytest.warns(GradientWarning):
         y.backward()
+
+
+@pytest.mark.parametrize("route", [eagerly, bound, traced])
+def test_vectors_weighted_by_another_decomposition_warn(route):
+    def borrowed(xp, x):
+        u, _, vh = svd(xp, x)
+        return rebuilt(xp, u, xp.log(xp.linalg.svdvals(x @ adjoint(xp, x))), vh)
+
+    with pytest.warns(GradientWarning, match="values and vectors from one call"):
+        route(borrowed, np.eye(3))
+    apart = np.diag([3.0, 2, 1])
+    assert_close(route(borrowed, apart), expected(borrowed, apart))
 
 
 def test_autograd_finds_the_limits_inside_a_compiled_function():

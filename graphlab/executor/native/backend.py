@@ -112,7 +112,7 @@ class Native(Interpreter):
                     run_body,
                 )
 
-            if not scan.needs_python:
+            if not scan.program.interpreted_ops:
                 template = self._template(step, step, bindings, record)
         if template is None:
             return super().prepare(step, bindings)

@@ -14,7 +14,6 @@ from graphlab.context import Buffer
 from graphlab.executor.small import factorizations, jacobi, products
 from graphlab.executor.small.tiles import NestBuilder, Tile
 from graphlab.ir.dtypes import FLOAT16, DType
-from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Loop, identity
 from graphlab.ir.nests import Array, Index, Role
 
@@ -172,14 +171,8 @@ class NestLibrary(Library):
         if 0 in shape:
             return
         tiles = [self._tile(np.broadcast_to(array, shape)) for array in arrays]
-        extents, steps = merge_axes(shape, [tile.strides for tile in tiles])
-        for index in self.nest.indices(tuple(extents)):
-            yield [
-                Tile(self.nest, t.array, t.offset, tuple(extents), tuple(s[n] for s in steps)).at(
-                    *index
-                )
-                for n, t in enumerate(tiles)
-            ]
+        for index in self.nest.indices(shape):
+            yield [tile.at(*index) for tile in tiles]
 
     def _tile(self, view: Buffer) -> Tile:
         address = view.ctypes.data

@@ -50,8 +50,12 @@ _PROBLEMS = {
     + _ADVICE,
     "stacked": "the derivative may be wrong: vectors for a repeated value feed another svd or eigh "
     f"that has one too; {_ADVICE}",
+    "mixed": "the derivative may be wrong: vectors for a repeated value are weighted by the values "
+    "of another svd or eigh; take values and vectors from one call",
 }
-Problem: TypeAlias = Literal["no_derivative", "null_space", "unreachable", "higher", "stacked"]
+Problem: TypeAlias = Literal[
+    "no_derivative", "null_space", "unreachable", "higher", "stacked", "mixed"
+]
 _NEVER = Domain((), lambda x: x > np.inf, None, BOOL)
 
 
@@ -173,7 +177,7 @@ def _flagged_type(data: DType, flag: DType) -> DType:
 )
 def report(data: Buffer, flag: Buffer, *, problem: Problem) -> Buffer:
     """`data`, unless `flag` says that a problem has arisen: that is an error, or a warning."""
-    if flag and problem not in ("higher", "stacked"):
+    if flag and problem not in ("higher", "stacked", "mixed"):
         raise LinAlgError(_PROBLEMS[problem])
     if flag:
         warnings.warn(_PROBLEMS[problem], GradientWarning, stacklevel=2)
