@@ -1,0 +1,1 @@
+"""Speed and memory beside JAX, PyTorch and MXNet. Run it with `make bench`."""
