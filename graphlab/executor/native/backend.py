@@ -13,13 +13,12 @@ from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
 from graphlab.executor.memory import Arrangement
 from graphlab.executor.native import functions
-from graphlab.executor.native.driver import driver
 from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.indexed import record_indexed
 from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
 from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
-from graphlab.executor.native.table import Table, Template
+from graphlab.executor.native.table import Placed, Table, Template
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.ir.compute import Req, call_kernel
@@ -122,8 +121,10 @@ class Native(Interpreter):
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         runners: list[Runner] = []
         for is_native, run in itertools.groupby(steps, key=self._prepared.__contains__):
-            part = list(run)
-            runners += [self._table(part, bindings)] if is_native else super().link(part, bindings)
+            if is_native:
+                runners.append(Table([self._placed(step, bindings) for step in run]))
+            else:
+                runners += super().link(list(run), bindings)
         return runners
 
     def _template(
@@ -144,20 +145,8 @@ class Native(Interpreter):
                 self._templates[key] = None
         return self._templates[key]
 
-    def _table(self, steps: list[Step], bindings: Bindings) -> Runner:
-        templates = [self._prepared[step][0] for step in steps]
-        sizes = (len(template.values) for template in templates)
-        starts = list(itertools.accumulate(sizes, initial=3 + len(steps)))
-        table = np.empty(starts[-1], np.int64)
-        address, storage = table.ctypes.data, bindings.addresses
-        roots = [address + 8 * (at + t.root) for at, t in zip(starts, templates, strict=False)]
-        table[: starts[0]] = [driver().sequence, len(steps), 0, *roots]
-        for step, template, (start, end) in zip(
-            steps, templates, itertools.pairwise(starts), strict=True
-        ):
-            operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
-            workspace = storage.get(step, 0)
-            operands += self._prepared[step][1]
-            template.write(table[start:end], address + 8 * start, workspace, operands)
-        origins = (None if isinstance(s, Merged) else s.nodes[0].origin for s in steps)
-        return Table(table, list(zip(templates, starts, origins, strict=False)))
+    def _placed(self, step: Step, bindings: Bindings) -> Placed:
+        (template, parameters), storage = self._prepared[step], bindings.addresses
+        operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
+        origin = None if isinstance(step, Merged) else step.nodes[0].origin
+        return Placed(template, storage.get(step, 0), operands + parameters, origin)

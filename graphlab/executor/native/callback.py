@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -20,22 +21,18 @@ class Callback:
     def __init__(self, function: Callable[..., None], stand_ins: Sequence[Array]) -> None:
         layouts = [array.__array_interface__ for array in stand_ins]
         self._raised: list[BaseException] = []
-        raised = self._raised  # a closure over `self` would make a cycle
 
-        def run(record: Sequence[int]) -> int:
-            try:
-                arrays = [
-                    SimpleNamespace(__array_interface__=layout | {"data": (record[word], False)})
-                    for word, layout in enumerate(layouts, start=1)
-                ]
-                with np.errstate(all="ignore"):
-                    function(*map(np.asarray, arrays))
-            except BaseException as error:  # which cannot unwind through native frames
-                raised.append(error)
-                return 1
-            return 0
+        def call(record: Sequence[int]) -> None:
+            arrays = [
+                SimpleNamespace(__array_interface__=layout | {"data": (record[word], False)})
+                for word, layout in enumerate(layouts, start=1)
+            ]
+            with np.errstate(all="ignore"):
+                function(*map(np.asarray, arrays))
 
-        self._entry = _RECORD_FUNCTION(run)
+        server = _serve(call, self._raised)
+        next(server)
+        self._entry = _RECORD_FUNCTION(server.send)
         self.address = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
 
     def error(self, words: Array) -> MXNetError:
@@ -44,3 +41,21 @@ class Callback:
         if not isinstance(error, MXNetError):
             raise error
         return error
+
+
+def _serve(call: Callable[[Any], None], raised: list[BaseException]) -> Generator[int, Any, None]:
+    """Gives 1 for a call that raised, since no exception can unwind through native frames.
+
+    A pending Ctrl-C strikes as soon as Python runs, and only a generator is then inside its `try`.
+    """
+    status = 0
+    while True:
+        try:
+            while True:
+                call((yield status))
+                status = 0
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            raised.append(error)
+            status = 1

@@ -8,6 +8,7 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
     parallel   count, thread pool, `enter`, record...
     call       routine, status, `MAX_ARGUMENTS` pointers
     recall     the address of the status of a call that ran in parallel
+    poll       C's `time`, its last result, a record to run if that has changed
 
 After a failure, each `position` says how far its record had come.
 """
@@ -121,6 +122,19 @@ define i64 @recall(ptr %r) nounwind {{
   ret i64 %result
 }}
 
+define i64 @poll(ptr %r) nounwind {{
+  {_words(clock="ptr", then="i64", inner="ptr")}
+  %now = call i64 %clock(ptr null)
+  %same = icmp eq i64 %now, %then
+  br i1 %same, label %done, label %run
+run:
+  store i64 %now, ptr %then.at
+  %status = call i64 @enter(ptr %inner.at)
+  ret i64 %status
+done:
+  ret i64 0
+}}
+
 define i64 @call(ptr %r) nounwind {{
   {_words(routine="ptr", status="i32", **_ARGUMENTS)}
   store i64 0, ptr %status.at
@@ -141,6 +155,7 @@ class Driver(NamedTuple):
     enter: int
     call: int
     recall: int
+    poll: int
 
 
 @functools.cache

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
+import itertools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -12,8 +15,11 @@ from graphlab import _forks
 from graphlab.blas.fortran import Array
 from graphlab.blas.library import failure
 from graphlab.errors import MXNetError
-from graphlab.executor.native.driver import POSITION, STATUS, run_sequence
+from graphlab.executor.native.callback import Callback
+from graphlab.executor.native.driver import POSITION, STATUS, driver, run_sequence
 from graphlab.ir.value import Origin
+
+_CLOCK = ctypes.cast(ctypes.CDLL("msvcrt" if os.name == "nt" else None).time, ctypes.c_void_p).value
 
 
 class Check(Protocol):
@@ -70,15 +76,38 @@ class Template:
         np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=words)
 
 
+class Placed(NamedTuple):
+    """A step's template with the values of its bases. With no origin, it names a culprit itself."""
+
+    template: Template
+    workspace: int
+    operands: Sequence[int]
+    origin: Origin | None
+
+
 class Table:
-    """A sequence of steps. `steps` has each one's template, first word and origin.
+    """A sequence of steps. Between them, once a second, Python gets to handle its signals."""
 
-    A step with no origin names the culprit itself.
-    """
-
-    def __init__(self, words: Array, steps: list[tuple[Template, int, Origin | None]]) -> None:
-        self._words, self._steps = words, steps
+    def __init__(self, steps: Sequence[Placed]) -> None:
+        self._steps, self._signals = steps, Callback(lambda: None, ())
+        poll = 3 + 2 * len(steps)
+        sizes = (len(step.template.values) for step in steps)
+        self._starts = starts = list(itertools.accumulate(sizes, initial=poll + 5))
+        self._words = words = np.empty(starts[-1], np.int64)
         self.address: int = words.ctypes.data
+        base = self.address
+        words[:3] = driver().sequence, 2 * len(steps), 0
+        words[3:poll:2] = [base + 8 * (starts[i] + s.template.root) for i, s in enumerate(steps)]
+        words[4:poll:2] = base + 8 * poll
+        words[poll : poll + 5] = (
+            driver().poll,
+            _CLOCK,
+            0,
+            base + 8 * (poll + 4),
+            self._signals.address,
+        )
+        for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
+            step.template.write(words[start:end], base + 8 * start, step.workspace, step.operands)
         self._run = run_sequence()
 
     def __call__(self) -> None:
@@ -89,7 +118,9 @@ class Table:
 
     def error(self, words: Array) -> MXNetError:
         """Why the last run stopped. Another table's `words` play no part in that."""
-        template, start, origin = self._steps[int(self._words[POSITION])]
-        own = self._words[start:]
+        position, was_interrupted = divmod(int(self._words[POSITION]), 2)
+        if was_interrupted:
+            return self._signals.error(words)
+        (template, *_, origin), own = self._steps[position], self._words[self._starts[position] :]
         error = template.checks[int(own[template.root + POSITION])].error(own)
         return error if origin is None else error.within(origin)
