@@ -16,6 +16,7 @@ ALIASES = {
     "nd": "ndarray",
     "np": "numpy",
     "numpy_extension": "npx",
+    "rnd": "random",
     "sym": "symbol",
     "symbol.np": "symbol.numpy",
     "error": "errors",
@@ -53,9 +54,9 @@ def attribute(name: str) -> Any:
     if not name.startswith("_"):
         if name in (api := _api()).__all__:
             return getattr(api, name)
-        _refuse_if_out_of_scope(name)
         if importlib.util.find_spec(f"graphlab.{_true_name(name)}"):
             return importlib.import_module(f"graphlab.{_true_name(name)}")
+        importlib.import_module("graphlab.ir.missing").no_attribute("graphlab", name)
     raise AttributeError(f"module 'graphlab' has no attribute {name!r}")
 
 
@@ -77,10 +78,6 @@ def _api() -> ModuleType:
     for name in api.__all__:
         vars(sys.modules["graphlab"]).setdefault(name, getattr(api, name))
     return api
-
-
-def _refuse_if_out_of_scope(name: str) -> None:
-    importlib.import_module("graphlab.ir.missing").refuse_if_out_of_scope(name)
 
 
 class AliasFinder:
@@ -105,4 +102,5 @@ class OutOfScopeFinder:
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> None:
         if fullname.startswith("graphlab."):
-            _refuse_if_out_of_scope(fullname.rpartition(".")[2])
+            missing = importlib.import_module("graphlab.ir.missing")
+            missing.refuse_if_out_of_scope(fullname.rpartition(".")[2])

@@ -21,6 +21,7 @@ import graphlab.symbol as symbol
 import graphlab.util as util
 from graphlab.attribute import AttrScope
 from graphlab.context import Context, cpu, current_context, gpu
+from graphlab.context import cpu as cpu_pinned
 from graphlab.errors import LinAlgError, MXNetError, NonFiniteError, ShapeError
 from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
@@ -41,6 +42,7 @@ __all__ = [
     "base",
     "context",
     "cpu",
+    "cpu_pinned",
     "current_context",
     "debug_nans",
     "gpu",

@@ -12,7 +12,7 @@ from typing import Any
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
 from graphlab.frontend.results import as_numpy_gives
-from graphlab.ir.missing import refuse_if_out_of_scope
+from graphlab.ir.missing import no_attribute
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
 from graphlab.ir.registry import FUNCTIONS, OPS, RESERVED
@@ -41,8 +41,7 @@ def generated(
         elif prefix + name in FUNCTIONS:
             function = _for_op(FUNCTIONS[prefix + name], kind)
         else:
-            refuse_if_out_of_scope(name)
-            raise AttributeError(f"module {module['__name__']!r} has no attribute {name!r}")
+            no_attribute(module["__name__"], name)
         if prefix == "np.linalg.":
             function = _with_tuples(function, name)
         function.__name__ = function.__qualname__ = name

@@ -234,6 +234,12 @@ class Operand:
             return self._call(unary.copy, x, **options)
         return self._call(numpy_style.minimum, x, high, **options)
 
+    def split_v2(self, *args: Any, **kwargs: Any) -> Any:
+        """See `mx.nd.split_v2`."""
+        from graphlab.frontend.polymorphic import POLYMORPHIC  # which is built on this class
+
+        return POLYMORPHIC["split_v2"](type(self), self, *args, **kwargs)
+
     def astype(self, dtype: Any) -> Any:
         """The elements as another dtype."""
         return self._call(unary.cast, self, dtype=dtype)

@@ -19,6 +19,25 @@ _OUT_OF_SCOPE = {
     "cond|while_loop": "Control flow other than contrib.foreach",
     "box_.*|multibox.*|.*roi(pooling|align)|(multi)?proposal|bipartite_matching": "Detection",
 }
+_INSTEAD = {
+    "image|img|recordio|image.*iter.*|libsvmiter": "decode the files with another library, and "
+    "feed mx.io.NDArrayIter or a DataIter of your own",
+    "feedforward": "use mx.mod.Module, whose fit takes the same settings",
+    "(sequential|python|pythonloss)module": "compose the symbols, or call each Module in turn",
+    "set_gradient_compression": "gradients are always sent in full",
+    "onehot_encode": "use one_hot",
+    "boolean_mask": "index an mx.np array with the mask",
+    "download|download_model|get_mnist.*|get_cifar10": "graphlab downloads nothing",
+}
+"""For other names of MXNet's that programs use."""
+
+
+def no_attribute(module: str, name: str) -> NoReturn:
+    """The `__getattr__` of a module that has only part of what MXNet's has."""
+    refuse_if_out_of_scope(name)
+    advice = (text for pattern, text in _INSTEAD.items() if re.fullmatch(pattern, name.lower()))
+    hint = next(advice, "if MXNet has it, graphlab leaves it out")
+    raise AttributeError(f"{module!r} has no attribute {name!r}: {hint}; {_PAGE}")
 
 
 def _feature(name: str) -> str | None:

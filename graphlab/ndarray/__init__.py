@@ -27,6 +27,7 @@ from graphlab.ndarray.updates import UPDATES as _UPDATES
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
 random_uniform = uniform = random.uniform
 random_normal = normal = random.normal
+random_gamma, random_poisson, random_randint = random.gamma, random.poisson, random.randint
 shuffle = random.shuffle
 globals().update(_UPDATES)
 

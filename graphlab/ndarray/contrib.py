@@ -78,5 +78,14 @@ def _traced(call: _loops.LoopCall, trace: _state.Trace, origin: Origin) -> list[
     return [type(x)(value, x.context) for x, value in zip(results, values, strict=False)]
 
 
+def _predicate(name: str) -> Callable[[NDArray], NDArray]:
+    def test(data: NDArray) -> Any:
+        return getattr(data.as_np_ndarray(), name)().astype(data.dtype).as_nd_ndarray()
+
+    test.__doc__ = f"NumPy's `{name}`, as 1 and 0 in the dtype of `data`."
+    return test
+
+
+isnan, isinf, isfinite = map(_predicate, ("isnan", "isinf", "isfinite"))
 foreach.__doc__ = _loops.DOC
 __getattr__, __dir__ = generated(globals(), NDArray, "contrib.")

@@ -418,7 +418,7 @@ class NDArray(Convertible):
         if op.variant:
             options = dict(options)  # what is learned about this call must not serve the other mode
             if call := op.variant(state.is_training(), attrs):
-                return cls._invoke_variant(op, call, operands, attrs, out)
+                return cls._invoke_variant(op, call, operands, attrs, options)
         if names := dims.names_in(tuple(attrs.values())):
             raise ArgumentError(f"only symbols can have named sizes, such as {min(names)}")
         targets = [] if out is None else list(out) if isinstance(out, list | tuple) else [out]
@@ -443,12 +443,13 @@ class NDArray(Convertible):
 
     @classmethod
     def _invoke_variant(
-        cls, op: Op, call: tuple[Op, Attrs], operands: Sequence[Any], attrs: Attrs, out: Any
+        cls, op: Op, call: tuple[Op, Attrs], operands: Sequence[Any], attrs: Attrs, options: Any
     ) -> Any:
         from graphlab.ndarray.keys import next_key  # which is built on this class
 
         op.infer([x._value for x in operands], attrs)
-        keys = [next_key(operands[0].context)] if call[0].all_inputs[:1] == ("key",) else []
+        ctx, out = common_context(operands, options.get("ctx")), options.get("out")
+        keys = [next_key(ctx)] if call[0].all_inputs[:1] == ("key",) else []
         results = cls._invoke(call[0], [*keys, *operands], dict(call[1]), {})
         results, count = (
             results if isinstance(results, list) else [results],

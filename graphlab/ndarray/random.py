@@ -6,6 +6,7 @@ sample from each. Every function takes `dtype`, `ctx` and `out`.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from graphlab.context import Context
 from graphlab.errors import ArgumentTypeError
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import sampling
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.state import default_float
@@ -24,6 +26,7 @@ __all__ = [
     "negative_binomial_like", "normal", "normal_like", "poisson", "poisson_like", "randint",
     "randn", "shuffle", "uniform", "uniform_like",
 ]  # fmt: skip
+__getattr__ = functools.partial(no_attribute, __name__)
 
 
 def _sizes(shape: Any) -> tuple[Any, ...]:

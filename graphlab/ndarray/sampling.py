@@ -17,6 +17,7 @@ from graphlab.context import Context
 from graphlab.errors import ArgumentError, MXNetError, ShapeError
 from graphlab.frontend.operand import SCALARS
 from graphlab.ir.dtypes import FLOAT64, FLOATS, INT64, INTEGERS, as_dtype, common_dtype
+from graphlab.ir.registry import FUNCTIONS
 from graphlab.ndarray.create import asarray
 from graphlab.ndarray.keys import next_key
 from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
@@ -140,6 +141,21 @@ def randint(
     """Integers from `low` up to but not including `high`. Given alone, `low` is the end."""
     dtype = common_dtype([as_dtype(INT64 if dtype is None else dtype)], INTEGERS)
     return draw("integers", (0, low) if high is None else (low, high), size, dtype, ctx)
+
+
+@_named
+def lognormal(mean: Any = 0, sigma: Any = 1, size: Any = None, **options: Any) -> Any:
+    """The exponential of `normal`."""
+    return normal(mean, sigma, size, **options).exp()
+
+
+@_named
+def multivariate_normal(mean: Any, cov: Any, size: Any = None) -> Any:
+    """Gaussian vectors, through the Cholesky factor of `cov`, which must be positive definite."""
+    mean, L = asarray(mean), ndarray._call(FUNCTIONS["np.linalg.cholesky"], asarray(cov))
+    batch = np.broadcast_shapes(mean.shape[:-1], L.shape[:-2])
+    shape = (*np.broadcast_shapes(() if size is None else size), *batch, L.shape[-1], 1)
+    return mean + (L @ normal(size=shape, dtype=L.dtype, ctx=L.context))[..., 0]
 
 
 def random_sample(size: Any = None, **options: Any) -> Any:

@@ -1,11 +1,16 @@
 """Random arrays in NumPy's conventions. Under `mx.jit` they are drawn afresh at each call."""
 
+import functools
+
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.keys import seed
 from graphlab.ndarray.sampling import (
     beta,
     choice,
     exponential,
     gamma,
+    lognormal,
+    multivariate_normal,
     negative_binomial,
     normal,
     permutation,
@@ -22,7 +27,8 @@ from graphlab.ndarray.sampling import (
 random = random_sample
 
 __all__ = [
-    "beta", "choice", "exponential", "gamma", "negative_binomial", "normal", "permutation",
-    "poisson", "rand", "randint", "randn", "random", "random_sample", "seed", "shuffle",
-    "standard_normal", "uniform",
+    "beta", "choice", "exponential", "gamma", "lognormal", "multivariate_normal",
+    "negative_binomial", "normal", "permutation", "poisson", "rand", "randint", "randn", "random",
+    "random_sample", "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
+__getattr__ = functools.partial(no_attribute, __name__)

@@ -148,8 +148,12 @@ def _leaky(data: Value, *gamma: Value, act_type: str, slope: float, **_: Any) ->
     return emit("PRelu", data, gamma[0].reshape(shape))
 
 
-def _softmax(kind: str) -> Callable[..., Value]:
-    def rule(data: Value, *, axis: int, temperature: float | None) -> Value:
+def _softmax(kind: str) -> Callable[..., Value | None]:
+    def rule(
+        data: Value, *length: Value, axis: int, temperature: Any, **attrs: Any
+    ) -> Value | None:
+        if length or attrs["dtype"] is not None:
+            return None
         return emit(kind, data if temperature is None else data / temperature, axis=axis)
 
     return rule

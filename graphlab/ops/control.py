@@ -21,6 +21,7 @@ from graphlab.ir.value import Attrs, Value
 from graphlab.ops import arithmetic
 from graphlab.ops.creation import integer_range, zeros_like
 from graphlab.ops.joining import stack
+from graphlab.ops.modes import key_of
 from graphlab.ops.scan import (
     check_count,
     example_body,
@@ -181,6 +182,8 @@ def _foreach_variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
     key, body, drawn = Node(None, name="key").outputs[0], attrs["body"], itertools.count(1)
 
     def replace(node: Node, op: Op, given: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
+        if op is key_of and (source := inputs[0].node.op) and source.all_inputs[:1] == ("key",):
+            raise ArgumentError("a loop's body cannot hold the gradient of what it draws")
         if op.variant and (call := op.variant(is_train, given)):
             if op.auxiliary:
                 raise ArgumentError("inside a loop it cannot update its auxiliary states")

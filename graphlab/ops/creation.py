@@ -1,7 +1,7 @@
 """Arrays made from nothing but their parameters, or the type of another array."""
 
 import math
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from graphlab.context import Buffer
 from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Dim, Shape, Size, is_integral
-from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, FLOAT64, INT64, DType, Promoting
+from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, FLOAT64, INT64, REALS, DType, Promoting
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_mode import read_unknowns
-from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.views import toeplitz
@@ -122,14 +122,14 @@ def eye(*, N: Size, M: Size = 0, k: Size = 0, dtype: DType = FLOAT32) -> Value:
     return band(rows=N, columns=M or N, low=k, high=k).astype(dtype)
 
 
-def _filled_shape(solver: Solver, *, shape: Shape) -> Shape:
+def filled_shape(solver: Solver, *, shape: Shape) -> Shape:
     """A size written as unknown is inferred from where the array is used."""
     if isinstance(solver, Checker):
         return shape
     return tuple(solver.unknown() if size is None else size for size in read_unknowns(shape) or ())
 
 
-_FILLED = {"shape": _filled_shape, "dtypes": given_type, "ignored": ["ctx"], "constant": True}
+_FILLED = {"shape": filled_shape, "dtypes": given_type, "ignored": ["ctx"], "constant": True}
 
 
 @composite("_full", samples=[sample(shape=(2, 3), value=-3, dtype="int64")], **_FILLED)
@@ -163,6 +163,29 @@ def zeros_like(data: Value) -> Value:
 def ones_like(data: Value) -> Value:
     """Ones with the shape and dtype of `data`."""
     return scalar(value=1, dtype=data.dtype).broadcast_to(data.shape)
+
+
+@composite(
+    "_contrib_arange_like",
+    aliases=["_npx_arange_like"],
+    paths=["contrib.arange_like", "npx.arange_like"],
+    dtypes=REALS,
+    ignored=["ctx"],
+    constant=True,
+    samples=[sample((2, 3), start=1, step=2), sample((2, 4), axis=-1)],
+)
+def arange_like(
+    data: Value,
+    *,
+    start: float = 0,
+    step: float = 1,
+    repeat: Literal[1] = 1,
+    axis: int | None = None,
+) -> Value:
+    """start, start + step and so on, in the shape of `data` or as long as one of its axes."""
+    shape = data.shape if axis is None else (data.shape[normalize_axis(axis, data.ndim)],)
+    counts = integer_range(start=0, stop=math.prod(shape)).astype(FLOAT64)
+    return (counts * step + start).astype(data.dtype).reshape(shape)
 
 
 _MEASURE = {"dtypes": lambda data: INT64, "constant": True, "samples": [sample((2, 3))]}

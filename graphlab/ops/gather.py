@@ -217,7 +217,8 @@ def take_along_axis(arr: Value, indices: Value, *, axis: int | None = -1) -> Val
 
 @composite(
     "pick",
-    paths=["pick", "npx.pick"],
+    aliases=["choose_element_0index"],
+    paths=["pick", "npx.pick", "choose_element_0index"],
     dtypes=_indexed_type,
     samples=[
         sample((2, 3), integer(-1, 5, (2,))),

@@ -1,7 +1,7 @@
 """MXNet's ops that rearrange or repeat axes."""
 
 import math
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
@@ -97,6 +97,45 @@ def reshape(
     return data.reshape(
         _reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse, **cast(Any, old))
     )
+
+
+def _npx_reshape_shape(solver: Solver, a: Shape, *, newshape: Shape, reverse: bool) -> Shape:
+    order = -1 if reverse else 1
+    source, codes = list(a[::order]), list(newshape[::order])
+    sizes: list[Size] = []
+    while codes:
+        code = codes.pop(0)
+        used = len(source) if code == -4 else 2 if code == -5 else 1
+        taken, source = source[:used], source[used:]
+        if code in (-2, -3, -5, -6) and (len(taken) < used or (code == -6 and len(codes) < 2)):
+            raise ShapeError(f"the code {code} in {newshape} lacks the sizes that it works on")
+        if code == -3:
+            solver.equal(taken[0], 1, "a size that -3 skips must match 1")
+        elif code == -6:
+            sizes += fill_in_size(solver, (codes.pop(0), codes.pop(0)), taken[0])
+        else:
+            sizes += taken if code in (-2, -4) else [math.prod(taken) if code == -5 else code]
+    return fill_in_size(solver, tuple(sizes[::order]), math.prod(a))
+
+
+@composite(
+    "_npx_reshape",
+    shape=_npx_reshape_shape,
+    dtypes=ALL_TYPES,
+    samples=[
+        sample((4, 1, 3, 2), newshape=(-6, 2, -1, -3, -4)),
+        sample((2, 3, 4), newshape=(-2, -5), reverse=True),
+    ],
+)
+def npx_reshape(
+    a: Value, *, newshape: Shape, reverse: bool = False, order: Literal["C"] = "C"
+) -> Value:
+    """`Reshape` with other codes, which leave 0 to mean 0.
+
+    -2 copies a size, -3 skips a size of 1, -4 copies all remaining sizes, -5 merges two, and -6
+    splits one into the two that follow.
+    """
+    return a.reshape(_npx_reshape_shape(Checker(), a.shape, newshape=newshape, reverse=reverse))
 
 
 @composite(

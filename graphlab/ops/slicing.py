@@ -14,7 +14,7 @@ from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.layout import at_least_1d
+from graphlab.ops.layout import at_least_1d, squeeze
 from graphlab.ops.views import narrow, replace_axis, window
 
 MAX_PARTS = 100_000
@@ -148,3 +148,30 @@ def _split_shape(
         return [at_least_1d(replace_axis(data, axis))] * num_outputs
     count = solver.quotient(data[axis], num_outputs, f"the parts must add up to axis {axis}")
     return [replace_axis(data, axis, count)] * num_outputs
+
+
+def _v2_names(*, indices: tuple[Size, ...], sections: int) -> list[str]:
+    return part_names(num_outputs=sections or len(indices))
+
+
+@composite(
+    "_split_v2",
+    outputs=_v2_names,
+    ranks=_split_ranks,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 5), indices=(0, 1, 3)), sample((2, 3), axis=0, squeeze_axis=1, sections=2)],
+)
+def split_v2(
+    data: Value,
+    *,
+    indices: tuple[Size, ...] = (),
+    axis: int = 1,
+    squeeze_axis: bool = False,
+    sections: int = 0,
+) -> Sequence[Value]:
+    """So many equal `sections` of an axis, or else the parts that begin at `indices`."""
+    if sections:
+        return split.all(data, num_outputs=sections, axis=axis, squeeze_axis=squeeze_axis)
+    ends = itertools.pairwise([*indices, None])
+    parts = [slice_axis(data, axis=axis, begin=begin, end=end) for begin, end in ends]
+    return [squeeze(part, axis=(axis,)) if squeeze_axis else part for part in parts]

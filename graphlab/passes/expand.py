@@ -11,11 +11,9 @@ from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
 from graphlab.ir.subgraph import names_in_attrs
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType
+from graphlab.ops.modes import key_of
 from graphlab.ops.random import KEY
 from graphlab.passes.infer import ShapeInference, TypeInference
-
-FROZEN = "__inference__"
-"""The annotation of a node that keeps its inference form in every mode."""
 
 
 @dataclass
@@ -23,8 +21,8 @@ class Effects:
     """The mode to expand for, and what that takes besides the graph's inputs and outputs."""
 
     is_train: bool
-    keys: list[Entry] = field(default_factory=list)
-    """Variables that need a new random key for each run."""
+    keys: dict[Entry, Node] = field(default_factory=dict)
+    """Variables that need a new random key for each run, and the user's node that draws with it."""
     updates: dict[Entry, Entry] = field(default_factory=dict)
     """The new value of each auxiliary state that changes."""
 
@@ -35,12 +33,11 @@ def expand(
     dtypes: TypeInference,
     *,
     concrete: bool,
-    effects: Effects | None = None,
+    effects: Effects,
 ) -> dict[Entry, Entry]:
     """Map each entry of the user's graph to its value in a new typed graph.
 
-    Every variable's rank and dtype must be known. If `concrete`, so must every size. Without
-    `effects`, ops take the form that they have in inference, and draw nothing.
+    Every variable's rank and dtype must be known. If `concrete`, so must every size.
     """
     variables = {}
     for name, (node, *_) in shapes.variables.items():
@@ -48,6 +45,7 @@ def expand(
         assert shape is not None
         variables[name] = typed_variable(name, TensorType(shape, dtypes.facts[node.outputs[0]]))
     tracer = Tracer(differentiable=True)
+    keys: dict[Node, list[Entry]] = {}
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
         if node.op is None:
@@ -60,13 +58,14 @@ def expand(
             if concrete and attrs and (names := names_in_attrs(attrs)):
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
-            call = effects and node.op.variant and node.op.variant(effects.is_train, attrs)
-            if not (effects and call) or FROZEN in node.annotations:
+            if node.op is key_of:
+                return keys.get(node.inputs[0].node) or tracer.apply(key_of, inputs, attrs)
+            if not (call := node.op.variant and node.op.variant(effects.is_train, attrs)):
                 return tracer.apply(node.op, inputs, attrs)
-            keys = [typed_variable("key", KEY)] if call[0].all_inputs[:1] == ("key",) else []
-            results = tracer.apply(call[0], [*keys, *inputs], call[1])
+            keys[node] = [typed_variable("key", KEY)] if call[0].all_inputs[:1] == ("key",) else []
+            results = tracer.apply(call[0], [*keys[node], *inputs], call[1])
             states = [inputs[node.op.all_inputs.index(role)] for role in node.op.auxiliary]
-            effects.keys += keys
+            effects.keys |= dict.fromkeys(keys[node], node)
             effects.updates.update(zip(states, results[len(node.outputs) :], strict=True))
             return results[: len(node.outputs)]
         except MXNetError as error:

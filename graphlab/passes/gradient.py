@@ -10,23 +10,24 @@ from typing import cast
 from graphlab.errors import ArgumentError, GradientError
 from graphlab.ir import dims
 from graphlab.ir.dtypes import is_inexact
-from graphlab.ir.graph import Entry, Node, post_order, rewrite
+from graphlab.ir.graph import Entry, Node, post_order
+from graphlab.ir.op import Op
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ops.creation import ones_like, zeros_like
 from graphlab.ops.gradient_control import assume
+from graphlab.ops.modes import by_mode, key_of
 from graphlab.ops.unary import copy
-from graphlab.passes.expand import FROZEN, expand
+from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 
 
 def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
     """The gradients of the sum of all outputs by the named variables.
 
-    The result shares the user's nodes, and has the same arguments. Sizes that are still unknown
-    get private names, to which a closing `_gl_assume` gives values at bind.
+    The result shares the user's nodes, with their mode and their draws, and has the same arguments.
+    Sizes still unknown get private names, to which a closing `_gl_assume` gives values at bind.
     """
-    outputs = _frozen(outputs)
     shapes = ShapeInference(outputs, {}, size_defaults=False)
     if unknown := [name for name in names if name not in shapes.variables]:
         raise ArgumentError(f"gradient: {unknown[0]!r} is not among {list(shapes.variables)}")
@@ -34,16 +35,32 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
     sources = [node for node in shapes.nodes if not node.inputs]
     _name_unknowns(sources, shapes)
     dtypes = TypeInference(outputs, {}, default=True)
-    typed = expand(outputs, shapes, dtypes, concrete=False)
+    taken = {node.name for node in shapes.nodes}
 
+    def in_mode(is_train: bool) -> tuple[dict[Entry, Entry], list[Entry]]:
+        effects = Effects(is_train)
+        typed = expand(outputs, shapes, dtypes, concrete=False, effects=effects)
+        wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
+        for name, entry in zip(names, wanted, strict=True):
+            if not is_inexact(entry.dtype):
+                raise GradientError(f"gradient: {name!r} has the dtype {entry.dtype}")
+        with Tracer(differentiable=True):
+            seeds = [(typed[entry], ones_like(typed[entry])) for entry in outputs]
+            pairs = zip(backpropagate(seeds, wanted), wanted, strict=True)
+            gradients = [zeros_like(x) if g is None else g for g, x in pairs]
+        keys = {
+            _new(key_of, node.outputs[:1], f"{node.name}_key", taken): key
+            for key, node in effects.keys.items()
+        }
+        return typed, _untyped(cast(list[Entry], gradients), typed | keys, taken)
+
+    typed, results = in_mode(False)
+    if any(_depends_on_mode(node) for node in shapes.nodes):
+        results = [
+            _new(by_mode, both, f"{name}_grad_by_mode", taken)
+            for name, *both in zip(names, results, in_mode(True)[1], strict=True)
+        ]
     wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
-    for name, entry in zip(names, wanted, strict=True):
-        if not is_inexact(entry.dtype):
-            raise GradientError(f"gradient: {name!r} has the dtype {entry.dtype}")
-    with Tracer(differentiable=True):
-        seeds = [(typed[entry], ones_like(typed[entry])) for entry in outputs]
-        found = backpropagate(seeds, wanted)
-        gradients = [zeros_like(x) if g is None else g for g, x in zip(found, wanted, strict=True)]
 
     # Whether a single number has shape () or (1,) may depend on `np_shape`, so check that too.
     singles = [entry for entry, value in typed.items() if value.shape in ((), (1,))]
@@ -53,30 +70,23 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
         "shapes": tuple(value.shape for value in (*(typed[entry] for entry in checked), *wanted)),
         "real": all(dtype.kind != "c" for dtype in dtypes.facts.values()),
     }
-    results = _untyped(cast(list[Entry], gradients), typed, {node.name for node in shapes.nodes})
     guard = Node(assume, [*checked, *results], attrs, name=f"{outputs[0].node.name}_gradient")
     pairs = zip(names, guard.outputs, strict=True)
     return [Node(copy, [entry], name=f"{name}_grad").outputs[0] for name, entry in pairs]
 
 
-def _frozen(outputs: Sequence[Entry]) -> list[Entry]:
-    """The graph held to its inference form, since that is the one which gets differentiated."""
+def _depends_on_mode(node: Node) -> bool:
+    if node.op is None or node.op.variant is None:
+        return False
+    attrs = node.op.complete(node.attrs)
+    return node.op.variant(False, attrs) != node.op.variant(True, attrs)
 
-    def freeze(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-        labels = node.annotations
-        if node.op and node.op.variant and FROZEN not in labels:
-            call = node.op.variant(False, node.op.complete(node.attrs))
-            if call and call[0].all_inputs[:1] == ("key",):
-                raise GradientError(
-                    f"gradient: {node} is always random; use an executor's backward"
-                )
-            labels = {**labels, FROZEN: "1"}
-        if labels is not node.annotations or tuple(inputs) != node.inputs:
-            node = Node(node.op, inputs, node.attrs, name=node.name, annotations=labels)
-        return node.outputs
 
-    mapped = rewrite(outputs, freeze)
-    return [mapped[entry] for entry in outputs]
+def _new(op: Op, inputs: Sequence[Entry], name: str, taken: set[str]) -> Entry:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return Node(op, inputs, name=name).outputs[0]
 
 
 def _name_unknowns(sources: Sequence[Node], shapes: ShapeInference) -> None:
@@ -106,7 +116,7 @@ def _untyped(values: Sequence[Entry], typed: dict[Entry, Entry], taken: set[str]
         stem = f"{node.origin.name or 'head'}_{'backward' if node.origin.backward else 'part'}"
         while (name := f"{stem}{counts[stem]}") in taken:
             counts[stem] += 1
-        counts[stem] += 1
+        taken.add(name)
         twin = Node(node.op, [surface[entry] for entry in node.inputs], node.attrs, name=name)
         for value, entry in zip(node.outputs, twin.outputs, strict=True):
             surface.setdefault(value, entry)

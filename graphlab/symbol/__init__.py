@@ -5,6 +5,7 @@ from graphlab.symbol import contrib as contrib
 from graphlab.symbol import linalg as linalg
 from graphlab.symbol import npx as npx
 from graphlab.symbol import numpy as np  # noqa: F401
+from graphlab.symbol import random as random
 from graphlab.symbol.create import Group as Group
 from graphlab.symbol.create import Variable as Variable
 from graphlab.symbol.create import load as load

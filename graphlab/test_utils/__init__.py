@@ -1,5 +1,8 @@
 """Tools for testing ops and graphs."""
 
+import functools
+
+from graphlab.ir.missing import no_attribute
 from graphlab.ir.samples import (
     distinct_eigenvalues,
     distinct_singular_values,
@@ -34,6 +37,7 @@ from graphlab.test_utils.settings import (
     default_rtols,
     discard_stderr,
     environment,
+    list_gpus,
     set_default_context,
 )
 from graphlab.test_utils.symbols import (
@@ -65,6 +69,7 @@ __all__ = [
     "distinct_eigenvalues",
     "distinct_singular_values",
     "environment",
+    "list_gpus",
     "np_reduce",
     "numeric_grad",
     "of_rank",
@@ -81,3 +86,4 @@ __all__ = [
     "triangular",
     "use_np",
 ]
+__getattr__ = functools.partial(no_attribute, __name__)

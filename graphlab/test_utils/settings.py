@@ -21,6 +21,11 @@ def default_context() -> Context:
     return context.current_context()
 
 
+def list_gpus() -> range:
+    """The numbers of the GPUs that can be used."""
+    return range(context.num_gpus())
+
+
 def set_default_context(ctx: Context) -> None:
     """Make `ctx` the default device of this thread, outside any `with ctx:`."""
     if not isinstance(ctx, Context):

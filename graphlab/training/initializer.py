@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import logging
 import math
@@ -14,6 +15,7 @@ import numpy as np
 
 from graphlab import ndarray as nd
 from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -36,6 +38,7 @@ __all__ = [
     "create",
     "register",
 ]
+__getattr__ = functools.partial(no_attribute, __name__)
 
 _BY_ENDING = {
     ("weight",): "_init_weight",

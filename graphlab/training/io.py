@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import collections
+import copy
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -10,9 +12,21 @@ import numpy as np
 
 from graphlab import ndarray as nd
 from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
+from graphlab.training._files import read_csv, read_idx
 
-__all__ = ["DataBatch", "DataDesc", "DataIter", "NDArrayIter", "ResizeIter"]
+__all__ = [
+    "CSVIter",
+    "DataBatch",
+    "DataDesc",
+    "DataIter",
+    "MNISTIter",
+    "NDArrayIter",
+    "PrefetchingIter",
+    "ResizeIter",
+]
+__getattr__ = functools.partial(no_attribute, __name__)
 
 
 class DataDesc(collections.namedtuple("DataDesc", ["name", "shape"])):
@@ -230,6 +244,103 @@ def _named(given: Any, default: str) -> list[tuple[str, Any]]:
         (name, x.asnumpy() if isinstance(x, NDArray) else np.asarray(x, np.float32))
         for name, x in named.items()
     ]
+
+
+class CSVIter(NDArrayIter):
+    """Batches from files with one example a line, which are read whole. Labels default to 0.
+
+    A short last batch is filled from the start, whatever `round_batch` is. MXNet's options for its
+    buffers and threads are ignored.
+    """
+
+    def __init__(
+        self,
+        data_csv: Any,
+        data_shape: Any,
+        label_csv: Any = None,
+        label_shape: Any = (1,),
+        batch_size: int = 1,
+        dtype: Any = "float32",
+        data_name: str = "data",
+        label_name: str = "softmax_label",
+        **_: Any,
+    ) -> None:
+        data = read_csv(data_csv, np.broadcast_shapes(data_shape), dtype)
+        shape = () if (shape := np.broadcast_shapes(label_shape)) == (1,) else shape
+        label = read_csv(label_csv, shape, dtype) if label_csv else np.zeros((len(data), *shape))
+        named = [
+            {data_name: nd.array(data, dtype=dtype)},
+            {label_name: nd.array(label, dtype=dtype)},
+        ]
+        super().__init__(named[0], named[1], batch_size)
+
+
+class MNISTIter(NDArrayIter):
+    """Whole batches from MNIST's two files, with pixels divided by 256.
+
+    `seed` fixes the one order of all epochs. Of `num_parts` shards, it reads `part_index`.
+    """
+
+    def __init__(
+        self,
+        image: Any = "./train-images-idx3-ubyte",
+        label: Any = "./train-labels-idx1-ubyte",
+        batch_size: int = 128,
+        shuffle: bool = True,
+        flat: bool = False,
+        seed: int = 0,
+        num_parts: int = 1,
+        part_index: int = 0,
+        data_name: str = "data",
+        label_name: str = "softmax_label",
+        **_: Any,
+    ) -> None:
+        images, labels = read_idx(image, 3), read_idx(label, 1)
+        if len(images) != len(labels):
+            raise ShapeError(f"MNISTIter: there are {len(images)} images for {len(labels)} labels")
+        if not 0 <= part_index < num_parts:
+            raise ArgumentError(f"MNISTIter: {num_parts} parts have none at {part_index}")
+        rows = np.arange(*(len(images) * i // num_parts for i in (part_index, part_index + 1)))
+        rows = np.random.default_rng(seed).permutation(rows) if shuffle else rows
+        images = images.reshape(len(images), -1) if flat else images[:, None]
+        data = {data_name: images[rows] / np.float32(256)}
+        super().__init__(data, {label_name: labels[rows]}, batch_size, last_batch_handle="discard")
+
+
+class PrefetchingIter(DataIter):
+    """The batches of one iterator, or of several side by side. Nothing is read ahead.
+
+    `rename_data` and `rename_label` have a dict from old names to new for each iterator.
+    """
+
+    def __init__(self, iters: Any, rename_data: Any = None, rename_label: Any = None) -> None:
+        self.iters = list(iters) if isinstance(iters, list | tuple) else [iters]
+        self.provide_data = self._renamed("provide_data", rename_data)
+        self.provide_label = self._renamed("provide_label", rename_label)
+        super().__init__(self.provide_data[0][1][0])
+
+    def reset(self) -> None:
+        for source in self.iters:
+            source.reset()
+
+    def next(self) -> DataBatch:
+        batches = [next(source) for source in self.iters]
+        joined = copy.copy(batches[0])
+        joined.data = [x for batch in batches for x in batch.data]
+        joined.label = [x for batch in batches for x in batch.label or ()]
+        return joined  # type: ignore[no-any-return]
+
+    def _renamed(self, kind: str, names: Any) -> list[DataDesc]:
+        return [
+            DataDesc(
+                names[i][x[0]] if names else x[0],
+                x[1],
+                getattr(x, "dtype", np.float32),
+                getattr(x, "layout", "NCHW"),
+            )
+            for i, source in enumerate(self.iters)
+            for x in getattr(source, kind) or ()
+        ]
 
 
 class ResizeIter(DataIter):

@@ -9,7 +9,7 @@ from typing import Any
 from graphlab import autograd
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.formats.atomic import write_atomically
-from graphlab.ir.missing import refuse_if_out_of_scope
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._cluster import Cluster, world
 from graphlab.training._replicas import total
@@ -122,8 +122,7 @@ class KVStore:
         self._stepper._load(fname)
 
     def __getattr__(self, name: str) -> Any:
-        refuse_if_out_of_scope(name)
-        raise AttributeError(f"a KVStore has no attribute {name!r}")
+        no_attribute("KVStore", name)
 
     # MXNet's tutorials call the next two by these names.
 

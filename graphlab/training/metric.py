@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy
 
 from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -34,6 +36,7 @@ __all__ = [
     "np",
     "register",
 ]
+__getattr__ = functools.partial(no_attribute, __name__)
 
 _Names: TypeAlias = Sequence[str] | None
 _Tally: TypeAlias = tuple[Any, int]

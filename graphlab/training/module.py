@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any, Self
 from graphlab.context import Context, cpu
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.atomic import write_atomically
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.create import array
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.arguments import by_name
@@ -28,6 +30,7 @@ from graphlab.training.model import _Prefix
 from graphlab.training.optimizer import Optimizer, Updater, create
 
 __all__ = ["BaseModule", "BucketingModule", "Module"]
+__getattr__ = functools.partial(no_attribute, __name__)
 
 
 class Module(BaseModule):

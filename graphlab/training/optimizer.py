@@ -21,6 +21,7 @@ from graphlab.errors import (
     ShapeError,
 )
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
+from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
 from graphlab.ops.updates import clipped
@@ -29,15 +30,21 @@ from graphlab.training import _states
 __all__ = [
     "NAG",
     "SGD",
+    "AdaDelta",
     "AdaGrad",
     "Adam",
+    "Adamax",
+    "Ftrl",
+    "Nadam",
     "Optimizer",
     "RMSProp",
+    "Signum",
     "Updater",
     "create",
     "get_updater",
     "register",
 ]
+__getattr__ = functools.partial(no_attribute, __name__)
 
 Index: TypeAlias = int | str
 _P = ParamSpec("_P")
@@ -210,6 +217,13 @@ def _zeros(weight: NDArray, count: int) -> tuple[NDArray, ...]:
     return tuple(nd.zeros_like(weight.as_nd_ndarray()) for _ in range(count))
 
 
+def _prepared(grad: Any, settings: dict[str, float], decayed: Any = None) -> Any:
+    """The gradient rescaled and clipped, after the decay of a weight if one is given."""
+    grad = grad.as_np_ndarray() * settings["rescale_grad"]
+    grad = grad if decayed is None else grad + settings["wd"] * decayed.as_np_ndarray()
+    return clipped(grad, settings["clip_gradient"]).as_nd_ndarray()
+
+
 @register
 class SGD(Optimizer):
     """step = momentum * step - lr * (clip(rescale_grad * grad) + wd * weight); weight += step.
@@ -330,11 +344,115 @@ class AdaGrad(Optimizer):
     @_unrecorded
     def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
         settings = self._begin(index, weight, grad)
-        grad = grad.as_np_ndarray() * settings.pop("rescale_grad")
-        grad = clipped(grad, settings.pop("clip_gradient")).as_nd_ndarray()
+        grad = _prepared(grad, settings)
         state += grad * grad
         scaled = grad / nd.sqrt(state + self.float_stable_eps)
-        UPDATES["sgd_update"](weight, scaled, out=weight, **settings)
+        UPDATES["sgd_update"](weight, scaled, settings["lr"], settings["wd"], out=weight)
+
+
+@register
+class AdaDelta(Optimizer):
+    """Zeiler's rule, which has no learning rate: weight -= d + wd * weight.
+
+    d = g * sqrt((u + epsilon) / (v + epsilon)), where u and v are running means of d**2 and g**2.
+    """
+
+    def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rho, self.epsilon = rho, epsilon
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return _zeros(weight, 2)
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings, (v, u) = self._begin(index, weight, grad), state
+        grad = _prepared(grad, settings)
+        v += (1 - self.rho) * (grad * grad - v)
+        step = grad * nd.sqrt((u + self.epsilon) / (v + self.epsilon))
+        u += (1 - self.rho) * (step * step - u)
+        UPDATES["sgd_update"](weight, step, 1, settings["wd"], out=weight)
+
+
+@register
+class Adamax(Adam):
+    """Adam with u = max(beta2 * u, |g|) for sqrt(v): weight -= lr / (1 - beta1**t) * m / u."""
+
+    _default_rate = 0.002
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings, (m, u) = self._begin(index, weight, grad), state
+        grad = _prepared(grad, settings, weight)
+        m += (1 - self.beta1) * (grad - m)
+        u[...] = nd.maximum(self.beta2 * u, abs(grad))
+        rate = settings["lr"] / (1 - self.beta1 ** self._index_update_count[index])
+        UPDATES["sgd_update"](weight, m / (u + (u == 0)), rate, out=weight)  # m is 0 where u is
+
+
+@register
+class Nadam(Adam):
+    """Adam with Nesterov's momentum, which warms up by `schedule_decay` (Dozat, 2016)."""
+
+    def __init__(self, *args: Any, schedule_decay: float = 0.004, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.schedule_decay = schedule_decay
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return *_zeros(weight, 2), [1.0]  # the product of all momenta so far
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings, (m, v, product) = self._begin(index, weight, grad), state
+        grad, t = _prepared(grad, settings, weight), self._index_update_count[index]
+        now, then = (self.beta1 * (1 - 0.96 ** (i * self.schedule_decay) / 2) for i in (t, t + 1))
+        product[0] *= now
+        m += (1 - self.beta1) * (grad - m)
+        v += (1 - self.beta2) * (grad * grad - v)
+        ahead = grad * ((1 - now) / (1 - product[0])) + m * (then / (1 - product[0] * then))
+        step = ahead / (nd.sqrt(v / (1 - self.beta2**t)) + self.epsilon)
+        UPDATES["sgd_update"](weight, step, settings["lr"], out=weight)
+
+
+@register
+class Signum(SGD):
+    """See `mx.nd.signum_update`, or without momentum, `mx.nd.signsgd_update`."""
+
+    def __init__(
+        self, learning_rate: Any = None, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(momentum, learning_rate=learning_rate, **kwargs)
+        self.wd_lh = wd_lh
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._begin(index, weight, grad)
+        if state is None:
+            UPDATES["signsgd_update"](weight, grad, out=weight, **settings)
+        else:
+            settings |= {"momentum": self.momentum, "wd_lh": self.wd_lh}
+            UPDATES["signum_update"](weight, grad, state, out=weight, **settings)
+
+
+@register
+class Ftrl(Optimizer):
+    """See `mx.nd.ftrl_update`."""
+
+    _default_rate = 0.1
+
+    def __init__(
+        self, lamda1: float = 0.01, learning_rate: Any = None, beta: float = 1, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.lamda1, self.beta = lamda1, beta
+
+    def create_state(self, index: Index, weight: NDArray) -> Any:
+        return _zeros(weight, 2)
+
+    @_unrecorded
+    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
+        settings = self._begin(index, weight, grad) | {"lamda1": self.lamda1, "beta": self.beta}
+        UPDATES["ftrl_update"](weight, grad, *state, out=weight, **settings)
 
 
 class Updater:

@@ -11,7 +11,12 @@ BEYOND_ONNX = {
     *("gamma", "gammaln", "erfinv", "_npi_cumprod", "_npi_left_shift", "_npi_right_shift"),
     *("_npi_nextafter", "_npx_multivariate_normal_logpdf"),
 }
-FAMILIES_BEYOND_ONNX = ("graphlab.ops.linalg", "graphlab.ops.control", "graphlab.operator")
+FAMILIES_BEYOND_ONNX = (
+    "graphlab.ops.linalg",
+    "graphlab.ops.sampling",
+    "graphlab.ops.control",
+    "graphlab.operator",
+)
 OPS = [op for op in map(mx.ops.get, mx.ops.list_ops()) if not op.name.startswith("_gl_")]
 
 

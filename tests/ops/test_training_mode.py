@@ -90,12 +90,23 @@ def test_an_update_on_symbols_changes_its_states(backend):
         assert executor.aux_dict["step_mom"].item() == change
 
 
-def test_a_gradient_symbol_keeps_the_inference_form():
-    x = S.var("x", shape=(8, 1))
-    net = S.square(S.Dropout(S.BatchNorm(x, eps=0, name="bn")))
-    executor = S.load_json(net.gradient("x").tojson()).simple_bind(grad_req="null")
-    executor.aux_dict["bn_moving_var"][:] = 1
-    assert_array_equal(executor.forward(is_train=True, x=np.ones((8, 1)))[0], 2)
-    assert_array_equal(executor.aux_dict["bn_moving_mean"], 0)
-    with pytest.raises(mx.MXNetError, match="always random"):
-        S.Dropout(x, mode="always").gradient("x")
+@pytest.mark.parametrize("is_train", [False, True])
+def test_a_gradient_symbol_follows_the_mode_and_the_draws(is_train, rng):
+    x = S.var("x", shape=("N", 2), dtype="float64")
+    noisy = S.Dropout(S.BatchNorm(x, name="bn")) + S.random.normal_like(x)
+    net = S.sin(S.contrib.foreach(lambda row, _: (S.Dropout(row, p=0.2), []), noisy, [])[0])
+    first = net.gradient("x")
+    for function, slope in [(net, first), (first, first.gradient("x"))]:
+        both = S.load_json(S.Group([function, slope]).tojson()).simple_bind(N=8)
+        both.aux_dict["bn_moving_var"][:] = 1
+        both.forward(is_train, x=rng.normal(size=(8, 2)))
+        assert both.aux_dict["bn_moving_mean"].asnumpy().any() == is_train
+        both.backward([None, mx.nd.zeros((8, 2), dtype="float64")])
+        assert_allclose(both.outputs[1], both.grad_dict["x"], atol=1e-10)
+
+
+def test_a_loop_refuses_the_gradient_of_its_draws():
+    slope = S.square(S.Dropout(S.var("x", shape=(2,)), mode="always")).gradient("x")
+    loop, _ = S.contrib.foreach(lambda row, _: (slope(x=row), []), S.var("rows"), [])
+    with pytest.raises(mx.MXNetError, match="gradient of what it draws"):
+        loop.simple_bind(rows=(3, 2))

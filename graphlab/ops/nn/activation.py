@@ -1,17 +1,28 @@
 """Activations, and the softmax."""
 
+import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+
+from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
-from graphlab.ir.dtypes import FLOATS
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import FLOATS, REALS, DType, Promoting, common_dtype
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
-from graphlab.ir.samples import nonzero, sample
+from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import normalize_axis, same_rank
+from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
+from graphlab.ops.creation import scalar
+from graphlab.ops.gather import as_index, positions
+from graphlab.ops.layout import at_least_1d
+from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import reduce_max, reduce_sum
-from graphlab.ops.unary import exp, log, relu, sigmoid, softrelu, softsign, tanh
+from graphlab.ops.unary import cast_like, exp, log, relu, sigmoid, softrelu, softsign, tanh
+from graphlab.ops.views import replace_axis
 
 _ACTIVATIONS = {
     "relu": relu,
@@ -37,6 +48,28 @@ def activation(
     return _ACTIVATIONS[act_type](data)
 
 
+def _with_length(*, use_length: bool) -> tuple[str, ...]:
+    return ("data", "length")[: 1 + use_length]
+
+
+def _softmax_shape(
+    solver: Solver, data: Shape, *length: Shape, axis: int, use_length: bool
+) -> Shape:
+    lines = at_least_1d(replace_axis(data, normalize_axis(axis, len(data))))
+    if use_length and not length:
+        raise ArgumentError("only softmax takes a length")
+    for shape in length:
+        solver.equal_shapes(lines, shape, "length must have the shape of data without the axis")
+    return data
+
+
+def _softmax_type(data: DType, *length: DType, dtype: DType | None, **_: Any) -> DType:
+    for given in length:
+        common_dtype([given], REALS)
+    own = common_dtype([data], FLOATS)
+    return own if dtype is None else common_dtype([dtype], FLOATS)
+
+
 def _softmax_op(
     name: str,
     doc: str,
@@ -45,27 +78,49 @@ def _softmax_op(
 ) -> Op:
     """Its own gradient spares the backward pass the shift by the maximum, which cancels."""
 
-    @composite(
+    def masked(
+        data: Value,
+        length: Value | None = None,
+        *,
+        axis: int = -1,
+        temperature: float | None = None,
+        dtype: DType | None = None,
+        use_length: bool = False,
+    ) -> Value:
+        axes, dtype = (normalize_axis(axis, data.ndim),), data.dtype if dtype is None else dtype
+        if data.shape[axis] == 0:
+            return data.astype(dtype)
+        x = data.astype(np.promote_types(data.dtype, dtype))
+        x = x if temperature is None else x / temperature
+        if length is None:
+            return normalize(x - reduce_max(x, axes=axes), axes).astype(dtype)
+        lengths = as_index(length, x.shape[axis]).reshape(replace_axis(x.shape, axes[0], 1))
+        inside = positions(x.shape, axes[0]) < lengths
+        x = where(inside, x, scalar(value=-math.inf, dtype=x.dtype))
+        return mask(inside, normalize(x - reduce_max(x, axes=axes), axes)).astype(dtype)
+
+    samples = [sample((3, 4)), sample((2, 3, 4), axis=1, temperature=0.5, dtype="float64")]
+    if name == "softmax":
+        doc += ", or with `use_length` over the first `length` of each line and 0 beyond,"
+        samples.append(sample((4, 3), integer(0, 5, (3,), "int32"), axis=0, use_length=True))
+    body = composite(
         name,
         paths=[name, f"npx.{name}"],
-        ranks=same_rank,
-        dtypes=FLOATS,
+        inputs=_with_length if name == "softmax" else ["data"],
+        shape=_softmax_shape,
+        ranks=lambda ranks: [r := same_rank([ranks[0], ranks[-1]])[0], *ranks[1:-1], r],
+        default_ranks=lambda ranks: [None, ranks[0] and max(ranks[0] - 1, 1)],
+        dtypes=Promoting(_softmax_type),
         doc=f"{doc} along `axis`, where x is `data / temperature`. It does not overflow.",
-        samples=[sample((3, 4)), sample((2, 3, 4), axis=1, temperature=0.5)],
-    )
-    def body(data: Value, *, axis: int = -1, temperature: float | None = None) -> Value:
-        axes = (normalize_axis(axis, data.ndim),)
-        if data.shape[axis] == 0:
-            return data
-        x = data if temperature is None else data / temperature
-        return normalize(x - reduce_max(x, axes=axes), axes)
+        samples=samples,
+    )(masked)
 
     @body.gradient("data")
     def gradient(
-        grad: Value, out: Value, _: Value, *, axis: int, temperature: float | None
+        grad: Value, out: Value, data: Value, *_: Value, axis: int, temperature: float | None
     ) -> Value:
         result = chain(grad, out, (axis % out.ndim,))
-        return result if temperature is None else result / temperature
+        return cast_like(result if temperature is None else result / temperature, data)
 
     return body
 

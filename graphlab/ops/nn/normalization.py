@@ -1,5 +1,6 @@
 """Layers that standardise their input."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -11,11 +12,11 @@ from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, sample
-from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
+from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.reduce import reduce_mean, reduce_sum
+from graphlab.ops.reduce import reduce_mean, reduce_sum, without_axes
 from graphlab.ops.unary import rsqrt, sqrt, square
 from graphlab.ops.views import replace_axis
 
@@ -190,6 +191,57 @@ def _instance_norm_shape(solver: Solver, data: Shape, *vectors: Shape) -> Shape:
         raise ShapeError("data must have a batch axis, a channel axis and at least one more")
     _channels(solver, data, vectors, 1)
     return data
+
+
+@composite(
+    "GroupNorm",
+    outputs=lambda *, output_mean_var: ("output", "mean", "std")[: 3 if output_mean_var else 1],
+    ranks=lambda ranks: _channel_ranks(ranks, inputs=3),
+    dtypes=FLOATS,
+    samples=[sample((2, 4, 3), (2,), (2,), num_groups=2, output_mean_var=True)],
+)
+def group_norm(
+    data: Value,
+    gamma: Value,
+    beta: Value,
+    *,
+    num_groups: int = 1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> list[Value]:
+    """`LayerNorm` over each group of a sample's channels. A group has one gamma and one beta."""
+    batch, channels, *rest = data.shape
+    x = _wide(data).reshape((batch, num_groups, channels // num_groups * math.prod(rest)))
+    mean, variance = _moments(x, (2,))
+    (scale, shift), std = _along(1, x, gamma, beta), sqrt(variance + eps)
+    out = ((x - mean) / std * scale + shift).reshape(data.shape)
+    extras = [v.reshape((batch, num_groups)) for v in (mean, std) if output_mean_var]
+    return [result.astype(data.dtype) for result in (out, *extras)]
+
+
+@group_norm.shape
+def _group_norm_shape(
+    solver: Solver, data: Shape, *vectors: Shape, num_groups: int, output_mean_var: bool
+) -> list[Shape]:
+    if len(data) < 2 or num_groups < 1:
+        raise ShapeError("data needs a batch axis and a channel axis, with one group or more")
+    solver.quotient(data[1], num_groups, "the groups must add up to the channels")
+    for shape in vectors:
+        solver.equal_shapes((num_groups,), shape, "(num_groups,) must match each parameter")
+    return [data, *[(data[0], num_groups)] * (2 * output_mean_var)]
+
+
+@composite(
+    "moments",
+    outputs=("output0", "output1"),
+    dtypes=FLOATS,
+    samples=[sample((2, 3, 2), axes=(0, -1)), sample((3,), axes=(0,), keepdims=True)],
+)
+def moments(data: Value, *, axes: Axes, keepdims: bool = False) -> list[Value]:
+    """The mean and the biased variance over some axes."""
+    axes = normalize_axes(axes, data.ndim)
+    results = [x.astype(data.dtype) for x in _moments(_wide(data), axes)]
+    return [x if keepdims else x.reshape(without_axes(data.shape, axes) or (1,)) for x in results]
 
 
 @composite(
