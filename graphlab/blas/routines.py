@@ -58,10 +58,14 @@ def thread_pool() -> ThreadPool:
     """The threads of SciPy's OpenBLAS, on which loops run too; or else how many to start."""
     if openblas := _openblas():
         return ThreadPool(openblas[0], openblas[1]())
+    return ThreadPool(0, allowed_cores() if os.name == "posix" else 1)
+
+
+def allowed_cores() -> int:
+    """Those of the affinity mask, or fewer if `OMP_NUM_THREADS` says so."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    threads = min(int(limit) or cores, cores) if limit.isdecimal() else cores
-    return ThreadPool(0, threads if os.name == "posix" else 1)
+    return min(int(limit) or cores, cores) if limit.isdecimal() else cores
 
 
 @functools.cache

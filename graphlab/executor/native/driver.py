@@ -145,25 +145,56 @@ define i64 @call(ptr %r) nounwind {{
 }}
 """
 
+_SPAWN = """
+declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_join(ptr, ptr)
+
+define i32 @spawn(i32 %count, ptr %task, ptr %slot, i32 %stride) nounwind {
+  %thread.at = alloca ptr
+  %last = icmp eq i32 %count, 1
+  br i1 %last, label %here, label %more
+more:
+  %refused = call i32 @pthread_create(ptr %thread.at, ptr null, ptr %task, ptr %slot)
+  %fewer = sub i32 %count, 1
+  %next = getelementptr i8, ptr %slot, i32 %stride
+  call i32 @spawn(i32 %fewer, ptr %task, ptr %next, i32 %stride)
+  %started = icmp eq i32 %refused, 0
+  br i1 %started, label %join, label %here
+join:
+  %thread = load ptr, ptr %thread.at
+  call i32 @pthread_join(ptr %thread, ptr null)
+  ret i32 0
+here:
+  call i64 %task(ptr %slot)
+  ret i32 0
+}
+"""
+
 
 class Driver(NamedTuple):
     """The addresses of the driver's functions."""
 
-    sequence: int
-    repeat: int
-    parallel: int
-    enter: int
-    call: int
-    recall: int
-    poll: int
+    sequence: jit.Address
+    repeat: jit.Address
+    parallel: jit.Address
+    enter: jit.Address
+    call: jit.Address
+    recall: jit.Address
+    poll: jit.Address
 
 
 @functools.cache
 def driver() -> Driver:
-    return Driver(*jit.load(_SOURCE, *Driver._fields))
+    return Driver(*jit.start(_SOURCE, *Driver._fields))
 
 
 @functools.cache
 def run_sequence() -> Callable[[int], int]:
     """The Python function that runs a sequence record. It releases the GIL."""
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(driver().sequence)
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(int(driver().sequence))
+
+
+@functools.cache
+def spawning_pool() -> jit.Address:
+    """For a BLAS that lends no threads. Each task gets a new one, so none spins beside BLAS's."""
+    return jit.start(_SPAWN, "spawn")[0]

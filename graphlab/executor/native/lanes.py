@@ -15,8 +15,8 @@ they fail only if it does. `vectors` has room for a whole number of squares."""
 
 
 @functools.cache
-def mover_address(itemsize: int, lanes: int, *, inwards: bool) -> int:
-    return jit.load(mover_source(itemsize, lanes, inwards=inwards), "move")[0]
+def mover_address(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
+    return jit.start(mover_source(itemsize, lanes, inwards=inwards), "move")[0]
 
 
 def mover_source(itemsize: int, lanes: int, *, inwards: bool) -> str:

@@ -31,9 +31,9 @@ class Form(NamedTuple):
 
 
 @functools.cache
-def kernel_address(loop: Loop, form: Form) -> int:
+def kernel_address(loop: Loop, form: Form) -> jit.Address:
     """The compiled kernel. Each distinct one is compiled once."""
-    return jit.load(kernel_source(loop, form, jit.vector_bytes()), "loop")[0]
+    return jit.start(kernel_source(loop, form, jit.vector_bytes()), "loop")[0]
 
 
 def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:

@@ -46,7 +46,7 @@ _FIRST_OPERAND = 5
 
 
 class Kernel(NamedTuple):
-    address: int
+    address: jit.Address
     workspace_bytes: int
 
 
@@ -59,7 +59,7 @@ def lanes_for(nest: Nest, batch: int) -> int:
 @functools.lru_cache(maxsize=128)
 def nest_kernel(nest: Nest, lanes: int) -> Kernel:
     source, workspace_bytes = nest_source(nest, lanes)
-    return Kernel(jit.load(source, "nest", promote=True)[0], workspace_bytes)
+    return Kernel(jit.start(source, "nest", promote=True)[0], workspace_bytes)
 
 
 def nest_source(nest: Nest, lanes: int) -> tuple[str, int]:

@@ -21,7 +21,8 @@ from graphlab.blas.fortran import Argument, Array, Fortran, Info
 from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
+from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver, spawning_pool
+from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
 from graphlab.executor.native.table import BatchCheck, Check, Table, Template, TurnCheck
 from graphlab.executor.native.traversal import traversals
@@ -65,6 +66,7 @@ class Recorder(Fortran):
         self._records: list[int] = []
         self._checks: dict[int, Check] = {}
         self._kept: list[object] = []
+        self._awaited: dict[int, Address] = {}
         self._regions: list[tuple[int, int, Word]] = []
         self._scratch: list[Array] = []
         self._operand_count = len(operands)
@@ -74,7 +76,9 @@ class Recorder(Fortran):
     def finish(self) -> Template:
         root = self._sequence()
         values, bases = np.array(self._words, np.int64).T
-        return Template(values, bases, root, self.scratch_bytes, self._checks, self._kept)
+        return Template(
+            values, bases, root, self.scratch_bytes, self._checks, self._kept, self._awaited
+        )
 
     def step_parameters(self, count: int) -> list[Word]:
         """Words for scalars that differ between the steps that share the template."""
@@ -119,7 +123,7 @@ class Recorder(Fortran):
         self._checks[len(self._records)] = callback
         self._records.append(guard)
 
-    def run_kernels(self, records: Sequence[Sequence[Array | int]]) -> None:
+    def run_kernels(self, records: Sequence[Sequence[Array | int | Address]]) -> None:
         """Run each record on a thread of its own. An array in one stands for its address."""
         tasks = [
             self._record(*(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words))
@@ -181,8 +185,8 @@ class Recorder(Fortran):
             self._records.append(self._record(driver().recall, _own(check.call + STATUS)))
 
     def _parallel(self, tasks: Sequence[int]) -> int:
-        head = (driver().parallel, len(tasks), routines.thread_pool().run, driver().enter)
-        return self._record(*head, *map(_own, tasks))
+        pool = routines.thread_pool().run or spawning_pool()
+        return self._record(driver().parallel, len(tasks), pool, driver().enter, *map(_own, tasks))
 
     def keep(self, owner: object) -> None:
         """Keep alive what owns memory that the records point to."""
@@ -218,7 +222,7 @@ class Recorder(Fortran):
     def _nest(self, loop: Loop, arrays: list[Array], parameters: Sequence[Word]) -> int:
         nests = []
         for extents, steps, starts, form in traversals(loop, arrays):
-            words: list[int | Word] = [kernel_address(loop, form), *extents[-2:]]
+            words: list[int | Word | Address] = [kernel_address(loop, form), *extents[-2:]]
             for array, start, down, across in zip(arrays, starts, *steps[-2:], strict=True):
                 first = self._pointer(array)
                 words += [Word(first.value + start, first.base), down, across]
@@ -261,9 +265,12 @@ class Recorder(Fortran):
             nest.insert(0, self._record(*head, *pairs))
         return nest
 
-    def _record(self, *words: int | Word) -> int:
+    def _record(self, *words: int | Word | Address) -> int:
         start = len(self._words)
-        self._words += [word if isinstance(word, Word) else Word(word) for word in words]
+        for word in words:
+            if isinstance(word, Address):
+                self._awaited[len(self._words)], word = word, 0
+            self._words.append(word if isinstance(word, Word) else Word(word))
         return start
 
     def _blob(self, data: bytes) -> Word:

@@ -17,6 +17,7 @@ from graphlab.blas.library import failure
 from graphlab.errors import MXNetError
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import POSITION, STATUS, driver, run_sequence
+from graphlab.executor.native.jit import Address
 from graphlab.ir.value import Origin
 
 _CLOCK = ctypes.cast(ctypes.CDLL("msvcrt" if os.name == "nt" else None).time, ctypes.c_void_p).value
@@ -70,9 +71,13 @@ class Template:
     workspace_bytes: int
     checks: dict[int, Check]
     kept: list[object]  # which own memory that the values point to
+    awaited: dict[int, Address]  # the values that are filled in once LLVM has finished
 
     def write(self, words: Array, start: int, workspace: int, operands: Sequence[int]) -> None:
         """Put the records into `words`, which are at the address `start`."""
+        while self.awaited:
+            word, address = self.awaited.popitem()
+            self.values[word] = int(address)
         np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=words)
 
 

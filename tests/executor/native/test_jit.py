@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from graphlab.executor.native import disk_cache, jit
+from graphlab.executor.native import codegen, disk_cache, jit
 
 KEY = "ab" * 32
 _answers = itertools.count(1000)
@@ -22,16 +22,16 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def compilations(monkeypatch):
     """Calling the result loads one module as a new process would, and counts compilations."""
-    answer, compiled, compile_ = next(_answers), [], jit._compile
+    answer, compiled, compile_ = next(_answers), [], codegen.Compilation.finish
     source = f"""define i64 @f() {{
         %slot = alloca i64
         store i64 {answer}, ptr %slot
         %answer = load i64, ptr %slot
         ret i64 %answer }}"""
-    monkeypatch.setattr(jit, "_compile", lambda *a, **k: compiled.append(1) or compile_(*a, **k))
+    monkeypatch.setattr(codegen.Compilation, "finish", lambda c: compiled.append(1) or compile_(c))
 
     def load(**options):
-        monkeypatch.setattr(jit, "_loaded", {})
+        monkeypatch.setattr(jit, "_modules", {})
         assert ctypes.CFUNCTYPE(ctypes.c_int64)(jit.load(source, "f", **options)[0])() == answer
         return len(compiled)
 
@@ -45,8 +45,8 @@ def entries(cache):
 def test_code_is_compiled_once_for_each_toolchain_and_option(compilations, monkeypatch):
     assert [compilations(), compilations()] == [1, 1]
     assert [compilations(promote=True), compilations(promote=True)] == [2, 2]
-    assert jit.llvm.get_host_cpu_name() in jit._toolchain()
-    monkeypatch.setattr(jit, "_toolchain", lambda: "another CPU")
+    assert jit.llvm.get_host_cpu_name() in codegen.toolchain()
+    monkeypatch.setattr(codegen, "toolchain", lambda: "another CPU")
     assert compilations() == 3
 
 

@@ -185,9 +185,9 @@ def test_threads_share_a_large_batch(rng):
 def test_a_new_batch_size_compiles_nothing(rng):
     symbol = S.linalg.inverse(S.var("A"))
     bind(symbol, {"A": positive(rng, 3)})
-    loaded = len(jit._loaded)
+    loaded = len(jit._modules)
     assert merged_steps(bind(symbol, {"A": positive(rng, 3, (50,))}))
-    assert len(jit._loaded) == loaded
+    assert len(jit._modules) == loaded
 
 
 def filter_over(steps):
