@@ -4,6 +4,9 @@ The forward pass is cut into segments, and the values that cross a cut are kept 
 "Training Deep Nets with Sublinear Memory Cost", arXiv:1604.06174). Any other value is computed
 again when backward first needs it. No step is repeated twice, so this costs one forward pass at
 most, and what is kept stays to the end, so backward can still run twice.
+
+A program with one pass, such as a bound `Symbol.gradient`, is split at its peak, and the two parts
+take the roles of the passes.
 """
 
 from __future__ import annotations
@@ -19,7 +22,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from graphlab.errors import AllocationError, MXNetError
-from graphlab.executor.memory import Arrangement, MemoryPlan, plan_memory
+from graphlab.executor.memory import Arrangement, MemoryPlan, live_bytes, plan_memory
 from graphlab.executor.places import Place, is_view
 from graphlab.executor.schedule import Step, schedule
 from graphlab.ir.flops import count_flops
@@ -78,7 +81,9 @@ def fit(whole: Arrangement, bodies: Mapping[Node, MemoryPlan], limit: int) -> Ar
     least = search.plan(draft).arena_bytes
     if least > limit:
         raise OverLimit(limit, min(least, search.plan(whole).arena_bytes))
-    return _with_own_nodes(search.fastest(draft, limit, limit - least))
+    found = _with_own_nodes(search.fastest(draft, limit, limit - least))
+    first, second = found.passes
+    return found if whole.passes[1] else found._replace(passes=[first + second, []])
 
 
 class _Cutting(NamedTuple):
@@ -97,11 +102,17 @@ class _Search:
     def __init__(self, whole: Arrangement, bodies: Mapping[Node, MemoryPlan]) -> None:
         self._whole, self._bodies = whole, bodies
         self._forward, self._backward = whole.passes
+        if not self._backward:
+            steps, blocks = self._forward, self.plan(whole, math.inf)._blocks
+            live = live_bytes(set(blocks.values()), len(steps))
+            split = live.index(max(live)) + 1
+            self._forward, self._backward = steps[:split], steps[split:]
         self._stored = {store.entry for store in whole.stores}
         timed = list(enumerate(self._forward))
         self._born = {e: t for t, step in timed for e in step.outputs if e not in self._stored}
         reads = {root: t for t, step in timed for root in step.roots if root in self._born}
         self._last_read = self._born | reads
+        self._saved = self._read_by(self._backward)
         self._always_kept: set[Entry] = set()
         for step in self._forward:
             source = max((root.nbytes for root in step.roots if root in self._born), default=0)
@@ -127,7 +138,7 @@ class _Search:
 
     def fastest(self, draft: Arrangement, limit: int, spare: int) -> Arrangement:
         """Keep as many more values as fit, those first that save the most time for their size."""
-        kept = self._always_kept | draft.pinned
+        kept = self._always_kept | self._read_by(draft.passes[1])
         values = [value for value in self._by_worth(kept) if value.nbytes <= spare]
         totals = list(itertools.accumulate(value.nbytes for value in values))
         low, high = 0, bisect.bisect(totals, limit)
@@ -163,16 +174,20 @@ class _Search:
                 pairs = zip(values, again, strict=True)
                 twins.update(pair for pair in pairs if pair[0] in born and pair[0] not in kept)
             add(step, step.outputs)
-        pinned = {root for step in steps for root in step.roots if root in born}
+        pinned = self._read_by(steps) if self._whole.passes[1] else set()
         passes = [forward, schedule(steps, self._stored, pinned)]
         return self._whole._replace(passes=passes, pinned=pinned)
+
+    def _read_by(self, steps: list[Step]) -> set[Entry]:
+        """The forward values in the arena that the steps read."""
+        return {root for step in steps for root in step.roots if root in self._born}
 
     def _cuttings(self) -> list[tuple[int, ...]]:
         """For a range of segment sizes, the cuts that keep least; the most promising first."""
         saved, change = ([0] * (len(self._forward) + 1) for _ in range(2))
         for value, time in self._born.items():
             if value not in self._always_kept:
-                saved[time + 1] += value.nbytes * (value in self._whole.pinned)
+                saved[time + 1] += value.nbytes * (value in self._saved)
                 change[time + 1] += value.nbytes
                 change[self._last_read[value] + 1] -= value.nbytes
         before, crossing = (list(itertools.accumulate(counts)) for counts in (saved, change))
@@ -212,7 +227,7 @@ class _Search:
 
     def _by_worth(self, kept: Container[Entry]) -> list[Entry]:
         """The other values that backward reads, by the work for each byte that keeping saves."""
-        saved = self._whole.pinned
+        saved = self._saved
         readers = Counter(root for step in self._forward for root in set(step.roots))
         work: dict[Entry, float] = {}
         for step in self._forward:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -85,7 +85,10 @@ def plan_memory(
     results = [entry for node in nodes for entry in node.outputs if entry not in outside]
     unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
     inner = [bodies[node] for node in nodes if node in bodies]
-    bound, body_bytes = _peak(distinct, len(steps)), sum(plan.arena_bytes for plan in inner)
+    bound, body_bytes = (
+        max(live_bytes(distinct, len(steps))),
+        sum(plan.arena_bytes for plan in inner),
+    )
     return MemoryPlan(
         _assign_offsets(distinct, bound, enough - body_bytes) + body_bytes,
         unshared + sum(plan.unshared_bytes for plan in inner),
@@ -139,12 +142,13 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
     return all((position, output.index) in op.FInplaceOption for position, _ in aliases)
 
 
-def _peak(blocks: Sequence[Block], steps: int) -> int:
+def live_bytes(blocks: Iterable[Block], steps: int) -> list[int]:
+    """The bytes in use at each step."""
     change = [0] * (steps + 2)
     for block in blocks:
         change[block.first] += block.size
         change[block.last + 1] -= block.size
-    return max(itertools.accumulate(change))
+    return list(itertools.accumulate(change))
 
 
 _ORDERS: list[Callable[[Block], tuple[int, ...]]] = [

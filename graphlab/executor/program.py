@@ -11,7 +11,7 @@ from graphlab import _forks
 from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import ArgumentError
 from graphlab.executor.bindings import Bindings
-from graphlab.executor.checkpoints import fit
+from graphlab.executor.checkpoints import OverLimit, fit
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.memory import Arrangement, plan_memory
 from graphlab.executor.places import Store, direct_stores, place_views
@@ -60,11 +60,17 @@ class Program:
     ) -> None:
         backend = self._backend = choose_backend(ctx, turns)
         arrangement = arrange(forward, backward, backend.is_loop, fuses=backend.fuses)
-        self._prepare(ctx, arguments, backend.merge(arrangement))
-        if budget and self.plan.arena_bytes > budget.limit:
-            self._prepare(ctx, arguments, arrangement)  # merged steps cannot be recomputed in part
-        if budget and self.plan.arena_bytes > budget.limit:
-            self._prepare(ctx, arguments, fit(arrangement, backend.body_plans(), budget.limit))
+        prepare = functools.partial(self._prepare, ctx, arguments)
+        size = prepare(backend.merge(arrangement))
+        if budget and size > budget.limit:
+            # Merged steps cannot be repeated in part, so merging comes after, if it still fits.
+            try:
+                if prepare(arrangement) > budget.limit:
+                    arrangement = fit(arrangement, backend.body_plans(), budget.limit)
+                    if prepare(backend.merge(arrangement)) > budget.limit:
+                        prepare(arrangement)
+            except OverLimit as error:
+                raise OverLimit(budget.limit, min(error.least, size)) from None
         if budget:
             budget.admit(self)
         else:
@@ -74,7 +80,8 @@ class Program:
 
     def _prepare(
         self, ctx: Context, arguments: Mapping[Entry, Buffer], arrangement: Arrangement
-    ) -> None:
+    ) -> int:
+        """Adopt the arrangement, and give the size of its arena."""
         (self.forward_steps, self.backward_steps), places, stores, _ = arrangement
         steps = self.forward_steps + self.backward_steps
         outside = {**arguments, **{store.entry: store.buffer for store in stores}}
@@ -84,6 +91,7 @@ class Program:
         for step in steps:
             step.workspace_bytes = self._backend.prepare(step, self.bindings)
         self.plan = plan_memory(arrangement, self._backend.body_plans())
+        return self.plan.arena_bytes
 
     def link(self, arena: Buffer | None = None) -> None:
         """Get ready to run in `arena` if that is large enough, else in a new one."""

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
 from graphlab.errors import AllocationError, ArgumentError
+from graphlab.executor.small.merge import Merged
 from tests.graphs import bind, random_graph
 from tests.plan_checker import check_plan
 
@@ -103,7 +104,7 @@ def test_the_least_figure_works_and_changes_no_result(layer):
 def test_random_graphs_stay_within_any_limit_from_the_least(monkeypatch, seed, share, backend):
     monkeypatch.setenv("GRAPHLAB_BACKEND", backend)
     net, values = random_graph(seed, sizes=(3, 5, 9), length=20)
-    reqs = np.random.default_rng(seed).choice(["write", "add"], len(values)).tolist()
+    reqs = np.random.default_rng(seed).choice(["write", "add", "null"], len(values)).tolist()
     whole = bind(net, values, reqs, start=1.0)
     if size := whole.memory_plan.arena_bytes:
         floor = figure_in(lambda: bind(net, values, reqs, memory_limit=0))
@@ -133,6 +134,30 @@ def test_more_room_means_less_work_and_enough_room_none():
 def test_branches_are_recomputed_one_at_a_time():
     net = S.add_n(*(stack(plain, 4) for _ in range(8)))
     assert least(net) <= filled(net).memory_plan.arena_bytes / 4
+
+
+def test_a_saved_gradient_is_recomputed_within_its_one_pass():
+    x = S.var("data", shape=SHAPE)
+    for _ in range(25):
+        x = plain(x)
+    net = S.sum(x).gradient(x.list_arguments())
+    whole, lean = filled(net, req="null"), filled(net, least(net, "null"), "null")
+    assert lean.memory_plan.arena_bytes <= whole.memory_plan.arena_bytes / 2
+    check_plan(lean)
+    for got, want in zip(lean.forward(), whole.forward(), strict=True):
+        assert_array_equal(got.asnumpy(), want.asnumpy())
+
+
+def test_small_matrices_stay_merged_where_there_is_room():
+    net = stack(lambda x: S.tanh(S.linalg.gemm2(x, data)), 8)
+    whole = filled(net, data=(64, 2, 2))
+    size = whole.memory_plan.arena_bytes
+    assert figure_in(lambda: filled(net, 0, data=(64, 2, 2))) < size
+    lean = filled(net, size - 1, data=(64, 2, 2))
+    assert lean.memory_plan.arena_bytes < size
+    assert any(isinstance(step, Merged) for step in lean._compiled.program.backward_steps)
+    check_plan(lean)
+    assert_allclose(results(lean)[1], results(whole)[1], rtol=1e-4, atol=1e-9)
 
 
 def test_loops_are_recomputed():

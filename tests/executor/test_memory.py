@@ -80,7 +80,7 @@ def test_search_reaches_the_bound_where_no_fixed_order_does():
     spans = zip(*(rng.integers(1, top, 14).tolist() for top in (9, 10, 5)), strict=True)
     blocks = [memory.Block(size, first, first + life) for size, first, life in spans]
     blocks.sort(key=lambda block: block.first)
-    bound = memory._peak(blocks, 15)
+    bound = max(memory.live_bytes(blocks, 15))
     for key in memory._ORDERS:
         offsets = memory._place_lowest(sorted(blocks, key=key))
         assert max(offset + block.size for block, offset in offsets.items()) > 1.05 * bound
