@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import graphlab as mx
+from tests import tangles
 from tests.graphs import bind, evaluate, gradients, random_graph
 from tests.plan_checker import check_plan
 
@@ -36,6 +37,12 @@ def compare_back_ends(seed, **options):
 @given(seeds)
 def test_back_ends_agree_and_their_plans_are_sound(seed):
     compare_back_ends(seed)
+
+
+@pytest.mark.parametrize("first", range(0, 200, 50))
+def test_they_agree_on_batches_loops_gathers_and_windows(first):
+    for seed in range(first, first + 50):
+        tangles.check(seed)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -162,7 +162,9 @@ class Recorder(Fortran):
 
         A kernel that can fail has a `check`, which is made from the record's first word.
         """
-        record = self._record(*(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words))
+        record = self._record(
+            *(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words)
+        )
         slots = [slot for slot, x in enumerate(words, record) if not isinstance(x, int)]
         if check:
             self._checks[len(self._records)] = check(record)
