@@ -35,7 +35,7 @@ class Info(NamedTuple):
 
 
 _NO_CONVERGENCE = Info("the iteration for {matrix} did not converge")
-_REJECTED = Info("LAPACK rejected an argument for {matrix}")
+REJECTED = Info("LAPACK rejected an argument for {matrix}")
 
 Argument: TypeAlias = bytes | Array | Info
 """A scalar's bytes, an array whose leading axes are the batch, or the status."""
@@ -85,7 +85,7 @@ class Fortran(Library):
     def matrix(self, X: Array, batch: tuple[int, ...]) -> tuple[Array, int, bool]:
         """An input over `batch`, its leading dimension, and whether it is stored transposed."""
         for transposed, stored in ((False, X), (True, X.swapaxes(-1, -2))):
-            if leading := _leading_dimension(stored):
+            if leading := leading_dimension(stored):
                 full = X if X.shape[:-2] == batch else np.broadcast_to(X, batch + X.shape[-2:])
                 return full, leading, transposed
         packed = self.scratch(X.shape, X.dtype)
@@ -100,7 +100,7 @@ class Fortran(Library):
             self._scale(C, beta)
             return
         (A, lda, flip_a), (B, ldb, flip_b) = self.matrix(A, batch), self.matrix(B, batch)
-        flags, ldc = ("NT"[flip_b], "NT"[flip_a]), _leading_dimension(C)
+        flags, ldc = ("NT"[flip_b], "NT"[flip_a]), leading_dimension(C)
         scaled = (float(alpha), B, ldb, A, lda, float(beta), C, ldc)
         self.call("gemm", C.dtype, batch, *flags, n, m, k, *scaled)
 
@@ -110,13 +110,15 @@ class Fortran(Library):
             self.fill(C, 0)
             return
         A, lda, flipped = self.matrix(A, batch)
-        scaled = (float(alpha), A, lda, 0.0, C, _leading_dimension(C))
+        scaled = (float(alpha), A, lda, 0.0, C, leading_dimension(C))
         self.call("syrk", C.dtype, batch, "U", "TN"[flipped], n, k, *scaled)
 
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         self._triangular("trmm", A, B, lower, rightside, alpha)
 
     def trsm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
+        if B.size:
+            self._require_regular(A)
         self._triangular("trsm", A, B, lower, rightside, alpha)
 
     def potrf(self, A: Buffer, *, lower: bool, status: Buffer = None) -> None:
@@ -156,7 +158,8 @@ class Fortran(Library):
             if A.dtype.kind == "c":
                 work.append(self._shared(batch, k * max(5 * k + 7, 2 * (m + n) + 1), s.dtype))
             work.append(self._shared(batch, 8 * k, _INT))
-            matrices = (A[part], n, s[part], V[part], n, U[part], U.shape[-1])
+            lda, ldu, ldv = map(leading_dimension, (A, U, V))
+            matrices = (A[part], lda, s[part], V[part], ldv, U[part], ldu)
             self.call("gesdd", A.dtype, batch, job, n, m, *matrices, *work, _NO_CONVERGENCE)
 
         if max(m, n) <= _SERIAL_ORDER:
@@ -194,7 +197,7 @@ class Fortran(Library):
         batch, (m, n) = A.shape[:-2], A.shape[-2:]
         size = m * _BLOCK if min(m, n) > _BLOCK else m  # LAPACK does not block small matrices
         work = self._shared(batch, size, A.dtype)
-        self.call(name, A.dtype, batch, n, m, *count, A, n, tau, work, size, _REJECTED)
+        self.call(name, A.dtype, batch, n, m, *count, A, n, tau, work, size, REJECTED)
 
     def _shared(self, batch: tuple[int, ...], size: int, dtype: np.dtype[Any]) -> Array:
         """Scratch space that the matrices of a batch use in turn."""
@@ -202,8 +205,14 @@ class Fortran(Library):
 
     def _in_place(self, name: str, A: Array, lower: bool, status: Info | Array) -> None:
         if A.size:
-            matrix = (A.shape[-1], A, _leading_dimension(A))
+            matrix = (A.shape[-1], A, leading_dimension(A))
             self.call(name, A.dtype, A.shape[:-2], "LU"[lower], *matrix, status)
+
+    def _require_regular(self, T: Array) -> None:
+        # With no right-hand side, trtrs only looks for a zero on the diagonal.
+        batch, n = T.shape[:-2], T.shape[-1]
+        T, leading, _ = self.matrix(T, batch)
+        self.call("trtrs", T.dtype, batch, "L", "N", "N", n, 0, T, leading, T, n, Info(SINGULAR))
 
     def _triangular(
         self, name: str, A: Array, B: Array, lower: bool, rightside: bool, alpha: float
@@ -212,11 +221,7 @@ class Fortran(Library):
             return
         batch, order = B.shape[:-2], A.shape[-1]
         A, lda, flipped = self.matrix(A, batch)
-        uplo, ldb = "LU"[lower != flipped], _leading_dimension(B)
-        if name == "trsm":
-            # With no right-hand side, trtrs only looks for a zero on the diagonal.
-            check = (order, 0, A, lda, B, order, Info(SINGULAR))
-            self.call("trtrs", B.dtype, batch, uplo, "N", "N", *check)
+        uplo, ldb = "LU"[lower != flipped], leading_dimension(B)
 
         def apply(A: Array, B: Array, alpha: float) -> None:
             (m, n), size = B.shape[-2:], A.shape[-1]
@@ -272,7 +277,7 @@ def _encode(scalar: str | float, dtype: np.dtype[Any]) -> bytes:
     return scalar.to_bytes(4, sys.byteorder, signed=True)
 
 
-def _leading_dimension(X: Array) -> int:
+def leading_dimension(X: Array) -> int:
     """The distance between the rows of a C-ordered matrix, in elements; 0 for any other."""
     (rows, columns), (row_stride, column_stride) = X.shape[-2:], X.strides[-2:]
     if (columns > 1 and column_stride != X.itemsize) or not X.flags.aligned:

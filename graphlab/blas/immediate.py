@@ -13,7 +13,8 @@ import numpy as np
 
 from graphlab import _forks
 from graphlab.blas import routines
-from graphlab.blas.fortran import Argument, Array, Fortran, Info
+from graphlab.blas.blocked import Blocked
+from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import failure
 from graphlab.context import Buffer
 
@@ -21,8 +22,10 @@ from graphlab.context import Buffer
 _SERIAL_PRODUCT = 64**3
 
 
-class Immediate(Fortran):
+class Immediate(Blocked):
     """Computes on the CPU. Scratch space comes from `workspace`, if there is one."""
+
+    _largest_whole = 768
 
     def __init__(self, workspace: Array | None = None, *, accumulate: bool = False) -> None:
         super().__init__(accumulate=accumulate)
@@ -62,7 +65,7 @@ class Immediate(Fortran):
                 raise failure(template, index, info.value)
 
 
-class DryRun(Fortran):
+class DryRun(Blocked):
     """Touches no element, and so only counts scratch space."""
 
     def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:

@@ -180,14 +180,42 @@ class Library(abc.ABC):
         if out.size:
             self.map(_keep, out, self._triangle(out.shape[-1], lower), source)
 
+    def transpose_triangle(self, source: Buffer, out: Buffer) -> None:
+        """out = the transpose of the lower triangle of `source`, which may be `out`."""
+        for band in _bands(out):
+            S, D, rest = source[..., band, band], out[..., band, band], slice(band.stop, None)
+            self.map(np.where, D, self._triangle(D.shape[-1], True), S, S.swapaxes(-1, -2))
+            self.copy_triangle(D, D, lower=False)
+            if band.stop < out.shape[-1]:
+                self.copy(source[..., rest, band].swapaxes(-1, -2), out[..., band, rest])
+                self.fill(out[..., rest, band], 0)
+
     def mirror(self, A: Buffer, *, lower: bool, conjugate: bool) -> None:
         """Complete a symmetric or Hermitian matrix from one triangle."""
-        if A.size:
-            formula = _conjugate_where if conjugate and A.dtype.kind == "c" else np.where
-            self.map(formula, A, self._triangle(A.shape[-1], lower), A, A.swapaxes(-1, -2))
+        conjugate = conjugate and A.dtype.kind == "c"
+        for band in _bands(A):
+            D, rest = A[..., band, band], slice(band.stop, None)
+            keep = self._triangle(D.shape[-1], lower)
+            self.map(_conjugate_where if conjugate else np.where, D, keep, D, D.swapaxes(-1, -2))
+            if band.stop < A.shape[-1]:
+                source, target = (A[..., rest, band], A[..., band, rest])[:: 1 if lower else -1]
+                self.map(np.conjugate if conjugate else _identity, target, source.swapaxes(-1, -2))
+
+    def invert_factored(self, A: Buffer, out: Buffer, *, lower: bool) -> None:
+        """out = the whole inverse of the matrix whose Cholesky factor is A, which may be `out`."""
+        self.copy_triangle(A, out, lower=lower)
+        self.potri(out, lower=lower)
+        self.mirror(out, lower=lower, conjugate=True)
 
     def _triangle(self, n: int, lower: bool) -> Buffer:
         return self.constant(_triangle_mask(n, lower))
+
+
+def _bands(A: Buffer) -> list[slice]:
+    """A few ranges of rows. Only their diagonal blocks need a mask to tell the triangles apart."""
+    n = A.shape[-1]
+    width = max(128, -(-n // 64) * 8)
+    return [slice(start, min(start + width, n)) for start in range(0, n if A.size else 0, width)]
 
 
 @functools.lru_cache(maxsize=64)

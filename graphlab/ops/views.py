@@ -15,6 +15,7 @@ from graphlab.ir import dims
 from graphlab.ir.declare import library_call, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, BOOL
+from graphlab.ir.graph import Entry
 from graphlab.ir.layout import Layout
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import boolean, sample
@@ -65,6 +66,16 @@ def _transpose_view(layout: Layout, *, axes: Axes) -> Layout:
 @transpose.gradient("data")
 def _transpose_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
     return grad.transpose([axes.index(axis) for axis in range(len(axes))])
+
+
+def last_two_swapped(rank: int) -> Axes:
+    """The axes of the transpose that `mT` is."""
+    return (*range(rank - 2), rank - 1, rank - 2)
+
+
+def is_flipped(x: Entry) -> bool:
+    """Whether x is `y.mT`."""
+    return x.node.op is transpose and x.node.attrs["axes"] == last_two_swapped(x.ndim)
 
 
 def move_axis(x: Value, source: int, destination: int) -> Value:

@@ -23,10 +23,14 @@ from graphlab.ir.value import Attrs, Value, attrs_key
 from graphlab.ops import arithmetic, logic, unary, views
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg import fractions
+from graphlab.ops.linalg.cholesky import potrf, potri, transposed_potrf
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
 
 _SMALL_CONSTANT = 256
 """Folding may grow a constant to this many elements. Larger broadcasts stay views."""
+
+_SMALL_ORDER = 32
+"""The order in memory makes no difference to matrices up to this order."""
 
 
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
@@ -130,8 +134,11 @@ def _compose_transposes(_: _Simplifier, op: Op, x: Entry, *, axes: Any) -> Value
 @_rewrites(views.transpose)
 def _transpose_product(mode: _Simplifier, op: Op, x: Entry, *, axes: Any) -> Value | None:
     """(A B)^T = B^T A^T, which BLAS writes in C order, if nothing else needs A B."""
-    last_two = (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2)
-    if x.node.op is not matrix_product or axes != last_two or x in mode.shared:
+    if (
+        x.node.op is not matrix_product
+        or axes != views.last_two_swapped(x.ndim)
+        or x in mode.shared
+    ):
         return None
     A, B = x.node.inputs
     return matrix_product(B.mT, A.mT, **x.node.attrs)
@@ -147,6 +154,19 @@ def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float
         terms, axis = (A.mT * B, -2) if A.node.op is views.transpose else (A * B.mT, -1)
         return reduce_sum(terms, axes=(terms.ndim + axis,)) * alpha
     return None
+
+
+@_rewrites(potrf)
+def _factor_by_rows(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
+    """The upper factor takes half the time, since its panels are contiguous rows."""
+    if lower and A.dtype.kind == "f" and A.shape[-1] > _SMALL_ORDER:
+        return transposed_potrf(A).mT
+    return None
+
+
+@_rewrites(potri)
+def _invert_as_stored(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
+    return op(A.mT, lower=not lower) if views.is_flipped(A) and A.dtype.kind == "f" else None
 
 
 def _is_never(flags: Entry) -> bool:

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from graphlab.blas import routines
-from graphlab.blas.fortran import Argument, Array, Fortran, Info
+from graphlab.blas.blocked import Blocked
+from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
@@ -55,7 +56,7 @@ def scalar_bits(value: np.generic) -> int:
     return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
 
 
-class Recorder(Fortran):
+class Recorder(Blocked):
     """Records a step whose operands are stand-ins, each over a `base` array of its own."""
 
     _smallest_block = 32  # recorded calls cost next to nothing

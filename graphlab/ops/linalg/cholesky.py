@@ -9,6 +9,8 @@ from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dtypes import BLAS_TYPES, DType, Promoting, common_dtype
+from graphlab.ir.lowering import LibraryCall
+from graphlab.ir.op import Op
 from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.solve import linalg_type
@@ -50,6 +52,22 @@ def _potrf_gradient(grad: Value, out: Value, A: Value, *, lower: bool) -> Value:
     S = tril(P) + triu(P.mH, k=1)
     dA = trsm(L, trsm(L.conj(), S, transpose=True), rightside=True, alpha=0.5)
     return (dA + dA.mH) / 2 if dA.dtype.kind == "c" else dA  # drops S's imaginary diagonal
+
+
+def _transposed_potrf(lib: Library, out: Buffer, A: Buffer) -> None:
+    lib.transpose_triangle(A, out)
+    lib.potrf(out, lower=False)
+
+
+transposed_potrf = Op(
+    "_gl_transposed_potrf",
+    _transposed_potrf,
+    LibraryCall(_transposed_potrf),
+    flops="n**3/3",
+    paths=(),
+    **_SQUARE,
+)
+"""`potrf(A).mT`, which only `simplify` calls."""
 
 
 # With so heavy a diagonal, the matrices stay positive definite when they are rounded to integers.
@@ -136,9 +154,7 @@ def potri(lib: Library, out: Buffer, A: Buffer, *, lower: bool = True) -> None:
     Only the `lower` (or else the upper) triangle of A is read, and has a gradient. A zero on its
     diagonal raises `LinAlgError`.
     """
-    lib.copy_triangle(A, out, lower=lower)
-    lib.potri(out, lower=lower)
-    lib.mirror(out, lower=lower, conjugate=True)
+    lib.invert_factored(A, out, lower=lower)
 
 
 @potri.gradient("A")
