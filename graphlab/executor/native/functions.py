@@ -11,7 +11,7 @@ import numpy as np
 
 from graphlab.executor.native import jit, vector_math
 from graphlab.executor.native.vector import Vec, select
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT64, DType
 from graphlab.ir.loops import Instruction
 
 
@@ -64,6 +64,10 @@ def _intrinsic(name: str, cost: int = 1) -> Implementation:
     return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
 
 
+def _from_series(cost: int, *names: str) -> dict[str, Implementation]:
+    return {name: Implementation(getattr(vector_math, name), "f", cost) for name in names}
+
+
 def _from_c(name: str) -> Implementation:
     return Implementation(lambda x, *others: x.each_lane(name, *others), "f", 300)
 
@@ -104,11 +108,9 @@ FUNCTIONS: dict[str, Implementation] = {
     "invert": Implementation(operator.invert, "iub"),
     "sqrt": _intrinsic("sqrt", 15),
     **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
-    **{
-        name: Implementation(getattr(vector_math, name), "f", 30)
-        for name in ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
-    },
-    **{name: Implementation(getattr(vector_math, name), "f", 100) for name in ("power", "erf")},
+    **_from_series(30, "exp", "expm1", "log", "log1p", "logaddexp", "tanh"),
+    **_from_series(40, "sin", "cos"),
+    **_from_series(100, "power", "erf"),
     "gammaln": _from_c("lgamma"),
     **{name: _from_c(name) for name in _C_NAMES},
     **{f"arc{name[1:]}": _from_c(name) for name in _C_INVERSES},
@@ -130,13 +132,6 @@ def supports(instructions: tuple[Instruction, ...]) -> bool:
 def cost(instructions: tuple[Instruction, ...]) -> int:
     """Roughly the work for one element. A load counts for the wait as well."""
     return sum(FUNCTIONS[i.function].cost if i.function in FUNCTIONS else 4 for i in instructions)
-
-
-def calls_c(function: str, dtype: DType) -> bool:
-    """Whether the instruction's code has a call for each lane, if only for rare arguments."""
-    if function in ("power", "erf"):
-        return dtype == FLOAT64
-    return function in ("sin", "cos") or (function in FUNCTIONS and FUNCTIONS[function].cost >= 100)
 
 
 def apply(function: str, dtype: DType, *operands: Vec) -> Vec:

@@ -9,6 +9,7 @@ of a transposed array is known, and gives its place to the address of the transp
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from graphlab.executor.native import functions, jit
@@ -23,9 +24,13 @@ _PREFETCH_COLUMNS = 512
 
 
 class Form(NamedTuple):
-    """What a kernel is specialised for. It works on `vectors` registers' worth at once."""
+    """What a kernel is specialised for. It works on `vectors` registers' worth at once.
+
+    One that is `masked` treats every vector like the end of a row, and so is quicker to compile.
+    """
 
     accesses: tuple[Access, ...]
+    masked: bool = False
     vectors: int = 1
     prefetched: tuple[bool, ...] = ()
 
@@ -88,14 +93,20 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     for k, distance in ahead.items():
         arrays[k].prefetch("%j", distance)
     left = fn.let(f"sub i64 {columns}, %j")
-    whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
+    mask = first_lanes(fn, left) if form.masked else None
+
+    def whole_or_tail(move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
+        if mask:
+            return move(mask)
+        whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
+        return fn.branch(whole, lambda: move(None), lambda: move(first_lanes(fn, left)))
 
     moving = {n: array for n, array in loads.items() if n not in values}
 
     def load_all(mask: Vec | None) -> list[Vec]:
         return [array.load("%j", mask) for array in moving.values()]
 
-    loaded = fn.branch(whole, lambda: load_all(None), lambda: load_all(first_lanes(fn, left)))
+    loaded = whole_or_tail(load_all)
     values |= zip(moving, loaded, strict=True)
     _compute_available(loop, values)
 
@@ -108,7 +119,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
             for _, _, start, index, *_ in totals
         ]
 
-    terms = fn.branch(whole, lambda: store_all(None), lambda: store_all(first_lanes(fn, left)))
+    terms = whole_or_tail(store_all)
     fn.do("br label %column_end")
 
     fn.begin("column_end")

@@ -27,6 +27,9 @@ _MIN_UNROLLED_COST = 50, 2**23
 """For an element, and in all. A long body is a chain of instructions that wait for each other.
 Several vectors at once fill those waits, but take longer to compile."""
 
+_MAX_UNROLLED_FUNCTION = 30
+"""Costlier ones have code for each lane, if only for rare arguments."""
+
 _REUSED_TILE = 2048
 """So many neighbouring elements can stay in the nearest cache until the next row."""
 
@@ -53,8 +56,9 @@ def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         extents.insert(0, 1)
         steps.insert(0, itemsizes)
     accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
+    has_masks = jit.vector_bytes() == 64  # AVX-512, where they cost next to nothing
     if not lanes:
-        return [Traversal(extents, steps, origin, Form(tuple(accesses)))]
+        return [Traversal(extents, steps, origin, Form(tuple(accesses), has_masks))]
 
     *outer, rows, columns = extents
     outer_steps, down, across = steps[:-2], list(steps[-2]), steps[-1]
@@ -70,7 +74,8 @@ def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
                     transposer_address(down[i], lanes),
                     MAX_COLUMNS,
                 )
-    form = Form(tuple(accesses), _unrolling(loop, accesses, size, columns, lanes), prefetched)
+    vectors = _unrolling(loop, accesses, size, columns, lanes)
+    form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched)
     if not tile or columns <= tile:
         return [Traversal(extents, [*outer_steps, down, across], origin, form)]
     count, rest = divmod(columns, tile)
@@ -122,7 +127,7 @@ def _unrolling(loop: Loop, accesses: Sequence[Access], size: int, columns: int, 
     cost, least = functions.cost(loop.instructions), _MIN_UNROLLED_COST
     if cost < least[0] or cost * size < least[1] or not {0, 1}.issuperset(accesses):
         return 1
-    if any(functions.calls_c(i.function, i.dtype) for i in loop.instructions):
+    if any(functions.cost((i,)) > _MAX_UNROLLED_FUNCTION for i in loop.instructions):
         return 1
     vectors = 4 if jit.vector_bytes() == 64 else 2  # by the number of registers
     wasted = -columns % (vectors * lanes)

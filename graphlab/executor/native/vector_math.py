@@ -170,6 +170,11 @@ def log1p(x: Vec) -> Vec:
     return select(x.equal(0), x, log(rounded) + lost)
 
 
+def logaddexp(a: Vec, b: Vec) -> Vec:
+    gap = select(a.equal(b), 0, -abs(a - b))  # equal infinities have no difference
+    return select(a > b, a, b) + log1p(exp(gap))
+
+
 def sin(x: Vec) -> Vec:
     return select(x.equal(0), x, _sinusoid(x, "sin", quarter_turns=0))
 
@@ -179,38 +184,40 @@ def cos(x: Vec) -> Vec:
 
 
 def _sinusoid(x: Vec, c_function: str, quarter_turns: int) -> Vec:
-    def by_series() -> list[Vec]:
-        single = x.dtype == FLOAT32
-        wide = x.convert("fpext", FLOAT64) if single else x
-        n, r = _reduce(wide, _HALF_PI, _split(_HALF_PI, 32, parts=3))
-        if single:
-            n, r = n.convert("trunc", np.dtype(np.int32)), r.convert("fptrunc", FLOAT32)
-        n, z, orders = n + quarter_turns, r * r, range(1, 6 if single else 10)
-        odd, even = ([(-1) ** k / math.factorial(2 * k + j) for k in orders] for j in (1, 0))
-        sine = (r * z).multiply_add(_polynomial(z, odd), r)
-        value = select((n & 1).equal(0), sine, z.multiply_add(_polynomial(z, even), 1))
-        return [select((n & 2).equal(0), value, -value)]
+    single = x.dtype == FLOAT32
+    wide = x.convert("fpext", FLOAT64) if single else x
+    n, r = _reduce(wide, _HALF_PI, _split(_HALF_PI, 32, parts=3))
+    if single:
+        n, r = n.convert("trunc", np.dtype(np.int32)), r.convert("fptrunc", FLOAT32)
+    n, z, orders = n + quarter_turns, r * r, range(1, 6 if single else 10)
+    odd, even = ([(-1) ** k / math.factorial(2 * k + j) for k in orders] for j in (1, 0))
+    sine = (r * z).multiply_add(_polynomial(z, odd), r)
+    value = select((n & 1).equal(0), sine, z.multiply_add(_polynomial(z, even), 1))
+    value = select((n & 2).equal(0), value, -value)
+    return _usually(~(abs(x) > _MAX_REDUCIBLE_ANGLE), value, lambda: x.each_lane(c_function))
 
-    reducible = (~(abs(x) > _MAX_REDUCIBLE_ANGLE)).all()
-    return x.function.branch(reducible, by_series, lambda: [x.each_lane(c_function)])[0]
+
+def _usually(condition: Vec, value: Vec, otherwise: Callable[[], Vec]) -> Vec:
+    """`select`, which computes the alternative only if a lane needs it."""
+    return value.function.branch(
+        condition.all(), lambda: [value], lambda: [select(condition, value, otherwise())]
+    )[0]
 
 
 def power(a: Vec, b: Vec) -> Vec:
-    # Squares and their derivatives are most of all powers.
-    plain = (b.equal(2) | b.equal(1)).all()
-
-    def in_general() -> list[Vec]:
+    def in_general() -> Vec:
         if a.dtype == FLOAT64:
-            return [a.each_lane("pow", b)]
+            return a.each_lane("pow", b)
         # float64 has the digits that exp loses of a large argument.
         exponent = log(abs(a).convert("fpext", FLOAT64)) * b.convert("fpext", FLOAT64)
         size = select(abs(a).equal(1) & b.equal(b), 1, exp(exponent).convert("fptrunc", FLOAT32))
         whole, even = (x.intrinsic("trunc").equal(x) for x in (b, b * 0.5))
         real = select(~whole & (a < 0) & (a > -math.inf), math.nan, size)
         signed = select(whole & ~even, size.intrinsic("copysign", a), real)
-        return [select(a.equal(1) | b.equal(0), 1, signed)]
+        return select(a.equal(1) | b.equal(0), 1, signed)
 
-    return a.function.branch(plain, lambda: [a * select(b.equal(2), a, 1)], in_general)[0]
+    # Most powers are squares and their derivatives.
+    return _usually(b.equal(2) | b.equal(1), a * select(b.equal(2), a, 1), in_general)
 
 
 def _erf_ratio(z: float) -> float:

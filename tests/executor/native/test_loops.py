@@ -43,7 +43,7 @@ def test_vector_math_is_within_four_ulps_over_the_whole_range(name, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", ["exp", "log"])
+@pytest.mark.parametrize("name", ["exp", "log", "sin"])
 def test_an_extreme_neighbour_changes_no_bit(name, dtype, rng):
     values = rng.uniform(0.01, 80, 4000).astype(dtype)
     plain = evaluate(getattr(S, name)(x), x=values)
@@ -65,6 +65,14 @@ def test_powers_are_within_an_ulp_and_follow_c_on_special_values(dtype, rng):
     got, info, known = evaluate(x**y, x=a, y=b), np.finfo(dtype), ~np.isnan(want)
     assert_allclose(got, want, rtol=info.eps, atol=info.smallest_subnormal)
     assert_array_equal(np.signbit(got[known]), np.signbit(want[known]))
+
+
+def test_logaddexp_is_native_and_neither_overflows_nor_loses_infinities():
+    a, b = np.meshgrid(*[[-np.inf, -800, -30, -0.5, 0, 1e-9, 2, 900, np.inf, np.nan]] * 2)
+    executor = bind(S.np.logaddexp(x.as_np_ndarray(), y.as_np_ndarray()), {"x": a, "y": b}, "null")
+    assert executor.interpreted_ops == []
+    with np.errstate(invalid="ignore"):
+        assert_allclose(executor.forward()[0].asnumpy(), np.logaddexp(a, b), rtol=1e-15)
 
 
 def test_erf_is_within_four_ulps(rng):
