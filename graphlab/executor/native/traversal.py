@@ -20,12 +20,15 @@ _MIN_PLANNED = 2048
 _MIN_TRANSPOSED = 2**16
 """Fewer elements do not pay for compiling the transposer."""
 
+_MAX_TRANSPOSED_INPUTS = 8
+"""Each takes up to 8 KiB of a thread's stack."""
+
 _MIN_PREFETCHED_BYTES = 2**19
 """A smaller array is likely to be in the cache."""
 
-_MIN_UNROLLED_COST = 50, 2**23
-"""For an element, and in all. A long body is a chain of instructions that wait for each other.
-Several vectors at once fill those waits, but take longer to compile."""
+_MIN_UNROLLED_BODY, _MIN_UNROLLED_WORK = 50, 2**23
+"""The cost of an element, and of all. A long body is a chain of instructions that wait for
+each other. Several vectors at once fill those waits, but take longer to compile."""
 
 _MAX_UNROLLED_FUNCTION = 30
 """Costlier ones have code for each lane, if only for rare arguments."""
@@ -67,13 +70,11 @@ def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
     if size * max(itemsizes) >= _MIN_PREFETCHED_BYTES:
         prefetched = tuple(a == 1 and step != 0 for a, step in zip(accesses, down, strict=True))
     if size >= _MIN_TRANSPOSED and 2 * rows > lanes:
-        for i in range(len(arrays) - len(loop.writes)):
-            if accesses[i] == "by lane" and down[i] == itemsizes[i]:
-                accesses[i], down[i], tile = (
-                    "transposed",
-                    transposer_address(down[i], lanes),
-                    MAX_COLUMNS,
-                )
+        inputs = range(len(arrays) - len(loop.writes))
+        suitable = [i for i in inputs if accesses[i] == "by lane" and down[i] == itemsizes[i]]
+        for i in suitable[:_MAX_TRANSPOSED_INPUTS]:
+            accesses[i], tile = "transposed", MAX_COLUMNS
+            down[i] = transposer_address(itemsizes[i], lanes)
     vectors = _unrolling(loop, accesses, size, columns, lanes)
     form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched)
     if not tile or columns <= tile:
@@ -124,8 +125,8 @@ def _reordered(
 
 
 def _unrolling(loop: Loop, accesses: Sequence[Access], size: int, columns: int, lanes: int) -> int:
-    cost, least = functions.cost(loop.instructions), _MIN_UNROLLED_COST
-    if cost < least[0] or cost * size < least[1] or not {0, 1}.issuperset(accesses):
+    cost = functions.cost(loop.instructions)
+    if cost < _MIN_UNROLLED_BODY or cost * size < _MIN_UNROLLED_WORK or {*accesses} - {0, 1}:
         return 1
     if any(functions.cost((i,)) > _MAX_UNROLLED_FUNCTION for i in loop.instructions):
         return 1

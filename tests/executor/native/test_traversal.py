@@ -60,7 +60,7 @@ def test_any_layout_is_copied_and_the_gaps_are_left_alone(width):
     check()
 
 
-@pytest.mark.parametrize("dtype", ["bool", "float16", "int64"])
+@pytest.mark.parametrize("dtype", ["bool", "int16", "int64"])
 def test_transposed_operands_of_other_widths(dtype, width, rng):
     source, out = rng.integers(0, 3, (131, 43)).astype(dtype), np.zeros((43, 131), dtype)
     run_map(lambda x: x, out, source.T)
