@@ -80,7 +80,7 @@ def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     flat: Any = 0
     for index, size in zip(_checked(indices, shape), shape, strict=False):
         flat = flat * size + np.where(index < 0, index + size, index)
-    if (width := math.prod(shape[len(indices) :])) != 1:
+    if (width := math.prod(result.shape[len(indices) :])) != 1:
         flat = flat.reshape(flat.size, 1) * width + (np.ones_like(flat, shape=width).cumsum() - 1)
     np.add.at(result.ravel(), flat.ravel(), data.ravel())
     return result

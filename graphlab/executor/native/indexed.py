@@ -64,7 +64,7 @@ def _record_real(
     loop = builder.finish((builder.load(table.dtype), "add" if scatters else None))
     if not functions.supports(loop.instructions):
         raise Unsupported
-    slices = [table[(*[0] * count, ...)], dense[(*[0] * rank, ...)]][:: -1 if scatters else 1]
+    slices = [_first(table, count), _first(dense, rank)][:: -1 if scatters else 1]
     if slices[0].size > 1:
         nest, *others = traversals(loop, slices)
         if others or len(nest.extents) > 2:  # more than one call of a kernel
@@ -74,6 +74,11 @@ def _record_real(
             words += [0, down, across]
     kernel = _kernel_address(count, None if slices[0].size > 1 else table.dtype, scatters)
     lib.run_nested([kernel, *words], extents, [(0, *outer) for outer in steps], _RangeCheck)
+
+
+def _first(array: Array, axes: int) -> Array:
+    """The view at index 0 of so many leading axes."""
+    return array[(slice(1),) * axes or ...].squeeze(tuple(range(axes)))
 
 
 @functools.cache

@@ -36,7 +36,7 @@ _MAX_UNROLLED_FUNCTION = 30
 _REUSED_TILE = 2048
 """So many neighbouring elements can stay in the nearest cache until the next row."""
 
-_Steps = Sequence[int]
+_Steps = tuple[int, ...]
 
 
 class Traversal(NamedTuple):
@@ -64,7 +64,7 @@ def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         return [Traversal(extents, steps, origin, Form(tuple(accesses), has_masks))]
 
     *outer, rows, columns = extents
-    outer_steps, down, across = steps[:-2], list(steps[-2]), steps[-1]
+    *outer_steps, down, across = steps
     tile = _tile(accesses, down, across) if rows > 1 else None
     prefetched: tuple[bool, ...] = ()
     if size * max(itemsizes) >= _MIN_PREFETCHED_BYTES:
@@ -74,13 +74,13 @@ def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         suitable = [i for i in inputs if accesses[i] == "by lane" and down[i] == itemsizes[i]]
         for i in suitable[:_MAX_TRANSPOSED_INPUTS]:
             accesses[i], tile = "transposed", MAX_COLUMNS
-            down[i] = transposer_address(itemsizes[i], lanes)
+            down = (*down[:i], transposer_address(itemsizes[i], lanes), *down[i + 1 :])
     vectors = _unrolling(loop, accesses, size, columns, lanes)
     form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched)
     if not tile or columns <= tile:
         return [Traversal(extents, [*outer_steps, down, across], origin, form)]
     count, rest = divmod(columns, tile)
-    onward, end = ([step * n for step in across] for n in (tile, count * tile))
+    onward, end = (tuple(step * n for step in across) for n in (tile, count * tile))
     nests = [
         Traversal([*outer, count, rows, tile], [*outer_steps, onward, down, across], origin, form),
         Traversal([*outer, rows, rest], [*outer_steps, down, across], end, form),
