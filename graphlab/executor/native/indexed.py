@@ -56,7 +56,7 @@ def _record_real(
     indices = [np.broadcast_to(index, dense.shape[:rank]) for index in indices]
     extents, steps = merge_axes(dense.shape[:rank], [x.strides[:rank] for x in (dense, *indices)])
     positions, step = (extents.pop(), steps.pop()) if extents else (1, (0,) * (count + 1))
-    words: list[Array | int] = [positions, 0, 0, table, dense, step[0]]
+    words: list[Array | int | jit.Address] = [positions, 0, 0, table, dense, step[0]]
     for index_words in zip(indices, step[1:], table.shape, table.strides, strict=False):
         words += index_words
 
@@ -82,7 +82,7 @@ def _first(array: Array, axes: int) -> Array:
 
 
 @functools.cache
-def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> int:
+def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> jit.Address:
     fn = Function(1)
     fn.do("br label %position")
     fn.begin("position")
@@ -115,4 +115,4 @@ def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> int:
         row.store(functions.apply("add", scalar, row.load(), element) if scatters else element)
     fn.repeat_while("i", 1, fn.read(1), "position", "done")
     fn.do("ret i64 0")
-    return jit.load(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]
+    return jit.start(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]

@@ -154,7 +154,7 @@ class Recorder(Blocked):
 
     def run_nested(
         self,
-        words: Sequence[Array | int],
+        words: Sequence[Array | int | Address],
         extents: list[int],
         steps: list[tuple[int, ...]],
         check: Callable[[int], Check] | None = None,
@@ -166,7 +166,7 @@ class Recorder(Blocked):
         record = self._record(
             *(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words)
         )
-        slots = [slot for slot, x in enumerate(words, record) if not isinstance(x, int)]
+        slots = [slot for slot, x in enumerate(words, record) if isinstance(x, np.ndarray)]
         if check:
             self._checks[len(self._records)] = check(record)
         self._records.append(self._repeat(record, slots, extents, steps)[0])

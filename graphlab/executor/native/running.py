@@ -23,12 +23,12 @@ def record_running(lib: Recorder, data: Array, out: Array, *, combine: str) -> N
     if not out.size or out.dtype.kind == "c" or out.dtype == FLOAT16:
         raise Unsupported
     kernel = _kernel_address(combine, out.dtype)
-    words: list[Array | int] = [kernel, out.shape[-1], data, data.strides[-1], out, out.strides[-1]]
+    words = (kernel, out.shape[-1], data, data.strides[-1], out, out.strides[-1])
     lib.run_nested(words, *merge_axes(out.shape[:-1], [data.strides[:-1], out.strides[:-1]]))
 
 
 @functools.cache
-def _kernel_address(combine: str, dtype: DType) -> int:
+def _kernel_address(combine: str, dtype: DType) -> jit.Address:
     fn, wide = Function(1), accumulator_dtype(dtype)
     length, layouts = fn.read(1), [(fn.read(at, "ptr"), fn.read(at + 1)) for at in (2, 4)]
     start = fn.constant(identity(combine, wide), wide)
@@ -48,4 +48,4 @@ def _kernel_address(combine: str, dtype: DType) -> int:
     out.store(cast(total, dtype))
     fn.repeat_while("i", 1, length, "element", "done")
     fn.do("ret i64 0")
-    return jit.load(fn.module("i64 @running(ptr %record)"), "running")[0]
+    return jit.start(fn.module("i64 @running(ptr %record)"), "running")[0]
