@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -55,7 +57,8 @@ def attribute(name: str) -> Any:
         if name in (api := _api()).__all__:
             return getattr(api, name)
         if importlib.util.find_spec(f"graphlab.{_true_name(name)}"):
-            return importlib.import_module(f"graphlab.{_true_name(name)}")
+            module = importlib.import_module(f"graphlab.{_true_name(name)}")
+            return vars(sys.modules["graphlab"]).setdefault(name, module)
         importlib.import_module("graphlab.ir.missing").no_attribute("graphlab", name)
     raise AttributeError(f"module 'graphlab' has no attribute {name!r}")
 
@@ -67,17 +70,27 @@ def names() -> list[str]:
 
 def _api() -> ModuleType:
     """Load the core at one go, so that threads which start together cannot see half of it."""
-    with _forks.delayed():
-        collecting = gc.isenabled()
-        gc.disable()  # nothing that is made here is garbage
-        try:
-            api = importlib.import_module("graphlab._api")
-        finally:
-            if collecting:
-                gc.enable()
+    is_first = "graphlab._api" not in sys.modules
+    with _forks.delayed(), _lasting() if is_first else contextlib.nullcontext():
+        api = importlib.import_module("graphlab._api")
     for name in api.__all__:
         vars(sys.modules["graphlab"]).setdefault(name, getattr(api, name))
     return api
+
+
+@contextlib.contextmanager
+def _lasting() -> Iterator[None]:
+    """Spare the cycle collector its scans of objects that will never be garbage."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # which leaves them in the oldest generation
+        if collecting:
+            gc.enable()
 
 
 class AliasFinder:

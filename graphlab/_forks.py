@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 _own = threading.local()
@@ -35,6 +36,12 @@ def lock_of(owner: object, attribute: str) -> threading.RLock:
     return threading.RLock()
 
 
+def in_child(action: Callable[[], None]) -> None:
+    """Have every child do this first."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+
+
 def _before() -> None:
     _joining.acquire()
     _taken.append(_joining)
@@ -48,11 +55,11 @@ def _after() -> None:
         _taken.pop().release()
 
 
-def _in_child() -> None:
+def _renew() -> None:
     _after()
     for owner, attribute in list(_owners.items()):
         setattr(owner, attribute, threading.RLock())
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_in_child)
+    os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_renew)

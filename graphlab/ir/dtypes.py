@@ -71,7 +71,7 @@ class RealType(SameType):
         return real_dtype(super().__call__(*dtypes))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Promoting:
     """The output's type is `result(*dtypes, **attrs)`. The inputs' types may differ.
 

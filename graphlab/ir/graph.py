@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.ir.value import Attrs, Origin, TensorType, Value
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 _NO_ORIGIN = Origin("")
+_pauses: set[object] = set()
 _T = TypeVar("_T")
 
 
@@ -158,10 +160,23 @@ def rewrite(
 @contextlib.contextmanager
 def bulk_allocation() -> Iterator[None]:
     """Pause the cycle collector, which would rescan a large graph many times as it grows."""
-    enabled = gc.isenabled()
-    gc.disable()
+    if not gc.isenabled():
+        yield
+        return
+    pause = object()
     try:
+        _pauses.add(pause)
+        gc.disable()
         yield
     finally:
-        if enabled:
-            gc.enable()
+        gc.enable()
+        _pauses.discard(pause)
+
+
+def _resume_collector() -> None:
+    if _pauses:  # the thread that would have done it may not exist in the child
+        _pauses.clear()
+        gc.enable()
+
+
+_forks.in_child(_resume_collector)

@@ -1,4 +1,7 @@
-"""How an op runs in a compiled graph. Each op declares one of these."""
+"""How an op runs in a compiled graph. Each op declares one of these.
+
+They are not frozen or comparable, because every method that `dataclass` writes slows the start.
+"""
 
 from __future__ import annotations
 
@@ -11,21 +14,21 @@ import numpy as np
 from graphlab.ir.layout import Layout
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Pointwise:
     """A loop over the broadcast inputs, whose body is `formula` (see `loops`)."""
 
     formula: Callable[..., Any]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reduction:
     """A loop that combines elements over the axes on which the output has size 1."""
 
     combine: np.ufunc
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class View:
     """No work: the output is the input's storage under `relayout(layout, **attrs)`.
 
@@ -35,7 +38,7 @@ class View:
     relayout: Callable[..., Layout | None]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class LibraryCall:
     """The calls that `kernel(lib, out, *inputs, **attrs)` makes on a `blas.Library`.
 
@@ -48,31 +51,31 @@ class LibraryCall:
     batched: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Expansion:
     """The ops that `body` calls."""
 
     body: Callable[..., Any]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scan:
     """A loop around the program for the op's `body`, which is planned and compiled once."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Interpreted:
     """A call of the op's FCompute. On constants that happens once, at bind."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Indexed(Interpreted):
     """`data[indices]`, or else its adjoint. A back end may have a kernel for that."""
 
     scatters: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Running(Interpreted):
     """`combine.accumulate` along the last axis. A back end may have a kernel for that."""
 

@@ -11,8 +11,7 @@ import re
 import types
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -30,8 +29,7 @@ Axes: TypeAlias = tuple[int, ...]
 _Reader: TypeAlias = Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
-class Param:
+class Param(NamedTuple):
     """One parameter of an op."""
 
     name: str

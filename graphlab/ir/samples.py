@@ -19,7 +19,7 @@ def _unchanged(array: Array) -> Array:
     return array
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Domain:
     """The inputs on which an op is defined and smooth.
 
@@ -47,7 +47,7 @@ class Domain:
         return np.array(values, dtype, order="C")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Sample:
     """The domain of each input, and the parameters."""
 

@@ -29,7 +29,7 @@ class Undecided(ShapeError):
     """Raised by a rule whose result's rank depends on sizes that are not known yet."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Constraint:
     holds: Callable[[Size, Size], bool | None]  # None: cannot tell yet
     a: Size

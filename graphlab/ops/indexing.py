@@ -25,7 +25,7 @@ Key: TypeAlias = tuple[Item, ...]
 ELLIPSIS: Item = ()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Selection:
     """A window, seen with the shape `shape`. Then `arrays` index the axes `axes` of that."""
 

@@ -16,7 +16,7 @@ from graphlab.ops.random import KEY
 from graphlab.passes.infer import ShapeInference, TypeInference
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Effects:
     """The mode to expand for, and what that takes besides the graph's inputs and outputs."""
 

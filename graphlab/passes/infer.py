@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Generic, TypeVar
 
@@ -16,8 +17,8 @@ from graphlab.ir.missing import require_known_ops
 from graphlab.ir.shape_mode import PartialShape
 from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
-from graphlab.ir.subgraph import Subgraph
-from graphlab.ir.value import Attrs
+from graphlab.ir.subgraph import Subgraph, names_in_attrs
+from graphlab.ir.value import Attrs, attrs_key
 from graphlab.ops.unary import cast
 from graphlab.passes.explain import explain_shapes, list_operands
 
@@ -39,20 +40,27 @@ class _Worklist(Generic[_T]):
             require_known_ops(self.nodes)
         self.variables: dict[str, list[Node]] = defaultdict(list)
         self.facts: dict[Entry, _T] = {}
-        self._users: dict[Entry, list[Node]] = defaultdict(list)
         for node in self.nodes:
             if node.op is None:
                 self.variables[node.name].append(node)
-            for entry in node.inputs:
-                self._users[entry].append(node)
         self._queue = deque(node for node in self.nodes if node.op)
         self._idle: set[Node] = set()
+        self._answers: dict[Hashable, list[_T]] = {}
+        """What rules have said before, since a large graph repeats a few kinds of node."""
+
+    @functools.cached_property
+    def _users(self) -> dict[Entry, list[Node]]:
+        users = defaultdict(list)
+        for node in self.nodes:
+            for entry in node.inputs:
+                users[entry].append(node)
+        return users
 
     def _learn(self, entry: Entry, fact: _T) -> None:
         node = entry.node
         for twin in [entry] if node.op else [n.outputs[0] for n in self.variables[node.name]]:
             self.facts[twin] = fact
-            for neighbour in (twin.node, *self._users.get(twin, ())):
+            for neighbour in (twin.node, *self._users.get(twin, ())) if self._idle else ():
                 if neighbour in self._idle:
                     self._idle.remove(neighbour)
                     self._queue.append(neighbour)
@@ -173,11 +181,16 @@ class ShapeInference(_Worklist[Shape]):
                 self._apply_ranks(node, node.op.rank_rule, node.outputs)
                 return False
         inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
-        try:
-            shapes = node.op.FInferShape(self.solver, inputs, self.attrs(node))
-        except Undecided:
-            self._undecided.append(node)
-            return False
+        key = (node.op, attrs_key(node.attrs), *inputs)
+        if (shapes := self._answers.get(key)) is None:
+            try:
+                shapes = node.op.FInferShape(self.solver, inputs, self.attrs(node))
+            except Undecided:
+                self._undecided.append(node)
+                return False
+            # Otherwise the rule may have made unknowns that belong to this node alone.
+            if not dims.names_in((*inputs, *shapes)) and not names_in_attrs(node.attrs):
+                self._answers[key] = shapes
         for entry, shape in zip(node.outputs, shapes, strict=True):
             self._assign(entry, shape, "its result must match the shape that its users need")
         return True
@@ -259,7 +272,10 @@ class TypeInference(_Worklist[DType]):
                         self._learn(other, known[0])
         try:
             inputs = [self.facts[entry] for entry in node.inputs]
-            dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))
+            key = (node.op, attrs_key(node.attrs), *inputs)
+            if (dtypes := self._answers.get(key)) is None:
+                dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))
+                self._answers[key] = dtypes
             for entry, dtype in zip(node.outputs, dtypes, strict=True):
                 if entry not in self.facts:
                     self._learn(entry, dtype)

@@ -78,11 +78,16 @@ def simple_bind(
     given_types = {
         name: as_dtype(t) for name, t in by_name("type_dict", [*variables], type_dict).items()
     }
-    dtypes = TypeInference(graph.outputs, given_types, default=True).facts
+    types = TypeInference(graph.outputs, given_types, default=True)
+    dtypes = types.facts
+    if not in_arguments:  # whose values must come from the arrays, as they will at later calls
+        graph = replace(graph, inferred=[(inference, types)])
 
     def zeros(chosen: list[str]) -> Arrays:
         entries = {name: inference.variables[name][0].outputs[0] for name in chosen}
-        return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
+        return {
+            name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()
+        }
 
     grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
     args, aux = zeros(names), zeros(aux_names)

@@ -37,6 +37,8 @@ class Graph:
     sizes: Mapping[str, int] = field(default_factory=dict)
     """Values for the named sizes that no argument has."""
     memory_limit: int | None = None
+    inferred: list[tuple[ShapeInference, TypeInference]] = field(default_factory=list)
+    """What `simple_bind` has found out already, for the first compilation to take."""
 
     @staticmethod
     def on(ctx: Context | None, outputs: Sequence[Entry], array_class: type[NDArray]) -> Graph:
@@ -47,6 +49,13 @@ class Graph:
     def infer_shapes(self, given: Mapping[str, PartialShape], /, **sizes: int) -> ShapeInference:
         with np_shape(self.numpy_shapes), bulk_allocation():
             return ShapeInference(self.outputs, given, {**self.sizes, **sizes})
+
+    def infer(self, arrays: Mapping[str, NDArray]) -> tuple[ShapeInference, TypeInference]:
+        if self.inferred:
+            return self.inferred.pop()
+        shapes = self.infer_shapes({name: array.shape for name, array in arrays.items()})
+        dtypes = {name: array._data.dtype for name, array in arrays.items()}
+        return shapes, TypeInference(self.outputs, dtypes, default=True)
 
     def zeros(self, shape: Any, dtype: Any) -> NDArray:
         return self.array_class(allocate(self.ctx, shape, np.dtype(dtype), zeroed=True), self.ctx)
@@ -71,9 +80,7 @@ class Compiled:
         self._before: list[tuple[Buffer, Buffer]] = []
         self._after: list[tuple[Store, Store]] = []
         with np_shape(graph.numpy_shapes), bulk_allocation():
-            shapes = graph.infer_shapes({name: array.shape for name, array in arrays.items()})
-            given = {name: array._data.dtype for name, array in arrays.items()}
-            dtypes = TypeInference(graph.outputs, given, default=True)
+            shapes, dtypes = graph.infer(arrays)
             effects = Effects(is_train)
             typed = expand(graph.outputs, shapes, dtypes, concrete=True, effects=effects)
             self.depends_on_mode = any(node.op and node.op.variant for node in shapes.nodes)

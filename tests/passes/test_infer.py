@@ -179,3 +179,23 @@ def test_a_cast_and_batch_norm_decide_dtypes_as_in_mxnet():
     net = S.FullyConnected(S.cast(x, "float64"), num_hidden=2)
     assert net.infer_type_partial()[0] == [None, np.float64, np.float64]
     assert S.BatchNorm(x).infer_type(x="float16")[0] == [np.float16, np.float32, np.float32]
+
+
+def test_nodes_that_look_alike_keep_their_own_unknown_sizes():
+    a, b = S.var("a"), S.var("b")
+    group = S.Group([S.zeros((0, 2)) + a, S.zeros((0, 2)) + b])
+    assert group.infer_shape(a=(3, 2), b=(5, 2))[1] == [(3, 2), (5, 2)]
+
+
+def test_simple_bind_asks_a_rule_once_for_nodes_that_look_alike(own_ops):
+    asked = []
+
+    @mx.ops.primitive("counted", shape=lambda solver, shape: asked.append(shape) or shape)
+    def counted(data):
+        return data
+
+    y = S.var("x")
+    for _ in range(50):
+        y = S.counted(y)
+    y.simple_bind(mx.cpu(), grad_req="null", x=(3,))
+    assert len(asked) == 2  # once to infer, and once for the typed graph

@@ -29,7 +29,7 @@ class SpectralType(SameType):
         return [real_dtype(dtype) if i == self.values else dtype for i in range(self.outputs)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Frame:
     """Matrices with orthonormal rows, and their cotangent if there is one."""
 
