@@ -15,7 +15,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from graphlab.blas import DryRun
+from graphlab.blas.direct import DirectDryRun
 from graphlab.blas.library import aligned
 from graphlab.context import cpu
 from graphlab.errors import ShapeError
@@ -180,6 +180,6 @@ def _untouched(size: int) -> np.ndarray[Any, Any]:
         return as_strided(np.empty(1, np.uint8), (size,), (1,))
 
 
-class _UnboundedDryRun(DryRun):
+class _UnboundedDryRun(DirectDryRun):
     def _workspace(self, start: int, size: int) -> np.ndarray[Any, Any]:
         return _untouched(size)

@@ -22,6 +22,7 @@ from graphlab.ops.creation import ones_like
 from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import positions, take_axis
 from graphlab.ops.logic import mask
+from graphlab.ops.nn.maxima import first_max, first_place, padded_windows
 from graphlab.ops.nn.windows import Windows, per_axis
 from graphlab.ops.views import embed, swap_axes
 
@@ -173,11 +174,18 @@ def _windows(data: Value, *, kernel: Shape, count: Shape, stride: Axes) -> Value
     return _unfolded(data, Windows(kernel, count, stride, (1,) * len(stride)))
 
 
-RULES: dict[str, Callable[..., Value | None]] = {
+def _window_max(data: Value, **attrs: Any) -> tuple[Value, ...]:
+    parts, axes = padded_windows(data, -math.inf, **attrs), tuple(range(2, data.ndim))
+    maxima, shape = first_max(parts, axes=axes), (*data.shape[:2], *attrs["size"])
+    return maxima.reshape(shape), first_place(parts, maxima, axes).reshape(shape)
+
+
+RULES: dict[str, Callable[..., Any]] = {
     "Convolution": _convolution,
     "_gl_conv": _correlate,
     "_gl_conv_images": _spread,
     "Pooling": _pooling,
+    "_gl_window_max": _window_max,
     "_gl_windows": _windows,
     "BatchNorm": _batch_norm,
     "LayerNorm": _layer_norm,

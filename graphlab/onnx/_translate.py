@@ -65,6 +65,8 @@ class _Translator(Mode):
         result = _RULES[op.name](*inputs, **attrs) if op.name in _RULES else None
         if result is None and op.body:
             return as_values(op.body(*inputs, **attrs))
+        if isinstance(result, tuple):
+            return result
         type_, *_ = op.infer(inputs, attrs)
         if type_.dtype.kind == "c":
             raise Inexpressible

@@ -9,11 +9,11 @@ from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
 from graphlab.ir.subgraph import names_in_attrs
-from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType
 from graphlab.ops.modes import key_of
 from graphlab.ops.random import KEY
 from graphlab.passes.infer import ShapeInference, TypeInference
+from graphlab.passes.pool_first import PoolingFirst
 
 
 @dataclass(eq=False, repr=False)
@@ -44,7 +44,7 @@ def expand(
         shape = shapes.shape(node.outputs[0])
         assert shape is not None
         variables[name] = typed_variable(name, TensorType(shape, dtypes.facts[node.outputs[0]]))
-    tracer = Tracer(differentiable=True)
+    tracer = PoolingFirst(differentiable=True)
     keys: dict[Node, list[Entry]] = {}
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:

@@ -19,6 +19,7 @@ from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
 from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Placed, Table, Template
+from graphlab.executor.native.tiled import TiledRecorder
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.ir.compute import Req, call_kernel
@@ -137,7 +138,7 @@ class Native(Interpreter):
         key = (work, bindings.signature(step))
         if key not in self._templates:
             arrays = [bindings.stand_in(entry) for entry in (*step.inputs, *step.outputs)]
-            lib = Recorder(arrays)
+            lib = TiledRecorder(arrays)
             try:
                 record(lib, arrays)
                 self._templates[key] = lib.finish()

@@ -51,17 +51,22 @@ def transposer_source(itemsize: int, lanes: int) -> str:
         column = Row(fn, dtype, 1, fn.moved("%source", number, "%stride"))
         column.prefetch("0", str(2 * ALIGNMENT))
         square.append(column.load("0", mask))
-    bit = lanes
-    while bit := bit // 2:  # exchange this bit of the vector's number with that of the lane's
-        low = [lanes + i - bit if i & bit else i for i in range(lanes)]
-        square = [
-            square[n & ~bit].shuffle([i + (n & bit) for i in low], square[n | bit])
-            for n in range(lanes)
-        ]
-    for row, vector in enumerate(square):
+    for row, vector in enumerate(transposed(square)):
         Row(fn, dtype, 1, fn.moved("%copy", row * MAX_COLUMNS * itemsize)).store(vector, "%j")
     fn.repeat_while("j", lanes, "%columns", "square", "done")
     fn.do("ret void")
     return fn.module(
         "void @transpose(ptr %copy, ptr %source, i64 %stride, i64 %rows, i64 %columns)"
     )
+
+
+def transposed(square: list[Vec]) -> list[Vec]:
+    """The columns of the matrix whose rows are these vectors."""
+    bit = lanes = len(square)
+    while bit := bit // 2:  # exchange this bit of the vector's number with that of the lane's
+        low = [lanes + i - bit if i & bit else i for i in range(lanes)]
+        square = [
+            square[n & ~bit].shuffle([i + (n & bit) for i in low], square[n | bit])
+            for n in range(lanes)
+        ]
+    return square

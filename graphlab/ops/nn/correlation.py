@@ -3,15 +3,17 @@
 With images x, filters w and features y, the sum of y[n, f, i] w[f, c, k] x[n, c, j] over
 j = i * stride + k * dilate - pad is linear in each of the three. Its derivative by each is one
 primitive here, so their gradients of any order are made of one another. Each copies the windows
-of a few images at a time into the columns of a matrix, and calls gemm.
+of a few images at a time into the columns of a matrix, and calls gemm; `direct` has the faster
+kernels for the native back end.
 """
 
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from graphlab.blas import Library
+from graphlab.blas.direct import Direct, Geometry
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir import dims
@@ -24,6 +26,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
+from graphlab.ops.nn import direct
 from graphlab.ops.nn.windows import Windows
 
 _COLUMN_BYTES = 8 << 20
@@ -150,6 +153,7 @@ def _derivative(name: str, result: int, inputs: str, kernel: Callable[..., None]
         _, w, y = all_three(out, a, b)
         return 2 * y.size * math.prod(w.shape[1:])
 
+    side = kernel.__name__[1:]
     given = _SAMPLE_SHAPES[:result] + _SAMPLE_SHAPES[result + 1 :]
 
     @library_call(
@@ -159,7 +163,7 @@ def _derivative(name: str, result: int, inputs: str, kernel: Callable[..., None]
         ranks=same_rank,
         dtypes=(FLOAT32, FLOAT64),
         flops=flops,
-        doc=f"The {kernel.__name__[1:]} side of a convolution, with the spatial sizes `size`.",
+        doc=f"The {side} side of a convolution, with the spatial sizes `size`.",
         samples=[sample(*given, size=_SAMPLE_SHAPES[result][2:], **_SAMPLE_STEPS)],
     )
     def op(
@@ -174,11 +178,14 @@ def _derivative(name: str, result: int, inputs: str, kernel: Callable[..., None]
         pad: Shape,
         groups: int,
     ) -> None:
-        if a.size and b.size and out.size:
-            x, w, y = all_three(out, a, b)
-            kernel(_Workspace(lib, x, w, y, stride, dilate, pad), x, w, y, groups)
-        else:
+        x, w, y = all_three(out, a, b)
+        geometry = Geometry(w.shape[2:], stride, dilate, cast(Axes, pad))
+        if not (a.size and b.size and out.size):
             lib.fill(out, 0)
+        elif isinstance(lib, Direct) and direct.pays(geometry, x, w, y, groups):
+            getattr(direct, side)(lib, geometry, x, w, y, groups)
+        else:
+            kernel(_Workspace(lib, x, w, y, stride, dilate, pad), x, w, y, groups)
 
     @op.gradients
     def gradients(

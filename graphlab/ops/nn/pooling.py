@@ -1,23 +1,25 @@
 """Pooling in 1, 2 and 3 dimensions."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
+from graphlab.blas.direct import LONGEST_STRIDE
 from graphlab.errors import ArgumentError
-from graphlab.ir import dims
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, sample
 from graphlab.ir.shape_rules import Ranks, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import integer_range, scalar_like
+from graphlab.ops.creation import scalar_like
 from graphlab.ops.elementary import clamp
 from graphlab.ops.gather import positions
-from graphlab.ops.logic import mask, where
-from graphlab.ops.nn.padding import bordered
+from graphlab.ops.logic import where
+from graphlab.ops.nn.correlation import correlate
+from graphlab.ops.nn.maxima import first_max, padded_windows, window_max
 from graphlab.ops.nn.windows import (
     AxisOrder,
     Windows,
@@ -25,40 +27,33 @@ from graphlab.ops.nn.windows import (
     per_axis,
     permuted,
     undone,
-    windows,
 )
-from graphlab.ops.reduce import reduce_max, reduce_mean, reduce_min, reduce_sum
+from graphlab.ops.reduce import reduce_mean, reduce_sum
 from graphlab.ops.unary import absolute, cast_like, sign
-
-
-@composite(
-    "_gl_first_max", ranks=same_rank, dtypes=FLOATS, samples=[sample((2, 3, 4), axes=(1, 2))]
-)
-def _first_max(data: Value, *, axes: Axes) -> Value:
-    """The maximum over `axes`. Of elements that tie, the first gets all of the gradient."""
-    return reduce_max(data, axes=axes)
-
-
-@_first_max.gradient("data")
-def _first_max_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
-    shape = tuple(size if axis in axes else 1 for axis, size in enumerate(data.shape))
-    count = math.prod(shape)
-    place = integer_range(start=0, stop=count).astype(as_dtype("int32")).reshape(shape)
-    is_maximal = data.equal(out) | data.not_equal(data)
-    first = reduce_min(where(is_maximal, place, scalar_like(place, value=count)), axes=axes)
-    return mask(place.equal(first), grad)
 
 
 def _reduced(x: Value, axes: Axes, pool_type: str, p: int | None) -> Value:
     if pool_type == "max":
-        return _first_max(x, axes=axes)
+        return first_max(x, axes=axes)
+    return _summed(x, pool_type, p, lambda terms: reduce_sum(terms, axes=axes))
+
+
+def _summed(x: Value, pool_type: str, p: int | None, add_up: Callable[[Value], Value]) -> Value:
     if pool_type != "lp" or p == 1:
-        return reduce_sum(x, axes=axes)
+        return add_up(x)
     assert p
-    total = reduce_sum(x**p, axes=axes)
+    total = add_up(x**p)
     # The root has no slope at 0, where the sign makes both the result and its gradient 0.
     magnitude = where(total.equal(0), scalar_like(total, value=1), absolute(total))
     return sign(total) * magnitude ** (1 / p)
+
+
+def _window_sums(x: Value, grid: Windows, pad: Axes) -> Value:
+    """A correlation of each plane with ones."""
+    planes = x.reshape((x.shape[0] * x.shape[1], 1, *x.shape[2:]))
+    ones = scalar_like(x, value=1).broadcast_to((1, 1, *grid.kernel))
+    steps = {"stride": grid.stride, "dilate": grid.dilate, "pad": pad, "groups": 1}
+    return correlate(planes, ones, size=grid.count, **steps).reshape((*x.shape[:2], *grid.count))
 
 
 def _geometry(
@@ -138,10 +133,19 @@ def pooling(
         return y.transpose(undone(order)).astype(data.dtype)
     grid, pad = _geometry(Checker(), x.shape[2:], kernel, stride, pad, pooling_convention)
     ends = tuple(margin + size for margin, size in zip(pad, x.shape[2:], strict=True))
-    after = tuple(dims.maximum(0, n - end) for n, end in zip(grid.extent, ends, strict=True))
-    padded = bordered(x, pad, after, -math.inf if pool_type == "max" else 0.0)
-    parts = windows(padded, kernel=kernel, count=grid.count, stride=grid.stride)
-    y = _reduced(parts, axes, pool_type, p_value).reshape((*x.shape[:2], *grid.count))
+    steps: dict[str, Any] = {
+        "size": grid.count,
+        "kernel": kernel,
+        "stride": grid.stride,
+        "pad": pad,
+    }
+    if max(grid.stride) > LONGEST_STRIDE:
+        parts = padded_windows(x, -math.inf if pool_type == "max" else 0.0, **steps)
+        y = _reduced(parts, axes, pool_type, p_value).reshape((*x.shape[:2], *grid.count))
+    elif pool_type == "max":
+        y = window_max.all(x, **steps)[0]
+    else:
+        y = _summed(x, pool_type, p_value, lambda terms: _window_sums(terms, grid, pad))
     if pool_type == "avg":
         if count_include_pad is False:
             y = y / _population(grid, y, pad, ends)

@@ -1,0 +1,187 @@
+"""C = alpha A B + beta C, one tile of C at a time, with the tile in registers.
+
+A's elements are broadcast and B's rows are loaded as vectors. A table gives both offsets for each
+term of the sum, so the terms may run over several axes, as they do in a convolution. B is read
+where it lies, or else a packer first copies each panel of its columns to the stack.
+
+Only the dtype and the tile are constants, so a few kernels serve every product.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+from graphlab.blas.direct import PACKED_DEPTH
+from graphlab.executor.native import jit
+from graphlab.executor.native.scalars import Int, count_up, either, read_record, stack_space
+from graphlab.executor.native.transposition import transposed
+from graphlab.executor.native.vector import Function, Vec, select
+from graphlab.ir.dtypes import DType
+
+
+class Product(NamedTuple):
+    """A record after its first word. Offsets and steps are in bytes."""
+
+    m: Any
+    n: Any
+    A: Any
+    B: Any
+    C: Any
+    a_row: Any
+    c_row: Any
+    alpha: Any
+    beta: Any
+    terms: Any
+    """The address of the table, which has a pair of offsets, into A and into B, for each term."""
+    terms_end: Any
+    packer: Any = 0
+    runs: Any = 0
+    """For a packer, B's rows are this many runs, each of `length` rows."""
+    run_step: Any = 0
+    length: Any = 0
+    step: Any = 0
+    """From one row of a run to the next, or for the transposing packer, to the next column."""
+    columns: Any = 0
+    """If not 0, the address of a table of the columns' offsets, in place of that step."""
+
+
+class Tile(NamedTuple):
+    """`rows` by `vectors` registers of `lanes` elements."""
+
+    dtype: DType
+    lanes: int
+    rows: int
+    vectors: int
+
+    @property
+    def width(self) -> int:
+        return self.vectors * self.lanes
+
+    def cycles(self, m: int, n: int) -> int:
+        """For one term of an m x n product, on a core with two multipliers and two load ports."""
+        each = max(self.rows * self.vectors, self.rows + self.vectors + 2) // 2 + 1
+        return -(-m // self.rows) * -(-n // self.width) * each
+
+
+def best_tile(dtype: DType, m: int, n: int) -> Tile:
+    """The tile that wastes least on an m x n result."""
+    size = jit.vector_bytes()
+    shapes = [(6, 4), (8, 2), (8, 1)] if size == 64 else [(6, 2), (8, 1)]  # 32 or 16 registers
+    tiles = [Tile(dtype, size // dtype.itemsize, *shape) for shape in shapes]
+    return min(tiles, key=lambda tile: tile.cycles(m, n))
+
+
+@functools.cache
+def multiplier(tile: Tile) -> jit.Address:
+    """The address of the function that takes a `Product`."""
+    fn, dtype = Function(tile.lanes), tile.dtype
+    vector_bytes, row_bytes = tile.lanes * dtype.itemsize, tile.width * dtype.itemsize
+    packed = stack_space(fn, (PACKED_DEPTH + tile.lanes) * row_bytes)  # 68 KiB at most
+    spilled = stack_space(fn, tile.rows * row_bytes)
+    p, record = read_record(fn, Product._fields), Int(fn, "%record")
+    offsets = range(0, row_bytes, vector_bytes)
+
+    def scalar(name: str) -> Vec:
+        return (record + 8 * (1 + Product._fields.index(name))).element(dtype)
+
+    def add_terms(i: Int, B: Int) -> list[Vec]:
+        # Rows past the end repeat the last, and are not stored.
+        rows = [p.A + (i + row).at_most(p.m - 1) * p.a_row for row in range(tile.rows)]
+
+        def add_term(term: Int, *sums: Vec) -> list[Vec]:
+            a_offset, b_row = term.word(), B + (term + 8).word()
+            bs, remaining = [(b_row + at).load(dtype) for at in offsets], iter(sums)
+            factors = ((row + a_offset).element(dtype) for row in rows)
+            return [a.multiply_add(b, next(remaining)) for a in factors for b in bs]
+
+        zeros = [fn.constant(0, dtype)] * (tile.rows * tile.vectors)
+        return list(count_up(p.terms_end, add_term, *zeros, start=p.terms, step=16))
+
+    def one_tile(i: Int, j: Int, B: Int) -> None:
+        C = p.C + i * p.c_row + j * dtype.itemsize
+        height = (p.m - i).at_most(tile.rows)
+        count_up(height, lambda row: [(C + row * p.c_row + at).prefetch() for at in offsets] and ())
+        sums, alpha = add_terms(i, B), scalar("alpha")
+        is_edge = (p.n - j < tile.width).choose(1, tile.rows) - tile.rows
+        is_plain = (is_edge | height - tile.rows | p.beta).equal(0)
+        # A tile that needs masks or beta passes through the stack, so that the code stays short.
+        at, step = is_plain.choose(C, spilled), is_plain.choose(p.c_row, row_bytes)
+        for index, total in enumerate(sums):
+            row, vector = divmod(index, tile.vectors)
+            (at + step * row + offsets[vector]).store(total * alpha)
+
+        def merge(row: Int) -> None:
+            beta = scalar("beta")
+            for vector, offset in enumerate(offsets):
+                mask, out = (p.n - j - vector * tile.lanes).mask(), C + row * p.c_row + offset
+                new = (spilled + row * row_bytes + offset).load(dtype)
+                total = out.load(dtype, mask).multiply_add(beta, new)
+                out.store(select(beta.equal(0), new, total), mask)
+
+        either(is_plain, lambda: None, lambda: count_up(height, merge))
+
+    def one_panel(j: Int) -> None:
+        in_place = p.packer.equal(0)
+        arguments = f"i64 %record, i64 {j}, i64 {tile.width}, i64 {packed}"
+        either(in_place, lambda: None, lambda: fn.do(f"call void {p.packer.pointer}({arguments})"))
+        B = in_place.choose(p.B + j * dtype.itemsize, packed)
+        count_up(p.m, lambda i: one_tile(i, j, B), step=tile.rows)
+
+    count_up(p.n, one_panel, step=tile.width)
+    fn.do("ret i64 0")
+    return jit.start(fn.module("i64 @multiply(i64 %record)"), "multiply")[0]
+
+
+def _packer(fn: Function) -> jit.Address:
+    fn.do("ret void")
+    return jit.start(fn.module("void @pack(i64 %record, i64 %j, i64 %width, i64 %out)"), "pack")[0]
+
+
+@functools.cache
+def row_packer(dtype: DType, lanes: int, vectors: int) -> jit.Address:
+    """For a B of one run, whose rows are contiguous."""
+    fn, size = Function(lanes), dtype.itemsize
+    p, j, out = read_record(fn, Product._fields), Int(fn, "%j"), Int(fn, "%out")
+    masks = [(p.n - j - vector * lanes).mask() for vector in range(vectors)]
+
+    def copy_row(k: Int) -> None:
+        source, target = p.B + j * size + k * p.step, out + k * (vectors * lanes * size)
+        for vector, mask in enumerate(masks):
+            (target + vector * lanes * size).store(
+                (source + vector * lanes * size).load(dtype, mask)
+            )
+
+    count_up(p.length, copy_row)
+    return _packer(fn)
+
+
+@functools.cache
+def transposing_packer(dtype: DType, lanes: int) -> jit.Address:
+    """For a B whose columns are contiguous in each run."""
+    fn, size = Function(lanes), dtype.itemsize
+    starts = stack_space(fn, 8 * lanes)
+    p = read_record(fn, Product._fields)
+    j, width, out = (Int(fn, name) for name in ("%j", "%width", "%out"))
+
+    def copy_columns(first: Int) -> None:
+        def find_start(lane: Int) -> None:
+            column, is_even = (j + first + lane).at_most(p.n - 1), p.columns.equal(0)
+            listed = is_even.choose(starts, p.columns + column * 8).word()
+            start = p.B + is_even.choose(column * p.step, listed)
+            fn.do(f"store i64 {start}, ptr {(starts + lane * 8).pointer}")
+
+        def copy_square(run: Int, k: Int) -> None:
+            # The rows past the end of a run are overwritten by the next, or never read.
+            mask, offset = (p.length - k).mask(), run * p.run_step + k * size
+            square = [((starts + 8 * i).word() + offset).load(dtype, mask) for i in range(lanes)]
+            target = out + ((run * p.length + k) * width + first) * size
+            for row in transposed(square):
+                target.store(row)
+                target += width * size
+
+        count_up(Int(fn, str(lanes)), find_start)
+        count_up(p.runs, lambda run: count_up(p.length, lambda k: copy_square(run, k), step=lanes))
+
+    count_up(width, copy_columns, step=lanes)
+    return _packer(fn)

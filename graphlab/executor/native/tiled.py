@@ -1,0 +1,261 @@
+"""A recorder that prefers generated kernels: for products where they beat BLAS, and for images."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.stride_tricks import as_strided
+
+from graphlab.blas.direct import PACKED_DEPTH, Direct, Geometry, Slide, shares
+from graphlab.blas.fortran import Array
+from graphlab.context import Buffer
+from graphlab.executor.native import jit, tile_kernel, window_kernel
+from graphlab.executor.native.recorder import Recorder, scalar_bits
+from graphlab.executor.native.tile_kernel import Product, Tile, best_tile
+from graphlab.executor.native.window_kernel import NOWHERE, TAP, Planes
+from graphlab.ir.dtypes import FLOAT32, FLOAT64
+from graphlab.ir.layout import merge_axes
+
+_FIRST_CACHE = 32 << 10
+_WORTH_COMPILING = 1 << 16
+"""Fewer multiplications take a microsecond or two, whoever does them."""
+
+
+class TiledRecorder(Recorder, Direct):
+    """The tasks of `side_by_side` must not call BLAS, which would start threads of its own."""
+
+    _in_task = False
+
+    def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
+        if alpha == 0 or not _beats_blas(A, B, C):
+            super().gemm(A, B, C, alpha=alpha, beta=beta)
+            return
+        (*batch, m, n), k = C.shape, A.shape[-1]
+        A, B = np.broadcast_to(A, (*batch, m, k)), np.broadcast_to(B, (*batch, k, n))
+        tile = best_tile(C.dtype, m, n)
+        count = self.tasks_for(math.prod(batch) * tile.cycles(m, n) * k)
+        longest = max(batch, default=0)
+        if batch and (longest % count == 0 or longest > 4 * count):
+            before = [slice(None)] * batch.index(longest)
+            parts = [[X[(*before, part)] for X in (A, B, C)] for part in shares(longest, count)]
+        else:
+            grid = _grid(tile, m, n, count)
+            parts = [[A[..., i, :], B[..., j], C[..., i, j]] for i, j in grid]
+        product = functools.partial(self._product, tile, alpha, beta)
+        self.side_by_side([functools.partial(product, *part) for part in parts])
+
+    def side_by_side(self, tasks: Sequence[Callable[[], None]]) -> None:
+        was_in_task, self._in_task = self._in_task, True
+        records = [self._apart(task) for task in tasks]
+        self._in_task = was_in_task
+        self._records += [self._parallel(records)] if len(records) > 1 else records
+
+    def _parallel(self, tasks: Sequence[int]) -> int:
+        if self._in_task:
+            return self._apart(lambda: self._records.extend(tasks))
+        return super()._parallel(tasks)
+
+    def tasks_for(self, cycles: int) -> int:
+        return 1 if self._in_task else super().tasks_for(cycles)
+
+    def in_chunks(self, size: int, step: Callable[..., None], *arrays: Array) -> None:
+        count, rest = divmod(len(arrays[0]), size)
+        if count:
+            first_word, chunks = len(self._words), [array[:size] for array in arrays]
+            record = self._apart(lambda: step(*chunks))
+            moves = {}
+            for chunk in chunks:
+                (start, base), (low, high) = self._pointer(chunk), byte_bounds(chunk)
+                span = range(start + low - chunk.ctypes.data, start + high - chunk.ctypes.data)
+                for slot, word in enumerate(self._words[first_word:], first_word):
+                    if word.base == base and word.value in span:
+                        moves[slot] = size * chunk.strides[0]
+            self._records.append(self._repeat(record, [*moves], [count], [(*moves.values(),)])[0])
+        if rest:
+            step(*[array[-rest:] for array in arrays])
+
+    def contract(self, A: Array, B: Array, C: Array) -> None:
+        rank = C.ndim - 2
+        terms = _offsets(A, rank + 1, A.ndim), _offsets(B, rank, B.ndim - 1)
+        self._tiles(best_tile(C.dtype, *C.shape[-2:]), A, B, C, terms, alpha=1, beta=0)
+
+    def add_products(self, A: Array, B: Array, C: Array) -> None:
+        rank, tile = C.ndim - 2, best_tile(C.dtype, *C.shape[-2:])
+        packer = tile_kernel.transposing_packer(C.dtype, tile.lanes)
+        runs, columns = A.shape[-2], self._table(_offsets(B, rank + 2, B.ndim))
+
+        for a, b, c in _blocks(A, B, C, PACKED_DEPTH // runs):
+            terms = _packed_terms(tile, _offsets(a, rank + 2, a.ndim))
+            packing = packer, runs, B.strides[rank], a.shape[-1], 0, columns
+            self._tiles(tile, a, b, c, terms, *packing, alpha=1, beta=1)
+
+    def slide(self, kind: Slide, geometry: Geometry, *arrays: Array) -> None:
+        source, target = arrays[:2]
+        taps = _taps(kind, geometry, source.shape[2:], target.shape[-len(geometry.kernel) :])
+        kernel = window_kernel.slider(kind, source.dtype, geometry.stride[-1])
+        head = len(taps), target.shape[-1], source.shape[-1], self._table(taps), taps[0].nbytes
+
+        def record(cut: tuple[slice, ...]) -> None:
+            parts = [array[cut] for array in arrays]
+            extents, steps = merge_axes(parts[0].shape[:2], [part.strides[:2] for part in parts])
+            if not extents or (kind is Slide.WEIGHTS and not steps[-1][2]):
+                # Planes that go together must not add to the same weights.
+                extents, steps = [*extents, 1], [*steps, (0,) * len(parts)]
+            pairs = itertools.chain(*zip(parts, steps[-1], strict=True))
+            self.run_nested([kernel, *Planes(extents[-1], *head, *pairs)], extents[:-1], steps[:-1])
+
+        images, channels = source.shape[:2]
+        count = self.tasks_for(images * channels * taps.size * -(-target.shape[-1] // 8))
+        if kind is not Slide.WEIGHTS and (images % count == 0 or images > channels):
+            cuts: list[tuple[slice, ...]] = [(part,) for part in shares(images, count)]
+        else:
+            cuts = [(slice(None), part) for part in shares(channels, count)]
+        self.side_by_side([functools.partial(record, cut) for cut in cuts])
+
+    def _product(self, tile: Tile, alpha: float, beta: float, A: Array, B: Array, C: Array) -> None:
+        """A part of a gemm, in blocks of terms."""
+        (k, n), (down, across) = B.shape[-2:], B.strides[-2:]
+        is_scattered = min(k, PACKED_DEPTH) * abs(down) > _FIRST_CACHE
+        packer: jit.Address | int
+        if n > 1 and across != B.itemsize:
+            packer, step = tile_kernel.transposing_packer(C.dtype, tile.lanes), across
+        elif n % tile.width or (is_scattered and C.shape[-2] > 2 * tile.rows):
+            packer, step = tile_kernel.row_packer(C.dtype, tile.lanes, tile.vectors), down
+        else:
+            packer, step = 0, 0
+        for a, b, c in _blocks(A, B, C, PACKED_DEPTH):
+            indices = np.arange(a.shape[-1])
+            offsets = indices * a.strides[-1]
+            terms = _packed_terms(tile, offsets) if packer else (offsets, indices * down)
+            packing = packer, 1, 0, len(indices), step
+            self._tiles(tile, a, b, c, terms, *packing, alpha=alpha, beta=beta)
+            beta = 1
+
+    def _tiles(
+        self,
+        tile: Tile,
+        A: Array,
+        B: Array,
+        C: Array,
+        terms: tuple[Array, Array],
+        *packing: Any,
+        alpha: float,
+        beta: float,
+    ) -> None:
+        """One `Product`, repeated over C's batch."""
+        rank, table = C.ndim - 2, np.stack(terms, axis=1)
+        address = self._table(table)
+        scalars = [scalar_bits(C.dtype.type(value)) for value in (alpha, beta)]
+        operands = A, B, C, A.strides[rank], C.strides[rank], *scalars
+        words: Any = *C.shape[rank:], *operands, address, address + table.nbytes, *packing
+        batch = merge_axes(C.shape[:rank], [array.strides[:rank] for array in (A, B, C)])
+        self.run_nested([tile_kernel.multiplier(tile), *Product(*words)], *batch)
+
+    def _apart(self, requests: Callable[[], None]) -> int:
+        """The one record that makes the requests, which cannot fail."""
+        outer, self._records = self._records, []
+        requests()
+        record = self._records[0] if len(self._records) == 1 else self._sequence()
+        self._records = outer
+        return record
+
+    def _table(self, entries: Array) -> int:
+        self.keep(entries := np.ascontiguousarray(entries))
+        return entries.ctypes.data
+
+
+def _beats_blas(A: Array, B: Array, C: Array) -> bool:
+    """Measured against OpenBLAS, which copies both operands and runs a batch on one thread."""
+    (m, n), k, size = C.shape[-2:], A.shape[-1], C.itemsize
+    if C.dtype not in (FLOAT32, FLOAT64) or C.strides[-1] != size or size not in B.strides[-2:]:
+        return False
+    if C.size * k < _WORTH_COMPILING or jit.vector_bytes() < 32:  # which has no masked loads
+        return False
+    if m * n * k <= 100**3 and jit.vector_bytes() == 64:
+        # Here OpenBLAS has kernels that copy nothing, and are slow only on a transposed B.
+        return n >= 8 and (B.strides[-1] != size or (C.ndim > 2 and C.size * k > 100**3))
+    # Copies pay off when all sizes are large, or for a transposed A beyond the second cache.
+    is_scattered = A.strides[-1] != size and m * k * size > 512 << 10 and min(m, n) > 64
+    return min(m, n, k) * size <= 2048 and not is_scattered
+
+
+def _grid(tile: Tile, m: int, n: int, count: int) -> list[tuple[slice, slice]]:
+    """The rows and columns of the result for each of at most `count` threads."""
+
+    def cells(down: int) -> list[tuple[slice, slice]]:
+        across = shares(n, count // down, tile.width)
+        return list(itertools.product(shares(m, down, tile.rows), across))
+
+    def cycles(grid: list[tuple[slice, slice]]) -> int:
+        sizes = [(i.stop - i.start, j.stop - j.start) for i, j in grid]
+        return max(tile.cycles(rows, columns) + (rows + columns) // 2 for rows, columns in sizes)
+
+    return min((cells(down) for down in range(count, 0, -1) if count % down == 0), key=cycles)
+
+
+def _blocks(A: Array, B: Array, C: Array, most: int) -> Iterator[list[Array]]:
+    """The first block of terms, the other whole ones, and the rest; each with a new batch axis.
+
+    The terms are on A's last axis, and on the axis of B that is one before it.
+    """
+    size, last = A.shape[-1], A.ndim - 1
+    depth = -(-size // -(-size // most))
+    whole, rest = divmod(size, depth)
+
+    def part(X: Array, axis: int, start: int, count: int, length: int) -> Array:
+        first = X[(*[slice(None)] * axis, slice(start, start + length))]
+        repeated = as_strided(first, (count, *first.shape), (depth * X.strides[axis], *X.strides))
+        return np.moveaxis(repeated, 0, C.ndim - 2)
+
+    for start, count, length in (0, 1, depth), (depth, whole - 1, depth), (size - rest, 1, rest):
+        if count and length:
+            out = np.broadcast_to(C[..., None, :, :], (*C.shape[:-2], count, *C.shape[-2:]))
+            cut = start, count, length
+            yield [part(A, last, *cut), part(B, last - 1, *cut), out]
+
+
+def _offsets(array: Array, start: int, stop: int) -> Array:
+    """The distances in bytes to the elements over those axes, in C order."""
+    offsets = np.zeros(1, np.int64)
+    for size, stride in zip(array.shape[start:stop], array.strides[start:stop], strict=True):
+        offsets = (offsets[:, None] + np.arange(size) * stride).ravel()
+    return offsets
+
+
+def _packed_terms(tile: Tile, offsets: Array) -> tuple[Array, Array]:
+    return offsets, np.arange(len(offsets)) * (tile.width * tile.dtype.itemsize)
+
+
+def _taps(
+    kind: Slide, geometry: Geometry, source: tuple[int, ...], target: tuple[int, ...]
+) -> Array:
+    """The table with the taps of each row of the target."""
+    kernel, rank = geometry.kernel, len(source)
+    grid = np.indices((*target[:-1], *kernel), sparse=True)
+    row, inside = np.zeros((), np.int64), np.ones((), bool)
+    for axis, (_, stride, dilate, pad) in enumerate(zip(*geometry, strict=True)):
+        index, shift = grid[axis] * (axis < rank - 1), grid[rank - 1 + axis] * dilate - pad
+        if kind.is_adjoint:
+            place, phase = -((shift - index) // stride), (shift - index) % stride
+        else:
+            place, phase = index * stride + shift, 0
+        row = row * source[axis] + place
+        if axis < rank - 1:
+            inside = inside & (phase == 0) & (place >= 0) & (place < source[axis])
+    taps = np.empty((*target[:-1], *kernel), TAP)
+    taps["offset"], taps["shift"] = row * inside, np.where(inside, place, NOWHERE)
+    taps["phase"], taps["index"] = phase, np.arange(math.prod(kernel)).reshape(kernel)
+    taps = taps.reshape(-1, math.prod(kernel))
+    if kind is Slide.UNFOLD:
+        return taps.T.reshape(-1, 1)
+    if kind.is_adjoint:  # most taps miss most rows
+        misses = taps["shift"] == NOWHERE
+        order = np.argsort(misses, axis=1, kind="stable")[:, : max(1, (~misses).sum(axis=1).max())]
+        return np.take_along_axis(taps, order, axis=1)
+    return taps

@@ -1,0 +1,39 @@
+"""Take the maximum of each window before a ReLU rather than after it.
+
+The ReLU then runs on far fewer elements, and backward needs nothing of the full-sized images.
+Values and gradients are the same: both orders pick the same element if the maximum is positive,
+and give 0 and no gradient if it is not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+from graphlab.ir.graph import Entry
+from graphlab.ir.op import Op
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Attrs, Value
+from graphlab.ops.nn.pooling import pooling
+from graphlab.ops.unary import relu
+
+
+class PoolingFirst(Tracer):
+    """A tracer that swaps the two as it meets them."""
+
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
+        if op is not pooling or not _commute(data := cast(Entry, inputs[0]), attrs):
+            return super().apply(op, inputs, attrs)
+        maxima = super().apply(op, data.node.inputs, attrs)
+        own, self.origin = self.origin, data.node.origin
+        results = super().apply(relu, maxima, {})
+        self.origin = own
+        return results
+
+
+def _commute(data: Entry, attrs: Attrs) -> bool:
+    """No window may miss the data, since its maximum is -inf even after a ReLU."""
+    if data.node.op is not relu or attrs["pool_type"] != "max" or 0 in data.shape:
+        return False
+    overhang = max(attrs["stride"], default=1) - 1 if attrs["pooling_convention"] == "full" else 0
+    return bool(max(attrs["pad"], default=0) + overhang < min(attrs["kernel"], default=1))
