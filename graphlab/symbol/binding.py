@@ -85,9 +85,7 @@ def simple_bind(
 
     def zeros(chosen: list[str]) -> Arrays:
         entries = {name: inference.variables[name][0].outputs[0] for name in chosen}
-        return {
-            name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()
-        }
+        return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
 
     grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
     args, aux = zeros(names), zeros(aux_names)

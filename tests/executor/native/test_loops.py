@@ -113,21 +113,36 @@ def test_integer_division_truncates_and_never_traps(backend):
     assert_array_equal(evaluate(x / y, x=a, y=b), [3, -3, -3, 0, -(2**31)])
 
 
+def python_calls(program):
+    """Those of the quietest of several steps, since a pass stops for signals once a second."""
+
+    def step():
+        calls = []
+        sys.setprofile(
+            lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name)
+        )
+        try:
+            program.forward()
+            program.backward()
+        finally:
+            sys.setprofile(None)
+        return calls
+
+    return min((step() for _ in range(5)), key=len)
+
+
 def test_a_step_is_one_native_call_and_allocates_nothing():
     loss = S.sum(S.linalg.potri(S.linalg.potrf(S.exp(-S.square(x - x.T)) + y)))
     executor = bind(loss, {"x": np.arange(100.0)[:, None], "y": np.eye(100)})
-    program, calls = executor._compiled.program, []
+    program = executor._compiled.program
     assert executor.interpreted_ops == []
     assert len(program.forward_steps + program.backward_steps) > 8
     tracemalloc.start()
-    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
     try:
-        program.forward()
-        program.backward()
+        calls = python_calls(program)
     finally:
-        sys.setprofile(None)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert calls.count("__call__") == 2
-    assert len(calls) <= 6  # however many steps there are
+    assert calls == python_calls(bind(x * x, {"x": np.ones(3)})._compiled.program)
     assert peak < 10_000

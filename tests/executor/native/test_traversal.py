@@ -9,7 +9,7 @@ import graphlab as mx
 from graphlab.executor.native import jit, loop_kernel, traversal
 from graphlab.executor.native.loop_kernel import Form, kernel_source
 from graphlab.executor.native.recorder import Recorder
-from graphlab.executor.native.table import Table
+from graphlab.executor.native.table import Placed, Table
 from graphlab.executor.native.transposition import transposer_source
 from graphlab.executor.native.traversal import traversals
 from graphlab.ir.loops import LoopBuilder
@@ -34,10 +34,7 @@ def width(request, monkeypatch):
 def run_map(formula, out, *inputs):
     lib = Recorder([])
     lib.map(formula, out, *inputs)
-    template = lib.finish()
-    words = np.empty_like(template.values)
-    template.write(words, words.ctypes.data, 0, [])
-    Table(words[template.root :], [])()
+    Table([Placed(lib.finish(), 0, [], None)])()
 
 
 def test_any_layout_is_copied_and_the_gaps_are_left_alone(width):
