@@ -59,15 +59,15 @@ class Tile(NamedTuple):
         return self.vectors * self.lanes
 
     def cycles(self, m: int, n: int) -> int:
-        """For one term of an m x n product, on a core with two multipliers and two load ports."""
-        each = max(self.rows * self.vectors, self.rows + self.vectors + 2) // 2 + 1
-        return -(-m // self.rows) * -(-n // self.width) * each
+        """For one term of an m x n product, on a core that issues three instructions a cycle."""
+        instructions = self.rows * self.vectors + self.rows + self.vectors + 4
+        return -(-m // self.rows) * -(-n // self.width) * instructions // 3
 
 
 def best_tile(dtype: DType, m: int, n: int) -> Tile:
     """The tile that wastes least on an m x n result."""
-    size = jit.vector_bytes()
-    shapes = [(6, 4), (8, 2), (8, 1)] if size == 64 else [(6, 2), (8, 1)]  # 32 or 16 registers
+    size = jit.vector_bytes()  # AVX-512 has 32 registers, and AVX2 has 16
+    shapes = [(6, 4), (8, 3), (8, 2), (8, 1)] if size == 64 else [(6, 2), (8, 1)]
     tiles = [Tile(dtype, size // dtype.itemsize, *shape) for shape in shapes]
     return min(tiles, key=lambda tile: tile.cycles(m, n))
 

@@ -12,6 +12,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
+import numpy as np
+
 from graphlab.blas import Library
 from graphlab.blas.direct import Direct, Geometry
 from graphlab.context import Buffer
@@ -90,7 +92,11 @@ def _images(space: _Workspace, x: Buffer, w: Buffer, y: Buffer, groups: int) -> 
         images, count = x[chunk], len(x[chunk])
         Y = space.packed("features", y[chunk], count, groups, W.shape[2], -1)
         parts = space.buffer("columns", (count, *space.parts_shape))
-        space.lib.gemm(W, Y, parts.reshape(count, groups, W.shape[1], -1), alpha=1, beta=0)
+        X = parts.reshape(count, groups, W.shape[1], -1)
+        if W.shape[2] == 1:  # outer products, at which gemm is slow
+            space.lib.map(np.multiply, X, W, Y)
+        else:
+            space.lib.gemm(W, Y, X, alpha=1, beta=0)
         if space.padded_size == images.shape[2:]:
             space.windows.add_up(space.lib, parts, images)
         else:
