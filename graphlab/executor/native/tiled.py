@@ -47,7 +47,7 @@ class TiledRecorder(Recorder, Direct):
         else:
             grid = _grid(tile, m, n, count)
             parts = [[A[..., i, :], B[..., j], C[..., i, j]] for i, j in grid]
-        product = functools.partial(self._product, tile, alpha, beta)
+        product = functools.partial(self._share_of_gemm, tile, alpha, beta)
         self.side_by_side([functools.partial(product, *part) for part in parts])
 
     def side_by_side(self, tasks: Sequence[Callable[[], None]]) -> None:
@@ -118,7 +118,9 @@ class TiledRecorder(Recorder, Direct):
             cuts = [(slice(None), part) for part in shares(channels, count)]
         self.side_by_side([functools.partial(record, cut) for cut in cuts])
 
-    def _product(self, tile: Tile, alpha: float, beta: float, A: Array, B: Array, C: Array) -> None:
+    def _share_of_gemm(
+        self, tile: Tile, alpha: float, beta: float, A: Array, B: Array, C: Array
+    ) -> None:
         """A part of a gemm, in blocks of terms."""
         (k, n), (down, across) = B.shape[-2:], B.strides[-2:]
         is_scattered = min(k, PACKED_DEPTH) * abs(down) > _FIRST_CACHE
