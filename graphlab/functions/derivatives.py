@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 from graphlab.context import Context
 from graphlab.errors import ArgumentError, GradientError, ShapeError
 from graphlab.frontend import trees
-from graphlab.functions.graphs import for_each
+from graphlab.functions.rows import for_each
 from graphlab.functions.staging import Function, as_array, stage
 from graphlab.ir.dtypes import INT64, is_inexact
 from graphlab.ir.graph import Entry, topological, typed_variable

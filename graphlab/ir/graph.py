@@ -78,12 +78,15 @@ class Node:
         return f"{self.op.title if self.op else 'variable'} {self.name!r}"
 
     def with_inputs(self, inputs: Sequence[Entry]) -> Node:
-        """This typed node, on other inputs of the same types if they differ."""
+        """This node, on other inputs of the same types if they differ."""
         return self if tuple(inputs) == self.inputs else self.clone(inputs)
 
     def clone(self, inputs: Sequence[Entry]) -> Node:
-        """A new typed node like this one."""
-        return Node(self.op, inputs, self.attrs, types=types_of(self.outputs), origin=self.origin)
+        """A new node like this one."""
+        types = types_of(self.outputs) if hasattr(self.outputs[0], "dtype") else None
+        node = Node(self.op, inputs, self.attrs, types=types, origin=self.origin)
+        node.name, node.annotations = self.name, self.annotations
+        return node
 
 
 def typed_variable(name: str, type_: TensorType) -> Entry:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 from graphlab.context import to_device
 from graphlab.errors import MXNetError, ShapeError
@@ -149,25 +149,32 @@ def names_in_attrs(attrs: Attrs) -> frozenset[str]:
 
 
 def cut(
-    inputs: Sequence[Entry], outputs: Sequence[Entry], placeholder: Callable[[Entry], Entry]
+    inputs: Sequence[Entry],
+    outputs: Sequence[Entry],
+    placeholder: Callable[[Entry], Entry],
+    *,
+    as_if_varying: Iterable[Entry] = (),
 ) -> tuple[Subgraph, list[Entry]]:
     """The part of a graph that depends on `inputs`, and the entries that it closes over.
 
-    Those become further inputs, so what does not vary is computed once, outside.
+    Those become further inputs, so what does not vary is computed once, outside. An entry that is
+    its own placeholder stays as it is.
     """
     inside = {entry: entry for entry in inputs}
+    varying = {*inputs, *as_if_varying}
     closed: dict[Entry, Entry] = {}
 
     def reach(entry: Entry) -> Entry:
-        if entry not in inside and entry not in closed:
-            closed[entry] = placeholder(entry)
-        return inside[entry] if entry in inside else closed[entry]
+        if entry not in inside:
+            inside[entry] = placeholder(entry)
+            if inside[entry] is not entry:
+                closed[entry] = inside[entry]
+        return inside[entry]
 
     for node in topological(outputs):
-        if not inside.keys().isdisjoint(node.inputs):
-            operands = list(map(reach, node.inputs))
-            labels = {"name": node.name, "annotations": node.annotations, "origin": node.origin}
-            twin = Node(node.op, operands, node.attrs, **cast(Any, labels))
+        if not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
+            twin = node.with_inputs(list(map(reach, node.inputs)))
             inside.update(zip(node.outputs, twin.outputs, strict=True))
     results = list(map(reach, outputs))
     return Subgraph([*inputs, *closed.values()], results), list(closed)

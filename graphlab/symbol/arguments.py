@@ -49,9 +49,7 @@ def substitute(outputs: Sequence[Entry], replacements: Mapping[str, Entry]) -> l
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
         if node.op is None and node.name in replacements:
             return [replacements[node.name]]
-        if tuple(inputs) != node.inputs:
-            node = Node(node.op, inputs, node.attrs, name=node.name, annotations=node.annotations)
-        return node.outputs
+        return node.with_inputs(inputs).outputs
 
     mapped = rewrite(outputs, replace)
     return [mapped[entry] for entry in outputs]

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import np as mnp
 from graphlab.errors import GradientError
-from graphlab.functions import graphs, staging
+from graphlab.functions import rows, staging
 
 FIRST, REST = np.eye(4)[:-1], np.eye(4)[1:]
 
@@ -71,8 +71,8 @@ def test_wide_and_tall_jacobians(rows, rng):
 
 
 def test_a_tall_jacobian_takes_one_pass_per_column(monkeypatch):
-    counts, build = [], graphs.Loop
-    monkeypatch.setattr(graphs, "Loop", lambda *a: counts.append(a[1]) or build(*a))
+    counts, build = [], rows.Loop
+    monkeypatch.setattr(rows, "Loop", lambda *a: counts.append(a[1]) or build(*a))
     t = np.arange(200.0).reshape(100, 2)
     J = mx.jacobian(lambda a, b: [t * a * b, b, mnp.ones(2)], (0, 1))(np.array([[2.0, 3.0]]), 5.0)
     assert counts == [3]
@@ -132,8 +132,8 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], graphs.Compiled
-    for module in (graphs, staging):
+    programs, build = [], rows.Compiled
+    for module in (rows, staging):
         monkeypatch.setattr(
             module, "Compiled", lambda *a: programs.append(build(*a)) or programs[-1]
         )
