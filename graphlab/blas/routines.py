@@ -16,6 +16,9 @@ from typing import NamedTuple
 
 from graphlab import _forks
 
+_COST_OF_STARTING = 16
+"""Starting a thread takes about 75 us, against 1 or 2 us to hand a task to one that spins."""
+
 _loading = threading.Lock()
 
 
@@ -59,6 +62,14 @@ def thread_pool() -> ThreadPool:
     if openblas := _openblas():
         return ThreadPool(openblas[0], openblas[1]())
     return ThreadPool(0, allowed_cores() if os.name == "posix" else 1)
+
+
+def threads_for(tasks: int) -> int:
+    """How many threads to give work that makes `tasks` tasks of about 10 us each."""
+    if tasks < 2:
+        return 1
+    run, threads = thread_pool()
+    return max(1, min(tasks if run else tasks // _COST_OF_STARTING, threads))
 
 
 def allowed_cores() -> int:

@@ -34,7 +34,7 @@ _ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
 """The bases. After the operands' addresses come the bits of the step's scalar parameters."""
 
 _MIN_TASK_COST = 250_000
-"""About 15 us of work. Less does not pay for handing it to a thread."""
+"""About 10 us of work. Less gains next to nothing from a thread."""
 
 _MIN_TASK_CALLS = 16
 """The same for LAPACK's iterative routines, which take microseconds for the smallest matrix."""
@@ -172,8 +172,8 @@ class Recorder(Blocked):
         self._records.append(self._repeat(record, slots, extents, steps)[0])
 
     def share_out(self, batch: tuple[int, ...], call: Callable[[Any], None]) -> None:
-        count = math.prod(batch) // _MIN_TASK_CALLS
-        if count < 2 or (count := min(count, routines.thread_pool().threads, batch[0])) < 2:
+        count = routines.threads_for(math.prod(batch) // _MIN_TASK_CALLS)
+        if count < 2 or (count := min(count, batch[0])) < 2:
             call(...)
             return
         tasks, checks = [], []
@@ -314,7 +314,7 @@ def split_loop(loop: Loop, shape: tuple[int, ...]) -> Split:
     """Share out the outermost axis that is long enough to balance."""
     shape = shape or (1,)
     count = math.prod(shape) * functions.cost(loop.instructions) // _MIN_TASK_COST
-    count = min(count, routines.thread_pool().threads, max(shape)) if count > 1 else 1
+    count = min(routines.threads_for(count), max(*shape, 1))
     balanced = (i for i, size in enumerate(shape) if size % count == 0 or size >= 8 * count)
     axis = next(balanced, shape.index(max(shape)))
     cuts = [shape[axis] * part // count for part in range(count + 1)]

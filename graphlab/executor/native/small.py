@@ -52,8 +52,7 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
             ]
         return words
 
-    count = min(blocks * work(nest.body) // _MIN_TASK_WORK, blocks)
-    count = min(count, routines.thread_pool().threads) if count > 1 else 1
+    count = min(routines.threads_for(blocks * work(nest.body) // _MIN_TASK_WORK), blocks)
     cuts = [blocks * part // count * lanes for part in range(count + 1)]
     guard = lib.on_alarm(run_again, redo, *arrays) if nest.fallible else contextlib.nullcontext(0)
     with guard as alarm:
