@@ -9,21 +9,21 @@ from __future__ import annotations
 import functools
 import inspect
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
-
-import numpy as np
 
 from graphlab.context import activate
 from graphlab.errors import ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.ir.compute import Tensor
-from graphlab.ir.dtypes import FLOAT32, FLOATS, as_dtype, common_dtype
+from graphlab.ir.dtypes import FLOAT32, FLOATS, common_dtype
+from graphlab.ndarray import tape
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ndarray.state import is_recording
 from graphlab.ops.updates import RULES, Rule
 
 UPDATES: dict[str, Callable[..., NDArray]] = {}
 
+_BLOCK_BYTES = 96 << 10
 _CONTRACT = (
     "Gives the new weight, in `out` if that is given, and changes the other states in place. "
     "A negative bound clips nothing."
@@ -38,12 +38,18 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
         parameters.insert(count, parameters[0].replace(name="weight32"))
     signature = inspect.Signature(parameters)
 
+    @functools.cache
+    def names_for(positions: int, keywords: tuple[str, ...]) -> tuple[str, ...]:
+        """The parameters of such a call, in order. `bind` is too slow for every step."""
+        return tuple(signature.bind(*range(positions), **dict.fromkeys(keywords)).arguments)
+
     def update(*args: Any, out: Any = None, name: Any = None, **kwargs: Any) -> NDArray:
         kwargs.pop("lazy_update", None)  # which concerns sparse arrays only
         try:
-            given = list(signature.bind(*args, **kwargs).arguments.items())
+            names = names_for(len(args), tuple(kwargs))
         except TypeError as error:
             raise ArgumentTypeError(f"{update.__name__}: {error}") from None
+        given = list(zip(names, [*args, *map(kwargs.get, names[len(args) :])], strict=True))
         arrays, settings = dict(given[: count + with_copy]), dict(given[count + with_copy :])
         try:
             _check(arrays if out is None else arrays | {"out": out}, settings)
@@ -62,7 +68,7 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
 
 def _check(arrays: dict[str, Any], settings: dict[str, Any]) -> None:
     for name, value in settings.items():
-        if not isinstance(value, numbers.Real):
+        if not isinstance(value, float | int | numbers.Real):
             raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
     weight = arrays["weight"]
     for name, array in arrays.items():
@@ -71,26 +77,47 @@ def _check(arrays: dict[str, Any], settings: dict[str, Any]) -> None:
         if array.shape != weight.shape:
             raise ShapeError(f"weight has shape {weight.shape}, but {name} {array.shape}")
         is_wide = "weight32" in arrays and name not in ("weight", "grad", "out")
-        wanted = FLOAT32 if is_wide else common_dtype([as_dtype(weight.dtype)], FLOATS)
-        if array.dtype != wanted:
-            raise DTypeError(f"{name} must be {wanted}, not {as_dtype(array.dtype)}")
+        wanted = FLOAT32 if is_wide else weight._value.dtype
+        if array._value.dtype != wanted:
+            raise DTypeError(f"{name} must be {wanted}, not {array._value.dtype}")
+    common_dtype([weight._value.dtype], FLOATS)
 
 
 def _step(rule: Rule, arrays: dict[str, NDArray], out: NDArray | None) -> NDArray:
-    weight, grad, *states = arrays.values()
-    ctx = common_context([*arrays.values(), weight if out is None else out])
-    plain = not is_recording() and all(isinstance(x._value, Tensor) for x in arrays.values())
-    w, g, *old = (x._data if plain else x.as_np_ndarray() for x in (weight, grad, *states))
-    with activate(ctx), np.errstate(all="ignore"):
-        if "weight32" in arrays:
-            wide, *new = rule(old[-1], g.astype(FLOAT32), *old[:-1])
-            results = [wide, *new, wide]
-        else:
-            results = list(rule(w, g, *old))
-    out = weight.copy() if out is None else out
-    for target, result in zip([out, *states], results, strict=True):
-        target._assign(NDArray(result[...], ctx) if plain else result)
-    return out
+    def new_values(w: Any, g: Any, *old: Any) -> Sequence[Any]:
+        if "weight32" not in arrays:
+            return rule(w, g, *old)
+        wide, *new = rule(old[-1], g.astype(FLOAT32), *old[:-1])
+        return [wide, *new, wide]
+
+    weight, _, *states = inputs = list(arrays.values())
+    targets = [weight.copy() if out is None else out, *states]
+    ctx = common_context([*inputs, targets[0]])
+    if is_recording() or not all(isinstance(x._value, Tensor) for x in (*inputs, targets[0])):
+        results = new_values(*(x.as_np_ndarray() for x in inputs))
+        for target, result in zip(targets, results, strict=True):
+            target._assign(result)
+        return targets[0]
+    for target in targets:
+        target._check_writable()
+    sources, buffers = [x._data for x in inputs], [x._data for x in targets]
+    with activate(ctx):
+        for rows in _blocks(weight) if out is None or out is weight else [...]:
+            for buffer, result in zip(
+                buffers, new_values(*[x[rows] for x in sources]), strict=True
+            ):
+                buffer[rows] = result
+    for target in targets:
+        target._value = tape.written(target._value)
+    return targets[0]
+
+
+def _blocks(weight: NDArray) -> Sequence[Any]:
+    """Runs of rows, so short that the temporaries of a rule stay in the CPU's cache."""
+    if weight.nbytes <= _BLOCK_BYTES or weight.context.device_type != "cpu":
+        return [...]
+    count = max(1, len(weight) * _BLOCK_BYTES // weight.nbytes)
+    return [slice(start, start + count) for start in range(0, len(weight), count)]
 
 
 for _name, _rule in RULES.items():

@@ -20,7 +20,7 @@ from graphlab.errors import (
     MXNetError,
     ShapeError,
 )
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, as_dtype, common_dtype
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
 from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
@@ -189,7 +189,7 @@ class Optimizer:
         if weight.shape != grad.shape:
             raise ShapeError(f"{culprit}: it has shape {weight.shape}, its gradient {grad.shape}")
         try:
-            common_dtype([as_dtype(weight.dtype), as_dtype(grad.dtype)], FLOATS)
+            common_dtype([weight._value.dtype, grad._value.dtype], FLOATS)
         except DTypeError as error:
             raise error.within(culprit) from None
         self._update_count(index)

@@ -84,3 +84,15 @@ def test_bad_input():
         mx.optimizer.create("adma")
     with pytest.raises(ArgumentError, match="beta1"):
         mx.optimizer.Adam(beta1=1)
+
+
+@pytest.mark.parametrize("name", ["nag", "adam", "rmsprop"])
+def test_blocks_change_nothing(name, monkeypatch, rng):
+    start, grad, results = *rng.normal(size=(2, 7, 5)), []
+    for size in (1, 50, 1000):
+        monkeypatch.setattr("graphlab.ndarray.updates._BLOCK_BYTES", size)
+        updater, weight = mx.optimizer.get_updater(mx.optimizer.create(name)), mx.nd.array(start)
+        for _ in range(2):
+            updater(0, mx.nd.array(grad), weight)
+        results.append(weight.asnumpy().tolist())
+    assert results[0] == results[1] == results[2] != start.tolist()
