@@ -12,7 +12,7 @@ import numpy as np
 from graphlab.errors import ArgumentTypeError, MXNetError
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
-from graphlab.ir.missing import refuse_if_out_of_scope
+from graphlab.ir.missing import no_attribute
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_style, unary
@@ -180,8 +180,7 @@ class Operand:
         """Each function whose first input is an array is also a method: `x.sum(axis=0)`."""
         op = FUNCTIONS.get(f"np.{name}" if self._numpy else name)
         if op is None or not op.all_inputs:
-            refuse_if_out_of_scope(name)
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            no_attribute(type(self).__name__, name)
         return functools.partial(self._function(op), self)
 
     @property

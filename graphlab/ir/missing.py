@@ -25,6 +25,7 @@ _INSTEAD = {
     "feedforward": "use mx.mod.Module, whose fit takes the same settings",
     "(sequential|python|pythonloss)module": "compose the symbols, or call each Module in turn",
     "set_gradient_compression": "gradients are always sent in full",
+    "_set_attr": "symbols never change, so pass attr= or use AttrScope when making one",
     "onehot_encode": "use one_hot",
     "boolean_mask": "index an mx.np array with the mask",
     "download|download_model|get_mnist.*|get_cifar10": "graphlab downloads nothing",
@@ -32,12 +33,14 @@ _INSTEAD = {
 """For other names of MXNet's that programs use."""
 
 
-def no_attribute(module: str, name: str) -> NoReturn:
-    """The `__getattr__` of a module that has only part of what MXNet's has."""
+def no_attribute(owner: str, name: str) -> NoReturn:
+    """The `__getattr__` of a module or a class that has only part of what MXNet's has."""
+    if name.startswith("__"):  # NumPy and the importer probe for these all the time
+        raise AttributeError(f"{owner!r} has no attribute {name!r}")
     refuse_if_out_of_scope(name)
     advice = (text for pattern, text in _INSTEAD.items() if re.fullmatch(pattern, name.lower()))
     hint = next(advice, "if MXNet has it, graphlab leaves it out")
-    raise AttributeError(f"{module!r} has no attribute {name!r}: {hint}; {_PAGE}")
+    raise AttributeError(f"{owner!r} has no attribute {name!r}: {hint}; {_PAGE}")
 
 
 def _feature(name: str) -> str | None:

@@ -49,8 +49,11 @@ def read(array: NDArray, key: Any) -> Any:
 def write(array: NDArray, key: Any, value: Any) -> None:
     """`array[key] = value`."""
     items = key if isinstance(key, tuple) else (key,)
-    if isinstance(key, slice) and key == slice(None):
+    if key is ... or (isinstance(key, slice) and key == slice(None)):
         items = ()  # so that it also fills a 0-d array
+        if _is_plain_twin(array, value):
+            array._assign(value)
+            return
     source = _source(array, value)
     _excuse_augmented_assignment(array, key, source)
     if advanced := any(isinstance(item, _ARRAYS) for item in items):
@@ -84,6 +87,15 @@ def write(array: NDArray, key: Any, value: Any) -> None:
         array._assign(updated())
     else:
         array._write(change, updated, [source, *arrays])
+
+
+def _is_plain_twin(array: NDArray, value: Any) -> bool:
+    """Whether a copy is all there is to do, as when a batch is fed or a weight is stepped."""
+    return (
+        type(value) is type(array)
+        and not (array._is_followed or value._is_followed)
+        and (value.shape, value._value.dtype) == (array.shape, array._value.dtype)
+    )
 
 
 def _with_ellipsis(items: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -49,7 +49,7 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
             names = names_for(len(args), tuple(kwargs))
         except TypeError as error:
             raise ArgumentTypeError(f"{update.__name__}: {error}") from None
-        given = list(zip(names, [*args, *map(kwargs.get, names[len(args) :])], strict=True))
+        given = list(zip(names, [*args, *map(kwargs.__getitem__, names[len(args) :])], strict=True))
         arrays, settings = dict(given[: count + with_copy]), dict(given[count + with_copy :])
         try:
             _check(arrays if out is None else arrays | {"out": out}, settings)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.dims import Shape
@@ -34,6 +34,7 @@ from graphlab.ops.reduce import reduce_sum
 from graphlab.ops.unary import log
 from graphlab.ops.views import narrow
 
+_Parameter: TypeAlias = Value | float
 _INT32 = as_dtype("int32")
 
 
@@ -49,7 +50,7 @@ def _random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
 
         inputs = body.__code__.co_varnames[1 : body.__code__.co_argcount]
         aliases = [path for path in paths if "." not in path]
-        names = {"inputs": inputs, "aliases": aliases, "paths": paths, "ignored": ["ctx"]}
+        names: Any = {"inputs": inputs, "aliases": aliases, "paths": paths, "ignored": ["ctx"]}
         op = Op(name, body, Expansion(typical), **names, **options)
         keyed = Op(
             op.title,
@@ -74,10 +75,11 @@ def _draw(key: Value, kind: Distribution, shape: Shape, dtype: DType, *parameter
 
 
 def _uniform(key: Value, low: Any, high: Any, shape: Shape, dtype: DType) -> Value:
-    return _draw(key, "random", shape, dtype) * (high - low) + low
+    drawn: Value = _draw(key, "random", shape, dtype) * (high - low) + low
+    return drawn
 
 
-def _normal(key: Value, loc: Any, scale: Any, shape: Shape, dtype: DType) -> Value:
+def _normal(key: Value, loc: _Parameter, scale: _Parameter, shape: Shape, dtype: DType) -> Value:
     return _draw(key, "standard_normal", shape, dtype) * _non_negative("scale", scale) + loc
 
 
@@ -93,7 +95,7 @@ def _poisson(key: Value, lam: Any, shape: Shape, dtype: DType) -> Value:
     return _draw(key, "poisson", shape, dtype, lam)
 
 
-def _non_negative(name: str, value: Any) -> Any:
+def _non_negative(name: str, value: _Parameter) -> _Parameter:
     if isinstance(value, int | float) and value < 0:
         raise ArgumentError(f"{name} cannot be negative, and is {value}")
     return value

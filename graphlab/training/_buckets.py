@@ -23,7 +23,7 @@ class BucketingModule(BaseModule):
     """A `Module` for each `bucket_key` that batches have. It has the methods of `Module`.
 
     `sym_gen(key)` gives (symbol, data_names, label_names). The symbol for `default_bucket_key`
-    must have every parameter, and is the one that checkpoints hold. The other arguments are
+    must have every parameter, and is the one that `save_checkpoint` writes. The other arguments are
     those of `Module`.
     """
 
@@ -122,7 +122,7 @@ class BucketingModule(BaseModule):
 
         # A manager of its own gives the unnamed layers of every bucket the same names.
         with NameManager():
-            symbol, *names = self._sym_gen(key)
+            symbol, data_names, label_names = self._sym_gen(key)
         known = symbol.list_arguments()
         fixed = [name for name in self._fixed if name in known or key == self._default_key]
-        return Module(symbol, *names, *self._options, fixed, self._states)
+        return Module(symbol, data_names, label_names, *self._options, fixed, self._states)

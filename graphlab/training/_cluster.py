@@ -12,6 +12,7 @@ import contextlib
 import functools
 import hashlib
 import importlib
+import itertools
 import math
 import os
 import subprocess
@@ -32,8 +33,10 @@ _BUCKET_BYTES = 8 << 20
 """Enough that a message's latency is nothing, and little enough that MPI's copies stay small."""
 _GRACE_SECONDS = 5.0
 """How long a rank that has failed waits to tell the others, before it has them killed."""
-_SPIN_SECONDS = 0.02
+_SPIN_SECONDS = 0.002
 _LAUNCHED_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+_WIDENED = {"e": np.float32, "?": np.int32}
+"""MPI cannot add float16 or bool."""
 _ENDED = "has ended"
 _WATCHDOG = """
 import os, signal, sys, time
@@ -53,7 +56,7 @@ class Cluster:
         """Wait for the other ranks, and raise unless all state this action on such arrays."""
 
     def sum(self, action: str, arrays: dict[Any, NDArray]) -> dict[Any, NDArray]:
-        """The sum of each array over all ranks. It may be the array itself."""
+        """The sum of each array over all ranks, for reading until the next call."""
         return arrays
 
     def broadcast(self, action: str, arrays: dict[Any, NDArray]) -> None:
@@ -65,6 +68,7 @@ class _MpiCluster(Cluster):
         self._mpi, self._comm = mpi, mpi.COMM_WORLD.Dup()  # apart from the script's own messages
         self.rank, self.size = self._comm.rank, self._comm.size
         self._pid = os.getpid()
+        self._buffers: dict[int, Any] = {}
         self._verdict: str | None = None
         self._excepthook, sys.excepthook = sys.excepthook, self._fail
         atexit.register(self._leave, _ENDED)
@@ -81,15 +85,15 @@ class _MpiCluster(Cluster):
 
     def sum(self, action: str, arrays: dict[Any, NDArray]) -> dict[Any, NDArray]:
         self.agree(action, arrays)
-        sums = {}
-        for bucket, parts in _buckets(arrays):
+        sums: dict[Any, Any] = {}
+        for bucket, parts in _buckets(arrays, self._buffers):
             self._comm.Allreduce(self._mpi.IN_PLACE, bucket)
             sums |= parts
         return {key: _like(array, sums[key]) for key, array in arrays.items()}
 
     def broadcast(self, action: str, arrays: dict[Any, NDArray]) -> None:
         self.agree(action, arrays)
-        for bucket, parts in _buckets(arrays):
+        for bucket, parts in _buckets(arrays, {}):
             self._comm.Bcast(bucket)
             for key, part in parts.items():
                 arrays[key][...] = _like(arrays[key], part)
@@ -147,13 +151,25 @@ def world() -> Cluster:
             f"a distributed kvstore needs mpi4py and MPI: install graphlab's extra 'mpi' ({error})"
         ) from None
     if mpi.COMM_WORLD.size > 1:
-        return _MpiCluster(mpi)
+        cluster = _MpiCluster(mpi)
+        _share_cores(mpi.COMM_WORLD.Split_type(mpi.COMM_TYPE_SHARED).size)
+        return cluster
     if launched:
         raise DistributedError(
             f"{launched[0]} processes were launched, but MPI sees each alone: "
             "use the mpiexec of the MPI library that mpi4py loads"
         )
     return Cluster()
+
+
+def _share_cores(neighbours: int) -> None:
+    """Threads spin, so the ranks of one host must not all take every core, unless the user asks."""
+    if neighbours > 1 and not any(name.endswith("_NUM_THREADS") for name in os.environ):
+        cores = os.cpu_count() or 1
+        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
+        threads = max(1, min(allowed, cores // neighbours))  # the launcher may have pinned them
+        os.environ["OMP_NUM_THREADS"] = str(threads)  # for libraries that are still to be loaded
+        importlib.import_module("threadpoolctl").threadpool_limits(threads)
 
 
 @contextlib.contextmanager
@@ -177,28 +193,38 @@ def _time_limit() -> Iterator[None]:
             watchdog.kill()
 
 
-def _buckets(arrays: dict[Any, NDArray]) -> Iterator[tuple[Any, dict[Any, Any]]]:
-    """Flat copies on the host, each of several arrays of one dtype, with its part for each key."""
-    groups: dict[Any, list[list[Any]]] = {}
-    room: dict[Any, int] = {}
+def _buckets(
+    arrays: dict[Any, NDArray], buffers: dict[int, Any]
+) -> Iterator[tuple[Any, dict[Any, Any]]]:
+    """Flat copies on the host, each of several arrays of one dtype, with its part for each key.
+
+    They reuse `buffers`, because the first touch of new memory takes longer than the all-reduce.
+    """
+    groups: list[list[Any]] = []
+    filling: dict[Any, tuple[list[Any], int]] = {}
     for key, array in arrays.items():
-        dtype = array._data.dtype
-        if array.nbytes > room.get(dtype, -1):
-            groups.setdefault(dtype, []).append([])
-            room[dtype] = _BUCKET_BYTES
-        groups[dtype][-1].append(key)
-        room[dtype] -= array.nbytes
-    for dtype, buckets in groups.items():
-        sent = {"e": np.float32, "?": np.int32}.get(dtype.char, dtype)  # MPI cannot add those
-        for keys in buckets:
-            bucket = np.concatenate([to_host(arrays[k]._data).ravel() for k in keys], dtype=sent)
-            parts = np.split(bucket, np.cumsum([arrays[key].size for key in keys[:-1]], dtype=int))
-            yield bucket, dict(zip(keys, parts, strict=True))
+        keys, used = filling.get(array._data.dtype, ([], 0))
+        if not keys or used + array.nbytes > _BUCKET_BYTES:
+            groups.append(keys := [])
+            used = 0
+        keys.append(key)
+        filling[array._data.dtype] = keys, used + array.nbytes
+    for index, keys in enumerate(groups):
+        flat = [to_host(arrays[key]._data).ravel() for key in keys]
+        dtype = np.dtype(_WIDENED.get(flat[0].dtype.char, flat[0].dtype))
+        ends = [0, *itertools.accumulate(x.size for x in flat)]
+        size = ends[-1] * dtype.itemsize
+        if index not in buffers or len(buffers[index]) < size:
+            buffers[index] = np.empty(size, np.uint8)
+        bucket = np.concatenate(flat, out=buffers[index][:size].view(dtype))
+        yield bucket, {key: bucket[ends[i] : ends[i + 1]] for i, key in enumerate(keys)}
 
 
 def _like(array: NDArray, flat: Any) -> NDArray:
-    with np.errstate(over="ignore"):
-        values = flat.reshape(array.shape).astype(array._data.dtype, copy=False)
+    values = flat.reshape(array.shape)
+    if values.dtype != array._data.dtype:
+        with np.errstate(over="ignore"):
+            values = values.astype(array._data.dtype)
     return type(array)(to_device(array.context, values), array.context)
 
 

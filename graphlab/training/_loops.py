@@ -19,6 +19,7 @@ from graphlab.training import metric
 from graphlab.training._cluster import Cluster
 from graphlab.training.initializer import Uniform
 from graphlab.training.io import DataBatch
+from graphlab.training.kvstore import KVStore
 from graphlab.training.model import BatchEndParam
 
 DEFAULT_INITIALIZER = Uniform(0.01)
@@ -68,6 +69,8 @@ class BaseModule:
         """
         if num_epoch is None:
             raise ArgumentError("fit needs num_epoch")
+        if isinstance(kvstore, str) and not self.optimizer_initialized:
+            kvstore = KVStore(kvstore)  # before binding, which takes the threads that this leaves
         if force_rebind or not self.binded:
             self.bind(train_data.provide_data, train_data.provide_label, force_rebind=force_rebind)
         if monitor is not None:

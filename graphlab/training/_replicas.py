@@ -63,6 +63,8 @@ class Replicas:
     this object as `module._exec_group`, and use `execs`, `param_names` and the `*_arrays`.
     """
 
+    execs: list[Executor]
+
     def __init__(
         self,
         symbol: Symbol,

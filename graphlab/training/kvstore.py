@@ -36,7 +36,8 @@ class KVStore:
         self.type = name.lower()
         if self.type not in _DISTRIBUTED and not self.type.startswith(_LOCAL):
             raise ArgumentError(
-                f"there is no kvstore {name!r}; there are 'local', 'device' and 'dist_sync'"
+                f"there is no kvstore {name!r}; there are 'local', 'device' and 'dist_sync'; "
+                "see docs/from-mxnet.md"
             )
         self._cluster = world() if self.type in _DISTRIBUTED else Cluster()
         self._stored: dict[Index, NDArray] = {}

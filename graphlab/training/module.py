@@ -71,6 +71,7 @@ class Module(BaseModule):
         self.data_names = _names("data_names", data_names, arguments)
         self.label_names = _names("label_names", label_names, None)
         self.output_names = symbol.list_outputs()
+        self._symbol, self._data_names = symbol, self.data_names  # as subclasses know them
         self._fixed = _names("fixed_param_names", fixed_param_names, arguments)
         self._state_names = _names("state_names", state_names, arguments)
         inputs = {*self.data_names, *self.label_names, *self._state_names}
@@ -346,6 +347,14 @@ class Module(BaseModule):
         if self._stepper is None:
             raise MXNetError("the module has no optimizer: call init_optimizer first")
         return self._stepper
+
+    @property
+    def _arg_params(self) -> Arrays:
+        return self.get_params()[0]
+
+    @property
+    def _aux_params(self) -> Arrays:
+        return self.get_params()[1]
 
     @property
     def _updater(self) -> Updater:

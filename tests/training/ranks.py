@@ -107,9 +107,17 @@ def disagreements():
                 act()
 
 
+def threads():
+    import threadpoolctl
+
+    share = max(1, os.cpu_count() // 2)
+    assert all(pool["num_threads"] <= share for pool in threadpoolctl.threadpool_info())
+
+
 def agree():
     store()
     training()
+    threads()
     disagreements()
     print("passed")
 

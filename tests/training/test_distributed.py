@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(
 
 def launch(*arguments, ranks=2, **settings):
     command = [MPIEXEC, "-n", str(ranks), sys.executable, *arguments]
-    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1", **settings}
+    env = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")} | settings
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, env=env, text=True, **streams) as launcher:
         try:

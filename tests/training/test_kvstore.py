@@ -71,7 +71,7 @@ def test_without_mpi4py(monkeypatch):
 def test_buckets_are_bounded_and_of_one_dtype(monkeypatch):
     monkeypatch.setattr(_cluster, "_BUCKET_BYTES", 32)
     arrays = dict(enumerate([*map(mx.nd.ones, (3, 5, 1, 20)), mx.nd.ones(2, dtype="float64")]))
-    assert [list(parts) for _, parts in _cluster._buckets(arrays)] == [[0, 1], [2], [3], [4]]
+    assert [list(parts) for _, parts in _cluster._buckets(arrays, {})] == [[0, 1], [2], [3], [4]]
 
 
 def classifier(net):

@@ -143,7 +143,9 @@ log_softmax = _softmax_op(
 )
 
 
-@composite("softmin", ranks=same_rank, dtypes=FLOATS, samples=[sample((3, 4))])
-def softmin(data: Value, *, axis: int = -1, temperature: float | None = None) -> Value:
+@composite("softmin", ranks=same_rank, dtypes=Promoting(_softmax_type), samples=[sample((3, 4))])
+def softmin(
+    data: Value, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
+) -> Value:
     """`softmax` of `-data`."""
-    return softmax(-data, axis=axis, temperature=temperature)
+    return softmax(-data, axis=axis, temperature=temperature, dtype=dtype)
