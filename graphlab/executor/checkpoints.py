@@ -49,7 +49,7 @@ class OverLimit(AllocationError):
         self.limit, self.least = limit, least
         super().__init__(
             f"memory_limit={limit} is too small: even with recomputation, "
-            f"the least that this graph can do with is {least} bytes"
+            f"this graph needs at least {least} bytes"
         )
 
     def __reduce__(self) -> tuple[type[OverLimit], tuple[int, int]]:
@@ -58,7 +58,7 @@ class OverLimit(AllocationError):
 
 @contextlib.contextmanager
 def allowing_for(compile_later: Callable[[], object]) -> Iterator[None]:
-    """Raise the figure in an `OverLimit` so that it also holds for a program built on demand."""
+    """Increase the figure in an `OverLimit` so that it also holds for a program built on demand."""
     try:
         yield
     except OverLimit as first:
@@ -144,7 +144,7 @@ class _Search:
         low, high = 0, bisect.bisect(totals, limit)
         count = bisect.bisect(totals, spare)
         for _ in range(_BISECTIONS):
-            if low == high:
+            if low >= high:
                 break
             trial = self._draft(kept.union(values[:count]), self._backward)
             if self.plan(trial, limit).arena_bytes <= limit:
