@@ -22,6 +22,7 @@ from graphlab.ops import unary
 from graphlab.ops.creation import integer_range, ones_like, zeros_like
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.views import narrow
+from graphlab.passes.recognize import cotangents
 
 Argnums = int | Sequence[int]
 _LinearMap = Callable[[Sequence[Value]], list[Value]]
@@ -190,7 +191,7 @@ class _Call:
     def pull_back(self, seeds: Sequence[Value]) -> list[Value]:
         """The cotangents of the inputs, from those of the outputs. Call it inside `tracer`."""
         pairs = zip([output._value for output in self.outputs], seeds, strict=True)
-        found = zip(backpropagate(pairs, self._inputs), self._inputs, strict=True)
+        found = zip(cotangents(pairs, self._inputs), self._inputs, strict=True)
         self.tracer.origin = Origin(self._name)
         return [zeros_like(x) if cotangent is None else cotangent for cotangent, x in found]
 

@@ -1,110 +1,256 @@
-"""Find Gaussian likelihoods, whose gradient is much cheaper than that of a general Cholesky factor.
+"""Find Cholesky factors that serve as any square root would, as in a Gaussian likelihood.
 
-If a factor L of K serves only for log det K and for forms y^T K^-1 y, the gradient of K is a
-multiple of its inverse plus terms of low rank. This is for speed alone: results are the same up
-to rounding, and a graph that does not match is left as it is.
+If no result changes when the factor L of K is replaced by L Q for an orthogonal Q, the gradient
+of K is dL L^-1 / 2, where dL is not cut to a triangle. For log det K that is a multiple of K^-1,
+and for a solve a product of low rank: a third of the work of the general rule. The expression is
+the true gradient wherever K is positive definite, so its own derivatives are right too.
 """
 
 from __future__ import annotations
 
+import enum
+import heapq
+import math
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from graphlab.ir.graph import Entry, Node, rewrite, topological
-from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op, Rule
-from graphlab.ir.trace import Tracer
+from graphlab.ir.dims import Size
+from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Value
-from graphlab.ops import arithmetic, unary
+from graphlab.ops import unary, views
+from graphlab.ops.arithmetic import add, divide, multiply, power, subtract
+from graphlab.ops.creation import scalar_like
+from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg.cholesky import potrf, potri
+from graphlab.ops.linalg.norms import p_norm
+from graphlab.ops.linalg.solve import solve
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.reduce import reduce_sum
 
-_PLAIN_SOLVE = {"transpose": False, "rightside": False, "lower": True, "alpha": 1.0}
+_SCALINGS = (unary.copy, unary.negative, multiply.with_scalar, divide.with_scalar)
+_SUMS = (add.broadcast, add.elemwise, subtract.broadcast, subtract.elemwise)
+_PRODUCTS = (multiply.broadcast, multiply.elemwise)
+_QUOTIENTS = (divide.broadcast, divide.elemwise)
 
 
-def _shortcut(gradients: Rule) -> Op:
-    """An op that passes on its first input, and sends the gradient to the others instead."""
+def cotangents(seeds: Iterable[tuple[Entry, Value]], wanted: Sequence[Entry]) -> list[Value | None]:
+    """`backpropagate` on known sizes, with the cheaper rules for the factors that allow them."""
+    seeds = list(seeds)
+    nodes = topological(entry for entry, _ in seeds)
+    factors = [n for n in nodes if n.op is potrf and n.outputs[0].dtype.kind == "f"]
+    # `backpropagate` merges repeated decompositions, and the rules would then miss some nodes.
+    if not factors or sum(node.op in DECOMPOSITIONS for node in nodes) > 1:
+        return backpropagate(seeds, wanted)
+    users: dict[Entry, list[int]] = defaultdict(list)
+    for position, node in enumerate(nodes):
+        for entry in dict.fromkeys(node.inputs):
+            users[entry].append(position)
+    exposed = {*wanted, *(entry for entry, _ in seeds)}
+    owners: dict[Node, _Root] = {}
+    for root in map(_Root, factors):
+        if root.follow(nodes, users) and exposed.isdisjoint(root.marks):
+            owners |= dict.fromkeys(root.ruled, root)
 
-    def body(value: Value, *others: Value) -> Value:
-        return value
+    def rule(node: Node, grads: Any, outputs: Any, inputs: Any, needed: Any) -> Any:
+        assert node.op
+        results = owners[node].gradients(node, grads[0], needed) if node in owners else None
+        return results or node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
 
-    op = Op(gradients.__name__, body, Expansion(body), paths=())
-    op.gradients(gradients)
-    return op
-
-
-@_shortcut
-def _half_log_det(
-    needed: Sequence[bool], grad: Value, out: Value, value: Value, K: Value, L: Value
-) -> list[Value | None]:
-    return [None, potri(L) * (grad / 2).reshape((*grad.shape, 1)) if needed[1] else None, None]
-
-
-@_shortcut
-def _quadratic_form(
-    needed: Sequence[bool], grad: Value, out: Value, value: Value, K: Value, *solve: Value
-) -> list[Value | None]:
-    _, L, X = solve
-    Z = trsm(L, X, transpose=True)
-    weighted = Z * grad
-    return [None, -(weighted @ Z.mT) if needed[1] else None, weighted * 2, None, None]
+    return backpropagate(seeds, wanted, rule=rule)
 
 
-def recognize_gaussians(outputs: Sequence[Entry]) -> list[Entry]:
-    """The same values, to differentiate once in place of `outputs`."""
-    nodes = topological(outputs)
-    factors = [n for n in nodes if n.op is potrf and n.attrs["lower"]]
-    if not factors:
-        return list(outputs)
-    users: dict[Entry, set[Node | None]] = defaultdict(set, {entry: {None} for entry in outputs})
-    for node in nodes:
-        for entry in node.inputs:
-            users[entry].add(node)
+class _Kind(enum.Enum):
+    """How a value changes with Q, along one of its axes."""
 
-    def only_user(node: Node | None) -> Node | None:
-        found = users[node.outputs[0]] if node else set()
-        return next(iter(found)) if len(found) == 1 else None
+    FACTOR = enum.auto()
+    """It is L, whose columns lie along the axis."""
+    DIAGONAL = enum.auto()
+    """It is a power of the diagonal of L."""
+    WHITE = enum.auto()
+    """It turns with Q, as L^-1 y does."""
+    TERMS = enum.auto()
+    """Its sum does not change."""
+    FIXED = enum.auto()
+    """It does not change."""
 
-    def match(factor: Node, first: Node | None) -> tuple[Node, Op, list[Entry]] | None:
-        """The sum that `first` leads to, with the op and the operands that stand in for it."""
-        (K,), (L,), total = factor.inputs, factor.outputs, only_user(middle := only_user(first))
-        if not (first and middle and total and total.op is reduce_sum) or L.dtype.kind != "f":
+
+class _Mark(NamedTuple):
+    kind: _Kind
+    axis: int = 0
+    """Counted from the end."""
+
+
+_FIXED = _Mark(_Kind.FIXED)
+
+
+class _Root:
+    """One factor, and the values that depend on the choice of Q, for each matrix of its batch.
+
+    What flows back to L in place of its cotangent is that of K.
+    """
+
+    def __init__(self, factor: Node) -> None:
+        (self._factor,), self._lower = factor.outputs, factor.attrs["lower"]
+        *batch, _, self._order = self._factor.shape
+        self._batch = () if math.prod(batch) == 1 else tuple(batch)
+        self._columns: Size = 0
+        self._squares: dict[Entry, Value | None] = {}
+        """The solutions that are only squared, with the cotangent of each square once known."""
+        self.marks = {self._factor: _Mark(_Kind.FACTOR, -1 if self._lower else -2)}
+        self.ruled = [factor]
+
+    def follow(self, nodes: Sequence[Node], users: Mapping[Entry, list[int]]) -> bool:
+        """Whether every use of the factor ends in a fixed value, with few enough solves to pay."""
+        pending = sorted(users[self._factor])
+        seen = set(pending)
+        while pending:
+            node = nodes[heapq.heappop(pending)]
+            marks, out = [self.marks.get(entry, _FIXED) for entry in node.inputs], node.outputs[0]
+            mark = _FIXED if node.op is scalar_like else self._result(node, marks)
+            if mark is None or (mark.kind is _Kind.WHITE and not self._keeps_batch(out, mark.axis)):
+                return False
+            if marks[0].kind in (_Kind.FACTOR, _Kind.DIAGONAL):
+                self.ruled.append(node)
+            elif _is_square(node) and node.inputs[0].node.op in (trsm, solve):
+                readers = [nodes[position] for position in users[node.inputs[0]]]
+                if all(reader is node or reader.op is scalar_like for reader in readers):
+                    self._squares[node.inputs[0]] = None
+                    self.ruled.append(node)
+            if mark is not _FIXED:
+                self.marks[out] = mark
+                for position in set(users[out]) - seen:
+                    seen.add(position)
+                    heapq.heappush(pending, position)
+        return bool(self._order > 0 and self._columns <= 2 * self._order)
+
+    def _keeps_batch(self, x: Entry, axis: int) -> bool:
+        count = len(self._batch)
+        return x.shape[:count] == self._batch and x.ndim + axis >= count
+
+    def _result(self, node: Node, marks: list[_Mark]) -> _Mark | None:
+        """The mark of the node's output, or None if there is no telling."""
+        op, x, (kind, axis) = node.op, node.inputs[0], marks[0]
+        if kind is _Kind.FACTOR:
+            return self._use_of_factor(node, marks)
+        if _is_square(node) and kind is not _Kind.TERMS:
+            return _Mark(_Kind.TERMS, axis) if kind is _Kind.WHITE else marks[0]
+        if kind is _Kind.DIAGONAL:
+            return _Mark(_Kind.TERMS, axis) if op is unary.log else None
+        if op in _SCALINGS:
+            return marks[0]
+        if op in (views.reshape, views.transpose):
+            return self._moved(node, marks[0])
+        if op is reduce_sum or (op is p_norm and kind is _Kind.WHITE and node.attrs["p"] == 2):
+            if x.ndim + axis in node.attrs["axes"]:
+                return _FIXED if op is p_norm or kind is _Kind.TERMS else None
+            return marks[0] if op is reduce_sum else None
+        if op in (add.with_scalar, subtract.with_scalar):
+            return marks[0] if kind is _Kind.TERMS else None
+        return self._combined(node, *marks) if len(marks) == 2 else None
+
+    def _use_of_factor(self, node: Node, marks: list[_Mark]) -> _Mark | None:
+        op, A, out, axis = node.op, node.inputs[0], node.outputs[0], marks[0].axis
+        if op is unary.copy:
+            return marks[0]
+        if views.is_flipped(out):
+            return _Mark(_Kind.FACTOR, -3 - axis)
+        if op is diagonal:
+            return None if node.attrs["offset"] else _Mark(_Kind.DIAGONAL, -1)
+        if node.attrs.get("lower", axis == -1) != (axis == -1):
+            return None  # it reads the empty triangle
+        if op is potri:
+            return _FIXED
+        if op not in (trsm, solve) or out.shape[:-2] != A.shape[:-2]:
             return None
-        axes = total.attrs["axes"]
-        if first.op is diagonal and not first.attrs["offset"] and middle.op is unary.log:
-            return (total, _half_log_det, [K, L]) if axes == (L.ndim - 2,) else None
-        is_solve = first.op is trsm and first.attrs == _PLAIN_SOLVE and first.inputs[1] is not L
-        if is_solve and _is_square(middle) and L.ndim - 2 in axes:
-            return total, _quadratic_form, [K, first.inputs[1], L, first.outputs[0]]
+        transposed, along = self._form(node)
+        self._columns += out.shape[-3 - along]
+        white = _Mark(_Kind.WHITE, along)
+        given, result = (white, _FIXED) if transposed else (_FIXED, white)
+        return result if marks[1] == given else None
+
+    def _form(self, node: Node) -> tuple[bool, int]:
+        """Whether a solve is with L^T rather than L, and the axis along which its vectors lie."""
+        right = node.attrs.get("rightside", False)
+        flipped = self.marks[node.inputs[0]].axis == -2
+        return flipped ^ right ^ node.attrs.get("transpose", False), -1 if right else -2
+
+    def _moved(self, view: Node, mark: _Mark) -> _Mark | None:
+        (x,), (out,), count = view.inputs, view.outputs, len(self._batch)
+        if view.op is views.transpose:
+            axes = view.attrs["axes"]
+            in_place = axes[:count] == tuple(range(count))
+            return mark._replace(axis=axes.index(x.ndim + mark.axis) - x.ndim) if in_place else None
+        before = math.prod(x.shape[: mark.axis])
+        for axis in range(-1, -out.ndim - 1, -1):
+            if out.shape[axis] == self._order and math.prod(out.shape[:axis]) == before:
+                return mark._replace(axis=axis)
         return None
 
-    shortcuts: dict[Node, tuple[Op, list[Entry]]] = {}
-    for factor in factors:
-        matches = [match(factor, user) for user in users[factor.outputs[0]]]
-        if all(matches):
-            shortcuts |= {total: (op, operands) for total, op, operands in filter(None, matches)}
-    mapped: dict[Entry, Entry] = {}
+    def _combined(self, node: Node, a: _Mark, b: _Mark) -> _Mark | None:
+        op, out = node.op, node.outputs[0]
+        mark, other = (b, node.inputs[0]) if a is _FIXED else (a, node.inputs[1])
+        alone, is_white = _FIXED in (a, b), mark.kind is _Kind.WHITE
+        ranks = {x.ndim for x in node.inputs if x in self.marks}
+        if mark.kind not in (_Kind.WHITE, _Kind.TERMS) or (self._batch and ranks != {out.ndim}):
+            return None
+        if op is matrix_product and is_white and out.ndim - 2 >= len(self._batch):
+            if (a, b) == (_Mark(_Kind.WHITE, -1), _Mark(_Kind.WHITE, -2)):
+                return _FIXED
+            return mark if alone and mark.axis == (-1 if a is _FIXED else -2) else None
+        if out.ndim < -mark.axis or out.shape[mark.axis] != self._order:
+            return None
+        if op in _SUMS:
+            return mark if a == b or (alone and not is_white) else None
+        if op in _PRODUCTS and a == b and is_white:
+            return _Mark(_Kind.TERMS, mark.axis)
+        scales = (op in _PRODUCTS and alone) or (op in _QUOTIENTS and b is _FIXED)
+        return mark if scales and (other.ndim < -mark.axis or other.shape[mark.axis] == 1) else None
 
-    def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-        results: Sequence[Entry] = node.with_inputs(inputs).outputs
-        if node in shortcuts:
-            op, operands = shortcuts[node]
-            # The shortcut takes the place of the factor's gradient.
-            tracer.origin = next(e.node for e in operands[::-1] if e.node.op is potrf).origin
-            results = [cast(Entry, op(*results, *(mapped[entry] for entry in operands)))]
-        mapped.update(zip(node.outputs, results, strict=True))
-        return results
+    def gradients(self, node: Node, grad: Value, needed: Sequence[bool]) -> list[Value | None]:
+        """The rule for one of the `ruled` nodes; nothing if its own will do."""
+        op, x, (out,) = node.op, node.inputs[0], node.outputs
+        if op is potrf or op is unary.log:
+            return [grad]
+        if x in self._squares:
+            self._squares[x] = grad
+            return []
+        if _is_square(node):
+            return [grad * 2, *[None] * (len(node.inputs) - 1)]
+        if op is diagonal:
+            weight = views.narrow(grad, grad.ndim - 1, 0, 1) / 2
+            return [potri(self._factor, lower=self._lower) * weight.reshape((*weight.shape, 1))]
+        if op is potri:
+            return [matrix_product(out, (grad + grad.mT) @ out, alpha=-0.5)]
+        return self._solve_gradients(node, grad, needed) if op in (trsm, solve) else []
 
-    with Tracer(differentiable=True) as tracer:
-        rewrite(outputs, replace)
-    return [mapped[entry] for entry in outputs]
+    def _solve_gradients(
+        self, node: Node, grad: Value, needed: Sequence[bool]
+    ) -> list[Value | None]:
+        def solved(B: Value, *, transpose: bool) -> Value:
+            return trsm(self._factor, B, lower=self._lower, transpose=transpose == self._lower)
+
+        (A, B), (out,), (transposed, along) = node.inputs, node.outputs, self._form(node)
+        X, dX = (out, grad) if along == -2 else (out.mT, grad.mT)
+        W = solved(dX, transpose=not transposed)
+        # dL is -X W^T or -W X^T.
+        Z = solved(W if transposed else X, transpose=True)
+        if (weights := self._squares.get(out)) is not None:  # dX is a multiple of X: save a solve
+            weights = weights if along == -2 else weights.mT
+            W = Z * (views.narrow(weights, X.ndim - 2, 0, 1) * 2)
+        left, right = (X if transposed else W) * -0.5, Z
+        if self.marks[A].axis == -2:  # only the sum of all terms is symmetric, so turn them alike
+            left, right = right, left
+        dB = (W if along == -2 else W.mT) * node.attrs.get("alpha", 1)
+        return [left @ right.mT if needed[0] else None, dB.sum_to(B.shape) if needed[1] else None]
 
 
 def _is_square(node: Node) -> bool:
-    if node.op is arithmetic.multiply.broadcast:
+    if node.op in _PRODUCTS:
         return node.inputs[0] is node.inputs[1]
-    is_power = node.op is arithmetic.power.with_scalar and node.attrs["scalar"] == 2
-    return is_power or node.op is unary.square
+    if node.op is power.broadcast:
+        exponent = node.inputs[1].node
+        return exponent.op is scalar_like and bool(exponent.attrs["value"] == 2)
+    return node.op is unary.square or (node.op is power.with_scalar and node.attrs["scalar"] == 2)

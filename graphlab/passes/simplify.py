@@ -23,19 +23,21 @@ from graphlab.ir.value import Attrs, Value, attrs_key
 from graphlab.ops import arithmetic, logic, unary, views
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg import fractions
-from graphlab.ops.linalg.cholesky import potrf, potri, transposed_potrf
+from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
+from graphlab.ops.linalg.solve import solve, solve_triangular
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
+from graphlab.passes.definite import try_cholesky
+from graphlab.passes.products import fold_products
 
 _SMALL_CONSTANT = 256
 """Folding may grow a constant to this many elements. Larger broadcasts stay views."""
-
-_SMALL_ORDER = 32
-"""The order in memory makes no difference to matrices up to this order."""
 
 
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     """An equivalent graph of primitives, in which each distinct expression is computed once."""
     nodes = topological(outputs)
+    if (tried := try_cholesky(outputs, nodes)) is not outputs:
+        outputs, nodes = tried, topological(tried)
     uses = Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
     mapped: dict[Entry, Entry] = {}
     with _Simplifier(for_fusion) as mode:
@@ -50,13 +52,15 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
                 mapped[entry] = results[entry.index]
                 if uses[entry] > 1:
                     mode.shared.add(mapped[entry])
-    return [mapped[entry] for entry in outputs]
+    simplified = [mapped[entry] for entry in outputs]
+    return fold_products(simplified) if mode.has_products else simplified
 
 
 class _Simplifier(Tracer):
     def __init__(self, for_fusion: bool) -> None:
         super().__init__(differentiable=False)
         self.for_fusion = for_fusion
+        self.has_products = False
         self.shared: set[Entry] = set()
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
@@ -91,6 +95,7 @@ class _Simplifier(Tracer):
                         return list(map(constant, evaluate(op, cpu(), data, attrs, types)))
                 except LinAlgError:
                     pass  # it fails again when the graph runs, which is where users expect it
+        self.has_products |= op is matrix_product
         return Node(op, inputs, attrs, types=types, origin=self.origin).outputs
 
 
@@ -159,7 +164,7 @@ def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float
 @_rewrites(potrf)
 def _factor_by_rows(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
     """The upper factor takes half the time, since its panels are contiguous rows."""
-    if lower and A.dtype.kind == "f" and A.shape[-1] > _SMALL_ORDER:
+    if lower and A.dtype.kind == "f" and A.shape[-1] > SMALL_ORDER:
         return transposed_potrf(A).mT
     return None
 
@@ -167,6 +172,30 @@ def _factor_by_rows(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value |
 @_rewrites(potri)
 def _invert_as_stored(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
     return op(A.mT, lower=not lower) if views.is_flipped(A) and A.dtype.kind == "f" else None
+
+
+@_rewrites(solve)
+def _solve_by_substitution(_: _Simplifier, op: Op, A: Entry, B: Entry) -> Value | None:
+    """A Cholesky factor is triangular and regular."""
+    flipped = views.is_flipped(A)
+    factor = (A.node.inputs[0] if flipped else A).node
+    if factor.op not in (potrf, transposed_potrf):
+        return None
+    return solve_triangular(A, B, lower=factor.attrs.get("lower", False) != flipped)
+
+
+@_rewrites(views.window)
+def _window_of_broadcast(
+    _: _Simplifier, op: Op, x: Entry, *, start: Any, count: Any, step: Any
+) -> Value | None:
+    """A window that cuts only the axes along which x is repeated is a smaller broadcast."""
+    if x.node.op is not views.broadcast or x.node.inputs[0].ndim != x.ndim:
+        return None
+    (source,) = x.node.inputs
+    sizes = zip(source.shape, start, count, step, strict=True)
+    if all(size == 1 or cut == [0, size, 1] for size, *cut in sizes):
+        return source.broadcast_to(count)
+    return None
 
 
 def _is_never(flags: Entry) -> bool:

@@ -14,7 +14,6 @@ from graphlab.executor.places import Store
 from graphlab.executor.program import Budget
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
-from graphlab.ir.reverse import backpropagate
 from graphlab.ir.shape_mode import PartialShape, is_np_shape, np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType
@@ -23,7 +22,7 @@ from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops.creation import zeros_like
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
-from graphlab.passes.recognize import recognize_gaussians
+from graphlab.passes.recognize import cotangents
 
 
 @dataclass(frozen=True)
@@ -156,8 +155,7 @@ class Compiled:
 
 def gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
     with Tracer(differentiable=True):
-        heads = zip(recognize_gaussians(results) if wanted else results, seeds, strict=True)
-        found = backpropagate(heads, wanted) if wanted else []
+        found = cotangents(zip(results, seeds, strict=True), wanted) if wanted else []
         pairs = zip(found, wanted, strict=True)
         return [cast(Entry, zeros_like(x) if grad is None else grad) for grad, x in pairs]
 

@@ -18,6 +18,9 @@ from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
 from graphlab.ops.logic import mask
 
+SMALL_ORDER = 32
+"""Up to this order, matrices have kernels of their own, so rearranging their work is no gain."""
+
 _INT32 = np.dtype(np.int32)
 _SQUARE: dict[str, Any] = {
     "shape": "(..., n, n) -> (..., n, n)",

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
@@ -24,15 +26,19 @@ from graphlab.ops.views import swap_axes
     shape="(..., m, k), (..., k, n), (..., m, n) -> (..., m, n)",
     dtypes=BLAS_TYPES,
     inplace={"C": 0},
+    accumulates=True,
     samples=[sample((2, 3, 4), (2, 4, 2), (2, 3, 2), alpha=0.5, beta=-2)],
 )
 def add_product(
     lib: Library, out: Buffer, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float
 ) -> None:
     """alpha A B + beta C. A term whose factor is 0 is not read."""
-    if beta:
+    if beta and lib.accumulate:
+        factor = lib.constant(np.array(beta, out.dtype))
+        lib.map(lambda total, x, beta: total + x * beta, out, out, C, factor)
+    elif beta:
         lib.copy(C, out)
-    lib.gemm(A, B, out, alpha=alpha, beta=beta)
+    lib.gemm(A, B, out, alpha=alpha, beta=1.0 if lib.accumulate else beta)
 
 
 add_product.gradient("A")(left_gradient)
