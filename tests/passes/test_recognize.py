@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
 from graphlab.ops.linalg import cholesky
 from tests.graphs import bind, evaluate, gradients
+from tests.plan_checker import check_plan
 
 S = mx.sym
 la = S.linalg
@@ -93,3 +94,18 @@ def test_the_gradient_of_a_large_log_determinant_is_the_inverse(backend, rng):
     matrix = root @ root.T + 150 * np.eye(150)
     found = gradients(2 * S.linalg.sumlogdiag(S.linalg.potrf(S.var("K"))), K=matrix)
     assert_allclose(found["K"], np.linalg.inv(matrix), atol=1e-14)
+
+
+def test_a_process_needs_two_matrices_and_its_backward_can_be_repeated(rng):
+    root, scale = rng.normal(size=(90, 90)), S.var("scale")
+    factor = la.potrf(S.exp(S.var("root") * scale) + S.eye(90, dtype="float64"))
+    loss = la.sumlogdiag(factor) + S.sum(la.trsm(factor, S.var("y")) ** 2)
+    values = {"root": root @ root.T / 90, "scale": np.full((1, 1), 0.3), "y": root[:, 1:2]}
+    executor = bind(loss, values, "add", start=0)
+    assert executor.memory_plan.arena_bytes < 3 * root.nbytes
+    check_plan(executor)
+    executor.forward()
+    executor.backward()
+    once = executor.grad_dict["scale"].asnumpy()
+    executor.backward()
+    assert_array_equal(executor.grad_dict["scale"], 2 * once)
