@@ -17,7 +17,7 @@ from graphlab.context import Buffer
 _LEAF = 16
 """The order of the diagonal blocks that LAPACK factors or inverts."""
 
-_TILE = 64
+TILE = 64
 """Up to this order a full product, zeros and all, beats a triangular one, which starts threads."""
 
 _PANEL = 256
@@ -48,15 +48,15 @@ class Blocked(Fortran):
         self.copy_triangle(A, out, lower=lower)
         self._require_regular(out)
         L, n = out if lower else out.mT, A.shape[-1]
-        if n > _TILE:  # the other triangle has room
-            order = min(_TILE, _half(n), n - _half(n))
+        if n > TILE:  # the other triangle has room
+            order = min(TILE, _half(n), n - _half(n))
             tile = L[..., :order, -order:]
         else:
             tile = self.scratch(A.shape, A.dtype)
             tile = tile if lower else tile.mT
         self._invert_triangle(L, tile)
         self._square_triangle(L, tile if lower else tile.mT)
-        if n > _TILE:
+        if n > TILE:
             self.mirror(out, lower=lower, conjugate=False)
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:

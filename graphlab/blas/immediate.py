@@ -13,7 +13,7 @@ import numpy as np
 
 from graphlab import _forks
 from graphlab.blas import routines
-from graphlab.blas.blocked import Blocked
+from graphlab.blas.blocked import TILE, Blocked
 from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import failure
 from graphlab.context import Buffer
@@ -67,6 +67,10 @@ class Immediate(Blocked):
 
 class DryRun(Blocked):
     """Touches no element, and so only counts scratch space."""
+
+    def _splits(self, A: Array) -> bool:
+        # Larger matrices take no scratch space, and there is no bound on their number of blocks.
+        return A.shape[-1] <= TILE and super()._splits(A)
 
     def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
         pass

@@ -39,10 +39,12 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     if (tried := try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
     uses = Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
+    stored = {entry.node for entry in outputs}
     mapped: dict[Entry, Entry] = {}
     with _Simplifier(for_fusion) as mode:
         for node in nodes:
             mode.origin, results = node.origin, node.outputs
+            mode.is_stored = node in stored
             try:
                 if node.op:
                     results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
@@ -61,6 +63,8 @@ class _Simplifier(Tracer):
         super().__init__(differentiable=False)
         self.for_fusion = for_fusion
         self.has_products = False
+        self.is_stored = False
+        """Whether the current node is an output, which a view would have to be copied to."""
         self.shared: set[Entry] = set()
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
@@ -162,9 +166,9 @@ def _thin_product(mode: _Simplifier, op: Op, A: Entry, B: Entry, *, alpha: float
 
 
 @_rewrites(potrf)
-def _factor_by_rows(_: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
+def _factor_by_rows(mode: _Simplifier, op: Op, A: Entry, *, lower: bool) -> Value | None:
     """The upper factor takes half the time, since its panels are contiguous rows."""
-    if lower and A.dtype.kind == "f" and A.shape[-1] > SMALL_ORDER:
+    if lower and A.dtype.kind == "f" and A.shape[-1] > SMALL_ORDER and not mode.is_stored:
         return transposed_potrf(A).mT
     return None
 
