@@ -69,11 +69,6 @@ class Int:
             name = f"llvm.masked.store.{fn.suffix(value.dtype)}.p0"
             fn.do(fn.call("void", name, (value.type, value.name), *self._masked(mask)))
 
-    def prefetch(self) -> None:
-        hints = [("i32", hint) for hint in "031"]  # for reading, into every cache, as data
-        fn = self.function
-        fn.do(fn.call("void", "llvm.prefetch.p0", ("ptr", self.pointer), *hints))
-
     def splat(self, lanes: int = 0) -> Vec:
         """The low 32 bits in each lane of a vector, which may be wider than the function's."""
         fn = copy.copy(self.function) if lanes else self.function

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 from graphlab.blas.direct import PACKED_DEPTH
 from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import Int, count_up, either, read_record, stack_space
-from graphlab.executor.native.transposition import transposed
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import DType
 
@@ -101,7 +100,6 @@ def multiplier(tile: Tile) -> jit.Address:
     def one_tile(i: Int, j: Int, B: Int) -> None:
         C = p.C + i * p.c_row + j * dtype.itemsize
         height = (p.m - i).at_most(tile.rows)
-        count_up(height, lambda row: [(C + row * p.c_row + at).prefetch() for at in offsets] and ())
         sums, alpha = add_terms(i, B), scalar("alpha")
         is_edge = (p.n - j < tile.width).choose(1, tile.rows) - tile.rows
         is_plain = (is_edge | height - tile.rows | p.beta).equal(0)
@@ -111,15 +109,19 @@ def multiplier(tile: Tile) -> jit.Address:
             row, vector = divmod(index, tile.vectors)
             (at + step * row + offsets[vector]).store(total * alpha)
 
-        def merge(row: Int) -> None:
-            beta = scalar("beta")
-            for vector, offset in enumerate(offsets):
-                mask, out = (p.n - j - vector * tile.lanes).mask(), C + row * p.c_row + offset
-                new = (spilled + row * row_bytes + offset).load(dtype)
+        def merge(column: Int) -> None:
+            mask, beta = (p.n - j - column).mask(), scalar("beta")
+
+            def merge_row(row: Int) -> None:
+                out = C + row * p.c_row + column * dtype.itemsize
+                new = (spilled + row * row_bytes + column * dtype.itemsize).load(dtype)
                 total = out.load(dtype, mask).multiply_add(beta, new)
                 out.store(select(beta.equal(0), new, total), mask)
 
-        either(is_plain, lambda: None, lambda: count_up(height, merge))
+            count_up(height, merge_row)
+
+        width = (p.n - j).at_most(tile.width)
+        either(is_plain, lambda: None, lambda: count_up(width, merge, step=tile.lanes))
 
     def one_panel(j: Int) -> None:
         in_place = p.packer.equal(0)
@@ -176,7 +178,7 @@ def transposing_packer(dtype: DType, lanes: int) -> jit.Address:
             mask, offset = (p.length - k).mask(), run * p.run_step + k * size
             square = [((starts + 8 * i).word() + offset).load(dtype, mask) for i in range(lanes)]
             target = out + ((run * p.length + k) * width + first) * size
-            for row in transposed(square):
+            for row in count_up(Int(fn, str(lanes.bit_length() - 1)), _interleave, *square):
                 target.store(row)
                 target += width * size
 
@@ -185,3 +187,13 @@ def transposing_packer(dtype: DType, lanes: int) -> jit.Address:
 
     count_up(width, copy_columns, step=lanes)
     return _packer(fn)
+
+
+def _interleave(_: Int, *rows: Vec) -> list[Vec]:
+    """A perfect shuffle of a square's elements. log2(n) of them transpose it.
+
+    As a loop, that compiles several times faster than a network of different shuffles.
+    """
+    n, half = len(rows), len(rows) // 2
+    orders = [[first + lane // 2 + lane % 2 * n for lane in range(n)] for first in (0, half)]
+    return [rows[i].shuffle(order, rows[half + i]) for i in range(half) for order in orders]

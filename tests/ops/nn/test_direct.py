@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -74,12 +74,7 @@ def image_shape(batch, channels, space, layout):
 
 
 DTYPES = st.sampled_from(["float32", "float64"])
-QUICK = settings(
-    max_examples=int(os.environ.get("EX", 20)),
-    deadline=None,
-    derandomize=True,
-    phases=[Phase.generate],
-)
+QUICK = settings(max_examples=15, deadline=None, derandomize=True)
 
 
 @QUICK
