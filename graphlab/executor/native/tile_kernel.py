@@ -10,6 +10,7 @@ Only the dtype and the tile are constants, so a few kernels serve every product.
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from graphlab.blas.direct import PACKED_DEPTH
@@ -72,8 +73,11 @@ def best_tile(dtype: DType, m: int, n: int) -> Tile:
 
 
 @functools.cache
-def multiplier(tile: Tile) -> jit.Address:
-    """The address of the function that takes a `Product`."""
+def multiplier(tile: Tile, unroll: int) -> jit.Address:
+    """The address of the function that takes a `Product`.
+
+    Each entry of its table stands for `unroll` terms, which are adjacent in A and in a packed B.
+    """
     fn, dtype = Function(tile.lanes), tile.dtype
     vector_bytes, row_bytes = tile.lanes * dtype.itemsize, tile.width * dtype.itemsize
     packed = stack_space(fn, (PACKED_DEPTH + tile.lanes) * row_bytes)  # 68 KiB at most
@@ -88,14 +92,17 @@ def multiplier(tile: Tile) -> jit.Address:
         # Rows past the end repeat the last, and are not stored.
         rows = [p.A + (i + row).at_most(p.m - 1) * p.a_row for row in range(tile.rows)]
 
-        def add_term(term: Int, *sums: Vec) -> list[Vec]:
-            a_offset, b_row = term.word(), B + (term + 8).word()
-            bs, remaining = [(b_row + at).load(dtype) for at in offsets], iter(sums)
-            factors = ((row + a_offset).element(dtype) for row in rows)
-            return [a.multiply_add(b, next(remaining)) for a in factors for b in bs]
+        def add_entry(entry: Int, *sums: Vec) -> Sequence[Vec]:
+            a_offset, b_row = entry.word(), B + (entry + 8).word()
+            for term in range(unroll):
+                bs = [(b_row + (term * row_bytes + at)).load(dtype) for at in offsets]
+                factors = ((row + a_offset + term * dtype.itemsize).element(dtype) for row in rows)
+                pairs = zip(((a, b) for a in factors for b in bs), sums, strict=True)
+                sums = tuple(a.multiply_add(b, total) for (a, b), total in pairs)
+            return sums
 
         zeros = [fn.constant(0, dtype)] * (tile.rows * tile.vectors)
-        return list(count_up(p.terms_end, add_term, *zeros, start=p.terms, step=16))
+        return list(count_up(p.terms_end, add_entry, *zeros, start=p.terms, step=16))
 
     def one_tile(i: Int, j: Int, B: Int) -> None:
         C = p.C + i * p.c_row + j * dtype.itemsize

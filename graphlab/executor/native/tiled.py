@@ -25,6 +25,8 @@ from graphlab.ir.layout import merge_axes
 _FIRST_CACHE = 32 << 10
 _WORTH_COMPILING = 1 << 16
 """Fewer multiplications take a microsecond or two, whoever does them."""
+_UNROLL, _WORTH_UNROLLING = 4, 1 << 21
+"""Unrolling takes one more kernel, and saves a sixth of the time on AVX2."""
 
 
 class TiledRecorder(Recorder, Direct):
@@ -151,13 +153,17 @@ class TiledRecorder(Recorder, Direct):
         beta: float,
     ) -> None:
         """One `Product`, repeated over C's batch."""
-        rank, table = C.ndim - 2, np.stack(terms, axis=1)
+        is_adjacent = (
+            any(packing[:1]) and A.strides[-1] == A.itemsize and A.shape[-1] % _UNROLL == 0
+        )
+        unroll = _UNROLL if is_adjacent and C.size * len(terms[0]) >= _WORTH_UNROLLING else 1
+        rank, table = C.ndim - 2, np.stack(terms, axis=1)[::unroll]
         address = self._table(table)
         scalars = [scalar_bits(C.dtype.type(value)) for value in (alpha, beta)]
         operands = A, B, C, A.strides[rank], C.strides[rank], *scalars
         words: Any = *C.shape[rank:], *operands, address, address + table.nbytes, *packing
         batch = merge_axes(C.shape[:rank], [array.strides[:rank] for array in (A, B, C)])
-        self.run_nested([tile_kernel.multiplier(tile), *Product(*words)], *batch)
+        self.run_nested([tile_kernel.multiplier(tile, unroll), *Product(*words)], *batch)
 
     def _apart(self, requests: Callable[[], None]) -> int:
         """The one record that makes the requests, which cannot fail."""
@@ -177,14 +183,15 @@ def _beats_blas(A: Array, B: Array, C: Array) -> bool:
     (m, n), k, size = C.shape[-2:], A.shape[-1], C.itemsize
     if C.dtype not in (FLOAT32, FLOAT64) or C.strides[-1] != size or size not in B.strides[-2:]:
         return False
-    if C.size * k < _WORTH_COMPILING or jit.vector_bytes() < 32:  # which has no masked loads
-        return False
-    if m * n * k <= 100**3 and jit.vector_bytes() == 64:
+    if C.size * k < _WORTH_COMPILING or (width := jit.vector_bytes()) < 32:
+        return False  # narrower vectors have no masked loads
+    if m * n * k <= 100**3 and width == 64:
         # Here OpenBLAS has kernels that copy nothing, and are slow only on a transposed B.
         return n >= 8 and (B.strides[-1] != size or (C.ndim > 2 and C.size * k > 100**3))
-    # Copies pay off when all sizes are large, or for a transposed A beyond the second cache.
-    is_scattered = A.strides[-1] != size and m * k * size > 512 << 10 and min(m, n) > 64
-    return min(m, n, k) * size <= 2048 and not is_scattered
+    # Its copies pay off when all sizes are large, and sooner if A is transposed.
+    if A.strides[-1] != size and min(m, n) > 64 and (width < 64 or m * k * size > 512 << 10):
+        return False
+    return bool(min(m, n, k) * size <= 32 * width)
 
 
 def _grid(tile: Tile, m: int, n: int, count: int) -> list[tuple[slice, slice]]:
@@ -207,7 +214,8 @@ def _blocks(A: Array, B: Array, C: Array, most: int) -> Iterator[list[Array]]:
     The terms are on A's last axis, and on the axis of B that is one before it.
     """
     size, last = A.shape[-1], A.ndim - 1
-    depth = -(-size // -(-size // most))
+    blocks = -(-size // most)
+    depth = size if blocks == 1 else -(-size // (blocks * _UNROLL)) * _UNROLL
     whole, rest = divmod(size, depth)
 
     def part(X: Array, axis: int, start: int, count: int, length: int) -> Array:

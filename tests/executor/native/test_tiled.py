@@ -36,6 +36,7 @@ def test_products_of_every_form(rng, monkeypatch, dtype, width):
     if width:
         monkeypatch.setattr(jit, "vector_bytes", lambda: width)
     monkeypatch.setattr(tiled, "_beats_blas", lambda *_: True)
+    monkeypatch.setattr(tiled, "_WORTH_UNROLLING", 1 << 12)
     # In place of threads, of which this machine may have too few.
     monkeypatch.setattr(tiled.TiledRecorder, "_in_task", True)
     for _ in range(60):

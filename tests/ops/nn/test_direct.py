@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import graphlab as mx
 from graphlab.blas import direct as library
-from graphlab.executor.native import jit, window_kernel
+from graphlab.executor.native import jit, tiled, window_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.ops.nn import direct
 
@@ -42,6 +42,7 @@ def compare(net, dtype, threads=1, **shapes):
     with (
         mock.patch.object(library.Direct, "tasks_for", lambda *_: threads),
         mock.patch.object(Recorder, "_parallel", in_reverse),
+        mock.patch.object(tiled, "_WORTH_UNROLLING", 1 << 12),
         mock.patch.multiple(direct, _BAND_BYTES=2048, _BAND_PIXELS=8),
     ):
         native = results(net, values, "native")
