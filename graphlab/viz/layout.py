@@ -57,6 +57,22 @@ def render(source: str, format: str, engine: str = "dot") -> bytes:
 class Digraph(graphviz.Digraph):  # type: ignore[misc]
     """A `graphviz.Digraph` that renders, and shows in a notebook, with no Graphviz program."""
 
+    def save(
+        self,
+        filename: str | os.PathLike[str] | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        *,
+        skip_existing: bool = False,
+    ) -> str:
+        """Save the source atomically, and give its path."""
+        self.filename: Any = filename or self.filename
+        self.directory: Any = self.directory if directory is None else directory
+        path = Path(self.filepath)
+        if not (skip_existing and path.exists()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, self.source.encode(self.encoding))
+        return str(self.filepath)
+
     def pipe(
         self,
         format: str | None = None,

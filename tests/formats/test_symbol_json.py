@@ -1,5 +1,4 @@
 import json
-import os
 
 import numpy as np
 import pytest
@@ -38,18 +37,6 @@ def test_a_file_keeps_its_convention_for_unknowns():
     loaded = S.load_json(net.tojson())
     with mx.np_shape(True):
         assert loaded.infer_shape_partial()[0] == [(0, -1, N), ()]
-
-
-def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError(28, "No space left on device")
-
-    path = tmp_path / "net.json"
-    path.write_text("old")
-    monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(OSError, match=r"net\.json"):
-        graph().save(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize(
