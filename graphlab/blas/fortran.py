@@ -11,12 +11,12 @@ import functools
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, aligned, are_thin
-from graphlab.context import Buffer
+from graphlab.context import Buffer, allocate, cpu
 from graphlab.errors import ShapeError
 
 _PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
@@ -58,7 +58,7 @@ class Fortran(Library):
 
     def _workspace(self, start: int, size: int) -> Array:
         """`size` bytes of the workspace."""
-        return np.empty(size, np.uint8)
+        return cast(Array, allocate(cpu(), (size,), np.dtype(np.uint8)))
 
     @abc.abstractmethod
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:

@@ -21,7 +21,7 @@ from graphlab.ir.params import REQUIRED, Param, reader_for
 from graphlab.ir.reverse import gradient_from_body
 from graphlab.ir.samples import Sample
 from graphlab.ir.shape_mode import is_np_shape
-from graphlab.ir.shape_rules import MAX_RANK, Pattern, RankRule
+from graphlab.ir.shape_rules import MAX_RANK, Pattern, RankRule, require_addressable
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.trace import shapes_from_body
 from graphlab.ir.value import Attrs, TensorType, Value, attrs_key, current_mode
@@ -354,6 +354,7 @@ class Op:
         if types is None:
             dtypes = self.FInferType([x.dtype for x in inputs], attrs)
             shapes = self.FInferShape(Checker(), [x.shape for x in inputs], attrs)
+            require_addressable(shapes)
             if len(self._types) >= _MAX_CACHED_SIGNATURES:
                 self._types.clear()
             types = self._types[key] = tuple(map(TensorType, shapes, dtypes))

@@ -7,15 +7,18 @@ those that follow.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
-from graphlab.errors import ArgumentError, AxisError, ShapeError
+from graphlab.errors import AllocationError, ArgumentError, AxisError, ShapeError
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.solver import Solver
 
 MAX_RANK = 32
+MAX_ELEMENTS = 2**58
+"""Up to here, offsets in bytes fit 64 bits."""
 
 Ranks: TypeAlias = Sequence[int | None]
 RankRule: TypeAlias = Callable[..., Ranks]
@@ -37,6 +40,13 @@ def same_shape(solver: Solver, first: Shape, *others: Shape, **_: Any) -> Shape:
 def broadcast_shape(solver: Solver, *shapes: Shape, **_: Any) -> Shape:
     """The inputs broadcast as in NumPy."""
     return solver.broadcast(*shapes)
+
+
+def require_addressable(shapes: Iterable[Shape]) -> None:
+    """Refuse shapes that not even a view can have."""
+    for shape in shapes:
+        if math.prod([size for size in shape if isinstance(size, int) and size]) > MAX_ELEMENTS:
+            raise AllocationError(f"an array of shape {shape} does not fit in any memory")
 
 
 def normalize_axis(axis: int, rank: int) -> int:

@@ -36,7 +36,7 @@ def read(array: NDArray, key: Any) -> Any:
     else:
         try:
             part = array._alias(array._data[_with_ellipsis(items)])
-        except (IndexError, TypeError, ValueError) as error:
+        except (IndexError, OverflowError, TypeError, ValueError) as error:
             raise _indexing_error(error) from None
     if not array._numpy:
         if not _is_contiguous(array, items, part):
@@ -77,7 +77,7 @@ def write(array: NDArray, key: Any, value: Any) -> None:
             buffer[_with_ellipsis(plain)] = to_device(array.context, source._data)
         except ValueError as error:
             raise ShapeError(f"assignment to an array: {error}") from None
-        except (IndexError, TypeError) as error:
+        except (IndexError, OverflowError, TypeError) as error:
             raise _indexing_error(error) from None
 
     # CuPy checks no index, and NumPy takes no float for one.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOATS, INT64, REALS, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import FLOAT64, FLOATS, REALS, DType, Promoting, common_dtype
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, integer, sample
 from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
@@ -15,7 +15,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops import arithmetic, unary
 from graphlab.ops.creation import ones_like
-from graphlab.ops.gather import pick, positions
+from graphlab.ops.gather import as_index, pick, positions
 from graphlab.ops.layout import flatten
 from graphlab.ops.logic import mask
 from graphlab.ops.nn.activation import log_softmax, softmax
@@ -117,17 +117,17 @@ def _over_classes(op: Op, data: Value, *, multi_output: bool, preserve_shape: bo
 
 def _cross_entropy_terms(data: Value, label: Value, attrs: dict[str, Any]) -> tuple[Value, Value]:
     """The target distribution, and the weight of each prediction in the loss."""
-    label, multi_output = cast_like(label, data), attrs["multi_output"]
+    multi_output = attrs["multi_output"]
     if label.shape == data.shape:
-        return label, ones_like(label) * attrs["grad_scale"]
+        return cast_like(label, data), ones_like(data) * attrs["grad_scale"]
     axis = 1 if multi_output else data.ndim - 1
     label = label.reshape(replace_axis(data.shape, axis, 1))
-    target = cast_like(positions(data.shape, axis).equal(unary.cast(label, dtype=INT64)), data)
+    target = cast_like(positions(data.shape, axis).equal(as_index(label, data.shape[axis])), data)
     if attrs["smooth_alpha"] and not multi_output:
         others = (1 - target) / (data.shape[axis] - 1)
         target = target + attrs["smooth_alpha"] * (others - target)
-    valid = label.not_equal(attrs["ignore_label"])
-    weight = ones_like(label) * attrs["grad_scale"]
+    valid = label.astype(FLOAT64).not_equal(attrs["ignore_label"])
+    weight = cast_like(ones_like(label), data) * attrs["grad_scale"]
     weight = mask(valid, weight) if attrs["use_ignore"] else weight
     if attrs["normalization"] == "valid":
         return target, weight / arithmetic.maximum.with_scalar(

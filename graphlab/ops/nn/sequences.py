@@ -100,7 +100,7 @@ def sequence_last(
     if sequence_length is None:
         return narrow(steps, 0, count - 1, 1).reshape(tuple(rest))
     lengths = as_index(sequence_length, count)
-    last = gather(steps, maximum.with_scalar(lengths - 1, scalar=0), positions(lengths.shape, 0))
+    last = gather(steps, maximum.with_scalar(lengths, scalar=1) - 1, positions(lengths.shape, 0))
     return mask(_per_element(lengths > 0, last.ndim), last)
 
 
