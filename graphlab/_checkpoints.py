@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import tokenize
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -99,7 +98,9 @@ def _read_npy(path: str) -> np.ndarray[Any, Any]:
         # Mapping checks the header's shape against the file's length before anything is allocated.
         array = np.lib.format.open_memmap(path, mode="r")
         return np.array(array, dtype=as_dtype(array.dtype.newbyteorder("=")))
-    except (ValueError, OverflowError, SyntaxError, tokenize.TokenError) as error:
+    except OSError:
+        raise
+    except Exception as error:  # those of NumPy's parser share no narrower class
         raise FormatError(f"{path}: it is not an .npy file of numbers: {error}") from None
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import os
 import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -59,7 +58,7 @@ def _read_npz(file: BinaryIO) -> tuple[Sequence[Array | None], list[str]]:
     try:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             names, arrays = list(archive), [np.asarray(array) for array in archive.values()]
-    except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.error, zlib.error) as error:
+    except Exception as error:  # zipfile, its codecs and NumPy's parser share no narrower class
         raise FormatError(f"it is not an archive of NumPy arrays: {error}") from None
     return arrays, [] if names == _positional(len(names)) else names
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from graphlab.formats.attributes import BARE_ANNOTATIONS
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.op import Op
@@ -28,4 +30,4 @@ def move_input_annotations(given: dict[str, str], roles: list[str], inputs: list
     for role, entry in zip(roles, inputs, strict=False):
         for key in BARE_ANNOTATIONS:
             if (value := given.pop(f"{role}_{key}", None)) is not None and entry.node.op is None:
-                entry.node.annotations = {**entry.node.annotations, f"__{key}__": value}
+                cast(dict[str, str], entry.node.annotations)[f"__{key}__"] = value

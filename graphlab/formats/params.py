@@ -10,10 +10,11 @@ from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from graphlab.errors import FormatError
+from graphlab.errors import AllocationError, FormatError
+from graphlab.formats import TOO_NEW
 from graphlab.formats.attributes import DTYPE_FLAGS, FLAG_OF
 from graphlab.ir.shape_mode import is_np_shape
-from graphlab.ir.shape_rules import MAX_RANK
+from graphlab.ir.shape_rules import MAX_ELEMENTS, MAX_RANK
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
@@ -37,7 +38,10 @@ class _Reader:
 
     def take(self, size: int, what: str) -> bytearray:
         self.require(size, what)
-        data = bytearray(size)
+        try:
+            data = bytearray(size)
+        except MemoryError:
+            raise AllocationError(f"{what} does not fit in memory") from None
         self.left -= self._file.readinto(data)  # type: ignore[attr-defined]
         return data
 
@@ -67,6 +71,8 @@ def _read_array(reader: _Reader, what: str) -> Array | None:
     (version,) = reader.numbers("I", what)
     if version in (_V2, _V3) and reader.numbers("i", what)[0] > 0:
         raise FormatError(f"{what} is sparse, and sparse arrays are out of graphlab's scope")
+    if version > _V3:
+        raise FormatError(f"{what} has the unknown version {version:#x}: {TOO_NEW}")
     is_legacy = version not in (_V1, _V2, _V3)
     (rank,) = (version,) if is_legacy else reader.numbers("i", what)
     if rank == (-1 if version == _V3 else 0):
@@ -74,10 +80,10 @@ def _read_array(reader: _Reader, what: str) -> Array | None:
     if not 0 <= rank <= MAX_RANK:
         raise FormatError(f"{what} has rank {rank}; it may be {MAX_RANK} at most")
     *shape, _device, _device_id, flag = reader.numbers(f"{rank}{'I' if is_legacy else 'q'}3i", what)
-    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >= 2**59:
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
         raise FormatError(f"{what} has the impossible shape {tuple(shape)}")
     if flag != _BFLOAT16 and flag not in DTYPE_FLAGS:
-        raise FormatError(f"{what} has the unknown dtype flag {flag}")
+        raise FormatError(f"{what} has the unknown dtype flag {flag}: {TOO_NEW}")
     dtype = DTYPE_FLAGS.get(flag, np.dtype(np.uint16))
     data = reader.take(math.prod(shape) * dtype.itemsize, f"{what}, of shape {tuple(shape)},")
     values: Array = np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype, copy=False)

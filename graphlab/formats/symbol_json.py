@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from graphlab.errors import ArgumentError, FormatError, MXNetError
-from graphlab.formats import old_json
+from graphlab.formats import TOO_NEW, old_json
 from graphlab.formats.attributes import (
     as_annotations,
     is_annotation,
@@ -16,6 +18,7 @@ from graphlab.formats.attributes import (
     variable_from_strings,
     with_underscores,
 )
+from graphlab.ir.dims import MAX_SOURCE
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.registry import OPS
@@ -23,10 +26,33 @@ from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import Subgraph
 
 MXNET_VERSION = 10901
+FORMAT = 1
+"""The newest `graphlab_format` that is read. A file without one, as all are so far, is of 1."""
+MAX_VALUES = 1_000_000
 MAX_NESTING = 16
 MAX_UNKNOWN_OUTPUTS = 64
 _T = TypeVar("_T")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
+
+
+class _Limits:
+    """What one file may hold. Saving obeys them too, so that whatever is saved can be read."""
+
+    def __init__(self) -> None:
+        self.values = self.depth = 0
+
+    def add(self, values: int) -> None:
+        self.values += values
+        if self.values > MAX_VALUES:
+            raise FormatError(f"a saved graph may have {MAX_VALUES:,} outputs of nodes at most")
+
+    @contextlib.contextmanager
+    def nested(self) -> Iterator[None]:
+        if self.depth == MAX_NESTING:
+            raise FormatError(f"subgraphs may be nested {MAX_NESTING} deep at most")
+        self.depth += 1
+        yield
+        self.depth -= 1
 
 
 def to_json(outputs: Sequence[Entry]) -> str:
@@ -35,7 +61,7 @@ def to_json(outputs: Sequence[Entry]) -> str:
     declared = [node.attrs["shape"] for node in nodes if not node.op and "shape" in node.attrs]
     numpy_shapes = is_np_shape() or any(not shape or 0 in shape for shape in declared)
     with np_shape(numpy_shapes):
-        graph = _fields(nodes, outputs)
+        graph = _fields(nodes, outputs, _Limits())
     flags = {"is_np_shape": ["int", 1]} if numpy_shapes else {}
     graph["attrs"] = {**flags, "mxnet_version": ["int", MXNET_VERSION]}
     # MXNet's reader does not know the escape \u.
@@ -44,21 +70,29 @@ def to_json(outputs: Sequence[Entry]) -> str:
     return f'{{\n  "nodes": [\n    {lines}\n  ]{tail}\n}}'
 
 
-def _fields(nodes: Sequence[Node], outputs: Sequence[Entry]) -> dict[str, Any]:
+def _fields(nodes: Sequence[Node], outputs: Sequence[Entry], limits: _Limits) -> dict[str, Any]:
+    limits.add(sum(len(node.outputs) for node in nodes))
     number = {node: index for index, node in enumerate(nodes)}
 
     def references(entries: Sequence[Entry], updated: Sequence[int] = ()) -> list[list[int]]:
         return [[number[e.node], e.index, int(i in updated)] for i, e in enumerate(entries)]
 
+    def inner(body: Subgraph) -> dict[str, Any]:
+        with limits.nested():
+            return _fields(body.nodes, body.outputs, limits)
+
     def describe(node: Node) -> dict[str, Any]:
         bodies = [value for value in node.attrs.values() if isinstance(value, Subgraph)]
         updated = [node.op.all_inputs.index(role) for role in node.op.auxiliary] if node.op else []
+        strings = node_strings(node)
+        if any(len(strings.get(key, "")) > MAX_SOURCE for key in node.attrs):
+            raise FormatError(f"{node}: a parameter may have {MAX_SOURCE:,} characters at most")
         fields = {
             "op": node.op.name if node.op else "null",
             "name": node.name or node.origin.name,
-            "attrs": dict(sorted(node_strings(node).items())),
+            "attrs": dict(sorted(strings.items())),
             "inputs": references(node.inputs, updated),
-            "subgraphs": [_fields(body.nodes, body.outputs) for body in bodies],
+            "subgraphs": list(map(inner, bodies)),
         }
         return {key: value for key, value in fields.items() if value or key in ("name", "inputs")}
 
@@ -77,8 +111,10 @@ def from_json(text: str | bytes) -> list[Entry]:
     except (ValueError, RecursionError) as error:
         raise FormatError(f"not a graph in JSON: {error}") from None
     flags = _expect(graph.get("attrs", {}), dict, "the graph's attrs")
+    if (stated := flags.get("graphlab_format", ["int", FORMAT])) != ["int", FORMAT]:
+        raise FormatError(f"its graphlab_format is {stated!r:.40}, not {FORMAT}: {TOO_NEW}")
     with np_shape(flags.get("is_np_shape") == ["int", 1]), bulk_allocation():
-        return list(_read_graph(graph, _version(flags), depth=0).outputs)
+        return list(_read_graph(graph, _version(flags), _Limits()).outputs)
 
 
 def _version(flags: dict[str, Any]) -> int:
@@ -88,15 +124,15 @@ def _version(flags: dict[str, Any]) -> int:
     return old_json.OLDEST_VERSION
 
 
-def _read_graph(graph: Any, version: int, depth: int) -> Subgraph:
-    if depth > MAX_NESTING:
-        raise FormatError(f"subgraphs may be nested {MAX_NESTING} deep at most")
+def _read_graph(graph: Any, version: int, limits: _Limits) -> Subgraph:
     nodes: list[Node] = []
     listed = _expect(_expect(graph, dict, "a subgraph").get("nodes"), list, "nodes")
+    limits.add(len(listed))
     for index, fields in enumerate(listed):
         name = _expect(_expect(fields, dict, f"node {index}").get("name"), str, "a node's name")
         try:
-            nodes.append(_read_node(name, fields, nodes, version, depth))
+            nodes.append(_read_node(name, fields, nodes, version, limits))
+            limits.add(len(nodes[-1].outputs) - 1)
         except MXNetError as error:
             raise FormatError(f"node {name!r}: {error}") from None
     heads = _read_entries(graph.get("heads"), nodes, "heads")
@@ -106,7 +142,7 @@ def _read_graph(graph: Any, version: int, depth: int) -> Subgraph:
 
 
 def _read_node(
-    name: str, fields: dict[str, Any], earlier: list[Node], version: int, depth: int
+    name: str, fields: dict[str, Any], earlier: list[Node], version: int, limits: _Limits
 ) -> Node:
     strings: dict[str, str] = {}
     for section in ("param", "attr", "attrs"):  # as the versions called them
@@ -118,10 +154,10 @@ def _read_node(
             raise FormatError("a variable cannot have inputs")
         return variable_from_strings(name, strings)
     listed = _expect(fields.get("subgraphs", []), list, "subgraphs")
-    bodies = {
-        f"body{index or ''}": _read_graph(body, version, depth + 1)
-        for index, body in enumerate(listed)
-    }
+    bodies = {}
+    for index, body in enumerate(listed):
+        with limits.nested():
+            bodies[f"body{index or ''}"] = _read_graph(body, version, limits)
     if (op := OPS.get(op_name)) is None:
         return Node(MissingOp(op_name, 1), inputs, bodies, name=name, annotations=strings)
 
@@ -167,4 +203,6 @@ def _output(node: Node, index: int, label: str) -> Entry:
 def _expect(value: Any, kind: type[_T], label: str) -> _T:
     if not isinstance(value, kind):
         raise FormatError(f"{label} must be {_JSON_NAMES[kind]}, not {type(value).__name__}")
+    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise FormatError(f"{label} is not valid Unicode: {value!r:.40}")
     return value

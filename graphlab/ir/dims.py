@@ -24,6 +24,8 @@ MAX_TERMS = 256
 MAX_DEGREE = 64
 MAX_TEXT = 10_000
 MAX_NESTING = 64
+MAX_BITS = 1000
+MAX_SOURCE = 1_000_000
 
 Number: TypeAlias = "int | float | Fraction"
 _Monomial: TypeAlias = "tuple[str | _Call, ...]"
@@ -37,6 +39,7 @@ class _Call:
     function: str = field(compare=False)
     arguments: tuple[Any, ...] = field(compare=False)
     nesting: int = field(compare=False)
+    degree: int = field(compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -146,6 +149,7 @@ Shape: TypeAlias = tuple[Size, ...]
 _NESTED = (Dim, tuple)
 _NO_NAMES: frozenset[str] = frozenset()
 _assumed: ContextVar[int | None] = ContextVar("assumed size", default=None)
+_allowance: ContextVar[list[int] | None] = ContextVar("terms left to expand", default=None)
 
 
 @contextlib.contextmanager
@@ -251,11 +255,17 @@ def broadcast(*values: Any) -> Any:
 
 def parse(text: str) -> Any:
     """Read numbers, None, sizes and nested tuples or lists of them. Nothing is executed."""
+    # Enough for any normal form, and it keeps the time for any text in proportion to its length.
+    token = _allowance.set([50_000 + 30 * len(text)])
     try:
+        if len(text) > MAX_SOURCE:
+            raise ShapeError(f"it may have {MAX_SOURCE:,} characters at most")
         return _evaluate(ast.parse(text.strip(), mode="eval").body, depth=0)
     except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError) as e:
         cause = f" ({e})" if isinstance(e, ShapeError) else ""
         raise ArgumentError(f"cannot read {text[:80]!r} as a size or a number{cause}") from None
+    finally:
+        _allowance.reset(token)
 
 
 def _evaluate(node: ast.expr, depth: int) -> Any:
@@ -272,7 +282,7 @@ def _evaluate(node: ast.expr, depth: int) -> Any:
         case ast.Tuple(elts=items) | ast.List(elts=items):
             return tuple(map(read, items))
         case ast.Constant(value=None | int() | float() | complex() as value):
-            return value
+            return _bounded(value)
         case ast.Name(id="inf" | "nan" as special):
             return float(special)
         case ast.Name(id=name):
@@ -280,7 +290,7 @@ def _evaluate(node: ast.expr, depth: int) -> Any:
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             return -scalar(operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return _OPERATORS[type(op)](scalar(left), scalar(right))
+            return _bounded(_OPERATORS[type(op)](scalar(left), scalar(right)))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS:
             if len(args) > MAX_DEGREE:
                 raise ShapeError(f"{name} takes at most {MAX_DEGREE} sizes")
@@ -300,10 +310,20 @@ def _is_integral_factor(factor: str | _Call) -> bool:
     return factor.function not in ("/", "**") and all(map(is_integral, factor.arguments))
 
 
+def _bounded(value: Any) -> Any:
+    """Powers of powers would otherwise make numbers that take hours to multiply."""
+    is_exact = isinstance(value, int | Fraction)
+    if is_exact and max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
+        raise ShapeError(f"a number in a size may have {MAX_BITS} bits at most")
+    return value
+
+
 def _plain(value: Any) -> Any:
     """A Python number in place of a NumPy one, and an int in place of a whole Fraction."""
+    if type(value) is int and value.bit_length() <= MAX_BITS:  # nearly always
+        return value
     if isinstance(value, numbers.Rational):
-        return int(value.numerator) if value.denominator == 1 else value
+        return _bounded(int(value.numerator) if value.denominator == 1 else value)
     return value if isinstance(value, Dim) else float(value)
 
 
@@ -315,8 +335,13 @@ def _factor_names(factor: str | _Call) -> frozenset[str]:
     return frozenset([factor]) if isinstance(factor, str) else names_in(factor.arguments)
 
 
+def _degree(monomial: _Monomial) -> int:
+    """A call counts with the degree of its arguments, which bounds the work of substituting."""
+    return sum([1 if isinstance(factor, str) else factor.degree for factor in monomial])
+
+
 def _from_terms(terms: dict[_Monomial, Number]) -> Dim:
-    if len(terms) > MAX_TERMS or max(map(len, terms)) > MAX_DEGREE:
+    if len(terms) > MAX_TERMS or max(map(_degree, terms)) > MAX_DEGREE:
         raise ShapeError(f"a size may have {MAX_TERMS} terms of degree {MAX_DEGREE} at most")
     dim = object.__new__(Dim)
     dim._terms = terms
@@ -327,8 +352,13 @@ def _from_terms(terms: dict[_Monomial, Number]) -> Dim:
 
 def _collect(terms: Iterable[tuple[_Monomial, Number]]) -> Any:
     totals: dict[_Monomial, Number] = {}
+    allowance = _allowance.get()
     for monomial, coefficient in terms:
         totals[monomial] = totals.get(monomial, 0) + coefficient
+        if allowance:
+            allowance[0] -= 1
+            if allowance[0] < 0:
+                raise ShapeError("it has too many terms to expand")
     totals = {monomial: _plain(total) for monomial, total in totals.items() if total}
     return _from_terms(totals) if totals.keys() - {()} else totals.get((), 0)
 
@@ -346,7 +376,8 @@ def _call(function: str, *arguments: Any) -> Dim:
     nesting = 1 + max(inner, default=0)
     if len(text) > MAX_TEXT or nesting > MAX_NESTING:
         raise ShapeError(f"a size may have {MAX_TEXT} characters and {MAX_NESTING} levels at most")
-    return _from_terms({(_Call(text, function, arguments, nesting),): 1})
+    degree = max(_degree(monomial) for argument in arguments for monomial in _terms(argument))
+    return _from_terms({(_Call(text, function, arguments, nesting, degree),): 1})
 
 
 def _term_text(monomial: _Monomial, coefficient: Number) -> str:
@@ -436,7 +467,9 @@ def _floor_divide(top: Any, bottom: Any) -> Any:
     if bottom == 0:
         raise ShapeError(f"cannot divide {top} by a size of 0")
     if not names_in((top, bottom)):
-        return int(top // bottom)
+        if not abs(quotient := top // bottom) < math.inf:
+            raise ShapeError(f"{top} // {bottom} is not a whole number")
+        return int(quotient)
     if not (is_integral(top) and is_integral(bottom)):
         return _call("//", top, bottom)
     if isinstance(bottom, Dim):
@@ -470,7 +503,7 @@ def _power(base: Any, exponent: Any) -> Any:
     if not isinstance(base, Dim):
         if abs(base) > 2**63:
             raise ShapeError("the base of a power must be at most 2**63")
-        return base**exponent
+        return _bounded(base**exponent)
     if is_integral(exponent) and exponent >= 0:
         return math.prod([base] * exponent)
     return _call("**", base, exponent)

@@ -10,10 +10,12 @@ import numpy as np
 
 from graphlab.context import cpu
 from graphlab.errors import ArgumentTypeError, FormatError
+from graphlab.formats import TOO_NEW
 from graphlab.formats.params import read_params, write_params
 from graphlab.ndarray.ndarray import NDArray, ndarray
 
-_NAME = "graphlab optimizer states 1"
+_TITLE = "graphlab optimizer states"
+_NAME = f"{_TITLE} 1"
 _KINDS: dict[str, Any] = {"tuple": tuple, "list": list, "dict": dict, "nd": NDArray, "np": ndarray}
 
 
@@ -48,8 +50,10 @@ def loads(data: bytes) -> Any:
         )
     arrays: Any
     arrays, names = read_params(io.BytesIO(data))
-    if names[:1] != [_NAME]:
+    if not names or not names[0].startswith(_TITLE):
         raise FormatError("these arrays are not optimizer states")
+    if names[0] != _NAME:
+        raise FormatError(f"the file holds {names[0]!r:.40}, not version 1: {TOO_NEW}")
 
     def build(x: Any) -> Any:
         if not isinstance(x, list):

@@ -1,0 +1,97 @@
+"""Save one small file of each kind: `python tests/data/save_files.py FOLDER`.
+
+Each folder here holds what one version saved, and is never changed: tests/formats/
+test_saved_files.py reads them all. Add a folder for a version that writes anything new.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import graphlab as mx
+from graphlab.formats.attributes import FLAG_OF
+from graphlab.ir.params import to_text
+
+S = mx.sym
+LAYERS_INPUT = np.arange(24, dtype="float32").reshape(4, 1, 2, 3) / 10 - 1
+LABELS = np.array([0, 1, 1, 0], "float32")
+
+
+def layers():
+    net = S.Convolution(S.var("data", shape=("B", 1, 2, 3)), kernel=(2, 2), num_filter=2, name="c")
+    net = S.Activation(S.BatchNorm(net, name="norm"), act_type="tanh")
+    return S.SoftmaxOutput(S.FullyConnected(net, num_hidden=2, name="fc"), name="softmax")
+
+
+def graphs():
+    x = S.var("x", shape=("N", 2), dtype="float64")
+    w = S.var("w", shape=(2,), dtype="float64")
+    K = S.dot(x, x.T) + S.eye(mx.Dim("N"), dtype="float64")
+    logdet = S.linalg.sumlogdiag(S.linalg.potrf(K))
+    _, last = S.contrib.foreach(lambda row, h: [S.tanh(w * h + row)] * 2, x, S.zeros_like(w))
+    mixed = S.sum(S.linalg.syevd(K)[1] ** 2) + S.max(S.slice_axis(x, 0, 1, None) * w) / mx.Dim("N")
+    return {
+        "logdet": logdet,
+        "logdet-gradient": logdet.gradient(["x"]),
+        "loop": last,
+        "loop-gradient": last.gradient(["x", "w"]),
+        "mixed": mixed,
+        "mixed-gradient": mixed.gradient(["x", "w"]),
+    }
+
+
+def arrays(*shapes):
+    return {
+        f"{dtype} {shape}": np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+        * dtype.type(1 - 2j if dtype.kind == "c" else 3)
+        for dtype in FLAG_OF
+        for shape in shapes
+    }
+
+
+def train(module, epochs):
+    module.fit(
+        mx.io.NDArrayIter(LAYERS_INPUT, LABELS, batch_size=4),
+        optimizer="adam",
+        optimizer_params={"learning_rate": 0.1},
+        initializer=mx.init.Normal(1),
+        begin_epoch=epochs.start,
+        num_epoch=epochs.stop,
+    )
+    return module.predict(mx.io.NDArrayIter(LAYERS_INPUT, batch_size=4)).asnumpy()
+
+
+def save_files(folder):
+    folder.mkdir()
+    for name, graph in graphs().items():
+        graph.save(folder / f"{name}.json")
+    for name in ("classic.params", "classic.npz", "classic.safetensors", "numpy.params"):
+        chosen = arrays((), (0, 2)) if name.startswith("numpy") else arrays((2, 3))
+        if name.endswith("safetensors"):
+            chosen = {key: x for key, x in chosen.items() if x.dtype.kind != "c"}
+        mx.nd.save(folder / name, {key: mx.np.array(x, x.dtype) for key, x in chosen.items()})
+    mx.random.seed(0)
+    module = mx.mod.Module(layers())
+    before = train(module, range(2))
+    module.save_checkpoint(folder / "layers", 2, save_optimizer_states=True)
+    np.savetxt(
+        folder / "layers-predictions.txt", [before.ravel(), train(module, range(2, 4)).ravel()]
+    )
+
+
+def signatures():
+    """Each op's names, inputs, parameters and defaults, the last since files leave them out."""
+    lines = []
+    for op in filter(lambda op: op.is_builtin, map(mx.ops.get, mx.ops.list_ops())):
+        params = [f"{key}={to_text(op.defaults.get(key, '?'))}" for key in sorted(op.params)]
+        inputs = [*op.all_inputs, *["..."] * op.variadic]
+        lines.append(f"{' '.join([op.name, *op.aliases])}({', '.join(inputs + params)})")
+    return lines
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--ops":
+        print(*signatures(), sep="\n")
+    else:
+        save_files(Path(sys.argv[1]))
