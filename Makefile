@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEVICE ?= cpu
+GPU ?= gpu
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-gpu test-gpu-simulated lint bench
 
 demo: $(VENV)/.plot
 	$(BIN)/graphlab demo
@@ -11,17 +12,25 @@ demo: $(VENV)/.plot
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto
 
+# The first line fails without a GPU, where the tests would only skip.
+test-gpu: $(VENV)/.test $(VENV)/.$(GPU)
+	$(BIN)/python -c 'import graphlab as mx; mx.nd.zeros(1, mx.gpu())'
+	$(BIN)/pytest -q -n 4 -k 'gpu or cuda'
+
+test-gpu-simulated: $(VENV)/.test $(VENV)/.gpu-simulated
+	$(BIN)/pytest -q -n auto --simulate-gpu tests/executor/cuda
+
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.$(if $(filter gpu,$(DEVICE)),gpu,plot)
+bench: $(VENV)/.$(if $(filter gpu,$(DEVICE)),$(GPU),plot)
 	@$(BIN)/python -m benchmarks --device $(DEVICE) $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.plot $(VENV)/.gpu $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.,plot gpu gpu-cuda13 gpu-simulated test lint): $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'
 	touch $@

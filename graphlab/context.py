@@ -17,6 +17,8 @@ __all__ = ["Context", "cpu", "current_context", "gpu", "num_gpus"]
 Buffer = Any
 """A NumPy or CuPy array."""
 
+_HOW_TO_INSTALL = "pip install 'graphlab[gpu]' for CUDA 12, or 'graphlab[gpu-cuda13]' for CUDA 13"
+
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=())
 
 
@@ -94,10 +96,17 @@ def array_module(ctx: Context) -> Any:
     try:
         cupy = importlib.import_module("cupy")
     except ImportError as error:
-        raise DeviceError(f"{ctx} needs CuPy: install graphlab with its extra 'gpu'") from error
-    if not 0 <= ctx.device_id < num_gpus():
-        raise DeviceError(f"{ctx} does not exist: CuPy finds {num_gpus()} CUDA devices")
-    return cupy
+        raise DeviceError(f"{ctx} needs CuPy: {_HOW_TO_INSTALL}") from error
+    if 0 <= ctx.device_id < num_gpus():
+        return cupy
+    try:
+        count = cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as error:
+        raise DeviceError(
+            f"{ctx} needs an NVIDIA GPU and its driver, but CuPy finds none ({error}): "
+            "install a driver for this CuPy's version of CUDA, and check it with nvidia-smi"
+        ) from None
+    raise DeviceError(f"{ctx} does not exist: CuPy finds {count} CUDA devices")
 
 
 def activate(ctx: Context) -> contextlib.AbstractContextManager[Any]:
@@ -120,6 +129,28 @@ def allocate(
             return xp.zeros(shape, dtype) if zeroed else xp.empty(shape, dtype)
     except (MemoryError, ValueError, OverflowError):
         raise AllocationError(f"a {dtype} array of shape {shape} does not fit on {ctx}") from None
+
+
+def address_of(buffer: Buffer) -> int:
+    """Where the first element lies in its device's memory."""
+    return int(buffer.ctypes.data if isinstance(buffer, np.ndarray) else buffer.data.ptr)
+
+
+def assign(target: Buffer, value: Buffer | complex) -> None:
+    """`target[...] = value`. CuPy would do that on the current device, not on the target's."""
+    if isinstance(target, np.ndarray):
+        target[...] = value
+    else:
+        with target.device:
+            target[...] = value
+
+
+def copy_of(buffer: Buffer) -> Buffer:
+    """A copy in C order, on the buffer's own device."""
+    if isinstance(buffer, np.ndarray):
+        return buffer.copy()
+    with buffer.device:
+        return buffer.copy()
 
 
 def to_host(buffer: Buffer) -> np.ndarray[Any, Any]:

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import graphlab as mx
+from tests import simulated_gpu
 
 settings.register_profile(
     "seeded",
@@ -13,6 +14,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--simulate-gpu", action="store_true", help="run CuPy on host memory")
+
+
+def pytest_configure(config):
+    if config.getoption("--simulate-gpu") and not simulated_gpu.whats_missing():
+        simulated_gpu.install()
 
 
 @pytest.fixture(scope="session", autouse=True)

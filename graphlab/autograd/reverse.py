@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.autograd.playback import Playback
 from graphlab.autograd.scopes import Scope
-from graphlab.context import activate, allocate
+from graphlab.context import activate, allocate, assign, copy_of
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import is_inexact
@@ -52,7 +52,7 @@ def backward(
     results = [0 if g is None else g.data for g in found]
     # A result may be a view of a head gradient, which may itself be some variable's `grad`.
     if any(seed.version is target.version for seed in seeds for target in targets):
-        results = [0 if g is None else g.data.copy() for g in found]
+        results = [0 if g is None else copy_of(g.data) for g in found]
     with activate(ctx):
         for variable, target, result in zip(variables, targets, results, strict=True):
             if variable.req is Req.kAddTo:
@@ -133,7 +133,7 @@ def _seed(head: NDArray, given: Any) -> Tensor:
     dtype = head._value.dtype
     if given is None:
         ones = allocate(head.context, head.shape, dtype)
-        ones.fill(1)
+        assign(ones, 1)
         return Tensor(ones)
     (seed,) = _arrays("a head gradient", given)
     common_context([head, seed])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
-from graphlab.context import Buffer, Context, allocate
+from graphlab.context import Buffer, Context, address_of, allocate
 from graphlab.executor.memory import MemoryPlan
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
@@ -38,10 +38,10 @@ class Bindings:
 
     @functools.cached_property
     def addresses(self) -> dict[Entry | Step, int]:
-        """Where in host memory each value's storage, and each step's workspace, begins."""
-        arena = self.arena.ctypes.data
+        """Where in the device's memory each value's storage, and each step's workspace, begins."""
+        arena = address_of(self.arena)
         planned = {owner: arena + block.offset for owner, block in self.blocks.items()}
-        return planned | {entry: buffer.ctypes.data for entry, buffer in self.outside.items()}
+        return planned | {entry: address_of(buffer) for entry, buffer in self.outside.items()}
 
     def req(self, entry: Entry) -> Req:
         """What the entry's step does to its buffer, apart from reusing an input's."""

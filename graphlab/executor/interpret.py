@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from graphlab.blas import library_for
+from graphlab.blas import Immediate
 from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
@@ -89,10 +89,8 @@ def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner
     def run() -> None:
         try:
             if scan:
-                with activate(ctx):
-                    scan.run(
-                        library_for(ctx), inputs, outputs, repeat_in_python, scan.program.forward
-                    )
+                with activate(ctx):  # what a scan asks for, `Immediate` can do on any device
+                    scan.run(Immediate(), inputs, outputs, repeat_in_python, scan.program.forward)
             else:
                 compute(inputs, outputs, reqs, attrs, workspace)
         except MXNetError as error:

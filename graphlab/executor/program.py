@@ -168,8 +168,12 @@ def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
     choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
     if choice not in ("native", "interpreter"):
         raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
-    if choice == "interpreter" or ctx.device_type == "gpu":
+    if choice == "interpreter":
         return Interpreter(Program, turns)
+    if ctx.device_type == "gpu":
+        from graphlab.executor.cuda.backend import Cuda
+
+        return Cuda(Program, turns, ctx)
     with _forks.delayed():
         from graphlab.executor.native.backend import Native  # LLVM is slow to import
 

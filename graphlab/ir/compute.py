@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -69,7 +70,7 @@ def evaluate(
         return [tensor.data for tensor in cast(Sequence[Tensor], results)]
     if isinstance(op.lowering, LibraryCall):
         outputs = [allocate(ctx, cast(tuple[int, ...], shape), dtype) for shape, dtype in types]
-        call_kernel(op.lowering, blas.library_for(ctx), inputs, outputs, attrs)
+        _run_kernel(op.lowering, ctx, inputs, outputs, attrs)
         return outputs
     token = current_mode.set(None)  # a user's kernel may compute with `mx.nd`
     try:
@@ -105,6 +106,22 @@ def call_kernel(
     call.kernel(lib, outputs[0] if len(outputs) == 1 else tuple(outputs), *inputs, **attrs)
 
 
+def _run_kernel(
+    call: LibraryCall,
+    ctx: Context,
+    inputs: Sequence[Buffer],
+    outputs: Sequence[Buffer],
+    attrs: Attrs,
+    workspace: Buffer | None = None,
+    accumulate: bool = False,
+) -> None:
+    if ctx.device_type == "cpu":
+        call_kernel(call, blas.Immediate(workspace, accumulate=accumulate), inputs, outputs, attrs)
+    else:  # a GPU has only the one library, whose loops the back end generates
+        eager = importlib.import_module("graphlab.executor.cuda.eager")
+        eager.run_kernel(call, ctx, inputs, outputs, attrs, accumulate=accumulate)
+
+
 def compute(
     op: Op,
     device_type: str,
@@ -131,8 +148,7 @@ def compute(
             raise error(f"the result is {dtype} {shape}, but its buffer is {out.dtype} {out.shape}")
     with activate(ctx):
         if isinstance(op.lowering, LibraryCall) and _can_write_directly(op, inputs, outputs, reqs):
-            lib = blas.library_for(ctx, workspace, accumulate=Req.kAddTo in reqs)
-            call_kernel(op.lowering, lib, inputs, outputs, attrs)
+            _run_kernel(op.lowering, ctx, inputs, outputs, attrs, workspace, Req.kAddTo in reqs)
             return
         results = evaluate(op, ctx, inputs, attrs, types)
         for out, req, result in zip(outputs, reqs, results, strict=True):

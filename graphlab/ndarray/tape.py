@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, to_device
+from graphlab.context import Buffer, Context, copy_of, to_device
 from graphlab.errors import AllocationError, GradientError
 from graphlab.ir import watch
 from graphlab.ir.compute import Eager, Req, Tensor
@@ -127,7 +127,7 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
             ):
                 guards[root] = version, 0
             else:
-                data, guards[~number] = data.copy(order="C"), (version, 0)
+                data, guards[~number] = copy_of(data), (version, 0)
             results.append(Tensor(data, version, call and (call, number)))
     except MemoryError as error:
         raise AllocationError(f"the result does not fit in memory ({error})") from None

@@ -84,7 +84,7 @@ def _special(name: str, x: Buffer, *before: Any) -> Buffer:
 )
 def polygamma(data: Buffer, *, n: int) -> Buffer:
     """The derivative of order n + 1 of `gammaln`."""
-    return _special("polygamma", data, n)
+    return _special("polygamma", data, np.full_like(data, n, int, shape=()))  # CuPy takes no int
 
 
 polygamma.gradient("data")(lambda grad, out, data, *, n: grad * polygamma(data, n=n + 1))

@@ -33,13 +33,21 @@ def out_of_range(index: int, size: int) -> IndexingError:
     return IndexingError(f"the index {index} is out of range for an axis of size {size}")
 
 
-def _checked(indices: Sequence[Buffer], shape: Any) -> tuple[Buffer, ...]:
-    # CuPy would wrap around.
+def check_indices(indices: Sequence[Buffer], shape: Any) -> tuple[Buffer, ...]:
+    """The indices, if all are in range. CuPy would wrap around."""
     for index, size in zip(indices, shape, strict=False):
         for end in (int(index.min()), int(index.max())) if index.size else ():
             if not -size <= end < size:
                 raise out_of_range(end, size)
     return tuple(indices)
+
+
+def _flat(indices: Sequence[Buffer], shape: Any) -> Buffer:
+    """One index into the leading axes, taken as one axis."""
+    flat: Any = 0
+    for index, size in zip(check_indices(indices, shape), shape, strict=False):
+        flat = flat * size + np.where(index < 0, index + size, index)
+    return flat
 
 
 def _data_type(data: DType, *indices: DType) -> DType:
@@ -63,7 +71,7 @@ def _gathered_shape(solver: Solver, data: Shape, *indices: Shape) -> Shape:
 )
 def gather(data: Buffer, *indices: Buffer) -> Buffer:
     """NumPy's `data[indices]`: one int64 array for each leading axis."""
-    return data[_checked(indices, data.shape)]
+    return data[check_indices(indices, data.shape)]
 
 
 @primitive(
@@ -77,13 +85,24 @@ def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
     result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[call-overload]
     # NumPy adds at one flat index array several times faster than at rows or at several arrays.
-    flat: Any = 0
-    for index, size in zip(_checked(indices, shape), shape, strict=False):
-        flat = flat * size + np.where(index < 0, index + size, index)
+    flat = _flat(indices, shape)
     if (width := math.prod(result.shape[len(indices) :])) != 1:
         flat = flat.reshape(flat.size, 1) * width + (np.ones_like(flat, shape=width).cumsum() - 1)
-    np.add.at(result.ravel(), flat.ravel(), data.ravel())
+    add_at: Any = np.add.at if isinstance(data, np.ndarray) else _add_at_by_sorting
+    add_at(result.ravel(), flat.ravel(), data.ravel())
     return result
+
+
+def _add_at_by_sorting(zeros: Buffer, places: Buffer, terms: Buffer) -> None:
+    """CuPy's `add.at` takes few dtypes, and its order of addition changes from run to run."""
+    order, reach = places.argsort(), 1
+    places, totals = places[order], terms[order]
+    while (same := places[reach:] == places[:-reach]).any():
+        totals[reach:] += np.where(same, totals[:-reach], totals.dtype.type(0))
+        reach *= 2
+    is_last = np.ones_like(places, bool)
+    is_last[:-1] = places[1:] != places[:-1]
+    zeros[places[is_last]] = totals[is_last]
 
 
 @scatter_add.shape
@@ -116,8 +135,8 @@ def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
 def last_writer(*indices: Buffer, shape: Shape) -> Buffer:
     """For each element of `shape`, the last flat position at which `indices` name it, or -1."""
     result = np.full_like(indices[0], -1, shape=shape, order="C")  # type: ignore[call-overload]
-    order = np.ones_like(np.broadcast_arrays(*indices)[0])
-    np.maximum.at(result, _checked(indices, shape), order.cumsum().reshape(order.shape) - 1)
+    flat = _flat(indices, shape).ravel()  # CuPy's `at` takes no tuple through NumPy
+    np.maximum.at(result.ravel(), flat, np.ones_like(flat).cumsum() - 1)
     return result
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, activate, allocate, array_module
+from graphlab.context import Buffer, Context, activate, allocate, array_module, assign
 from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
 from graphlab.executor.program import Budget
@@ -121,14 +121,14 @@ class Compiled:
 
     def forward(self) -> None:
         for source, dense in self._before:
-            dense[...] = source
+            assign(dense, source)
         for version in self._forward_writes:
             version[0] += 1
         for key in self._keys.values():
-            key[...] = draw_key(self._ctx)
+            assign(key, draw_key(self._ctx))
         self.program.forward()
         for state, store in self._updates:
-            state._data[...] = store.buffer
+            assign(state._data, store.buffer)
             state._value.version[0] += 1
 
     def backward(self) -> None:

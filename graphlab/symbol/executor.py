@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphlab import _forks
-from graphlab.context import to_device
+from graphlab.context import assign, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.memory import MemoryPlan
@@ -144,7 +144,7 @@ class Executor:
                 )
             for position, head in enumerate(heads):
                 given = out_grads[position] if position < len(out_grads) else None
-                head[...] = 1 if given is None else self._head(position, given)
+                assign(head, 1 if given is None else self._head(position, given))
             self._compiled.backward()
             if monitor := self._monitor:
                 for name, grad in self._grads.items():

@@ -72,23 +72,22 @@ def _check_sample(trials: dict[DType, Trial], also_compiled: Sequence[DType]) ->
             kernel_checks.check_precision(trial)
     graph_checks.check_symbolic_shapes(main)
 
-    fastest = "native" if main.ctx.device_type == "cpu" else "interpreter"
     graph_checks.check_executor(main, "interpreter", "add")
-    graph_checks.check_executor(main, fastest, "write")
+    graph_checks.check_executor(main, "native", "write")
     if main.varied and (also_compiled or len(main.varied) > 1):
         graph_checks.check_executor(main, "interpreter", "null")
     for dtype, trial in trials.items():
         if trial is main or dtype in _DOUBLE:
             derivative_checks.check_higher_orders(trial)
         if trial is not main and dtype in also_compiled:
-            graph_checks.check_executor(trial, fastest, "add")
+            graph_checks.check_executor(trial, "native", "add")
     with np_shape():
         for position, trial in enumerate(_emptied(main)):
             kernel_checks.check_types(trial)
             kernel_checks.check_write(trial)
             kernel_checks.check_eager(trial)
             derivative_checks.check_gradient(trial)
-            backend = fastest if also_compiled and position == 0 else "interpreter"
+            backend = "native" if also_compiled and position == 0 else "interpreter"
             graph_checks.check_executor(trial, backend, "write")
 
 

@@ -2,11 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.blas import ArrayLibrary
 from tests.graphs import bind, evaluate, gradients
 
 S, L = mx.sym, mx.sym.linalg
@@ -79,27 +77,6 @@ def test_a_failed_factorisation_says_where_and_can_be_retried(backend):
 def test_a_singular_triangle_is_reported(net, backend):
     with pytest.raises(mx.LinAlgError, match="index 1 is singular: pivot 2"):
         evaluate(net, A=np.array([np.eye(2), np.diag([1.0, 0])]))
-
-
-@pytest.mark.parametrize(
-    "name", ["_gl_gemm", *(f"linalg.{n}" for n in ("syrk", "trmm", "trsm", "potrf", "potri"))]
-)
-def test_the_gpu_library_agrees_when_run_on_numpy(name, rng):
-    op = mx.ops.get(name)
-    for sample in op.samples:
-        inputs = [domain.draw(rng, np.dtype("float64")) for domain in sample.inputs]
-        attrs = op.complete(op.read_attrs(sample.attrs))
-        got, want = (np.full(op.infer(inputs, attrs)[0].shape, np.nan) for _ in range(2))
-        op.FCompute["cpu"](inputs, [want], ["write"], attrs)
-        op.lowering.kernel(ArrayLibrary(np, scipy.linalg), got, *inputs, **attrs)
-        assert_allclose(got, want, atol=1e-12, equal_nan=False)
-
-
-def test_the_gpu_library_finds_the_failing_pivot():
-    with pytest.raises(mx.LinAlgError, match=r"index 1 .* pivot 3"):
-        ArrayLibrary(np, scipy.linalg).potrf(
-            np.array([np.eye(4), np.diag([1.0, 1, -1, 1])]), lower=True
-        )
 
 
 @pytest.mark.parametrize(("lower", "transpose", "rightside"), FLAGS)

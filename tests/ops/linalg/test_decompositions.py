@@ -2,15 +2,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import scipy.linalg
 import threadpoolctl
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.blas import decompose, immediate, routines
-from graphlab.blas.arrays import ArrayLibrary
+from graphlab.blas import immediate, routines
 from graphlab.blas.fortran import Fortran
 from graphlab.errors import DTypeError, LinAlgError, ShapeError
 from graphlab.ops.linalg.svd import gesvd, transform
@@ -92,20 +90,6 @@ def test_no_convergence_is_an_error(monkeypatch):
     monkeypatch.setattr(immediate, "_function", lambda *_: stalled)
     with pytest.raises(LinAlgError, match=r"syevd.*batch index 0 did not converge"):
         mx.nd.linalg.syevd(nd(np.ones((2, 3, 3))))
-
-
-@pytest.mark.parametrize("dtype", ["float64", "complex128"])
-def test_the_array_library_agrees_with_lapack(dtype):
-    lib, A = ArrayLibrary(np, scipy.linalg), draw((2, 4, 4), dtype)
-    for function, op, matrix in [
-        (decompose.svd, mx.nd.linalg.gesvd, A[:, :3]),
-        (decompose.eigh, mx.nd.linalg.syevd, A),
-    ]:
-        expected = [x.asnumpy() for x in op(nd(matrix))]
-        results = [np.empty_like(x) for x in expected]
-        function(lib, matrix, *results)
-        for got, want in zip(results, expected, strict=True):
-            assert_allclose(got, want, atol=1e-12)
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-import scipy.linalg
 
 import graphlab as mx
-from graphlab.blas.arrays import ArrayLibrary
 from graphlab.errors import GradientError, LinAlgError, ShapeError
 from tests.slopes import array, assert_slopes, draw, inner, symbolic_gradient
 
@@ -20,21 +18,6 @@ def test_qr_is_numpys(mode, dtype, rng):
         for got, want in pairs:
             tolerance = 1e3 * np.finfo(dtype).eps
             np.testing.assert_allclose(got.asnumpy(), want, 0, tolerance, strict=True)
-
-
-@pytest.mark.parametrize("shape", [(2, 3, 5), (5, 3)])
-def test_the_array_library_agrees(shape, rng):
-    a, lib = draw(rng, shape, "complex128"), ArrayLibrary(np, scipy.linalg)
-    Q, R = (x.asnumpy() for x in mx.np.linalg.qr(array(a), "complete"))
-    Qt, Rt = np.empty_like(Q.mT), np.empty_like(R.mT)
-    lib.lq(a.mT, Qt, Rt)
-    np.testing.assert_allclose(np.concat([Qt.mT, Rt.mT], -1), np.concat([Q, R], -1), atol=1e-13)
-    h, tau = a.mT.copy(), np.empty((*shape[:-2], 3), a.dtype)
-    lib.geqrf(h, tau)
-    for got, want in zip(
-        mx.nd.linalg.geqrf(mx.nd.array(a, dtype=a.dtype)), (h.mT, tau), strict=True
-    ):
-        np.testing.assert_allclose(got.asnumpy(), want, atol=1e-13)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.blas import ArrayLibrary
 from tests.graphs import bind
 
 A = mx.sym.var("A").as_np_ndarray()
@@ -126,22 +125,3 @@ def test_gradient_for_symbolic_sizes(backend, rng):
         x = draw(rng, (count, order, order))
         (got,) = bind(gradient, {"A": x, "B": np.ones(order)}, "null").forward()
         assert_allclose(got.asnumpy(), np.linalg.inv(x).sum(axis=(0, 1)))
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["_npi_det", "_npi_slogdet", "_gl_cofactor", "_linalg_inverse", "_gl_solve", "_gl_cholesky_ex"],
-)
-def test_the_gpu_library_agrees(rng, name):
-    op = mx.ops.get(name)
-    inputs = [domain.draw(rng) for domain in op.samples[-1].inputs]
-    if name not in ("_linalg_inverse", "_gl_solve"):
-        inputs[0][0, 1] = inputs[0][0, :, 1] = 0
-    types = op.infer(inputs, op.defaults)
-    got, want = ([np.full(shape, 7, dtype) for shape, dtype in types] for _ in range(2))
-    op.FCompute["cpu"](inputs, want, ["write"] * len(want))
-    with np.errstate(all="ignore"):
-        out = tuple(got) if got[1:] else got[0]
-        op.lowering.kernel(ArrayLibrary(np, scipy.linalg), out, *inputs)
-    for pair in zip(got, want, strict=True):
-        assert_allclose(*pair, atol=1e-12, equal_nan=False)

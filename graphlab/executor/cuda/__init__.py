@@ -1,0 +1,1 @@
+"""The GPU back end: generated CUDA kernels, and direct calls of cuBLAS and cuSOLVER."""

@@ -1,0 +1,36 @@
+"""Two GPUs made of host memory, underneath the installed CuPy.
+
+CuPy itself is real, so it refuses what it refuses on a GPU. What is replaced lies below it: the
+CUDA runtime and driver (`runtime`), NVRTC, whose sources g++ compiles instead (`compiler`), and
+cuBLAS and cuSOLVER (`libraries`). Nothing here says anything of timing, or of NVIDIA's own code.
+
+    pytest --simulate-gpu tests/executor/cuda
+    python -m tests.simulated_gpu SCRIPT [ARGUMENT...]
+"""
+
+import importlib.util
+import shutil
+import sys
+
+
+def whats_missing():
+    """What the simulation needs and this machine lacks, if anything."""
+    for package in ("cupy", "nvmath"):
+        if not importlib.util.find_spec(package):
+            return package
+    if sys.platform != "linux":
+        return "Linux"
+    return None if shutil.which("g++") else "g++"
+
+
+def is_installed():
+    return f"{__name__}.runtime" in sys.modules
+
+
+def install():
+    """Call this once, before anything imports CuPy."""
+    assert "cupy" not in sys.modules, "CuPy has already linked itself to the real runtime"
+    from tests.simulated_gpu import libraries, runtime
+
+    runtime.install()
+    libraries.install()
