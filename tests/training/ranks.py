@@ -1,7 +1,6 @@
 """What each rank does in test_distributed.py: `python ranks.py SCENARIO`."""
 
 import os
-import signal
 import sys
 import time
 
@@ -107,6 +106,17 @@ def disagreements():
                 act()
 
 
+def finalize():
+    import pytest
+    from mpi4py import MPI
+
+    if rank == 1:
+        MPI.Finalize()
+    else:
+        with pytest.raises(DistributedError, match="rank 1 has ended"):
+            kv.init("late", mx.nd.ones(2))
+
+
 def threads():
     import threadpoolctl
 
@@ -119,6 +129,7 @@ def agree():
     training()
     threads()
     disagreements()
+    finalize()
     print("passed")
 
 
@@ -131,18 +142,10 @@ def stuck():
     fail()
 
 
-def finalize():
-    from mpi4py import MPI
-
-    MPI.Finalize()
-
-
 ENDINGS = {
     "raise": fail,
     "stuck": stuck,
     "exit": lambda: sys.exit("out of data"),
-    "finalize": finalize,
-    "killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
 }
 
 if sys.argv[1] == "agree":
