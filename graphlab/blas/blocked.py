@@ -56,7 +56,7 @@ class Blocked(Fortran):
             tile = tile if lower else tile.mT
         self._invert_triangle(L, tile)
         self._square_triangle(L, tile if lower else tile.mT)
-        if n > TILE:
+        if n > TILE or n % _LEAF:  # gemm may sum in another order at the edges of its own tiles
             self.mirror(out, lower=lower, conjugate=False)
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
@@ -151,7 +151,7 @@ class Blocked(Fortran):
         """For each matrix, a power of two that keeps it clear of overflow and underflow."""
         self.map(np.absolute, spare, A)
         peak = self.fold(np.maximum, np.moveaxis(spare.reshape(*A.shape[:-2], -1), -1, 0))
-        scale = self.scratch(A.shape[:-2], A.dtype)
+        scale: Array = self.scratch(A.shape[:-2], A.dtype)
         large = self.constant(np.array(2.0 ** (np.finfo(A.dtype).maxexp // 2), A.dtype))
         self.map(_towards_one, scale, peak, large)
         return scale

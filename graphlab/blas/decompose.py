@@ -49,7 +49,8 @@ def eigh(lib: Library, A: Buffer, U: Buffer, w: Buffer) -> None:
 def _screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
     """Copy A, with zeros for matrices that are not finite. Gives NaN for those, 0 for the rest."""
     lib.map(np.subtract, spare, A, A)
-    poison = _fold(lib, np.add, _flat(spare))
+    poison = lib.scratch((*A.shape[:-2], 1), A.dtype)
+    lib.copy(lib.fold(np.add, _flat(spare).transpose((-1, *range(A.ndim - 2)))), poison[..., 0])
     lib.map(lambda x, poison: np.where(poison == 0, x, 0), out, A, poison[..., None])
     return poison
 

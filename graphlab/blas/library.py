@@ -214,7 +214,7 @@ class Library(abc.ABC):
 def _bands(A: Buffer) -> list[slice]:
     """A few ranges of rows. Only their diagonal blocks need a mask to tell the triangles apart."""
     n = A.shape[-1]
-    width = max(128, -(-n // 64) * 8)
+    width = max(64, -(-n // 64) * 8)
     return [slice(start, min(start + width, n)) for start in range(0, n if A.size else 0, width)]
 
 

@@ -71,7 +71,7 @@ class _Folder(Tracer):
     def fold(self, node: Node, *, read_by_loop: bool) -> Value | None:
         """A better form of the node, if there is one."""
         if node.op is matrix_product:
-            return self._without_scales(*node.inputs, node.attrs["alpha"])
+            return self._without_scales(node.inputs[0], node.inputs[1], node.attrs["alpha"])
         if node.op is add_product:
             return self._through_row_scale(_as_gemm(node))
         if (factor := _scale(node)) and (gemm := self._gemm(node.inputs[0])):
@@ -119,7 +119,7 @@ class _Folder(Tracer):
 
     def _merged(self, gemm: _Gemm, total: Entry) -> Value | None:
         """A B + C B = (A + C) B, as in the gradient of A A^T. `total` may have one more term."""
-        if total in self.read_once and _SIGNS.get(total.node.op) == 1:
+        if total in self.read_once and total.node.op in (add.broadcast, add.elemwise):
             for term, rest in (total.node.inputs, total.node.inputs[::-1]):
                 if term.shape == total.shape and (joint := self._joined(gemm, term)) is not None:
                     return joint + rest
