@@ -44,7 +44,8 @@ def test_terms_of_a_long_sum_are_not_all_alive(backend):
 def test_library_calls_work_in_place(step, backend):
     executor = bind(S.dot(step(S.dot(x, x)), x), {"x": 2 * np.eye(32)}, "null")
     check_plan(executor)
-    assert executor.memory_plan.arena_bytes == MATRIX
+    workspace = max(step.workspace_bytes for step in executor._compiled.program.forward_steps)
+    assert executor.memory_plan.arena_bytes == MATRIX + workspace <= 2 * MATRIX
 
 
 def test_a_transposed_alias_is_not_overwritten(backend, rng):

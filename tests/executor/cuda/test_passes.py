@@ -171,3 +171,19 @@ def test_devices_are_not_mixed(gpu):
     with pytest.raises(DeviceError, match="mixed"):
         (x * 2).bind(gpu, [here])
     assert (there.as_in_context(mx.cpu()) + here).asnumpy().tolist() == [2, 3]
+
+
+def test_recomputation_gives_the_same_gradients(gpu, rng):
+    net, weight = mx.sym.var("x"), mx.sym.var("w")
+    for _ in range(12):
+        net = mx.sym.tanh(mx.sym.dot(net, weight))
+    whole = net.simple_bind(gpu, x=(16, 4), w=(4, 4))
+    limit = whole.memory_plan.arena_bytes * 2 // 3
+    lean = net.simple_bind(gpu, x=(16, 4), w=(4, 4), memory_limit=limit)
+    assert lean.memory_plan.arena_bytes <= limit
+    values = {"x": rng.normal(size=(16, 4)), "w": rng.normal(size=(4, 4)) / 2}
+    for executor in (whole, lean):
+        executor.forward(is_train=True, **values)
+        executor.backward()
+    for got, want in zip(lean.grad_arrays, whole.grad_arrays, strict=True):
+        np.testing.assert_array_equal(got.asnumpy(), want.asnumpy())
