@@ -6,7 +6,7 @@ from pathlib import Path
 import graphlab
 
 PACKAGE = Path(graphlab.__file__).parent
-LAYERS = ["_forks errors", "context", "blas", "ir", "ops", "passes", "executor formats"]
+LAYERS = ["__version__ _forks errors", "context", "blas", "ir", "ops", "passes", "executor formats"]
 """Lowest first. The front ends, and what is built on them, come above all of these."""
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 

@@ -14,11 +14,8 @@ import llvmlite
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
-from graphlab import _forks
+from graphlab import __version__, _forks
 from graphlab.blas.routines import allowed_cores
-
-_REVISION = 1
-"""Raise this when the same source is compiled differently, to retire what is on disk."""
 
 _MAX_WORKERS = 4
 
@@ -42,7 +39,7 @@ def features() -> dict[str, bool]:
 def toolchain() -> str:
     """All that machine code depends on besides its source."""
     host = llvm.get_process_triple(), llvm.get_host_cpu_name(), sorted(features().items())
-    return repr((host, llvm.llvm_version_info, llvmlite.__version__, _REVISION))
+    return repr((host, llvm.llvm_version_info, llvmlite.__version__, __version__))
 
 
 def target_machine() -> Any:
