@@ -203,7 +203,7 @@ def _grid(tile: Tile, m: int, n: int, count: int) -> list[tuple[slice, slice]]:
 
     def cycles(grid: list[tuple[slice, slice]]) -> int:
         sizes = [(i.stop - i.start, j.stop - j.start) for i, j in grid]
-        return max(tile.cycles(rows, columns) + (rows + columns) // 2 for rows, columns in sizes)
+        return int(max(tile.cycles(*size) + sum(size) // 2 for size in sizes))
 
     return min((cells(down) for down in range(count, 0, -1) if count % down == 0), key=cycles)
 
@@ -242,6 +242,7 @@ def _packed_terms(tile: Tile, offsets: Array) -> tuple[Array, Array]:
     return offsets, np.arange(len(offsets)) * (tile.width * tile.dtype.itemsize)
 
 
+@functools.lru_cache(maxsize=64)  # each thread asks for the same
 def _taps(
     kind: Slide, geometry: Geometry, source: tuple[int, ...], target: tuple[int, ...]
 ) -> Array:
@@ -254,7 +255,7 @@ def _taps(
         if kind.is_adjoint:
             place, phase = -((shift - index) // stride), (shift - index) % stride
         else:
-            place, phase = index * stride + shift, 0
+            place, phase = index * stride + shift, np.zeros((), int)
         row = row * source[axis] + place
         if axis < rank - 1:
             inside = inside & (phase == 0) & (place >= 0) & (place < source[axis])

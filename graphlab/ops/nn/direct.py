@@ -16,6 +16,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from graphlab.blas.direct import OVERREAD_BYTES, PACKED_DEPTH, Direct, Geometry, Slide, shares
 from graphlab.blas.fortran import Array
+from graphlab.blas.library import ALIGNMENT, aligned
 
 _BAND_BYTES = 256 << 10
 _BAND_PIXELS = 256
@@ -32,16 +33,16 @@ class _Band(NamedTuple):
     rows: slice
 
     @property
-    def count(self) -> tuple[int, ...]:
+    def size(self) -> tuple[int, ...]:
         return self.rows.stop - self.rows.start, *self.space[1:]
 
     @property
     def shares_rows(self) -> bool:
-        return self.geometry.stride[0] == 1 and self.geometry.dilate[0] < self.count[0]
+        return self.geometry.stride[0] == 1 and self.geometry.dilate[0] < self.size[0]
 
     @property
     def unfolded_shape(self) -> tuple[int, ...]:
-        (k, *kernel), (n, *count) = self.geometry.kernel, self.count
+        (k, *kernel), (n, *count) = self.geometry.kernel, self.size
         if self.shares_rows:
             return 1, *kernel, n + (k - 1) * self.geometry.dilate[0], *count
         return k, *kernel, n, *count
@@ -50,13 +51,14 @@ class _Band(NamedTuple):
         """The windows of the images, as (images, groups, channels, *kernel, pixels)."""
         kernel, stride, dilate, pad = self.geometry
         shape = (*x.shape[:2], *self.unfolded_shape)
-        copies, rank = buffer[: math.prod(shape)].reshape(shape), len(kernel)
+        planes = buffer[: len(x) * x.shape[1], : math.prod(shape[2:])]
+        copies, rank = planes.reshape(shape), len(kernel)
         margins = (pad[0] - self.rows.start * stride[0], *pad[1:])
         lib.slide(Slide.UNFOLD, Geometry(shape[2 : 2 + rank], stride, dilate, margins), x, copies)
         strides = [*copies.strides[: 2 + rank], x.itemsize]
         if self.shares_rows:
             strides[2] = dilate[0] * copies.strides[2 + rank]
-        windows = as_strided(copies, (*x.shape[:2], *kernel, math.prod(self.count)), strides)
+        windows = as_strided(copies, (*x.shape[:2], *kernel, math.prod(self.size)), strides)
         return _grouped(windows, groups)
 
 
@@ -70,10 +72,13 @@ def _bands(geometry: Geometry, x: Array, y: Array, multiple: int = 1) -> list[_B
 
 
 def _buffer(lib: Direct, bands: list[_Band], planes: int, like: Array) -> Array:
-    size = planes * max(math.prod(band.unfolded_shape) for band in bands)
-    buffer: Array = lib.scratch((size + OVERREAD_BYTES // like.itemsize,), like.dtype)
-    lib.fill(buffer[size:], 0)  # stray bits might be subnormal numbers, which are slow
-    return buffer
+    """A row for each plane. Rows take an odd number of cache lines, so that they do not collide."""
+    size = max(math.prod(band.unfolded_shape) for band in bands) * like.itemsize
+    length = (aligned(size) | ALIGNMENT) // like.itemsize
+    spare = OVERREAD_BYTES // like.itemsize
+    buffer: Array = lib.scratch((planes * length + spare,), like.dtype)
+    lib.fill(buffer, 0)  # stray bits might be subnormal numbers, which are slow
+    return buffer[:-spare].reshape(planes, length)
 
 
 def _grouped(array: Array, groups: int) -> Array:
@@ -85,7 +90,7 @@ def _pixels(y: Array) -> Array:
 
 
 def _cycles(w: Array, y: Array) -> int:
-    return w.nbytes * len(y) * y[0, 0].size // 128
+    return w.nbytes * len(y) * math.prod(y.shape[2:]) // 128
 
 
 def _correlate(lib: Direct, geometry: Geometry, x: Array, W: Array, y: Array) -> None:
@@ -101,7 +106,7 @@ def _correlate(lib: Direct, geometry: Geometry, x: Array, W: Array, y: Array) ->
 
     def task(images: slice, bands: list[_Band], filters: slice) -> None:
         buffer, is_planar = _buffer(lib, bands, x.shape[1], x), y[0, 0].flags.c_contiguous
-        most = y.shape[1] * max(math.prod(band.count) for band in bands)
+        most = y.shape[1] * max(math.prod(band.size) for band in bands)
         staged = None if is_planar else lib.scratch((most,), y.dtype)
 
         def one_image(image: Array, features: Array) -> None:
@@ -126,12 +131,12 @@ def _for_each_plane(w: Array, x: Array) -> Array:
 
 
 def _is_depthwise(w: Array, groups: int) -> bool:
-    return w.shape[:2] == (groups, 1)
+    return bool(w.shape[:2] == (groups, 1))
 
 
 def pays(geometry: Geometry, x: Array, w: Array, y: Array, groups: int) -> bool:
     """Whether to use these kernels. A few pixels would leave their vectors nearly empty."""
-    return geometry.suits(x, y) and (y[0, 0].size >= 4 or _is_depthwise(w, groups))
+    return geometry.suits(x, y) and (math.prod(y.shape[2:]) >= 4 or _is_depthwise(w, groups))
 
 
 def features(lib: Direct, geometry: Geometry, x: Array, w: Array, y: Array, groups: int) -> None:

@@ -90,11 +90,12 @@ def _taps(grid: Windows, images: Buffer) -> list[Buffer]:
 
 
 def _later_place(index: int, x: Any, best: Any, place: Any) -> Any:
-    return np.maximum(place, (~(x <= best) & (best == best)) * _PLACE.type(index))
+    loses = np.logical_or(np.less_equal(x, best), np.isnan(best))
+    return np.where(loses, place, _PLACE.type(index))
 
 
 def _add_where(index: int, total: Any, x: Any, place: Any) -> Any:
-    return total + np.where(place == index, x, 0)
+    return total + np.where(np.equal(place, index), x, 0)
 
 
 def _max_types(data: DType, **_: Any) -> list[DType]:
@@ -190,7 +191,8 @@ def route(
 
 @route.gradient("data")
 def _route_gradient(grad: Value, out: Value, data: Value, places: Value, **attrs: Any) -> Value:
-    parts = padded_windows(grad, 0.0, **attrs | {"size": data.shape[2:]})
+    attrs["size"] = data.shape[2:]
+    parts = padded_windows(grad, 0.0, **attrs)
     axes = tuple(range(2, data.ndim))
     chosen = places.reshape((*data.shape[:2], *[1] * len(axes), *data.shape[2:]))
     return reduce_sum(mask(_flat_indices(parts, axes).equal(chosen), parts), axes=axes).reshape(

@@ -171,3 +171,10 @@ def test_the_workspace_does_not_grow_with_the_batch():
     net = convolution(8, kernel=(3, 3))
     plans = [net.simple_bind(mx.cpu(), x=(n, 8, 16, 16)).memory_plan for n in (1024, 2048)]
     assert plans[0].arena_bytes == plans[1].arena_bytes
+
+
+@pytest.mark.parametrize("pool_type", ["max", "sum"])
+def test_pooling_as_recorded_loops(monkeypatch, pool_type):
+    monkeypatch.setattr(library.Geometry, "suits", lambda *_: False)
+    net = mx.sym.Pooling(mx.sym.var("x"), kernel=3, stride=2, pad=1, pool_type=pool_type)
+    compare(net, "float32", x=(2, 3, 100))
