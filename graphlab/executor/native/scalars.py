@@ -105,7 +105,7 @@ def count_up(
     body: Callable[..., Sequence[Vec] | None],
     *state: Vec,
     start: Int | int = 0,
-    step: int = 1,
+    step: Int | int = 1,
 ) -> Sequence[Vec]:
     """`state = body(index, *state)` for each index of a range that is not empty."""
     fn, before = stop.function, stop.function.block

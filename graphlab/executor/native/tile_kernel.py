@@ -142,6 +142,49 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
     return jit.start(fn.module("i64 @multiply(i64 %record)"), "multiply")[0]
 
 
+class Turning(NamedTuple):
+    """What follows a `Product` whose A is transposed. Its table is for the copies of A."""
+
+    multiplier: Any
+    transposer: Any
+    height: Any
+    """The rows of A that are copied at a time."""
+    depth: Any
+    a_step: Any
+    """From one column of A to the next."""
+
+
+TURNED_BYTES = 192 << 10
+"""The most that such a copy may take."""
+
+
+@functools.cache
+def turner(itemsize: int, lanes: int) -> jit.Address:
+    """The function that copies blocks of A to the stack, in C order, and multiplies by each."""
+    fn, fields = Function(lanes), Product._fields
+    turned = stack_space(fn, TURNED_BYTES + lanes * PACKED_DEPTH * itemsize)
+    inner, p = stack_space(fn, 8 + 8 * len(fields)), read_record(fn, fields + Turning._fields)
+    width = (p.depth - 1 | lanes - 1) + 1
+
+    def with_words(**words: Int | int) -> Int:
+        for name, value in words.items():
+            fn.do(f"store i64 {value}, ptr {(inner + 8 * (1 + fields.index(name))).pointer}")
+        return inner
+
+    def one_block(i: Int) -> None:
+        m, A = (p.m - i).at_most(p.height), p.A + i * itemsize
+        copy = with_words(B=A, n=p.depth, step=p.a_step, runs=1, length=m, columns=0)
+        arguments = f"i64 {copy}, i64 0, i64 {width}, i64 {turned}"
+        fn.do(f"call void {p.transposer.pointer}({arguments})")
+        block = {"m": m, "A": turned, "a_row": width * itemsize, "C": p.C + i * p.c_row}
+        product = with_words(**{name: getattr(p, name) for name in fields} | block)
+        fn.let(f"call i64 {p.multiplier.pointer}(i64 {product})")
+
+    count_up(p.m, one_block, step=p.height)
+    fn.do("ret i64 0")
+    return jit.start(fn.module("i64 @turn(i64 %record)"), "turn")[0]
+
+
 def _packer(fn: Function) -> jit.Address:
     fn.do("ret void")
     return jit.start(fn.module("void @pack(i64 %record, i64 %j, i64 %width, i64 %out)"), "pack")[0]

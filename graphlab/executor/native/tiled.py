@@ -17,7 +17,7 @@ from graphlab.blas.fortran import Array
 from graphlab.context import Buffer
 from graphlab.executor.native import jit, tile_kernel, window_kernel
 from graphlab.executor.native.recorder import Recorder, scalar_bits
-from graphlab.executor.native.tile_kernel import Product, Tile, best_tile
+from graphlab.executor.native.tile_kernel import TURNED_BYTES, Product, Tile, Turning, best_tile
 from graphlab.executor.native.window_kernel import NOWHERE, TAP, Planes
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.layout import merge_axes
@@ -133,12 +133,14 @@ class TiledRecorder(Recorder, Direct):
             packer, step = tile_kernel.row_packer(C.dtype, tile.lanes, tile.vectors), down
         else:
             packer, step = 0, 0
+        # A transposed A has a cache line for each term. Unless it is thin, a copy pays.
+        turns = A.strides[-2] == A.itemsize != A.strides[-1] and min(k, *C.shape[-2:]) >= 64
         for a, b, c in _blocks(A, B, C, PACKED_DEPTH):
             indices = np.arange(a.shape[-1])
             offsets = indices * a.strides[-1]
             terms = _packed_terms(tile, offsets) if packer else (offsets, indices * down)
             packing = packer, 1, 0, len(indices), step
-            self._tiles(tile, a, b, c, terms, *packing, alpha=alpha, beta=beta)
+            self._tiles(tile, a, b, c, terms, *packing, alpha=alpha, beta=beta, turns=turns)
             beta = 1
 
     def _tiles(
@@ -151,19 +153,28 @@ class TiledRecorder(Recorder, Direct):
         *packing: Any,
         alpha: float,
         beta: float,
+        turns: bool = False,
     ) -> None:
-        """One `Product`, repeated over C's batch."""
-        is_adjacent = (
-            any(packing[:1]) and A.strides[-1] == A.itemsize and A.shape[-1] % _UNROLL == 0
-        )
-        unroll = _UNROLL if is_adjacent and C.size * len(terms[0]) >= _WORTH_UNROLLING else 1
-        rank, table = C.ndim - 2, np.stack(terms, axis=1)[::unroll]
-        address = self._table(table)
+        """One `Product`, repeated over C's batch. If it `turns`, it reads copies of A."""
+        rank, (a_terms, b_terms), size = C.ndim - 2, terms, A.itemsize
+        if turns:
+            a_terms = np.arange(len(a_terms)) * size
+        is_adjacent = any(packing[:1]) and (turns or A.strides[-1] == size)
+        is_long = A.shape[-1] % _UNROLL == 0 and C.size * len(a_terms) >= _WORTH_UNROLLING
+        unroll = _UNROLL if is_adjacent and is_long else 1
+        table = np.stack((a_terms, b_terms), axis=1)[::unroll]
+        address, kernel = self._table(table), tile_kernel.multiplier(tile, unroll)
         scalars = [scalar_bits(C.dtype.type(value)) for value in (alpha, beta)]
         operands = A, B, C, A.strides[rank], C.strides[rank], *scalars
-        words: Any = *C.shape[rank:], *operands, address, address + table.nbytes, *packing
+        fields: Any = *C.shape[rank:], *operands, address, address + table.nbytes, *packing
+        words = [kernel, *Product(*fields)]
+        if turns:
+            height = _block_size(C.shape[-2], TURNED_BYTES // (PACKED_DEPTH * size), tile.rows)
+            transposer = tile_kernel.transposing_packer(C.dtype, tile.lanes)
+            words += Turning(kernel, transposer, height, A.shape[-1], A.strides[-1])
+            words[0] = tile_kernel.turner(size, tile.lanes)
         batch = merge_axes(C.shape[:rank], [array.strides[:rank] for array in (A, B, C)])
-        self.run_nested([tile_kernel.multiplier(tile, unroll), *Product(*words)], *batch)
+        self.run_nested(words, *batch)
 
     def _apart(self, requests: Callable[[], None]) -> int:
         """The one record that makes the requests, which cannot fail."""
@@ -188,9 +199,7 @@ def _beats_blas(A: Array, B: Array, C: Array) -> bool:
     if m * n * k <= 100**3 and width == 64:
         # Here OpenBLAS has kernels that copy nothing, and are slow only on a transposed B.
         return n >= 8 and (B.strides[-1] != size or (C.ndim > 2 and C.size * k > 100**3))
-    # Its copies pay off when all sizes are large, and sooner if A is transposed.
-    if A.strides[-1] != size and min(m, n) > 64 and (width < 64 or m * k * size > 512 << 10):
-        return False
+    # Its copies pay off only when all sizes are large.
     return bool(min(m, n, k) * size <= 32 * width)
 
 
@@ -208,14 +217,19 @@ def _grid(tile: Tile, m: int, n: int, count: int) -> list[tuple[slice, slice]]:
     return min((cells(down) for down in range(count, 0, -1) if count % down == 0), key=cycles)
 
 
+def _block_size(size: int, most: int, unit: int) -> int:
+    """The length of the fewest blocks of similar length. If several, `unit` divides it."""
+    count = -(-size // most)
+    return size if count == 1 else -(-size // (count * unit)) * unit
+
+
 def _blocks(A: Array, B: Array, C: Array, most: int) -> Iterator[list[Array]]:
     """The first block of terms, the other whole ones, and the rest; each with a new batch axis.
 
     The terms are on A's last axis, and on the axis of B that is one before it.
     """
     size, last = A.shape[-1], A.ndim - 1
-    blocks = -(-size // most)
-    depth = size if blocks == 1 else -(-size // (blocks * _UNROLL)) * _UNROLL
+    depth = _block_size(size, most, _UNROLL)
     whole, rest = divmod(size, depth)
 
     def part(X: Array, axis: int, start: int, count: int, length: int) -> Array:

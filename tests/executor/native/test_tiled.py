@@ -56,6 +56,18 @@ def test_products_of_every_form(rng, monkeypatch, dtype, width):
         assert np.isnan(C.base).sum() == C.base.size - C.size
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("m", "k", "n"), [(403, 531, 150), (192, 256, 128), (64, 65, 64)])
+def test_a_transposed_operand_is_copied_in_blocks(rng, monkeypatch, dtype, m, k, n):
+    monkeypatch.setattr(tiled, "_beats_blas", lambda *_: True)
+    A = matrices(rng, (2, m, k), dtype, transposed=True)
+    B, C = matrices(rng, (k, n), dtype), matrices(rng, (2, m, n), dtype)
+    expected = 2 * (A @ B) - C
+    gemm(A, B, C, alpha=2, beta=-1)
+    assert_array_equal(C, expected)
+    assert np.isnan(C.base).sum() == C.base.size - C.size
+
+
 def test_threads_do_not_change_a_product(rng, monkeypatch):
     monkeypatch.setattr(tiled, "_beats_blas", lambda *_: True)
     A, B, shared, alone = (rng.normal(size=(200, 300))[:] for _ in range(4))
