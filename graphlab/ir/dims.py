@@ -372,6 +372,8 @@ def _call(function: str, *arguments: Any) -> Dim:
         text = f"{function}({', '.join(map(str, arguments))})"
     else:
         text = f"({function.join(a if a.isalnum() else f'({a})' for a in map(str, arguments))})"
+    if not names_in(arguments):  # as when NaN keeps `max` from choosing
+        raise ShapeError(f"{text:.80} has no value")
     inner = [f.nesting for a in arguments for f in _factors(a) if isinstance(f, _Call)]
     nesting = 1 + max(inner, default=0)
     if len(text) > MAX_TEXT or nesting > MAX_NESTING:

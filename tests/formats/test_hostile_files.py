@@ -59,9 +59,10 @@ def test_the_largest_sizes_survive_their_own_text():
         assert mx.Dim(str(size)) == size
 
 
-def test_a_quotient_that_is_no_number_is_refused():
-    with pytest.raises(mx.ShapeError, match="not a whole number"):
-        mx.Dim("N // nan").evaluate(N=3)
+@pytest.mark.parametrize("text", ["N // nan", "min(N, nan) // N"])
+def test_a_size_that_is_no_number_is_refused(text):
+    with pytest.raises(mx.ShapeError, match=r"not a whole number|has no value"):
+        mx.Dim(text).evaluate(N=3)
 
 
 def test_the_outputs_of_nodes_are_limited(monkeypatch):
