@@ -18,7 +18,7 @@ from graphlab.context import Buffer
 from graphlab.executor.native import jit, tile_kernel, window_kernel
 from graphlab.executor.native.recorder import Recorder, scalar_bits
 from graphlab.executor.native.tile_kernel import TURNED_BYTES, Product, Tile, Turning, best_tile
-from graphlab.executor.native.window_kernel import NOWHERE, TAP, Planes
+from graphlab.executor.native.window_kernel import Planes, tap_table
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.layout import merge_axes
 
@@ -99,7 +99,7 @@ class TiledRecorder(Recorder, Direct):
 
     def slide(self, kind: Slide, geometry: Geometry, *arrays: Array) -> None:
         source, target = arrays[:2]
-        taps = _taps(kind, geometry, source.shape[2:], target.shape[-len(geometry.kernel) :])
+        taps = tap_table(kind, geometry, source.shape[2:], target.shape[-len(geometry.kernel) :])
         kernel = window_kernel.slider(kind, source.dtype, geometry.stride[-1])
         head = len(taps), target.shape[-1], source.shape[-1], self._table(taps), taps[0].nbytes
 
@@ -123,7 +123,6 @@ class TiledRecorder(Recorder, Direct):
     def _share_of_gemm(
         self, tile: Tile, alpha: float, beta: float, A: Array, B: Array, C: Array
     ) -> None:
-        """A part of a gemm, in blocks of terms."""
         (k, n), (down, across) = B.shape[-2:], B.strides[-2:]
         is_scattered = min(k, PACKED_DEPTH) * abs(down) > _FIRST_CACHE
         packer: jit.Address | int
@@ -254,33 +253,3 @@ def _offsets(array: Array, start: int, stop: int) -> Array:
 
 def _packed_terms(tile: Tile, offsets: Array) -> tuple[Array, Array]:
     return offsets, np.arange(len(offsets)) * (tile.width * tile.dtype.itemsize)
-
-
-@functools.lru_cache(maxsize=64)  # each thread asks for the same
-def _taps(
-    kind: Slide, geometry: Geometry, source: tuple[int, ...], target: tuple[int, ...]
-) -> Array:
-    """The table with the taps of each row of the target."""
-    kernel, rank = geometry.kernel, len(source)
-    grid = np.indices((*target[:-1], *kernel), sparse=True)
-    row, inside = np.zeros((), np.int64), np.ones((), bool)
-    for axis, (_, stride, dilate, pad) in enumerate(zip(*geometry, strict=True)):
-        index, shift = grid[axis] * (axis < rank - 1), grid[rank - 1 + axis] * dilate - pad
-        if kind.is_adjoint:
-            place, phase = -((shift - index) // stride), (shift - index) % stride
-        else:
-            place, phase = index * stride + shift, np.zeros((), int)
-        row = row * source[axis] + place
-        if axis < rank - 1:
-            inside = inside & (phase == 0) & (place >= 0) & (place < source[axis])
-    taps = np.empty((*target[:-1], *kernel), TAP)
-    taps["offset"], taps["shift"] = row * inside, np.where(inside, place, NOWHERE)
-    taps["phase"], taps["index"] = phase, np.arange(math.prod(kernel)).reshape(kernel)
-    taps = taps.reshape(-1, math.prod(kernel))
-    if kind is Slide.UNFOLD:
-        return taps.T.reshape(-1, 1)
-    if kind.is_adjoint:  # most taps miss most rows
-        misses = taps["shift"] == NOWHERE
-        order = np.argsort(misses, axis=1, kind="stable")[:, : max(1, (~misses).sum(axis=1).max())]
-        return np.take_along_axis(taps, order, axis=1)
-    return taps

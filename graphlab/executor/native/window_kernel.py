@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.blas.direct import LONGEST_STRIDE, Slide
+from graphlab.blas.direct import LONGEST_STRIDE, Geometry, Slide
+from graphlab.blas.fortran import Array
 from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import INT32, Int, count_up, lane_numbers, read_record
 from graphlab.executor.native.vector import Function, Vec, scalar_type, select
@@ -24,7 +25,7 @@ TAP = np.dtype([(name, INT32) for name in ("offset", "shift", "phase", "index")]
 source's plane, which is in its column `shift`. In an adjoint, only the columns that leave the
 remainder `phase` by the stride read anything."""
 
-NOWHERE = -(2**30)
+_NOWHERE = -(2**30)
 """The shift of a tap that lies in a row of padding."""
 
 _TOGETHER = 4
@@ -46,6 +47,36 @@ class Planes(NamedTuple):
     target_step: Any
     extra: Any = 0
     extra_step: Any = 0
+
+
+@functools.lru_cache(maxsize=64)  # each thread asks for the same
+def tap_table(
+    kind: Slide, geometry: Geometry, source: tuple[int, ...], target: tuple[int, ...]
+) -> Array:
+    """The taps of each row of the target, given the spatial sizes."""
+    kernel, rank = geometry.kernel, len(source)
+    grid = np.indices((*target[:-1], *kernel), sparse=True)
+    row, inside = np.zeros((), np.int64), np.ones((), bool)
+    for axis, (_, stride, dilate, pad) in enumerate(zip(*geometry, strict=True)):
+        index, shift = grid[axis] * (axis < rank - 1), grid[rank - 1 + axis] * dilate - pad
+        if kind.is_adjoint:
+            place, phase = -((shift - index) // stride), (shift - index) % stride
+        else:
+            place, phase = index * stride + shift, np.zeros((), int)
+        row = row * source[axis] + place
+        if axis < rank - 1:
+            inside = inside & (phase == 0) & (place >= 0) & (place < source[axis])
+    taps = np.empty((*target[:-1], *kernel), TAP)
+    taps["offset"], taps["shift"] = row * inside, np.where(inside, place, _NOWHERE)
+    taps["phase"], taps["index"] = phase, np.arange(math.prod(kernel)).reshape(kernel)
+    taps = taps.reshape(-1, math.prod(kernel))
+    if kind is Slide.UNFOLD:
+        return taps.T.reshape(-1, 1)
+    if kind.is_adjoint:  # most taps miss most rows
+        misses = taps["shift"] == _NOWHERE
+        order = np.argsort(misses, axis=1, kind="stable")[:, : max(1, (~misses).sum(axis=1).max())]
+        return np.take_along_axis(taps, order, axis=1)
+    return taps
 
 
 @functools.cache
