@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
-from graphlab.ir.value import Value
+from graphlab.ir.value import Value, current_mode
 from graphlab.ops import unary, views
 from graphlab.ops.arithmetic import add, divide, multiply, power, subtract
 from graphlab.ops.creation import scalar_like
@@ -220,9 +220,11 @@ class _Root:
         if _is_square(node):
             return [grad * 2, *[None] * (len(node.inputs) - 1)]
         if op is diagonal:
+            self._credit_the_factor()
             weight = views.narrow(grad, grad.ndim - 1, 0, 1) / 2
             return [potri(self._factor, lower=self._lower) * weight.reshape((*weight.shape, 1))]
         if op is potri:
+            self._credit_the_factor()
             return [matrix_product(out, (grad + grad.mT) @ out, alpha=-0.5)]
         return self._solve_gradients(node, grad, needed) if op in (trsm, solve) else []
 
@@ -244,7 +246,14 @@ class _Root:
         if self.marks[A].axis == -2:  # only the sum of all terms is symmetric, so turn them alike
             left, right = right, left
         dB = (W if along == -2 else W.mT) * node.attrs.get("alpha", 1)
+        self._credit_the_factor()
         return [left @ right.mT if needed[0] else None, dB.sum_to(B.shape) if needed[1] else None]
+
+    def _credit_the_factor(self) -> None:
+        """Drawings and profiles show what follows as the gradient of the factor."""
+        mode = current_mode.get()
+        assert mode
+        mode.origin = self._factor.node.origin._replace(backward=True)
 
 
 def _is_square(node: Node) -> bool:
