@@ -22,8 +22,7 @@ def check_plan(executor):
         assert positions.min() >= 0 and positions.max() < arena.size
         return positions
 
-    passes = [*program.forward_steps, *program.backward_steps]
-    for step in [*passes, *(passes if program._spends else program.backward_steps)]:
+    for step in [*program.forward_steps, *program.backward_steps, *program.backward_steps]:
         reads = [bytes_of(bindings.array(entry)) for entry in step.inputs]
         for entry, positions in zip(step.inputs, reads, strict=True):
             wanted = labels.get(bindings.places.root(entry), -2)

@@ -15,11 +15,10 @@ from graphlab.executor.checkpoints import OverLimit, fit
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.memory import Arrangement, plan_memory
 from graphlab.executor.places import Store, direct_stores, place_views
-from graphlab.executor.schedule import Step, deepest_first, make_steps, schedule
+from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant
-from graphlab.ops.linalg.cholesky import SMALL_ORDER, potri
 from graphlab.passes.fuse import fuse
 from graphlab.passes.recompute import recompute_cheap_values
 from graphlab.passes.simplify import simplify
@@ -83,9 +82,7 @@ class Program:
         self, ctx: Context, arguments: Mapping[Entry, Buffer], arrangement: Arrangement
     ) -> int:
         """Adopt the arrangement, and give the size of its arena."""
-        (self.forward_steps, self.backward_steps), places, stores, pinned = arrangement
-        self._spends = not _expendable(*arrangement.passes) <= pinned
-        self._spent = False
+        (self.forward_steps, self.backward_steps), places, stores, _ = arrangement
         steps = self.forward_steps + self.backward_steps
         outside = {**arguments, **{store.entry: store.buffer for store in stores}}
         for entry in filter(is_constant, {root for step in steps for root in step.roots}):
@@ -104,7 +101,6 @@ class Program:
         vars(self).pop("_stepwise", None)
 
     def forward(self) -> None:
-        self._spent = False
         if watch.is_on():
             self._stepwise.run(self.forward_steps)
             return
@@ -112,9 +108,6 @@ class Program:
             run()
 
     def backward(self) -> None:
-        if self._spent:
-            self.forward()
-        self._spent = self._spends
         if watch.is_on():
             self._stepwise.run(self.backward_steps)
             return
@@ -149,18 +142,7 @@ def arrange(
     passes = make_steps([fuse(nodes, is_loop) for nodes in (first, second)], places, stored)
     read_later = {root for step in passes[1] for root in step.roots}
     pinned = {entry for step in passes[0] for entry in step.outputs if entry in read_later}
-    pinned -= _expendable(*passes)
     return Arrangement([schedule(s, stored, pinned) for s in passes], places, stores, pinned)
-
-
-def _expendable(forward: Sequence[Step], backward: Sequence[Step]) -> set[Entry]:
-    """The Cholesky factors that backward may invert in place, which saves a third of the memory
-    of a Gaussian process. A second backward pass then has to repeat forward."""
-    inversions = [step for step in backward if step.nodes[0].op is potri]
-    if not inversions or any(node.op and node.op.stateful for s in forward for node in s.nodes):
-        return set()
-    factors = {step.roots[0] for step in inversions if step.inputs[0].shape[-1] > SMALL_ORDER}
-    return factors.intersection(entry for step in forward for entry in step.outputs)
 
 
 def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:

@@ -96,13 +96,13 @@ def test_the_gradient_of_a_large_log_determinant_is_the_inverse(backend, rng):
     assert_allclose(found["K"], np.linalg.inv(matrix), atol=1e-14)
 
 
-def test_a_process_needs_two_matrices_and_its_backward_can_be_repeated(rng):
+def test_a_process_needs_three_matrices_and_its_backward_can_be_repeated(rng):
     root, scale = rng.normal(size=(90, 90)), S.var("scale")
     factor = la.potrf(S.exp(S.var("root") * scale) + S.eye(90, dtype="float64"))
     loss = la.sumlogdiag(factor) + S.sum(la.trsm(factor, S.var("y")) ** 2)
     values = {"root": root @ root.T / 90, "scale": np.full((1, 1), 0.3), "y": root[:, 1:2]}
     executor = bind(loss, values, "add", start=0)
-    assert executor.memory_plan.arena_bytes < 3 * root.nbytes
+    assert executor.memory_plan.arena_bytes < 4 * root.nbytes
     check_plan(executor)
     executor.forward()
     executor.backward()
