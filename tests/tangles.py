@@ -172,10 +172,26 @@ def check(seed):
     symbol = S.Group([tangle.pool[-1][0], *[tangle.choice(tangle.pool)[0]] * (seed % 2)])
     values = [tangle.values[name] for name in symbol.list_arguments()]
     reqs = [tangle.choice(["write", "add", "null"]) if v.dtype == float else "null" for v in values]
-    reference = run(symbol, values, reqs, "interpreter")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "MIN_RUNS", merge.MIN_RUNS if seed % 64 else 1)
-        compiled = run(symbol, values, reqs, "native", squeeze=seed % 16 == 1)
+        compare(symbol, values, reqs, squeeze=seed % 16 == 1)
+
+
+def one_of_each():
+    """The arguments of `compare` for a graph that needs every kind of kernel."""
+    tangle = Tangle(0)
+    small, images = tangle.variable((35, 3, 3))[0], tangle.variable((2, 16, 12, 12))[0]
+    filters, rows = tangle.variable((16, 16, 3, 3))[0], tangle.variable((2,), np.array([4, 0]))[0]
+    convolved = S.Convolution(images, filters, kernel=(3, 3), num_filter=16, no_bias=True)
+    pooled = S.Pooling(convolved, kernel=(2, 2), stride=(2, 2))
+    symbol = S.Group([S.cumsum(S.take(S.linalg.det(small), rows), axis=0), pooled])
+    values = [tangle.values[name] for name in symbol.list_arguments()]
+    return symbol, values, ["write" if value.dtype == float else "null" for value in values]
+
+
+def compare(symbol, values, reqs, squeeze=False):
+    reference = run(symbol, values, reqs, "interpreter")
+    compiled = run(symbol, values, reqs, "native", squeeze)
     for got, want in zip(compiled, reference, strict=True):
         assert np.isfinite(want).all()
         assert abs(got - want).max() <= 1e-9 * max(1, abs(want).max())

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
+from graphlab.executor.native.scalars import lane_numbers
 from graphlab.executor.native.vector import Function, Vec, indices, scalar_type
 from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT32, INT64, DType
 
@@ -19,18 +20,7 @@ are several times faster with a load for each lane. An input that is contiguous 
 be transposed instead (see `transposition`).
 """
 
-_BYTE, _INT32 = np.dtype(np.uint8), np.dtype(np.int32)
-
-
-def first_lanes(fn: Function, count: str) -> Vec:
-    """The mask of the lanes below a 64-bit count, which is positive."""
-    count = fn.let(fn.call("i64", "llvm.smin.i64", ("i64", count), ("i64", str(fn.lanes))))
-    return _lane_numbers(fn, _INT32) < fn.splat(fn.let(f"trunc i64 {count} to i32"), _INT32)
-
-
-def _lane_numbers(fn: Function, dtype: DType) -> Vec:
-    lanes = ", ".join(f"{scalar_type(dtype)} {lane}" for lane in range(fn.lanes))
-    return Vec(fn, f"<{lanes}>", dtype)
+_BYTE = np.dtype(np.uint8)
 
 
 @dataclass
@@ -137,7 +127,7 @@ class Row:
                 start = fn.moved(start, -back * self.stored.itemsize)
             name, pointer = f"{in_span}.{suffix}.p0", ("ptr", start)
         else:
-            offsets = _lane_numbers(fn, INT64) * fn.splat(self.stride, INT64)
+            offsets = lane_numbers(fn).convert("zext", INT64) * fn.splat(self.stride, INT64)
             name = f"{strided}.{suffix}.v{fn.lanes}p0"
             pointer = (f"<{fn.lanes} x ptr>", fn.let(f"getelementptr i8, ptr {start}, {offsets}"))
         if mask is None:  # spelt out, since a CPU without masks would test each lane

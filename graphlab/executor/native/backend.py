@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from graphlab.blas.fortran import Array
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
@@ -20,6 +21,7 @@ from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Placed, Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
+from graphlab.executor.scan import CompiledScan
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.ir.compute import Req, call_kernel
@@ -60,61 +62,36 @@ class Native(Interpreter):
         return merge_small_steps(arrangement, self.is_loop, self.turns)
 
     def prepare(self, step: Step, bindings: Bindings) -> int:
-        node, template = step.nodes[0], None
-        parameters: list[np.generic] = []
+        node, parameters = step.nodes[0], list[np.generic]()
         assert node.op
+        lowering, split = node.op.lowering, len(step.inputs)
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
-        if isinstance(step, Merged):
-
-            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
-                record_merged(lib, step, bindings, arrays)
-
-            template = self._template(step, step, bindings, record)
-        elif self.is_loop(node):
+        work: Hashable = step  # steps with equal work and layouts share a template
+        if is_loop := not isinstance(step, Merged) and self.is_loop(node):
             loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
             shape = cast("tuple[int, ...]", loop_space(node))
-            reduced = tuple(map(is_reduced, step.outputs))
+            work = loop, shape, (reduced := tuple(map(is_reduced, step.outputs)))
+        elif not isinstance(step, Merged) and isinstance(lowering, LibraryCall | Indexed | Running):
+            work = node.op, attrs_key(node.attrs)
 
-            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
+        def record(lib: Recorder, arrays: list[Array]) -> None:
+            if isinstance(step, Merged):
+                record_merged(lib, step, bindings, arrays)
+            elif is_loop:
                 record_loop(lib, loop, shape, arrays, reduced, added)
+            elif isinstance(lowering, LibraryCall):
+                lib.accumulate = any(added)
+                call_kernel(lowering, lib, arrays[:split], arrays[split:], node.attrs)
+            elif isinstance(lowering, Indexed):
+                record_indexed(lib, arrays, scatters=lowering.scatters)
+            elif isinstance(lowering, Running):
+                record_running(lib, *arrays, combine=lowering.combine.__name__)
+            elif isinstance(lowering, Scan):
+                _record_scan(lib, self._scan(step, bindings), arrays[:split], arrays[split:])
+            else:
+                raise Unsupported
 
-            template = self._template((loop, shape, reduced), step, bindings, record)
-        elif isinstance(call := node.op.lowering, LibraryCall):
-
-            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
-                lib.accumulate, split = any(added), len(step.inputs)
-                call_kernel(call, lib, arrays[:split], arrays[split:], node.attrs)
-
-            template = self._template((node.op, attrs_key(node.attrs)), step, bindings, record)
-        elif isinstance(serial := node.op.lowering, Indexed | Running):
-
-            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
-                if isinstance(serial, Indexed):
-                    record_indexed(lib, arrays, scatters=serial.scatters)
-                else:
-                    record_running(lib, *arrays, combine=serial.combine.__name__)
-
-            template = self._template(serial, step, bindings, record)
-        elif isinstance(node.op.lowering, Scan):
-            scan = self._scan(step, bindings)
-
-            def record(lib: Recorder, arrays: list[np.ndarray]) -> None:
-                def run_body() -> None:
-                    for table in scan.program._forward:
-                        lib.enter(cast(Table, table))
-
-                lib.keep(scan)
-                scan.run(
-                    lib,
-                    arrays[: len(step.inputs)],
-                    arrays[len(step.inputs) :],
-                    lib.repeat,
-                    run_body,
-                )
-
-            if not scan.program.interpreted_ops:
-                template = self._template(step, step, bindings, record)
-        if template is None:
+        if (template := self._template(work, step, bindings, record)) is None:
             return super().prepare(step, bindings)
         self._prepared[step] = template, [scalar_bits(value) for value in parameters]
         return template.workspace_bytes
@@ -133,7 +110,7 @@ class Native(Interpreter):
         work: Hashable,
         step: Step,
         bindings: Bindings,
-        record: Callable[[Recorder, list[np.ndarray]], None],
+        record: Callable[[Recorder, list[Array]], None],
     ) -> Template | None:
         key = (work, bindings.signature(step))
         if key not in self._templates:
@@ -151,3 +128,17 @@ class Native(Interpreter):
         operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
         origin = None if isinstance(step, Merged) else step.nodes[0].origin
         return Placed(template, storage.get(step, 0), operands + parameters, origin)
+
+
+def _record_scan(
+    lib: Recorder, scan: CompiledScan, inputs: Sequence[Array], outputs: Sequence[Array]
+) -> None:
+    if scan.program.interpreted_ops:
+        raise Unsupported
+
+    def run_body() -> None:
+        for table in scan.program._forward:
+            lib.enter(cast(Table, table))
+
+    lib.keep(scan)
+    scan.run(lib, inputs, outputs, lib.repeat, run_body)

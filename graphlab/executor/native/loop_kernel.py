@@ -13,7 +13,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from graphlab.executor.native import functions, jit
-from graphlab.executor.native.access import Access, Row, first_lanes
+from graphlab.executor.native.access import Access, Row
+from graphlab.executor.native.scalars import Int
 from graphlab.executor.native.transposition import transposed_row
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import FLOAT16, FLOAT32
@@ -93,13 +94,13 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     for k, distance in ahead.items():
         arrays[k].prefetch("%j", distance)
     left = fn.let(f"sub i64 {columns}, %j")
-    mask = first_lanes(fn, left) if form.masked else None
+    mask = Int(fn, left).mask() if form.masked else None
 
     def whole_or_tail(move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
         if mask:
             return move(mask)
         whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
-        return fn.branch(whole, lambda: move(None), lambda: move(first_lanes(fn, left)))
+        return fn.branch(whole, lambda: move(None), lambda: move(Int(fn, left).mask()))
 
     moving = {n: array for n, array in loads.items() if n not in values}
 

@@ -89,13 +89,12 @@ class _Printer:
 
     def module(self) -> str:
         fn, nest = self.fn, self.nest
-        count = self._word(1, "i64")
-        self._workspace = self._word(2)
+        count = self.fn.read(1)
+        self._workspace = self.fn.read(2, "ptr")
         fn.do("br label %items")
         fn.begin("items")
         fn.do("%item = phi i64 [0, %entry], [%next_item, %next]")
-        left = fn.let(f"sub i64 {fn.let(f'sub i64 {count}, 1')}, %item")
-        self._last = left
+        self._last = fn.let(f"sub i64 {fn.let(f'sub i64 {count}, 1')}, %item")
 
         used = [dict.fromkeys(array for array, _ in accesses([s])) for s in self.body]
         last_use = {array: time for time, arrays in enumerate(used) for array in arrays}
@@ -119,14 +118,10 @@ class _Printer:
         fn.lines[:0] = self._prologue
         return fn.module("i64 @nest(ptr %record)")
 
-    def _word(self, position: int, kind: str = "ptr") -> str:
-        address = self.fn.let(f"getelementptr i64, ptr %record, i64 {position}")
-        return self.fn.let(f"load {kind}, ptr {address}")
-
     def _operand(self, number: int) -> tuple[int, str, str]:
         """Its first word, the address of the first item in hand, and the stride."""
         word = _FIRST_OPERAND + 4 * (number - 1)
-        start, stride = self._word(word), self._word(word + 1, "i64")
+        start, stride = self.fn.read(word, "ptr"), self.fn.read(word + 1)
         skipped = self.fn.let(f"mul i64 %item, {stride}")
         return word, self.fn.let(f"getelementptr i8, ptr {start}, i64 {skipped}"), stride
 
@@ -171,18 +166,24 @@ class _Printer:
 
     def _move(self, number: int, *, inwards: bool) -> None:
         word, items, stride = self._operand(number)
-        mover, size = self._word(word + (2 if inwards else 3)), self.nest.arrays[number].size
+        mover, size = (
+            self.fn.read(word + (2 if inwards else 3), "ptr"),
+            self.nest.arrays[number].size,
+        )
         sizes = f"i64 {stride}, i64 {self._last}, i64 {size}"
-        self.fn.do(f"call void {mover}(ptr {items}, {sizes}, ptr {self._bases[number]})")
+        first, lanes = (
+            self.fn.let(f"ptrtoint ptr {x} to i64") for x in (items, self._bases[number])
+        )
+        self.fn.do(f"call void {mover}(i64 {first}, {sizes}, i64 {lanes})")
         self._forget()  # the call takes the registers
 
     def _report(self) -> None:
         fn, redo = self.fn, self._load(REDO, Index(0))
-        address = fn.let(f"getelementptr i8, ptr {self._word(3)}, i64 %item")
+        address = fn.let(f"getelementptr i8, ptr {fn.read(3, 'ptr')}, i64 %item")
         fn.do(f"store {redo.convert('zext', _BYTE)}, ptr {address}, align 1")
 
         def alarm() -> list[Vec]:
-            fn.do(f"store i64 1, ptr {self._word(4)}")
+            fn.do(f"store i64 1, ptr {fn.read(4, 'ptr')}")
             return []
 
         fn.branch((~redo).all(), list, alarm)

@@ -119,18 +119,14 @@ class Recorder(Blocked):
         self._scratch.append(alarm)
         self._add_region(alarm, _own(guard + 1))
         callback = Callback(respond, (alarm, *arrays))
-        self._record(callback.address, *map(self._pointer, (alarm, *arrays)))
+        self._record(callback.address, alarm, *arrays)
         yield alarm
         self._checks[len(self._records)] = callback
         self._records.append(guard)
 
     def run_kernels(self, records: Sequence[Sequence[Array | int | Address]]) -> None:
         """Run each record on a thread of its own. An array in one stands for its address."""
-        tasks = [
-            self._record(*(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words))
-            for words in records
-        ]
-        self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
+        self._run_together([self._record(*words) for words in records])
 
     def loop(
         self,
@@ -150,7 +146,7 @@ class Recorder(Blocked):
             views = [np.broadcast_to(array, shape or (1,)) for array in operands]
             window = (*[slice(None)] * parts.axis, slice(start, stop))
             tasks.append(self._nest(loop, [view[window] for view in views], parameters))
-        self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
+        self._run_together(tasks)
 
     def run_nested(
         self,
@@ -163,9 +159,7 @@ class Recorder(Blocked):
 
         A kernel that can fail has a `check`, which is made from the record's first word.
         """
-        record = self._record(
-            *(self._pointer(x) if isinstance(x, np.ndarray) else x for x in words)
-        )
+        record = self._record(*words)
         slots = [slot for slot, x in enumerate(words, record) if isinstance(x, np.ndarray)]
         if check:
             self._checks[len(self._records)] = check(record)
@@ -186,6 +180,9 @@ class Recorder(Blocked):
         for check in checks:
             self._checks[len(self._records)] = check
             self._records.append(self._record(driver().recall, _own(check.call + STATUS)))
+
+    def _run_together(self, tasks: Sequence[int]) -> None:
+        self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
 
     def _parallel(self, tasks: Sequence[int]) -> int:
         pool = routines.thread_pool().run or spawning_pool()
@@ -268,11 +265,13 @@ class Recorder(Blocked):
             nest.insert(0, self._record(*head, *pairs))
         return nest
 
-    def _record(self, *words: int | Word | Address) -> int:
+    def _record(self, *words: int | Word | Address | Array) -> int:
         start = len(self._words)
         for word in words:
             if isinstance(word, Address):
                 self._awaited[len(self._words)], word = word, 0
+            elif isinstance(word, np.ndarray):
+                word = self._pointer(word)
             self._words.append(word if isinstance(word, Word) else Word(word))
         return start
 

@@ -11,7 +11,8 @@ import numpy as np
 from graphlab.blas import routines
 from graphlab.blas.fortran import Array
 from graphlab.executor.bindings import Bindings
-from graphlab.executor.native.lanes import mover_address
+from graphlab.executor.native.jit import Address
+from graphlab.executor.native.lanes import mover
 from graphlab.executor.native.nest_kernel import MOVED_IN, MOVED_OUT, lanes_for, nest_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.small.merge import Merged
@@ -37,7 +38,7 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
     def run_again(redo: Array, *operands: Array) -> None:
         redo_items(ctx, step, places, redo[: step.batch], operands, added)
 
-    def task(first: int, stop: int, alarm: Array | int) -> list[Array | int]:
+    def task(first: int, stop: int, alarm: Array | int) -> list[Array | int | Address]:
         workspace = lib.scratch((kernel.workspace_bytes,), _BYTE)
         words = [kernel.address, min(stop, step.batch) - first, workspace, redo[first:], alarm]
         for number, window in zip(nest.operands, windows, strict=True):
@@ -45,7 +46,7 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
             flat = arrays[storage.index(window.root)].reshape(-1)
             words += [flat[window.start + first * window.step :], window.step * dtype.itemsize]
             words += [
-                mover_address(dtype.itemsize, lanes, inwards=roles is MOVED_IN)
+                mover(dtype.itemsize, lanes, inwards=roles is MOVED_IN)
                 if lanes > 1 and role in roles
                 else 0
                 for roles in (MOVED_IN, MOVED_OUT)

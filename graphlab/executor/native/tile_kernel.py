@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from graphlab.blas.direct import PACKED_DEPTH
 from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import Int, count_up, either, read_record, stack_space
+from graphlab.executor.native.transposition import transposed
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import DType
 
@@ -228,7 +229,7 @@ def transposing_packer(dtype: DType, lanes: int) -> jit.Address:
             mask, offset = (p.length - k).mask(), run * p.run_step + k * size
             square = [((starts + 8 * i).word() + offset).load(dtype, mask) for i in range(lanes)]
             target = out + ((run * p.length + k) * width + first) * size
-            for row in count_up(Int(fn, str(lanes.bit_length() - 1)), _interleave, *square):
+            for row in transposed(square):
                 target.store(row)
                 target += width * size
 
@@ -237,13 +238,3 @@ def transposing_packer(dtype: DType, lanes: int) -> jit.Address:
 
     count_up(width, copy_columns, step=lanes)
     return _packer(fn)
-
-
-def _interleave(_: Int, *rows: Vec) -> list[Vec]:
-    """A perfect shuffle of a square's elements. log2(n) of them transpose it.
-
-    As a loop, that compiles several times faster than a network of different shuffles.
-    """
-    n, half = len(rows), len(rows) // 2
-    orders = [[first + lane // 2 + lane % 2 * n for lane in range(n)] for first in (0, half)]
-    return [rows[i].shuffle(order, rows[half + i]) for i in range(half) for order in orders]

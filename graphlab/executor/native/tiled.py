@@ -56,7 +56,7 @@ class TiledRecorder(Recorder, Direct):
         was_in_task, self._in_task = self._in_task, True
         records = [self._apart(task) for task in tasks]
         self._in_task = was_in_task
-        self._records += [self._parallel(records)] if len(records) > 1 else records
+        self._run_together(records)
 
     def _parallel(self, tasks: Sequence[int]) -> int:
         if self._in_task:

@@ -1,14 +1,16 @@
-"""Reading an input that is contiguous from row to row, through a transposed copy on the stack."""
+"""Transposing in registers, and reading a loop's transposed input through a copy on the stack."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
 from graphlab.executor.native import jit
-from graphlab.executor.native.access import Row, first_lanes
+from graphlab.executor.native.access import Row
+from graphlab.executor.native.scalars import Int, count_up
 from graphlab.executor.native.vector import Function, Vec
 
 MAX_COLUMNS = 128
@@ -40,33 +42,35 @@ def transposer_address(itemsize: int, lanes: int) -> int:
 def transposer_source(itemsize: int, lanes: int) -> str:
     """Its text, which transposes one square after the other in registers."""
     fn, dtype = Function(lanes), np.dtype(f"i{itemsize}")
-    mask, last = first_lanes(fn, "%rows"), fn.let("sub i64 %columns, 1")
-    fn.do("br label %square")
-    fn.begin("square")
-    fn.do("%j = phi i64 [0, %entry], [%next_j, %square]")
-    square = []
-    for lane in range(lanes):  # past the end, the last column is read again
-        wanted = ("i64", fn.let(f"add i64 %j, {lane}"))
-        number = fn.let(fn.call("i64", "llvm.smin.i64", wanted, ("i64", last)))
-        column = Row(fn, dtype, 1, fn.moved("%source", number, "%stride"))
-        column.prefetch("0", str(2 * ALIGNMENT))
-        square.append(column.load("0", mask))
-    for row, vector in enumerate(transposed(square)):
-        Row(fn, dtype, 1, fn.moved("%copy", row * MAX_COLUMNS * itemsize)).store(vector, "%j")
-    fn.repeat_while("j", lanes, "%columns", "square", "done")
+    mask, last = Int(fn, "%rows").mask(), Int(fn, "%columns") - 1
+
+    def one_square(j: Int) -> None:
+        square = []
+        for lane in range(lanes):  # past the end, the last column is read again
+            column = Row(
+                fn, dtype, 1, fn.moved("%source", (j + lane).at_most(last).name, "%stride")
+            )
+            column.prefetch("0", str(2 * ALIGNMENT))
+            square.append(column.load("0", mask))
+        for row, vector in enumerate(transposed(square)):
+            Row(fn, dtype, 1, fn.moved("%copy", row * MAX_COLUMNS * itemsize)).store(vector, j.name)
+
+    count_up(Int(fn, "%columns"), one_square, step=lanes)
     fn.do("ret void")
     return fn.module(
         "void @transpose(ptr %copy, ptr %source, i64 %stride, i64 %rows, i64 %columns)"
     )
 
 
-def transposed(square: list[Vec]) -> list[Vec]:
-    """The columns of the matrix whose rows are these vectors."""
-    bit = lanes = len(square)
-    while bit := bit // 2:  # exchange this bit of the vector's number with that of the lane's
-        low = [lanes + i - bit if i & bit else i for i in range(lanes)]
-        square = [
-            square[n & ~bit].shuffle([i + (n & bit) for i in low], square[n | bit])
-            for n in range(lanes)
-        ]
-    return square
+def transposed(square: Sequence[Vec]) -> Sequence[Vec]:
+    """The columns of the matrix whose rows are these vectors, by log2(n) perfect shuffles.
+
+    As a loop, that compiles several times faster than a network of different shuffles.
+    """
+    n, half = len(square), len(square) // 2
+    orders = [[first + lane // 2 + lane % 2 * n for lane in range(n)] for first in (0, half)]
+
+    def shuffle(_: Int, *rows: Vec) -> list[Vec]:
+        return [rows[i].shuffle(order, rows[half + i]) for i in range(half) for order in orders]
+
+    return count_up(Int(square[0].function, str(n.bit_length() - 1)), shuffle, *square)

@@ -221,9 +221,3 @@ def test_random_graphs_as_nests(seed, req):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "MIN_RUNS", 1)
         agree(*random_graph(seed, sizes=(1, 2, 3, 5), length=6), req)
-
-
-@pytest.mark.parametrize("width", [16, 32])
-def test_narrower_vectors(rng, monkeypatch, width):
-    monkeypatch.setattr(jit, "vector_bytes", lambda: width)
-    assert merged_steps(agree(S.linalg.inverse(S.var("A")), {"A": positive(rng, 3)}))
