@@ -201,12 +201,12 @@ def _backward(*buffers: Buffer, **attrs: Any) -> tuple[Buffer, ...]:
     inputs, rest = arrays[: len(declared.inputs)], arrays[len(declared.inputs) :]
     arguments, aux = inputs[: len(declared.arguments)], inputs[len(declared.arguments) :]
     outputs, heads = rest[: len(declared.outputs)], rest[len(declared.outputs) :]
-    if not handle.size or int(handle[0]) not in _instances:  # it has outlived its executor
+    if not handle.size or handle.item(0) not in _instances:  # it has outlived its executor
         *_, handle = _forward(*arguments, *(x.copy() for x in aux), **attrs)
     grads = _zeros(ctx, [TensorType(x.shape, x.dtype) for x in arguments])
     with _user_code(ctx):
         given = [_copies(ctx, part) for part in (heads, arguments, outputs)]
-        _instances[int(handle[0])].backward(reqs, *given, _arrays(ctx, grads), _arrays(ctx, aux))  # type: ignore[call-arg]
+        _instances[handle.item(0)].backward(reqs, *given, _arrays(ctx, grads), _arrays(ctx, aux))  # type: ignore[call-arg]
     return tuple(grads)
 
 

@@ -99,6 +99,16 @@ def test_parameters_cannot_reach_outside_an_array(op, shapes, attrs, backend):
         S.load_json(graph_of(op, shapes, **attrs)).simple_bind().forward()
 
 
+def test_a_step_that_is_never_taken_may_be_huge(backend):
+    x, w = mx.nd.array([[[1, 2, 3]]]), mx.nd.ones((1, 1, 2))
+    net = S.Convolution(S.var("x"), S.var("w"), kernel=2, stride=2**62, num_filter=1, no_bias=True)
+    grad = mx.nd.zeros_like(x)
+    executor = net.bind(None, {"x": x, "w": w}, {"x": grad})
+    assert executor.forward(is_train=True)[0].asscalar() == 3
+    executor.backward()
+    assert grad.asnumpy().tolist() == [[[1, 1, 0]]]
+
+
 def test_a_broken_npy_header_is_named(tmp_path):
     data = b"\x93NUMPY\x01\x00\x08\x00{'a': (\n"
     (tmp_path / "a.npy").write_bytes(data)

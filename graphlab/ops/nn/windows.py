@@ -77,6 +77,8 @@ class Windows(NamedTuple):
     def view(self, images: Buffer) -> Buffer:
         """That view of an array, in which the windows must lie."""
         shape, strides, _ = self.layout(Layout(images.shape, images.strides))
+        # Only an axis of one element, whose step is never taken, can have such a long one.
+        strides = tuple(step if abs(step) < 2**63 else 0 for step in strides)
         xp = np if isinstance(images, np.ndarray) else array_module(gpu(images.device.id))
         return xp.lib.stride_tricks.as_strided(images, shape, strides)
 
