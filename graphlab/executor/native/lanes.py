@@ -9,7 +9,7 @@ import numpy as np
 from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import Int, count_up, either
 from graphlab.executor.native.transposition import transposed
-from graphlab.executor.native.vector import Function
+from graphlab.executor.native.vector import Function, Vec
 
 _ARGUMENTS = ("%items", "%stride", "%last", "%size", "%vectors")
 
@@ -34,12 +34,14 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
             for column, vector in zip(columns, square, strict=True):
                 column.store(vector)
             return
-        pairs = list(zip(rows, transposed([c.load(dtype) for c in columns]), strict=True))
-        either(  # a masked store is slow on some CPUs
-            Int(fn, str(lanes - 1)) < left,
-            lambda: [row.store(vector) for row, vector in pairs],
-            lambda: [row.store(vector, mask) for row, vector in pairs],
-        )
+        square = transposed([column.load(dtype) for column in columns])
+
+        def store(mask: Vec | None) -> None:
+            for row, vector in zip(rows, square, strict=True):
+                row.store(vector, mask)
+
+        # A masked store is slow on some CPUs.
+        either(Int(fn, str(lanes - 1)) < left, lambda: store(None), lambda: store(mask))
 
     count_up(size, one_square, step=lanes)
     fn.do("ret void")

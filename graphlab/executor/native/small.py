@@ -40,7 +40,8 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
 
     def task(first: int, stop: int, alarm: Array | int) -> list[Array | int | Address]:
         workspace = lib.scratch((kernel.workspace_bytes,), _BYTE)
-        words = [kernel.address, min(stop, step.batch) - first, workspace, redo[first:], alarm]
+        words: list[Array | int | Address] = [kernel.address, min(stop, step.batch) - first]
+        words += workspace, redo[first:], alarm
         for number, window in zip(nest.operands, windows, strict=True):
             role, dtype = nest.arrays[number][:2]
             flat = arrays[storage.index(window.root)].reshape(-1)

@@ -20,7 +20,9 @@ from graphlab.executor.native.driver import POSITION, STATUS, driver, run_sequen
 from graphlab.executor.native.jit import Address
 from graphlab.ir.value import Origin
 
-_CLOCK = ctypes.cast(ctypes.CDLL("msvcrt" if os.name == "nt" else None).time, ctypes.c_void_p).value
+_CLOCK = (
+    ctypes.cast(ctypes.CDLL("msvcrt" if os.name == "nt" else None).time, ctypes.c_void_p).value or 0
+)
 
 
 class Check(Protocol):
@@ -104,13 +106,8 @@ class Table:
         words[:3] = driver().sequence, 2 * len(steps), 0
         words[3:poll:2] = [base + 8 * (starts[i] + s.template.root) for i, s in enumerate(steps)]
         words[4:poll:2] = base + 8 * poll
-        words[poll : poll + 5] = (
-            driver().poll,
-            _CLOCK,
-            0,
-            base + 8 * (poll + 4),
-            self._signals.address,
-        )
+        words[poll : poll + 4] = int(driver().poll), _CLOCK, 0, base + 8 * (poll + 4)
+        words[poll + 4] = self._signals.address
         for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
             step.template.write(words[start:end], base + 8 * start, step.workspace, step.operands)
         self._run = run_sequence()
