@@ -18,7 +18,8 @@ test-gpu: $(VENV)/.test $(VENV)/.$(GPU)
 	$(BIN)/pytest -q -n 4 -k 'gpu or cuda'
 
 test-gpu-simulated: $(VENV)/.test $(VENV)/.gpu-simulated
-	$(BIN)/pytest -q -n auto --simulate-gpu tests/executor/cuda
+	GRAPHLAB_SIMULATION_DIR=$(VENV)/simulation \
+		$(BIN)/pytest -q -n auto --simulate-gpu tests/executor/cuda
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ Buffer = Any
 
 _HOW_TO_INSTALL = "pip install 'graphlab[gpu]' for CUDA 12, or 'graphlab[gpu-cuda13]' for CUDA 13"
 
+_used: set[int] = set()
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=())
 
 
@@ -98,6 +99,7 @@ def array_module(ctx: Context) -> Any:
     except ImportError as error:
         raise DeviceError(f"{ctx} needs CuPy: {_HOW_TO_INSTALL}") from error
     if 0 <= ctx.device_id < num_gpus():
+        _used.add(ctx.device_id)
         return cupy
     try:
         count = cupy.cuda.runtime.getDeviceCount()
@@ -107,6 +109,12 @@ def array_module(ctx: Context) -> Any:
             "install a driver for this CuPy's version of CUDA, and check it with nvidia-smi"
         ) from None
     raise DeviceError(f"{ctx} does not exist: CuPy finds {count} CUDA devices")
+
+
+def synchronize() -> None:
+    """Wait for the GPUs that are in use. Asking any other would take up memory on it."""
+    for ctx in map(gpu, list(_used)):
+        array_module(ctx).cuda.Device(ctx.device_id).synchronize()
 
 
 def activate(ctx: Context) -> contextlib.AbstractContextManager[Any]:

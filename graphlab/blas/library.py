@@ -60,6 +60,9 @@ class Library(abc.ABC):
     Inputs may have any strides. An array that is overwritten has C order in its last two axes.
     """
 
+    chunk_bytes = 8 << 20
+    """The scratch space for as much of a batch as a kernel takes at once, if it can choose."""
+
     def __init__(self, *, accumulate: bool = False) -> None:
         self.accumulate = accumulate
         """Whether the kernel's req is kAddTo. Only a kernel that `accumulates` sees it true."""

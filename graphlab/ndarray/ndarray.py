@@ -26,10 +26,8 @@ from graphlab.context import (
     Context,
     activate,
     allocate,
-    array_module,
     current_context,
-    gpu,
-    num_gpus,
+    synchronize,
     to_device,
 )
 from graphlab.errors import (
@@ -134,7 +132,13 @@ class NDArray(Convertible):
 
     @property
     def writable(self) -> bool:
-        return bool(getattr(self._data.flags, "writeable", True))
+        data = self._data
+        if isinstance(data, np.ndarray):
+            return bool(data.flags.writeable)
+        # CuPy has no such flag, but a broadcast view shows in its strides.
+        return not data.size or all(
+            step or size < 2 for size, step in zip(data.shape, data.strides, strict=True)
+        )
 
     @property
     def itemsize(self) -> int:
@@ -520,9 +524,7 @@ def common_context(arrays: Sequence[NDArray], ctx: Context | None = None) -> Con
 
 def waitall() -> None:
     """Wait until every device has finished its work. The CPU never lags behind."""
-    if "cupy" in sys.modules:
-        for device in range(num_gpus()):
-            array_module(gpu(device)).cuda.Device(device).synchronize()
+    synchronize()
 
 
 def _check_targets(op: Op, targets: Sequence[NDArray], results: Sequence[Value]) -> None:

@@ -8,11 +8,14 @@ cuBLAS and cuSOLVER (`libraries`). Nothing here says anything of timing, or of N
     python -m tests.simulated_gpu SCRIPT [ARGUMENT...]
 """
 
+import functools
 import importlib.util
 import shutil
+import subprocess
 import sys
 
 
+@functools.cache
 def whats_missing():
     """What the simulation needs and this machine lacks, if anything."""
     for package in ("cupy", "nvmath"):
@@ -20,7 +23,8 @@ def whats_missing():
             return package
     if sys.platform != "linux":
         return "Linux"
-    return None if shutil.which("g++") else "g++"
+    version = shutil.which("g++") and subprocess.check_output(["g++", "-dumpversion"], text=True)
+    return None if version and int(version.split(".")[0]) >= 12 else "g++ 12, for _Float16"
 
 
 def is_installed():

@@ -6,7 +6,6 @@ import hashlib
 import importlib.util
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -79,8 +78,7 @@ def _folder():
 def _precompiled():
     header = _folder() / "for_cupy.h"
     if not (compiled := header.with_suffix(".h.gch")).exists():
-        shutil.copy(INCLUDE / header.name, header)
-        _compile(["-x", "c++-header", header], "", compiled)
+        _compile(["-x", "c++-header", INCLUDE / header.name], "", compiled)
     return header
 
 

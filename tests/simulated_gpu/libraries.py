@@ -190,7 +190,9 @@ class Library:
 
     def __getattr__(self, name):
         real = getattr(self.__wrapped__, name)
-        return functools.partial(self._call, name, real) if callable(real) else real
+        if not callable(real):
+            return real
+        return functools.update_wrapper(functools.partial(self._call, name, real), real)
 
     def _call(self, name, real, *arguments):
         given = inspect.signature(real).bind(*arguments).arguments

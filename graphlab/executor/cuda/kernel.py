@@ -11,6 +11,10 @@ THREADS = 256
 """The most that a block has, which leaves each thread as many registers as it can use."""
 
 
+_HEAD = f"{PRELUDE}__shared__ word shared[{THREADS}];\n"
+"""One array serves all the reductions that `in_turns` joins. Other kernels do not pay for it."""
+
+
 class Kernel(NamedTuple):
     """The statements that each thread runs. They read their arguments from `a.w[:words]`."""
 
@@ -19,7 +23,7 @@ class Kernel(NamedTuple):
 
     @property
     def source(self) -> str:
-        return f"{PRELUDE}{_entry(self.words)}\n{self.statements}\n}}\n"
+        return f"{_HEAD}{_entry(self.words)}\n{self.statements}\n}}\n"
 
 
 def in_turns(stages: Sequence[tuple[Kernel, Sequence[int]]]) -> str:
@@ -44,7 +48,7 @@ def in_turns(stages: Sequence[tuple[Kernel, Sequence[int]]]) -> str:
         lines += [f"own.w[{at}] += turn * table[{n}];" for n, at in enumerate(moving, start)]
         start += len(moving)
         lines += [f"{names[kernel]}(own); }}", "__syncthreads();"]
-    return PRELUDE + "\n".join([*lines, "}", "}", ""])
+    return _HEAD + "\n".join([*lines, "}", "}", ""])
 
 
 def _entry(words: int) -> str:

@@ -104,7 +104,6 @@ class _Printer:
         yield from self._offsets("r", range(self.signature.kept_axes, self.rank), after="k")
         yield from self._body("r")
         yield "}"
-        yield f"__shared__ word shared[{THREADS}];"
         for n, dtype, combine in totals:
             mine, other = (f"*({held_type(dtype)}*)&shared[{at}]" for at in ("t", "t + d * gap"))
             yield "for (unsigned d = lanes / 2; d > 0; d /= 2) {"

@@ -181,10 +181,11 @@ class Recorder(Routines):
     def _addresses(self, X: Array) -> Array:
         places = np.ix_(*map(range, X.shape[:-2]))
         offsets = np.asarray(sum(i * step for i, step in zip(places, X.strides, strict=False)))
-        builder, table = LoopBuilder(), self.scratch(offsets.shape, INT64)
+        builder = LoopBuilder()
+        table: Array = self.scratch(offsets.shape, INT64)
         loop = builder.finish((builder.load(INT64) + 0, None))
         self.loop(loop, [X], table.shape, [offsets.astype(INT64), table], Mode.EACH)
-        return table  # type: ignore[no-any-return]
+        return table
 
     def _argument(self, argument: Any) -> Any:
         if isinstance(argument, OnHost):

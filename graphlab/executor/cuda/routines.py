@@ -44,6 +44,8 @@ class OnHost(NamedTuple):
 class Routines(Library):
     """Translates each method into calls. The subclass records them."""
 
+    chunk_bytes = 128 << 20
+
     @abc.abstractmethod
     def guard(
         self,
@@ -299,8 +301,9 @@ class Routines(Library):
         return copy
 
     def _identity(self, like: Array) -> Array:
-        self._set_identity(X := self.scratch(like.shape, like.dtype))
-        return X  # type: ignore[no-any-return]
+        X: Array = self.scratch(like.shape, like.dtype)
+        self._set_identity(X)
+        return X
 
     def _set_identity(self, X: Array) -> None:
         rows, columns = X.shape[-2:]

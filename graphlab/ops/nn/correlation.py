@@ -31,9 +31,6 @@ from graphlab.ir.value import Value
 from graphlab.ops.nn import direct
 from graphlab.ops.nn.windows import Windows
 
-_COLUMN_BYTES = 8 << 20
-"""The columns hold as many images as fit in this, so the workspace does not grow with the batch."""
-
 
 class _Workspace:
     """The buffers through which a batch passes, chunk by chunk."""
@@ -44,7 +41,8 @@ class _Workspace:
         self.lib, self.x = lib, x
         self.windows = Windows(w.shape[2:], y.shape[2:], stride, dilate)
         self.parts_shape = (x.shape[1], *w.shape[2:], *y.shape[2:])
-        self.step = min(len(x), max(1, _COLUMN_BYTES // (math.prod(self.parts_shape) * x.itemsize)))
+        column_bytes = math.prod(self.parts_shape) * x.itemsize
+        self.step = min(len(x), max(1, lib.chunk_bytes // column_bytes))
         ends = [before + size for before, size in zip(pad, x.shape[2:], strict=True)]
         self.inside = (..., *map(slice, pad, ends))
         self.padded_size = tuple(map(max, ends, self.windows.extent))

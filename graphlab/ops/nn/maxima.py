@@ -26,6 +26,8 @@ from graphlab.ops.nn.windows import Windows, windows
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
 
 _PLACE = as_dtype("int32")
+_TAPS_AT_ONCE = 9
+"""In one loop. On a GPU each loop is a launch."""
 _SAMPLE_STEPS: dict[str, Any] = {"kernel": (3, 2), "stride": (2, 1), "pad": (1, 0)}
 
 
@@ -94,6 +96,13 @@ def _later_place(index: int, x: Any, best: Any, place: Any) -> Any:
     return np.where(loses, place, _PLACE.type(index))
 
 
+def _first_maximum(best: Any, *others: Any) -> tuple[Any, Any]:
+    place: Any = _PLACE.type(0)
+    for index, x in enumerate(others, start=1):
+        place, best = _later_place(index, x, best, place), np.maximum(best, x)
+    return best, place
+
+
 def _add_where(index: int, total: Any, x: Any, place: Any) -> Any:
     return total + np.where(np.equal(place, index), x, 0)
 
@@ -131,10 +140,9 @@ def window_max(
         padded, inside = _padded(lib, data, grid, pad, -math.inf)
         lib.copy(data, inside)
         data = padded
-    first, *others = _taps(grid, data)
-    lib.copy(first, maxima)
-    lib.fill(places, 0)
-    for index, x in enumerate(others, start=1):
+    taps = _taps(grid, data)
+    lib.map(_first_maximum, (maxima, places), *taps[:_TAPS_AT_ONCE])
+    for index, x in enumerate(taps[_TAPS_AT_ONCE:], start=_TAPS_AT_ONCE):
         lib.map(functools.partial(_later_place, index), places, x, maxima, places)
         lib.map(np.maximum, maxima, maxima, x)
 

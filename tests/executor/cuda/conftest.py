@@ -10,9 +10,8 @@ from tests import simulated_gpu
 @pytest.fixture
 def gpu(monkeypatch):
     if not mx.context.num_gpus():
-        pytest.skip(
-            f"needs a GPU, or --simulate-gpu and {simulated_gpu.whats_missing() or 'no more'}"
-        )
+        missing = simulated_gpu.whats_missing()
+        pytest.skip(f"needs a GPU, or --simulate-gpu{f' and {missing}' if missing else ''}")
     monkeypatch.delenv("GRAPHLAB_BACKEND", raising=False)
     yield mx.gpu()
     if simulated_gpu.is_installed():

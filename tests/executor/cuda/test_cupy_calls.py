@@ -1,7 +1,6 @@
 """What graphlab asks of CuPy, judged by the CuPy that is installed."""
 
 import ast
-import functools
 import importlib
 import inspect
 import re
@@ -19,53 +18,49 @@ from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.lowering import Interpreted, Pointwise, Reduction, View
 from graphlab.ops.gather import scatter_add
 
-ROOTS = {
-    **dict.fromkeys(["xp", "cupy", "self._cupy", "array_module()"], "cupy"),
-    **{
-        f"{own}{name}": f"cupy.cuda.{name}"
-        for own in ("", "self._")
-        for name in ("runtime", "driver")
-    },
+MODULES = {
+    **dict.fromkeys(["xp", "cupy", "_cupy", "array_module"], "cupy"),
+    **dict.fromkeys(["runtime", "_runtime"], "cupy_backends.cuda.api.runtime"),
+    "_driver": "cupy_backends.cuda.api.driver",
+    "nvrtc": "cupy_backends.cuda.libs.nvrtc",
     "cuda": "cupy.cuda",
-    "nvrtc": "cupy.cuda.nvrtc",
     "cublas": "nvmath.bindings.cublas",
 }
-"""How the package spells each module."""
+"""By the names of the variables that hold them, or of the function that gives them."""
+
+
+def look_up(node):
+    """What an expression stands for, if it is one of the modules or something inside one."""
+    match node:
+        case ast.Name(name) | ast.Attribute(ast.Name("self"), name) | ast.Call(ast.Name(name)):
+            return importlib.import_module(MODULES[name]) if name in MODULES else None
+        case ast.Attribute(owner, name) if (found := look_up(owner)) is not None:
+            return getattr(found, name)
+    return None
 
 
 def signature_of(function):
     """Compiled functions often have theirs only in the first line of their docstring."""
-    function = inspect.unwrap(getattr(function, "args", [None] * 2)[1] or function)
-    if found := re.match(
-        r"\s*[\w.]+\((.*?)\)( ->.*)?$", (function.__doc__ or "").lstrip().split("\n")[0]
-    ):
-        texts = [text.split("=") for text in found[1].split(", ") if text]
-        names = [f"{name.split()[-1]}{'=0' * len(default)}" for name, *default in texts]
-        return inspect.signature(eval(f"lambda {', '.join(names)}: 0"))
-    return inspect.signature(function)
+    function = inspect.unwrap(function)
+    line = (function.__doc__ or "").strip().split("\n")[0]
+    if not (found := re.fullmatch(r"[\w.]+\((.*?)\)( ->.*)?", line)):
+        return inspect.signature(function)
+    texts = [text.split("=") for text in found[1].split(", ") if text]
+    names = [f"{name.split()[-1]}{'=0' * len(default)}" for name, *default in texts]
+    return inspect.signature(eval(f"lambda {', '.join(names)}: 0"))
 
 
 def check_source(text):
-    """Look up each use of CuPy, and bind each call. Gives the names that it has checked."""
-    checked, tree = set(), ast.parse(text)
-    calls = {node.func: node for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    for node in (node for node in ast.walk(tree) if isinstance(node, ast.Attribute)):
-        spelling = re.sub(r"\(.*\)", "()", ast.unparse(node), count=1)
-        root = next((root for root in ROOTS if spelling.startswith(f"{root}.")), None)
-        if root is None or "(" in (path := spelling.removeprefix(root)):
-            continue
-        if "(" in root and ast.unparse(node).count("(") > ast.unparse(node).split(").")[0].count(
-            "("
-        ):
-            continue
-        top, *names = (ROOTS[root] + path).split(".")
-        start = importlib.import_module(ROOTS[root] if top == "nvmath" else top)
-        found = functools.reduce(getattr, names[2 * (top == "nvmath") :], start)
-        if call := calls.get(node):
-            assert not any(isinstance(argument, ast.Starred) for argument in call.args)
-            signature_of(found).bind(*call.args, **{keyword.arg: 0 for keyword in call.keywords})
-        checked.add(names[-1])
-    return checked
+    """Look up each use of CuPy, and bind each call. Gives the names of the functions called."""
+    called = set()
+    for node in ast.walk(ast.parse(text)):
+        look_up(node)
+        is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+        if is_method and (function := look_up(node.func)):
+            assert not any(isinstance(argument, ast.Starred) for argument in node.args)
+            signature_of(function).bind(*node.args, **{keyword.arg: 0 for keyword in node.keywords})
+            called.add(node.func.attr)
+    return called
 
 
 def test_every_direct_call_fits_cupys_signature(gpu):

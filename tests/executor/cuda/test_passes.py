@@ -121,6 +121,19 @@ def test_a_failure_in_a_scan_names_its_turn(gpu):
     assert "turn 33" in message(symbol, gpu, values) == message(symbol, mx.cpu(), values)
 
 
+def test_a_convolution_with_pooling(compare, rng):
+    features = S.Convolution(x, A, kernel=(3, 3), pad=(1, 1), num_filter=2, no_bias=True)
+    pooled = S.Pooling(S.relu(features), kernel=(2, 2), stride=(2, 2), pool_type="max")
+    compare(pooled, {"x": rng.normal(size=(2, 3, 4, 6)), "A": rng.normal(size=(2, 3, 3, 3))})
+
+
+def test_the_interpreter_runs_a_scan_on_cupy(gpu, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
+    sums = S.contrib.foreach(lambda row, total: [row + total] * 2, x, A)[0]
+    executor = sums.bind(gpu, {"x": mx.nd.array([[1], [2]], gpu), "A": mx.nd.array([4], gpu)})
+    assert executor.forward()[0].asnumpy().tolist() == [[5], [7]]
+
+
 def test_gradients_at_ties(compare):
     U, w = S.linalg.syevd(A)
     compare(S.dot(U.T * S.log(w).reshape((1, 3)), U), {"A": np.eye(3) * 2})

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, signal
 
 import graphlab as mx
-from graphlab.ops.nn import correlation
 
 
 def array(values):
@@ -53,7 +52,7 @@ def test_convolution_and_its_adjoints(
     expected = correlated(x, w, **steps)
     # The batch then passes in chunks of 2, 2 and 1.
     two_images = 2 * 4 * np.prod(kernel) * expected[0, 0].nbytes
-    monkeypatch.setattr(correlation, "_COLUMN_BYTES", int(two_images))
+    monkeypatch.setattr("graphlab.blas.Library.chunk_bytes", int(two_images))
     steps |= {"kernel": kernel, "no_bias": True}
     net = mx.sym.Convolution(mx.sym.var("x"), mx.sym.var("w"), num_filter=8, **steps)
     head = rng.normal(size=expected.shape)
