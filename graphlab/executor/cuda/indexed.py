@@ -44,15 +44,19 @@ def record_indexed(lib: Recorder, inputs: Sequence[Array], out: Array, *, scatte
         total = sum(np.where(i < 0, i + size, i) * stride for i, size, stride in axes)
         return np.where(is_outside(*indices), 0, total)
 
-    lib.guard(is_outside, indices, lambda *found: check_indices(found, sizes), *indices)
+    def refuse(*indices: Array) -> None:
+        check_indices(indices, sizes)
+
+    lib.guard(is_outside, indices, refuse, *indices)
     lib.map(offset, places, *indices)
-    grids = np.indices(table.shape, sparse=True)
+    grids: Sequence[Array] = np.indices(table.shape, sparse=True)
     offsets = [grid * stride for grid, stride in zip(grids, table.strides, strict=True)]
     if scatters:
         # The loop runs over the positions, the rows of `out`, and the elements of a row.
         spread, builder = (slice(None),) * places.ndim + (None,) * count, LoopBuilder()
         wanted, own = builder.load(INT64), sum(builder.load(INT64) for _ in sizes)
-        term: Any = np.where(wanted == own, builder.load(data.dtype), data.dtype.type(0))
+        element: Any = builder.load(data.dtype)
+        term: Any = np.where(wanted == own, element, data.dtype.type(0))
         loop = builder.finish((term.astype(accumulator_dtype(data.dtype)), "add"))
         arrays = [places[*spread, *inner, ...], *offsets[:count], data[*spread, ...], out]
         lib.loop(loop, builder.parameters, places.shape + out.shape, arrays, Mode.TOTAL)

@@ -11,7 +11,6 @@ import ctypes
 import functools
 import math
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -196,7 +195,7 @@ class Recorder(Routines):
     def _record(self, words: Sequence[int | Word | Buffer]) -> int:
         start = len(self._words)
         self._words += [
-            x if isinstance(x, Word) else Word(x) if isinstance(x, Integral) else self._pointer(x)
+            x if isinstance(x, Word) else Word(x) if isinstance(x, int) else self._pointer(x)
             for x in words
         ]
         return start

@@ -100,7 +100,8 @@ class Routines(Library):
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         T, X = self.scratch(A.shape, A.dtype), self._copied(B)
         self.copy_triangle(A, T, lower=lower)
-        self.gemm(*((X, T) if rightside else (T, X)), B, alpha=alpha, beta=0)
+        left, right = (X, T) if rightside else (T, X)
+        self.gemm(left, right, B, alpha=alpha, beta=0)
 
     def trsm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         if not B.size:

@@ -13,7 +13,7 @@ from graphlab.context import Buffer, allocate
 from graphlab.errors import MXNetError
 from graphlab.executor.cuda.commands import Command, Frame, Stage, Template, joined
 from graphlab.executor.cuda.device import DEFAULT_STREAM, Device
-from graphlab.ir.graph import Origin
+from graphlab.ir.value import Origin
 
 _MIN_GRAPH, _MAX_GRAPH = 2, 20_000
 """Launches. One alone gains nothing, and a long scan would take seconds to capture."""
