@@ -95,6 +95,8 @@ def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
 
 def _add_at_by_sorting(zeros: Buffer, places: Buffer, terms: Buffer) -> None:
     """CuPy's `add.at` takes few dtypes, and its order of addition changes from run to run."""
+    if not places.size:
+        return
     order, reach = places.argsort(), 1
     places, totals = places[order], terms[order]
     while (same := places[reach:] == places[:-reach]).any():

@@ -11,6 +11,7 @@ import inspect
 import itertools
 import mmap
 import re
+import sys
 import threading
 import types
 
@@ -255,15 +256,17 @@ def _replace(module, name, function):
     taken = [types_.get(text, ctypes.c_int64) for text in declared[2].split(", ")[:count]]
     result, nothing = types_.get(declared[1], ctypes.c_int64), None if "*" in declared[1] else 0
 
+    is_finalizing = sys.is_finalizing
+
     def from_compiled_code(*arguments):
         try:
-            return function(*arguments) if function else nothing
+            return function(*arguments) if function and not is_finalizing() else nothing
         except Exception as error:
             _faults.append(error)
             return nothing
 
     callback = ctypes.PYFUNCTYPE(result, *taken)(from_compiled_code)
-    _kept.append((callback, signature))
+    api.Py_IncRef(ctypes.py_object((callback, signature)))  # CuPy calls it even as Python exits
     parts = (ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)
     new_capsule = ctypes.PYFUNCTYPE(*parts)(("PyCapsule_New", api))
     module.__pyx_capi__[name] = new_capsule(callback, signature, None)

@@ -66,7 +66,7 @@ def check_source(text):
 def test_every_direct_call_fits_cupys_signature(gpu):
     texts = [path.read_text(encoding="utf-8") for path in Path(mx.__file__).parent.rglob("*.py")]
     checked = set().union(*(check_source(t) for t in texts if re.search("cupy|array_module", t)))
-    assert checked >= {"launchKernel", "graphLaunch", "getCUBIN", "set_workspace", "asarray"}
+    assert checked >= {"launchKernel", "graphInstantiate", "getCUBIN", "set_workspace", "asarray"}
 
 
 @pytest.mark.parametrize(
@@ -132,8 +132,9 @@ def test_array_kernels_agree_with_the_cpu(gpu, op):
         np.testing.assert_allclose(to_host(a), b, 1e-10, 1e-12, strict=True)
 
 
-def test_a_scatter_on_cupy_adds_repeated_indices(gpu, rng):
-    data, index = rng.normal(size=(40, 2)), rng.integers(-3, 3, 40)
+@pytest.mark.parametrize("count", [40, 0])
+def test_a_scatter_on_cupy_adds_repeated_indices(gpu, rng, count):
+    data, index = rng.normal(size=(count, 2)), rng.integers(-3, 3, count)
     got = scatter_add.definition(to_device(gpu, data), to_device(gpu, index), shape=(4, 2))
     np.testing.assert_allclose(to_host(got), scatter_add.definition(data, index, shape=(4, 2)))
 
