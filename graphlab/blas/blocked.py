@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.blas.fortran import REJECTED, Array, Fortran, Info, leading_dimension
-from graphlab.blas.library import NOT_POSITIVE_DEFINITE, are_thin
+from graphlab.blas.library import NOT_POSITIVE_DEFINITE, are_thin, flat, main_diagonal
 from graphlab.context import Buffer
 
 _LEAF = 16
@@ -138,7 +138,7 @@ class Blocked(Fortran):
         super().gesvd(L, U if wide else W.mT, s, W if wide else V)
         self.map(np.divide, s, s, scale[..., None])
         self.copy_triangle(Y1, Y1, lower=False)
-        self.fill(Y.reshape(*batch, k * n)[..., :: n + 1], 1)
+        self.fill(main_diagonal(Y), 1)
         self.gemm(W, Y1.mT, L, alpha=1, beta=0)
         self.trmm(T, L, lower=True, rightside=True, alpha=-1)
         self._product(L, Y1, W, alpha=1, beta=1)
@@ -150,7 +150,7 @@ class Blocked(Fortran):
     def _safe_scale(self, A: Array, *, spare: Array) -> Array:
         """For each matrix, a power of two that keeps it clear of overflow and underflow."""
         self.map(np.absolute, spare, A)
-        peak = self.fold(np.maximum, np.moveaxis(spare.reshape(*A.shape[:-2], -1), -1, 0))
+        peak = self.fold(np.maximum, flat(spare), -1)
         scale: Array = self.scratch(A.shape[:-2], A.dtype)
         large = self.constant(np.array(2.0 ** (np.finfo(A.dtype).maxexp // 2), A.dtype))
         self.map(_towards_one, scale, peak, large)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.blas.library import Library
+from graphlab.blas.library import Library, flat, main_diagonal
 from graphlab.context import Buffer
 
 
@@ -21,7 +21,7 @@ def svd(lib: Library, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
     if not s.size:
         for factor in (U, V):
             lib.fill(factor, 0)
-            lib.fill(_flat(factor)[..., :: factor.shape[-1] + 1], 1)
+            lib.fill(main_diagonal(factor), 1)
         return
     spare = lib.scratch((max(A.size, U.size, V.size),), A.dtype)
     packed = _shaped_like(spare, A)
@@ -50,7 +50,7 @@ def _screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
     """Copy A, with zeros for matrices that are not finite. Gives NaN for those, 0 for the rest."""
     lib.map(np.subtract, spare, A, A)
     poison = lib.scratch((*A.shape[:-2], 1), A.dtype)
-    lib.copy(lib.fold(np.add, _flat(spare).transpose((-1, *range(A.ndim - 2)))), poison[..., 0])
+    lib.copy(lib.fold(np.add, flat(spare), -1), poison[..., 0])
     lib.map(lambda x, poison: np.where(poison == 0, x, 0), out, A, poison[..., None])
     return poison
 
@@ -59,7 +59,7 @@ def _fix_phases(lib: Library, rows: Buffer, poison: Buffer, spare: Buffer) -> Bu
     """Make the first largest entry of each row real and positive. Gives the phases taken out."""
     candidates = _shaped_like(spare, rows)
     lib.copy(rows, candidates)
-    pivots = _fold(lib, lambda a, b: np.where(abs(b) > abs(a), b, a), candidates)
+    pivots = _fold_in_order(lib, lambda a, b: np.where(abs(b) > abs(a), b, a), candidates)
     phases = lib.scratch(pivots.shape, pivots.dtype)
     lib.map(lambda pivot, poison: pivot / abs(pivot) + poison, phases, pivots, poison[..., None])
     if rows.dtype.kind == "c":
@@ -74,7 +74,7 @@ def _rotated(x: Any, pivot: Any, phase: Any) -> Any:
     return np.where(x == pivot, rotated.real, rotated)  # without rounding's imaginary part
 
 
-def _fold(lib: Library, combine: Callable[[Any, Any], Any], X: Buffer) -> Buffer:
+def _fold_in_order(lib: Library, combine: Callable[[Any, Any], Any], X: Buffer) -> Buffer:
     """Reduce the last axis to size 1 by combining neighbours, which keeps their order. Ruins X."""
     while (count := X.shape[-1]) > 1:
         left = X[..., : count - 1 : 2]
@@ -83,10 +83,6 @@ def _fold(lib: Library, combine: Callable[[Any, Any], Any], X: Buffer) -> Buffer
     result = lib.scratch(X.shape, X.dtype)
     lib.copy(X, result)
     return result
-
-
-def _flat(X: Buffer) -> Buffer:
-    return X.reshape(*X.shape[:-2], X.shape[-2] * X.shape[-1])
 
 
 def _shaped_like(spare: Buffer, X: Buffer) -> Buffer:

@@ -42,6 +42,16 @@ def are_thin(U: Buffer, V: Buffer) -> bool:
     return bool(U.shape[-1] == V.shape[-2])
 
 
+def flat(X: Buffer) -> Buffer:
+    """A view of each matrix as one vector. The rows must follow each other in memory."""
+    return X.reshape(*X.shape[:-2], X.shape[-2] * X.shape[-1])
+
+
+def main_diagonal(X: Buffer) -> Buffer:
+    """A writable view of the diagonal of matrices that are `flat` and not tall."""
+    return flat(X)[..., :: X.shape[-1] + 1]
+
+
 def _identity(x: Any) -> Any:
     return x
 
@@ -86,9 +96,10 @@ class Library(abc.ABC):
         else:
             out[...] = formula(*inputs)
 
-    def fold(self, combine: Callable[..., Any], terms: Buffer) -> Buffer:
-        """Combine along the first axis, which is not empty, pairwise and in place."""
-        count = len(terms)
+    def fold(self, combine: Callable[..., Any], terms: Buffer, axis: int = 0) -> Buffer:
+        """Combine along an axis, which is not empty, pairwise and in place."""
+        axes, count = list(range(terms.ndim)), terms.shape[axis]
+        terms = terms.transpose((axes.pop(axis), *axes))
         while half := count // 2:
             self.map(combine, terms[:half], terms[:half], terms[count - half : count])
             count -= half

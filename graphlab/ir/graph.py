@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import math
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from graphlab import _forks
+from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.value import Attrs, Origin, TensorType, Value
 
 if TYPE_CHECKING:
@@ -105,6 +107,11 @@ def is_constant(entry: Entry) -> bool:
     return entry.node.op is None and "data" in entry.node.attrs
 
 
+def is_loop(node: Node) -> bool:
+    """Whether the node is an elementwise op or a reduction."""
+    return node.op is not None and isinstance(node.op.lowering, Pointwise | Reduction)
+
+
 def types_of(values: Iterable[Value]) -> list[TensorType]:
     """The type of each value."""
     return [TensorType(value.shape, value.dtype) for value in values]
@@ -158,6 +165,19 @@ def rewrite(
         for entry in node.outputs:
             mapped[entry] = results[entry.index]
     return mapped
+
+
+def rewritten(
+    outputs: Sequence[Entry], replace: Callable[[Node, list[_T]], Sequence[_T]]
+) -> list[_T]:
+    """What `rewrite` makes of the outputs alone."""
+    mapped = rewrite(outputs, replace)
+    return [mapped[entry] for entry in outputs]
+
+
+def count_uses(outputs: Iterable[Entry], nodes: Iterable[Node]) -> Counter[Entry]:
+    """How often each entry is an output or an input of a node."""
+    return Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
 
 
 @contextlib.contextmanager

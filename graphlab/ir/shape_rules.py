@@ -64,6 +64,21 @@ def normalize_axes(axes: Iterable[int], rank: int) -> tuple[int, ...]:
     return result
 
 
+def chosen_axes(axis: Iterable[int] | None, rank: int) -> tuple[int, ...]:
+    """The axes that NumPy's parameter `axis` names: all of them if it is None."""
+    return normalize_axes(range(rank) if axis is None else axis, rank)
+
+
+def collapsed(shape: Shape, axes: Sequence[int]) -> Shape:
+    """The shape with size 1 on these axes, which count from the front."""
+    return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+
+
+def inverse_order(order: Sequence[int]) -> tuple[int, ...]:
+    """The axes of the transpose that undoes one by `order`."""
+    return tuple(map(order.index, range(len(order))))
+
+
 class Pattern:
     """A shape rule written as text, such as `(..., m, k), (..., k, n) -> (..., m, n)`.
 

@@ -13,7 +13,7 @@ from typing import Any
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.params import Axes
-from graphlab.ir.shape_rules import normalize_axes
+from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.value import Value
 from graphlab.onnx._primitives import place
 from graphlab.onnx._tensor import constant, emit, typed
@@ -23,6 +23,7 @@ from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import positions, take_axis
 from graphlab.ops.logic import mask
 from graphlab.ops.nn.maxima import first_max, first_place, padded_windows
+from graphlab.ops.nn.pooling import may_miss_the_data
 from graphlab.ops.nn.windows import Windows, per_axis
 from graphlab.ops.views import embed, swap_axes
 
@@ -90,13 +91,11 @@ def _pooling(data: Value, *, kernel: Axes, pool_type: str, **attrs: Any) -> Valu
         return emit(f"Global{kind}", data)
     stride = per_axis("stride", attrs["stride"], len(kernel), 1)
     pad = per_axis("pad", attrs["pad"], len(kernel), 0)
-    rounds_up = attrs["pooling_convention"] == "full"
+    convention = attrs["pooling_convention"]
+    rounds_up = convention == "full"
     options = {"kernel_shape": kernel, "strides": stride, "pads": pad * 2, "ceil_mode": rounds_up}
     # ONNX drops or refuses a window that holds nothing but padding; MXNet keeps it.
-    if attrs["pooling_convention"] == "same" or any(
-        margin + (step - 1) * rounds_up >= k
-        for k, step, margin in zip(kernel, stride, pad, strict=True)
-    ):
+    if convention == "same" or may_miss_the_data(kernel, stride, pad, convention):
         return None
     if pool_type == "max":
         return emit(kind, data, **options)
@@ -163,8 +162,7 @@ def _softmax(kind: str) -> Callable[..., Value | None]:
 def _dropout(data: Value, *, p: float, mode: str, axes: Axes) -> Value | None:
     if mode != "always" or not p:
         return None
-    shared = normalize_axes(axes, data.ndim)
-    shape = tuple(1 if axis in shared else size for axis, size in enumerate(data.shape))
+    shape = collapsed(data.shape, normalize_axes(axes, data.ndim))
     # onnxruntime removes ONNX's own Dropout, even in training mode.
     draws = emit("RandomUniformLike", constant(0, FLOAT32).broadcast_to(shape))
     return mask(draws >= p, data / (1 - p) if p < 1 else data)

@@ -12,7 +12,7 @@ from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Dim, Shape
 from graphlab.ir.dtypes import INT64, DType
-from graphlab.ir.graph import Entry, Node, rewrite
+from graphlab.ir.graph import Entry, Node, rewritten
 from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.registry import OPS
@@ -128,5 +128,4 @@ def translate_graph(
         inputs = {name: x for name, x in variables.items() if name not in parameters}
         translator.origin = Origin("", "size")
         translator.measure(list(inputs.values()))
-        mapped = rewrite(outputs, replace)
-    return inputs, [cast(Tensor, mapped[entry]) for entry in outputs]
+        return inputs, cast(list[Tensor], rewritten(outputs, replace))

@@ -16,7 +16,7 @@ from graphlab.ir.samples import Domain, Sizes, nonzero, positive, sample
 from graphlab.ir.shape_rules import Ranks, same_rank, same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import check_number, number, scalar_like
+from graphlab.ops.creation import check_number, number, one_for_zero, scalar_like
 from graphlab.ops.logic import mask, where
 from graphlab.ops.unary import log
 
@@ -147,7 +147,7 @@ def _base_gradient(g: Value, y: Value, a: Value, b: Value | Scalar) -> Value:
 def _exponent_gradient(g: Value, y: Value, a: Value | Scalar, b: Value) -> Value:
     # 0**b is flat for b > 0, where the formula gives 0 * -inf.
     base = a if isinstance(a, Value) else scalar_like(b, value=a)
-    return g * (y * log(where(base.equal(0), scalar_like(b, value=1), base)))
+    return g * (y * log(one_for_zero(base)))
 
 
 add = binary(

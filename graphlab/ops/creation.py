@@ -16,6 +16,7 @@ from graphlab.ir.shape_mode import read_unknowns
 from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
+from graphlab.ops.logic import where
 from graphlab.ops.views import toeplitz
 
 
@@ -78,6 +79,11 @@ def scalar_like(like: Value, *, value: Scalar, widen: bool = False) -> Value:
 
 
 scalar_like.title = "a Python number"
+
+
+def one_for_zero(x: Value) -> Value:
+    """x with 1 in place of each 0, for a quotient or a root whose limit there is taken apart."""
+    return where(x.equal(0), scalar_like(x, value=1), x)
 
 
 @primitive(

@@ -12,6 +12,7 @@ from graphlab.ir.lowering import Running
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
+from graphlab.ir.shape_rules import inverse_order
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar_like
 from graphlab.ops.joining import concat
@@ -90,7 +91,7 @@ def _product_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Va
     x, order = to_last_axis(data, tuple(axis % data.ndim for axis in axes))
     others = _delayed(cumprod(x), 1) * flip(_delayed(cumprod(flip(x)), 1))
     others = others.reshape(tuple(data.shape[axis] for axis in order))
-    return grad * others.transpose([order.index(axis) for axis in range(data.ndim)]).conj()
+    return grad * others.transpose(inverse_order(order)).conj()
 
 
 def _skipping_nan(name: str, meaning: str, reduce: Op, neutral: int) -> None:

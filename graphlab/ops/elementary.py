@@ -18,7 +18,7 @@ from graphlab.ir.samples import between, nonzero, positive, sample
 from graphlab.ir.shape_rules import same_rank, same_shape
 from graphlab.ir.value import Value
 from graphlab.ops.arithmetic import binary, maximum, minimum
-from graphlab.ops.creation import scalar_like
+from graphlab.ops.creation import one_for_zero, scalar_like
 from graphlab.ops.logic import mask, where
 from graphlab.ops.unary import absolute, exp, relu, sigmoid, sign, sqrt, square, unary
 
@@ -140,7 +140,7 @@ def smooth_l1(data: Value, *, scalar: float = 1.0) -> Value:
 
 def _over(x: Any, length: Value) -> Value:
     """x / length, where 0 / 0 is the subgradient 0."""
-    result: Value = x / where(length.equal(0), scalar_like(length, value=1), length)
+    result: Value = x / one_for_zero(length)
     return result
 
 

@@ -12,6 +12,7 @@ from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size, never_negative
 from graphlab.ir.dtypes import BOOL, INT64, DType, common_dtype
 from graphlab.ir.samples import integer, sample
+from graphlab.ir.shape_rules import inverse_order
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar
@@ -119,10 +120,6 @@ def index(data: Value, *arrays: Value, key: Key) -> Value:
     return taken.transpose(selection.result_order(taken.ndim))
 
 
-def _inverse(order: list[int]) -> list[int]:
-    return sorted(range(len(order)), key=order.__getitem__)
-
-
 def _stretched(value: Value, shape: Shape) -> Value:
     extra = max(value.ndim - len(shape), 0)
     if value.shape[:extra] == (1,) * extra:
@@ -146,8 +143,12 @@ def assign(data: Value, value: Value, *arrays: Value, key: Key) -> Value:
         front = Checker().broadcast(*[array.shape for array in selection.arrays])
         taken = front + part.shape[len(selection.axes) :]
         order = selection.result_order(len(taken))
-        value = _stretched(value, tuple(taken[axis] for axis in order)).transpose(_inverse(order))
-        value = scatter(part, selection.arrays, value).transpose(_inverse(selection.indexed_first))
+        value = _stretched(value, tuple(taken[axis] for axis in order)).transpose(
+            inverse_order(order)
+        )
+        value = scatter(part, selection.arrays, value).transpose(
+            inverse_order(selection.indexed_first)
+        )
     value = _stretched(value, selection.shape).reshape(selection.count)
     if selection.is_whole(data):
         return value

@@ -9,7 +9,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ir.value import Value
 from graphlab.ops.linalg import structure
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 
 _DIAGONALS = [sample((3, 4)), sample((3, 2, 4), offset=-1, axis1=-1, axis2=0)]
 _PROMOTING = Promoting(np.promote_types)
@@ -35,8 +35,7 @@ def trace(
 ) -> Value:
     """The sum of `diagonal`. As in NumPy, the matrices lie in the first two axes by default."""
     terms = diagonal(a, offset=offset, axis1=axis1, axis2=axis2)
-    terms = terms.astype(_trace_type(a.dtype, dtype=dtype))
-    return reduce_sum(terms, axes=(terms.ndim - 1,)).reshape(terms.shape[:-1])
+    return sum_along(terms.astype(_trace_type(a.dtype, dtype=dtype)), -1)
 
 
 def _times(a: Value, b: Value) -> Value:

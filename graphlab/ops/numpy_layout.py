@@ -19,7 +19,7 @@ from graphlab.ir.value import Value
 from graphlab.ops import joining
 from graphlab.ops.gather import along
 from graphlab.ops.layout import fill_in_size, one_more_axis, squeezed_shape
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 from graphlab.ops.slicing import part_names, sliced
 from graphlab.ops.views import move_axis, narrow, replace_axis, swap_axes
 
@@ -175,8 +175,7 @@ def split_at(ary: Value, *, indices: tuple[Size, ...], axis: int = 0) -> list[Va
 def vecdot(x1: Value, x2: Value, *, axis: int = -1) -> Value:
     """The sum of conj(x1) * x2 along an axis. The other axes broadcast."""
     a, b = (move_axis(x, axis, -1) for x in _promoted((x1, x2)))
-    terms = a.conj() * b
-    return reduce_sum(terms, axes=(terms.ndim - 1,)).reshape(terms.shape[:-1])
+    return sum_along(a.conj() * b, -1)
 
 
 @vecdot.shape

@@ -13,13 +13,13 @@ from graphlab.ir.dtypes import BOOL, FLOAT64, FLOATS, INT64, DType, Promoting, c
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
-from graphlab.ir.shape_rules import normalize_axes, normalize_axis, same_rank
+from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops import cumulative
-from graphlab.ops.creation import scalar_like
+from graphlab.ops.creation import one_for_zero
 from graphlab.ops.gather import along
 from graphlab.ops.layout import at_least_1d
-from graphlab.ops.logic import mask, where
+from graphlab.ops.logic import mask
 from graphlab.ops.reduce import (
     kept_ranks,
     reduce_max,
@@ -34,7 +34,7 @@ from graphlab.ops.views import swap_axes
 
 
 def _over(combine: Callable[..., Value], a: Value, axis: Axes | None, keepdims: bool) -> Value:
-    axes = normalize_axes(range(a.ndim) if axis is None else axis, a.ndim)
+    axes = chosen_axes(axis, a.ndim)
     result = combine(a, axes=axes)
     return result if keepdims else result.reshape(without_axes(a.shape, axes))
 
@@ -102,8 +102,7 @@ _plain(
 
 def _root(x: Value) -> Value:
     """The root of a sum of squares, with the subgradient 0 at 0."""
-    regular = x.not_equal(0)
-    return mask(regular, sqrt(where(regular, x, scalar_like(x, value=1))))
+    return mask(x.not_equal(0), sqrt(one_for_zero(x)))
 
 
 def _spread(name: str, finish: Callable[[Value], Value]) -> None:
@@ -198,14 +197,14 @@ def diff(a: Value, *, n: int = 1, axis: int = -1) -> Value:
     return a
 
 
-def _norm_type(data: DType, *, out_dtype: DType | None) -> DType:
+def _norm_type(data: DType, *, out_dtype: DType | None, **_: Any) -> DType:
     return common_dtype([data], FLOATS) if out_dtype is None else out_dtype
 
 
 @composite(
     "norm",
     ranks=kept_ranks,
-    dtypes=Promoting(lambda data, *, out_dtype, **_: _norm_type(data, out_dtype=out_dtype)),
+    dtypes=Promoting(_norm_type),
     samples=[sample((2, 3)), sample(nonzero((2, 3)), ord=1, axis=0, keepdims=True)],
 )
 def norm(

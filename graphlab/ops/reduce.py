@@ -10,17 +10,17 @@ from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT32, NUMBERS, REALS, DType, accumulator_dtype
+from graphlab.ir.dtypes import BOOL, NUMBERS, REALS, DType, accumulator_dtype
 from graphlab.ir.lowering import Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import Ranks, normalize_axes, same_rank
+from graphlab.ir.shape_rules import Ranks, collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import mask
-from graphlab.ops.unary import cast_like
+from graphlab.ops.unary import at_least_float32, cast_like
 from graphlab.ops.views import state_broadcast
 
 
@@ -32,7 +32,7 @@ def reduction(name: str, combine: np.ufunc, dtypes: Sequence[DType]) -> Op:
         axes = normalize_axes(axes, len(data))
         if combine.identity is None and any(data[axis] == 0 for axis in axes):
             raise ShapeError(f"an empty axis has no {combine.__name__}")
-        return tuple(1 if axis in axes else size for axis, size in enumerate(data))
+        return collapsed(data, axes)
 
     @primitive(
         name,
@@ -66,9 +66,14 @@ def _extreme_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Va
 
 def reduce_mean(data: Value, *, axes: Axes) -> Value:
     """The mean over `axes`, which stay with size 1."""
-    wide = data.astype(FLOAT32) if data.dtype == FLOAT16 else data  # the sum could overflow
     count = math.prod(data.shape[axis] for axis in axes)
-    return (reduce_sum(wide, axes=axes) / count).astype(data.dtype)
+    return (reduce_sum(at_least_float32(data), axes=axes) / count).astype(data.dtype)
+
+
+def sum_along(x: Value, axis: int) -> Value:
+    """The sum along one axis, which goes."""
+    axes = (axis % x.ndim,)
+    return reduce_sum(x, axes=axes).reshape(without_axes(x.shape, axes))
 
 
 def without_axes(shape: Shape, axes: Sequence[int]) -> Shape:

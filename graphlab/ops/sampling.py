@@ -11,9 +11,9 @@ from graphlab.ir.dtypes import (
     FLOAT32,
     FLOAT64,
     FLOATS,
+    INT32,
     INTEGERS,
     DType,
-    as_dtype,
     common_dtype,
 )
 from graphlab.ir.lowering import Expansion
@@ -35,7 +35,6 @@ from graphlab.ops.unary import log
 from graphlab.ops.views import narrow
 
 _Parameter: TypeAlias = Value | float
-_INT32 = as_dtype("int32")
 
 
 def _random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
@@ -153,7 +152,7 @@ def poisson(key: Value, *, lam: float = 1, shape: Shape, dtype: DType = FLOAT32)
 
 
 @_of_numbers("randint", low=3, high=4)
-def randint(key: Value, *, low: int, high: int, shape: Shape, dtype: DType = _INT32) -> Value:
+def randint(key: Value, *, low: int, high: int, shape: Shape, dtype: DType = INT32) -> Value:
     """Integers from `low` up to but not including `high`."""
     bounds = (scalar(value=bound, dtype=KEY.dtype) for bound in (low, high))
     return _draw(key, "integers", shape, dtype, *bounds)
@@ -268,7 +267,7 @@ def _indices_shape(solver: Solver, data: Shape, *, shape: Shape, get_prob: bool)
     samples=[sample(Domain((2, 3), lambda x: x * 0 + [0, 1, 0], None), shape=(4,), get_prob=True)],
 )
 def multinomial(
-    key: Value, data: Value, *, shape: Shape = (), get_prob: bool = False, dtype: DType = _INT32
+    key: Value, data: Value, *, shape: Shape = (), get_prob: bool = False, dtype: DType = INT32
 ) -> list[Value]:
     """Indices drawn from each distribution along the last axis of `data`.
 

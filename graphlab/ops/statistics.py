@@ -12,27 +12,23 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INEXACT, RealType
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, positive_definite, sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.shape_rules import chosen_axes, collapsed, inverse_order, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar_like
+from graphlab.ops.creation import one_for_zero
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg.cholesky import potrf
 from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
 from graphlab.ops.linalg.norms import p_norm
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
-from graphlab.ops.logic import mask, where
-from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_sum, without_axes
+from graphlab.ops.logic import mask
+from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_sum, sum_along, without_axes
 from graphlab.ops.unary import absolute, exp, log, square
 
 
 def _if_finite(x: Value) -> Value:
     return mask(absolute(x) < math.inf, x)
-
-
-def _axes(axis: Axes | None, x: Value) -> Axes:
-    return normalize_axes(range(x.ndim) if axis is None else axis, x.ndim)
 
 
 @composite(
@@ -46,7 +42,7 @@ def logsumexp(a: Value, *, axis: Axes | None = None, keepdims: bool = False) -> 
 
     If there are no terms, or all are -inf, the result is -inf and its gradient 0.
     """
-    axes = _axes(axis, a)
+    axes = chosen_axes(axis, a.ndim)
     shift = _if_finite((reduce_max if a.size else reduce_sum)(a, axes=axes))
     result = log(reduce_sum(exp(a - shift), axes=axes)) + shift
     return result if keepdims else result.reshape(without_axes(a.shape, axes))
@@ -55,11 +51,11 @@ def logsumexp(a: Value, *, axis: Axes | None = None, keepdims: bool = False) -> 
 @logsumexp.gradient("a")
 def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None) -> Value:
     # Normalising removes the rounding error of a large result, and makes the shift a constant.
-    axes = _axes(axis, a)
-    kept = tuple(1 if i in axes else size for i, size in enumerate(a.shape))
+    axes = chosen_axes(axis, a.ndim)
+    kept = collapsed(a.shape, axes)
     weights = exp(a - block_grad(_if_finite(out.reshape(kept))))
     total = reduce_sum(weights, axes=axes)
-    return weights * (grad.reshape(kept) / where(total.equal(0), scalar_like(a, value=1), total))
+    return weights * (grad.reshape(kept) / one_for_zero(total))
 
 
 def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
@@ -98,8 +94,8 @@ def multivariate_normal_logpdf(x: Value, mean: Value, cov: Value) -> Value:
     factors = L.reshape((*(own_sizes[axis] for axis in own), d, d)).broadcast_to((*stack, d, d))
     whitened = trsm(factors, columns.reshape((*stack, d, math.prod(points))))
     squares = reduce_sum(square(whitened), axes=(len(own),)).reshape(stack + points)
-    squares = squares.transpose([[*own, *shared].index(axis) for axis in range(rank)])
-    half_logdet = reduce_sum(log(diagonal(L)), axes=(L.ndim - 2,)).reshape(L.shape[:-2])
+    squares = squares.transpose(inverse_order(own + shared))
+    half_logdet = sum_along(log(diagonal(L)), -1)
     return squares * -0.5 - (half_logdet + d * (math.log(2 * math.pi) / 2))
 
 
@@ -126,13 +122,10 @@ def cdist(
     """
     A, B = XA.mT, XB.mT  # so that the inner loop runs over points, as d is often small
     steps = A.reshape((*A.shape, 1)) - B.reshape((*B.shape[:-1], 1, B.shape[-1]))
-    axes = (steps.ndim - 3,)
     if metric == "euclidean":
-        total = p_norm(steps, axes=axes, p=2.0)
-    else:
-        terms = absolute(steps) if metric == "cityblock" else (steps * steps.conj()).real
-        total = reduce_sum(terms, axes=axes)
-    return total.reshape(without_axes(steps.shape, axes))
+        axes = (steps.ndim - 3,)
+        return p_norm(steps, axes=axes, p=2.0).reshape(without_axes(steps.shape, axes))
+    return sum_along(absolute(steps) if metric == "cityblock" else (steps * steps.conj()).real, -3)
 
 
 _MAX_ORDER = 32

@@ -9,14 +9,14 @@ from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.shape_rules import chosen_axes, normalize_axes, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation import band
 from graphlab.ops.cumulative import flip
 from graphlab.ops.gather import along
 from graphlab.ops.joining import concat
-from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.logic import mask
+from graphlab.ops.multilinear import diagonal
 from graphlab.ops.views import narrow, replace_axis, widen, window
 
 
@@ -65,7 +65,7 @@ def tile(data: Value, *, reps: Shape) -> Value:
 )
 def reverse(data: Value, *, axis: Axes | None = None) -> Value:
     """The order along the given axes reversed; by default along all."""
-    axes = normalize_axes(range(data.ndim) if axis is None else axis, data.ndim)
+    axes = chosen_axes(axis, data.ndim)
     return flip(data, *axes) if axes else data
 
 
@@ -143,7 +143,4 @@ def diag(data: Value, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
     if data.ndim == 1:
         size = data.shape[0] + abs(k)
         return mask(band(rows=size, columns=size, low=k, high=k), widen(data, 0, max(k, 0), size))
-    axes = normalize_axes((axis1, axis2), data.ndim)
-    return diagonal(
-        data.transpose([*(i for i in range(data.ndim) if i not in axes), *axes]), offset=k
-    )
+    return diagonal(data, offset=k, axis1=axis1, axis2=axis2)

@@ -9,7 +9,18 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, elementwise
-from graphlab.ir.dtypes import ALL_TYPES, COMPLEX, FLOATS, INEXACT, NUMBERS, REALS, DType, RealType
+from graphlab.ir.dtypes import (
+    ALL_TYPES,
+    COMPLEX,
+    FLOAT16,
+    FLOAT32,
+    FLOATS,
+    INEXACT,
+    NUMBERS,
+    REALS,
+    DType,
+    RealType,
+)
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
 from graphlab.ir.value import Value
@@ -129,6 +140,11 @@ def _cast_type(data: DType, *, dtype: DType) -> DType:
 def cast(data: Buffer, *, dtype: DType) -> Buffer:
     """The elements as another dtype. Floats become integers by truncation."""
     return data.astype(dtype)
+
+
+def at_least_float32(x: Value) -> Value:
+    """float16 as float32, in which sums do not overflow so soon. Other dtypes stay."""
+    return x.astype(FLOAT32) if x.dtype == FLOAT16 else x
 
 
 @composite("_gl_cast_like", dtypes=lambda data, like: like, samples=[sample((3,), (2, 2))])

@@ -19,7 +19,7 @@ from graphlab.ir.graph import Entry
 from graphlab.ir.layout import Layout
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import boolean, sample
-from graphlab.ir.shape_rules import normalize_axis, same_rank
+from graphlab.ir.shape_rules import inverse_order, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 
@@ -65,7 +65,7 @@ def _transpose_view(layout: Layout, *, axes: Axes) -> Layout:
 
 @transpose.gradient("data")
 def _transpose_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
-    return grad.transpose([axes.index(axis) for axis in range(len(axes))])
+    return grad.transpose(inverse_order(axes))
 
 
 def last_two_swapped(rank: int) -> Axes:

@@ -14,10 +14,11 @@ from typing import Any, cast
 import numpy as np
 
 from graphlab.blas import Library
+from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer, activate, cpu
 from graphlab.ir.compute import evaluate
-from graphlab.ir.dtypes import BLAS_TYPES
-from graphlab.ir.graph import Entry, Node, rewrite
+from graphlab.ir.dtypes import BLAS_TYPES, INT32
+from graphlab.ir.graph import Entry, Node, rewritten
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
@@ -27,9 +28,10 @@ from graphlab.ops.arithmetic import multiply
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potri
 from graphlab.ops.linalg.determinant import slogdet
+from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import cho_solve, inverse, solve
 from graphlab.ops.linalg.structure import diagonal
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 
 _PRODUCTS = (matrix_product, multiply.broadcast, multiply.elemwise)
 
@@ -51,17 +53,15 @@ def try_cholesky(outputs: Sequence[Entry], nodes: Sequence[Node]) -> Sequence[En
             factors[K] = _trial_factor.all(K)
         U, flaw = factors[K]
         if node.op is slogdet:
-            logs = reduce_sum(unary.log(diagonal(U)), axes=(U.ndim - 2,))
-            results = [flaw + 1, logs.reshape(flaw.shape) * 2 + flaw]
+            results = [flaw + 1, sum_along(unary.log(diagonal(U)), -1) * 2 + flaw]
         elif node.op is solve:
-            results = [cho_solve(U, inputs[1] + flaw.reshape((*flaw.shape, 1, 1)), lower=False)]
+            results = [cho_solve(U, inputs[1] + as_matrices(flaw), lower=False)]
         else:
             results = [potri(U, lower=False)]
         return [_or_else(node.op, index)(x, *inputs) for index, x in enumerate(results)]
 
     with Tracer(differentiable=False) as tracer:
-        mapped = rewrite(outputs, replace)
-    return [mapped[entry] for entry in outputs]
+        return rewritten(outputs, replace)
 
 
 def _covariances(nodes: Sequence[Node]) -> set[Entry]:
@@ -97,17 +97,17 @@ def _unflipped(x: Entry) -> Entry:
 
 def _factorise(lib: Library, out: Buffer, K: Buffer) -> None:
     """The upper factor and 0; or, for a matrix that has no sound one, NaN pivots and NaN."""
-    (U, flaw), n = out, K.shape[-1]
+    U, flaw = out
     noise, flaws = (lib.scratch(K.shape[:-1], K.dtype) for _ in range(2))
-    status = lib.scratch(K.shape[:-2], np.dtype(np.int32))
+    status = lib.scratch(K.shape[:-2], INT32)
     eps = lib.constant(np.array(_ROUNDINGS * np.finfo(K.dtype).eps, K.dtype))
     lib.map(lambda x, eps: np.sqrt(x * eps), noise, K.diagonal(0, -2, -1), eps)
     lib.map(_symmetric_part, U, K, K.swapaxes(-1, -2), noise[..., None], noise[..., None, :])
     lib.copy_triangle(U, U, lower=False)
     lib.potrf(U, lower=False, status=status)
-    pivots = U.reshape((*K.shape[:-2], n * n))[..., :: n + 1]
+    pivots = main_diagonal(U)
     lib.map(_flaw, flaws, pivots, noise, status[..., None])
-    lib.copy(lib.fold(np.add, flaws.transpose((flaw.ndim, *range(flaw.ndim)))), flaw)
+    lib.copy(lib.fold(np.add, flaws, -1), flaw)
     lib.map(np.add, pivots, pivots, flaw[..., None])
 
 

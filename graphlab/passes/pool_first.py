@@ -14,7 +14,7 @@ from graphlab.ir.graph import Entry
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.nn.pooling import pooling
+from graphlab.ops.nn.pooling import may_miss_the_data, pooling
 from graphlab.ops.unary import relu
 
 
@@ -35,5 +35,5 @@ def _commute(data: Entry, attrs: Attrs) -> bool:
     """No window may miss the data, since its maximum is -inf even after a ReLU."""
     if data.node.op is not relu or attrs["pool_type"] != "max" or 0 in data.shape:
         return False
-    overhang = max(attrs["stride"], default=1) - 1 if attrs["pooling_convention"] == "full" else 0
-    return bool(max(attrs["pad"], default=0) + overhang < min(attrs["kernel"], default=1))
+    geometry = (attrs[key] for key in ("kernel", "stride", "pad", "pooling_convention"))
+    return not may_miss_the_data(*geometry)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphlab.ir.graph import Entry, Node, rewrite
+from graphlab.ir.graph import Entry, Node, rewritten
 from graphlab.ir.registry import OPS
 from graphlab.ir.value import Attrs
 
@@ -28,8 +28,7 @@ def without_labels(outputs: Sequence[Entry]) -> list[Entry]:
             node = Node(op, inputs, attrs, name=node.name, annotations=node.annotations)
         return node.outputs
 
-    mapped = rewrite(outputs, replace)
-    return [mapped[entry] for entry in outputs]
+    return rewritten(outputs, replace)
 
 
 def _prediction(head: str, attrs: Attrs) -> tuple[str, Attrs]:

@@ -6,12 +6,10 @@ to rounding.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from graphlab.ir.graph import Entry, Node, topological
-from graphlab.ir.lowering import Pointwise, Reduction
+from graphlab.ir.graph import Entry, Node, count_uses, is_loop, topological
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, Value
 from graphlab.ops import unary, views
@@ -48,8 +46,8 @@ class _Gemm(NamedTuple):
 def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
     """An equivalent graph, with fewer products and fewer loops around them."""
     nodes = topological(outputs)
-    uses = Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
-    in_loops = {entry for node in nodes if _is_loop(node) for entry in node.inputs}
+    uses = count_uses(outputs, nodes)
+    in_loops = {entry for node in nodes if is_loop(node) for entry in node.inputs}
     mapped: dict[Entry, Entry] = {}
     with _Folder() as folder:
         for node in nodes:
@@ -85,7 +83,7 @@ class _Folder(Tracer):
                 if beta == 1 and (merged := self._merged(gemm, C)) is not None:
                     return merged
                 # An addition is free inside a loop that runs anyway.
-                pays = self._gemm(C) or not (read_by_loop or _is_loop(C.node))
+                pays = self._gemm(C) or not (read_by_loop or is_loop(C.node))
                 if pays and gemm.A.shape[:-2] == gemm.B.shape[:-2]:
                     return self._build(gemm._replace(C=C, beta=float(beta)))
         return None
@@ -172,7 +170,3 @@ def _scale(node: Node) -> float | None:
     if not isinstance(scalar, int | float) or not 1 / _WIDEST_SCALE <= abs(scalar) <= _WIDEST_SCALE:
         return None
     return float(scalar) if node.op is multiply.with_scalar else 1 / scalar
-
-
-def _is_loop(node: Node) -> bool:
-    return node.op is not None and isinstance(node.op.lowering, Pointwise | Reduction)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphlab.ir.graph import Entry, Node, topological
-from graphlab.ir.lowering import Pointwise, Reduction, View
+from graphlab.ir.graph import Entry, Node, is_loop, topological
+from graphlab.ir.lowering import Pointwise, View
 
 _MIN_BYTES = 64 * 1024
 """Smaller values stay in the cache, where reading them back is cheaper."""
@@ -24,7 +24,7 @@ def recompute_cheap_values(forward: Sequence[Entry], backward: Sequence[Entry]) 
     in_forward = set(forward_nodes)
     backward_nodes = topological(backward, beyond=in_forward)
     kept = set(forward)
-    kept.update(e for node in backward_nodes if not _is_loop(node) for e in node.inputs)
+    kept.update(e for node in backward_nodes if not is_loop(node) for e in node.inputs)
     chains: dict[Entry, frozenset[Node]] = {}
     for node in forward_nodes:
         value = node.outputs[0]
@@ -50,10 +50,6 @@ def recompute_cheap_values(forward: Sequence[Entry], backward: Sequence[Entry]) 
         twin = node.with_inputs([again(entry) for entry in node.inputs])
         mapped.update(zip(node.outputs, twin.outputs, strict=True))
     return [entry if entry.node in in_forward else mapped[entry] for entry in backward]
-
-
-def _is_loop(node: Node) -> bool:
-    return node.op is not None and isinstance(node.op.lowering, Pointwise | Reduction)
 
 
 def _is_large(operand: Entry, value: Entry) -> bool:

@@ -7,7 +7,6 @@ reaches it.
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, cast
 
@@ -15,7 +14,7 @@ from graphlab.context import activate, cpu
 from graphlab.errors import LinAlgError, MXNetError
 from graphlab.ir import dims
 from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import Entry, Node, constant, is_constant, topological
+from graphlab.ir.graph import Entry, Node, constant, count_uses, is_constant, topological
 from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
@@ -38,7 +37,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     nodes = topological(outputs)
     if (tried := try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
-    uses = Counter([*outputs, *[entry for node in nodes for entry in node.inputs]])
+    uses = count_uses(outputs, nodes)
     stored = {entry.node for entry in outputs}
     mapped: dict[Entry, Entry] = {}
     with _Simplifier(for_fusion) as mode:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
-from graphlab.ir.graph import Entry, Node, rewrite, topological
+from graphlab.ir.graph import Entry, Node, rewritten, topological
 
 
 def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
@@ -51,8 +51,7 @@ def substitute(outputs: Sequence[Entry], replacements: Mapping[str, Entry]) -> l
             return [replacements[node.name]]
         return node.with_inputs(inputs).outputs
 
-    mapped = rewrite(outputs, replace)
-    return [mapped[entry] for entry in outputs]
+    return rewritten(outputs, replace)
 
 
 def output_name(entry: Entry) -> str:

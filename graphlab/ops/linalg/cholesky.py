@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from graphlab.blas import Library
+from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer
 from graphlab.ir.declare import composite, library_call
-from graphlab.ir.dtypes import BLAS_TYPES, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import BLAS_TYPES, INT32, DType, Promoting, common_dtype
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.op import Op
 from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
+from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
@@ -21,7 +23,6 @@ from graphlab.ops.logic import mask
 SMALL_ORDER = 32
 """Up to this order, matrices have kernels of their own, so rearranging their work is no gain."""
 
-_INT32 = np.dtype(np.int32)
 _SQUARE: dict[str, Any] = {
     "shape": "(..., n, n) -> (..., n, n)",
     "dtypes": BLAS_TYPES,
@@ -95,7 +96,7 @@ def cholesky(a: Value, *, upper: bool = False) -> Value:
 
 
 def _factor_and_status(a: DType) -> list[DType]:
-    return [common_dtype([a], BLAS_TYPES), _INT32]
+    return [common_dtype([a], BLAS_TYPES), INT32]
 
 
 @library_call(
@@ -121,13 +122,10 @@ def cholesky_ex(lib: Library, out: Buffer, a: Buffer, *, upper: bool = False) ->
     lib.copy_triangle(a, L, lower=not upper)
     lib.potrf(L, lower=not upper, status=info)
     # Some LAPACKs let NaN and inf through. n + 1 stands for no failure.
-    pivots, firsts = (
-        L.reshape((*info.shape, n * n))[..., :: n + 1],
-        lib.scratch(a.shape[:-1], _INT32),
-    )
-    numbers, none = (lib.constant(np.array(x, _INT32)) for x in (range(1, n + 1), n + 1))
+    pivots, firsts = main_diagonal(L), lib.scratch(a.shape[:-1], INT32)
+    numbers, none = (lib.constant(np.array(x, INT32)) for x in (range(1, n + 1), n + 1))
     lib.map(_number_if_bad, firsts, pivots, info[..., None], numbers, none)
-    first = lib.fold(np.minimum, firsts.transpose((info.ndim, *range(info.ndim))))
+    first = lib.fold(np.minimum, firsts, -1)
     lib.map(lambda first, none: np.where(first == none, 0, first), info, first, none)
     lib.map(lambda x, info: np.where(info == 0, x, 0), L, L, info[..., None, None])
     lib.map(lambda x, info: np.where(info == 0, x, 1), pivots, pivots, info[..., None])
@@ -140,8 +138,7 @@ def _number_if_bad(pivot: Any, status: Any, number: Any, none: Any) -> Any:
 @cholesky_ex.gradient("a")
 def _cholesky_ex_gradient(grads: Any, out: tuple[Value, Value], a: Value, *, upper: bool) -> Value:
     L, info = out
-    good = info.equal(0).reshape((*info.shape, 1, 1))
-    return _potrf_gradient(mask(good, grads[0]), L, a, lower=not upper)
+    return _potrf_gradient(mask(as_matrices(info.equal(0)), grads[0]), L, a, lower=not upper)
 
 
 @library_call(

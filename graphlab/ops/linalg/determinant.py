@@ -18,15 +18,12 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.elimination import checked_product, eliminate
+from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import inverse, untrusted
 from graphlab.ops.unary import cast_like
 
 _SCALARS = Pattern("(..., n, n) -> (...)", ["A"])
 _REGULAR = [sample(distinct_singular_values(n, n, batch)) for n, batch in [(3, ()), (4, (2,))]]
-
-
-def _as_matrices(x: Value) -> Value:
-    return x.reshape((*x.shape, 1, 1))
 
 
 def _repair_det(out: Array, A: Array) -> None:
@@ -58,7 +55,7 @@ def det(lib: Library, out: Buffer, a: Buffer) -> None:
 
 @det.gradient("a")
 def _det_gradient(grad: Value, out: Value, a: Value) -> Value:
-    return _as_matrices(grad) * cofactor(a).conj()
+    return as_matrices(grad) * cofactor(a).conj()
 
 
 def _repair_cofactor(out: Array, A: Array) -> None:
@@ -178,7 +175,7 @@ def _slogdet_gradient(
         if turn is not None:
             turn = cast_like((sign.conj() * turn).imag, a) * 1j
             weight = turn if weight is None else weight + turn
-    return None if weight is None else _as_matrices(weight) * inverse(a).mH
+    return None if weight is None else as_matrices(weight) * inverse(a).mH
 
 
 def _classic_shape(solver: Solver, A: Shape) -> Shape:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from graphlab.blas import Library
+from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer
-
-_INT32 = np.dtype(np.int32)
+from graphlab.ir.dtypes import INT32
 
 # One loop over the batch, with the elimination unrolled, saves two LAPACK calls for each matrix.
 # Its code grows with the cube of the order, so only many small matrices repay compiling it.
@@ -36,12 +36,12 @@ def eliminate(lib: Library, A: Buffer, inverse: Buffer = None) -> Buffer:
         lib.map(formula, outs, limit, *(A[cell] for cell in cells))
         return pivots
     LU = lib.scratch(A.shape, A.dtype).swapaxes(-1, -2) if inverse is None else inverse
-    rows = lib.scratch((*batch, n), _INT32)
+    rows = lib.scratch((*batch, n), INT32)
     lib.map(_below, LU.swapaxes(-1, -2), A.swapaxes(-1, -2), limit)
     lib.getrf(LU, rows, check=False)
-    diagonal = LU.swapaxes(-1, -2).reshape((*batch, n * n))[..., :: n + 1]
+    diagonal = main_diagonal(LU.swapaxes(-1, -2))
     lib.map(_above_reciprocal, diagonal, diagonal, limit)
-    unswapped = lib.constant(np.arange(1, n + 1, dtype=_INT32))
+    unswapped = lib.constant(np.arange(1, n + 1, dtype=INT32))
     lib.map(_signed, pivots.transpose((*range(1, pivots.ndim), 0)), diagonal, rows, unswapped)
     if inverse is not None:
         lib.getri(LU, rows)

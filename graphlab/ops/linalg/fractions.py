@@ -27,7 +27,7 @@ from graphlab.ir.dtypes import (
 from graphlab.ir.graph import Entry
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import Domain, sample
-from graphlab.ir.shape_rules import normalize_axes
+from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import band, scalar, scalar_like
@@ -214,8 +214,7 @@ def epsilon(like: Value) -> Value:
 
 
 def _peak_shape(solver: Solver, data: Shape, *, axes: Axes) -> Shape:
-    axes = normalize_axes(axes, len(data))
-    return tuple(1 if axis in axes else size for axis, size in enumerate(data))
+    return collapsed(data, normalize_axes(axes, len(data)))
 
 
 @composite(

@@ -21,6 +21,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.divided_differences import Function, divided_difference, exponent
 from graphlab.ops.linalg.eigh import eigh
+from graphlab.ops.linalg.fractions import as_rows
 from graphlab.ops.linalg.matrices import hermitian_part, refuse
 
 _SQUARE = Pattern("(..., n, n) -> (..., n, n)", ["a"])
@@ -113,9 +114,7 @@ def funm(*data: Value, function: Function) -> Value:
     core = _in_eigenbasis(w, *(V.mH @ E @ V for E in directions), function=function)
     if directions:
         return V @ core @ V.mH
-    return hermitian_part(
-        (V * core.astype(V.dtype).reshape((*w.shape[:-1], 1, w.shape[-1]))) @ V.mH
-    )
+    return hermitian_part((V * as_rows(core.astype(V.dtype))) @ V.mH)
 
 
 @funm.gradients

@@ -17,6 +17,7 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import (
     BLAS_TYPES,
     FLOAT64,
+    INT32,
     INT64,
     DType,
     Promoting,
@@ -31,14 +32,14 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar, scalar_like
 from graphlab.ops.dot import product_shape
 from graphlab.ops.gradient_control import block_grad
+from graphlab.ops.linalg.fractions import as_rows
 from graphlab.ops.linalg.matrices import refuse, split_matrix, upright, with_rows
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.svd import svd, svdvals
 from graphlab.ops.logic import mask
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 from graphlab.ops.views import narrow, state_broadcast
 
-_INT32 = np.dtype("int32")
 _EPSILON = float(np.finfo(FLOAT64).eps)
 _TALL, _WIDE = distinct_singular_values(4, 2, (3,)), distinct_singular_values(2, 3)
 
@@ -67,7 +68,7 @@ def _above(s: Value, cutoff: Value, *, relative: bool = True) -> Value:
 
 
 def _count(chosen: Value, dtype: DType) -> Value:
-    return reduce_sum(chosen.astype(dtype), axes=(chosen.ndim - 1,)).reshape(chosen.shape[:-1])
+    return sum_along(chosen.astype(dtype), -1)
 
 
 def _inverse_factors(A: Value, rcond: Value) -> tuple[Value, Value, Value]:
@@ -75,7 +76,7 @@ def _inverse_factors(A: Value, rcond: Value) -> tuple[Value, Value, Value]:
     U, s, Vh = svd.all(_in_double(A))
     kept = _above(s, rcond)
     inverted = mask(kept, 1 / s).astype(U.dtype)
-    return Vh.mH * inverted.reshape((*s.shape[:-1], 1, s.shape[-1])), U.mH, kept
+    return Vh.mH * as_rows(inverted), U.mH, kept
 
 
 def _outside_shape(solver: Solver, A: Shape, X: Shape, W: Shape) -> Shape:
@@ -165,13 +166,13 @@ def _solution_shape(solver: Solver, A: Shape, B: Shape) -> list[Shape]:
     "_gl_least_squares",
     outputs=("X", "rank"),
     shape=_solution_shape,
-    dtypes=lambda A, B: [common_dtype([A, B], BLAS_TYPES), _INT32],
+    dtypes=lambda A, B: [common_dtype([A, B], BLAS_TYPES), INT32],
     samples=[sample(_TALL, (4, 3)), sample(of_rank(3, 4, 2), (2, 3, 1), rcond=1e-3)],
 )
 def _least_squares(A: Value, B: Value, *, rcond: float | None = None) -> tuple[Value, Value]:
     """The shortest X that minimises |A X - B|, and the rank of A."""
     right, left, kept = _inverse_factors(A, _lstsq_cutoff(A, rcond))
-    return (right @ (left @ _in_double(B))).astype(A.dtype), _count(kept, _INT32)
+    return (right @ (left @ _in_double(B))).astype(A.dtype), _count(kept, INT32)
 
 
 @_least_squares.gradients
@@ -196,7 +197,7 @@ def _least_squares_gradients(
 
 def _lstsq_types(a: DType, b: DType) -> list[DType]:
     dtype = linalg_type(a, b)
-    return [dtype, real_dtype(dtype), _INT32, real_dtype(dtype)]
+    return [dtype, real_dtype(dtype), INT32, real_dtype(dtype)]
 
 
 @composite(
@@ -221,7 +222,7 @@ def lstsq(a: Value, b: Value, *, rcond: float | None = None) -> tuple[Value, ...
     X, rank = _least_squares.all(A, B, rcond=rcond)
     *batch, _, k = X.shape
     misfit = B - A @ X
-    squares = reduce_sum((misfit * misfit.conj()).real, axes=(X.ndim - 2,)).reshape((*batch, k))
+    squares = sum_along((misfit * misfit.conj()).real, -2)
     residuals = narrow(squares, len(batch), 0, k * dims.minimum(dims.maximum(m - n, 0), 1))
     return X.reshape(X.shape[:-1]) if b.ndim == 1 else X, residuals, rank, svdvals(A)
 

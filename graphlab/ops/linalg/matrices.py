@@ -37,6 +37,11 @@ def hermitian_part(A: Value) -> Value:
     return half + half.mH
 
 
+def as_matrices(x: Value) -> Value:
+    """A number for each matrix of a batch, as a 1 x 1 matrix that broadcasts against it."""
+    return x.reshape((*x.shape, 1, 1))
+
+
 def identity_like(A: Value) -> Value:
     """One identity matrix with the order and dtype of the square matrices A."""
     return cast_like(band(rows=A.shape[-1], columns=A.shape[-1], low=0, high=0), A)

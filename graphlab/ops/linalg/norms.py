@@ -13,10 +13,10 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BOOL, INEXACT, DType, Promoting, RealType, common_dtype, real_dtype
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import Domain, distinct_singular_values, nonzero, sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar_like
+from graphlab.ops.creation import one_for_zero, scalar_like
 from graphlab.ops.linalg.svd import svdvals
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
@@ -34,10 +34,6 @@ def _largest(sizes: Value, *, axes: Axes) -> Value:
     return (reduce_sum if any(sizes.shape[axis] == 0 for axis in axes) else reduce_max)(
         sizes, axes=axes
     )
-
-
-def _or_one(usable: Value, x: Value) -> Value:
-    return where(usable, x, scalar_like(x, value=1))
 
 
 def _flagged_shape(solver: Solver, data: Shape, kinks: Shape) -> Shape:
@@ -87,7 +83,7 @@ def p_norm(x: Value, *, axes: Axes, p: float) -> Value:
         raise ArgumentError(f"the power must be finite and not 0, but it is {p}")
     sizes, axes = absolute(x), normalize_axes(axes, x.ndim)
     unit = reduce_min(sizes, axes=axes) if p < 0 and x.size else _largest(sizes, axes=axes)
-    unit = _or_one((unit > 0) & (unit < math.inf), unit)
+    unit = where((unit > 0) & (unit < math.inf), unit, scalar_like(unit, value=1))
     total = reduce_sum((sizes / unit) ** p, axes=axes)
     return unit * (sqrt(total) if p == 2 else total ** (1 / p))
 
@@ -96,9 +92,10 @@ def p_norm(x: Value, *, axes: Axes, p: float) -> Value:
 def _p_norm_gradient(grad: Value, out: Value, x: Value, *, p: float) -> Value:
     # Where the norm is 0 it has no derivative, and 0 is the shortest subgradient.
     regular = out.not_equal(0)
-    ratio = x / cast_like(_or_one(regular, out), x)
+    ratio = x / cast_like(one_for_zero(out), x)
     if p < 0 or p % 2:
-        ratio = sign(x) * cast_like(_or_one(x.not_equal(0), absolute(ratio)) ** (p - 1), x)
+        sizes = where(x.not_equal(0), absolute(ratio), scalar_like(out, value=1))
+        ratio = sign(x) * cast_like(sizes ** (p - 1), x)
     elif p > 2:  # as a polynomial, which is smooth at an element that is 0
         ratio = ratio * cast_like((ratio * ratio.conj()).real ** (p / 2 - 1), x)
     # The square of the norm has a second derivative there, which no chain rule can find.
@@ -157,7 +154,7 @@ def norm(
     No intermediate overflows. Where a norm is 0, its gradient is 0, and a second derivative warns.
     """
     x = x.astype(_floating(x.dtype))
-    axes = normalize_axes(range(x.ndim) if axis is None else axis, x.ndim)
+    axes = chosen_axes(axis, x.ndim)
     if len(axes) not in (1, 2) and not (ord is None and axis is None):
         raise ShapeError(f"a norm takes one axis or two, not {len(axes)}")
     if ord is None:
@@ -168,5 +165,4 @@ def norm(
         raise ArgumentError(f"a vector norm's ord is a number, not {ord!r}")
     else:
         result = _vector_norm(x, ord, axes)
-    kept = tuple(1 if i in axes else size for i, size in enumerate(x.shape))
-    return result.reshape(kept if keepdims else without_axes(x.shape, axes))
+    return result.reshape((collapsed if keepdims else without_axes)(x.shape, axes))

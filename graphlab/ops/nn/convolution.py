@@ -5,15 +5,16 @@ from typing import Any
 from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS
+from graphlab.ir.dtypes import FLOATS
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import Ranks
+from graphlab.ir.shape_rules import Ranks, inverse_order
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.nn.correlation import correlate, spread
-from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted, undone
+from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
+from graphlab.ops.unary import at_least_float32
 
 
 def _ranks(ranks: Ranks, *, kernel: Axes, no_bias: bool) -> Ranks:
@@ -75,12 +76,11 @@ def _transposed(
 
 
 def _layer(op: Op, data: Value, weight: Value, bias: Value | None, order: Axes, **to: Any) -> Value:
-    dtype = FLOAT32 if data.dtype == FLOAT16 else data.dtype
-    x, w = (operand.astype(dtype).transpose(order) for operand in (data, weight))
+    x, w = (at_least_float32(operand).transpose(order) for operand in (data, weight))
     y = op(x, w, **to) if op is correlate else op(w, x, **to)
     if bias is not None:
-        y = y + bias.astype(dtype).reshape(bias.shape + (1,) * (y.ndim - 2))
-    return y.transpose(undone(order)).astype(data.dtype)
+        y = y + at_least_float32(bias).reshape(bias.shape + (1,) * (y.ndim - 2))
+    return y.transpose(inverse_order(order)).astype(data.dtype)
 
 
 def _layer_shape(
@@ -103,10 +103,10 @@ def _layer_shape(
         size = _forward(*steps)["size"]
         leading, names = (filters, inputs), "num_filter, channels"
     reason = f"({names} / num_group, *kernel) must match the shape of weight"
-    solver.equal_shapes(permuted((*leading, *kernel), undone(order)), weight, reason)
+    solver.equal_shapes(permuted((*leading, *kernel), inverse_order(order)), weight, reason)
     for shape in bias:
         solver.equal_shapes((filters,), shape, "(num_filter,) must match the shape of bias")
-    return permuted((batch, filters, *size), undone(order))
+    return permuted((batch, filters, *size), inverse_order(order))
 
 
 @composite(

@@ -12,7 +12,7 @@ from graphlab.ir.op import Op, Rule
 from graphlab.ir.params import Axes
 from graphlab.ir.registry import OPS
 from graphlab.ir.samples import integer, nonzero, sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.gather import take
@@ -59,8 +59,7 @@ def dropout(
 
 def _drop(key: Value, data: Value, *, p: float, mode: str, axes: Axes) -> Value:
     _check_rate(p)
-    shared = normalize_axes(axes, data.ndim)
-    shape = tuple(1 if axis in shared else size for axis, size in enumerate(data.shape))
+    shape = collapsed(data.shape, normalize_axes(axes, data.ndim))
     kept = draw(key, distribution="random", shape=shape, dtype=FLOAT32) >= p
     return mask(kept, data / (1 - p) if p < 1 else data)
 

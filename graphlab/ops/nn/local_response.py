@@ -5,12 +5,13 @@ import math
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS
+from graphlab.ir.dtypes import FLOATS
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.nn.pooling import pooling
+from graphlab.ops.unary import at_least_float32
 
 
 def _shape(solver: Solver, data: Shape, *, nsize: int) -> Shape:
@@ -34,7 +35,7 @@ def local_response(
     """x / (knorm + alpha / nsize * s) ** beta, where s sums x**2 over `nsize` nearby channels."""
     if data.size == 0:
         return data
-    x = data.astype(FLOAT32) if data.dtype == FLOAT16 else data
+    x = at_least_float32(data)
     squares = (x * x).reshape((x.shape[0], 1, x.shape[1], math.prod(x.shape[2:])))
     sums = pooling(squares, kernel=(nsize, 1), pad=(nsize // 2, 0), pool_type="sum")
     return (x * (knorm + sums.reshape(x.shape) * (alpha / nsize)) ** -beta).astype(data.dtype)

@@ -13,7 +13,7 @@ from graphlab.errors import ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOATS, DType, as_dtype, common_dtype
+from graphlab.ir.dtypes import FLOATS, INT32, DType, common_dtype
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import same_rank
@@ -25,7 +25,6 @@ from graphlab.ops.nn.padding import bordered
 from graphlab.ops.nn.windows import Windows, windows
 from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
 
-_PLACE = as_dtype("int32")
 _TAPS_AT_ONCE = 9
 """In one loop. On a GPU each loop is a launch."""
 _SAMPLE_STEPS: dict[str, Any] = {"kernel": (3, 2), "stride": (2, 1), "pad": (1, 0)}
@@ -43,7 +42,7 @@ def padded_windows(
 
 def _flat_indices(data: Value, axes: Axes) -> Value:
     shape = tuple(size if axis in axes else 1 for axis, size in enumerate(data.shape))
-    return integer_range(start=0, stop=math.prod(shape)).astype(_PLACE).reshape(shape)
+    return integer_range(start=0, stop=math.prod(shape)).astype(INT32).reshape(shape)
 
 
 @composite(
@@ -93,11 +92,11 @@ def _taps(grid: Windows, images: Buffer) -> list[Buffer]:
 
 def _later_place(index: int, x: Any, best: Any, place: Any) -> Any:
     loses = np.logical_or(np.less_equal(x, best), np.isnan(best))
-    return np.where(loses, place, _PLACE.type(index))
+    return np.where(loses, place, INT32.type(index))
 
 
 def _first_maximum(best: Any, *others: Any) -> tuple[Any, Any]:
-    place: Any = _PLACE.type(0)
+    place: Any = INT32.type(0)
     for index, x in enumerate(others, start=1):
         place, best = _later_place(index, x, best, place), np.maximum(best, x)
     return best, place
@@ -108,11 +107,11 @@ def _add_where(index: int, total: Any, x: Any, place: Any) -> Any:
 
 
 def _max_types(data: DType, **_: Any) -> list[DType]:
-    return [common_dtype([data], FLOATS), _PLACE]
+    return [common_dtype([data], FLOATS), INT32]
 
 
 def _route_type(data: DType, places: DType, **_: Any) -> DType:
-    common_dtype([places], [_PLACE])
+    common_dtype([places], [INT32])
     return common_dtype([data], FLOATS)
 
 
@@ -168,7 +167,7 @@ def _route_shape(solver: Solver, data: Shape, places: Shape, **attrs: Any) -> Sh
     dtypes=_route_type,
     flops=lambda out, data, places: data.size,
     samples=[
-        sample((1, 1, 2, 2), integer(0, 6, (1, 1, 2, 2), _PLACE), size=(4, 3), **_SAMPLE_STEPS)
+        sample((1, 1, 2, 2), integer(0, 6, (1, 1, 2, 2), INT32), size=(4, 3), **_SAMPLE_STEPS)
     ],
 )
 def route(

@@ -17,13 +17,8 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.reduce import reduce_mean, reduce_sum, without_axes
-from graphlab.ops.unary import rsqrt, sqrt, square
+from graphlab.ops.unary import at_least_float32, rsqrt, sqrt, square
 from graphlab.ops.views import replace_axis
-
-
-def _wide(x: Value) -> Value:
-    """Statistics would overflow in float16."""
-    return x.astype(FLOAT32) if x.dtype == FLOAT16 else x
 
 
 def _moments(x: Value, axes: Axes) -> tuple[Value, Value]:
@@ -59,7 +54,7 @@ def _data_type(*dtypes: DType, **_: Any) -> DType:
 def _batch_norm(
     data: Value, *parameters: Value, in_batch: bool, eps: float, axis: int, **attrs: Any
 ) -> list[Value]:
-    x = _wide(data)
+    x = at_least_float32(data)
     gamma, beta, *moving = _along(axis, x, *parameters)
     mean, variance = map(block_grad, moving)
     if in_batch:
@@ -156,7 +151,7 @@ def layer_norm(
     output_mean_var: bool = False,
 ) -> list[Value]:
     """(data - mean) / std * gamma + beta, where std = sqrt(var + eps), all along `axis`."""
-    x = _wide(data)
+    x = at_least_float32(data)
     mean, variance = _moments(x, (axis % x.ndim,))
     (scale, shift), std = _along(axis, x, gamma, beta), sqrt(variance + eps)
     results = [(x - mean) / std * scale + shift, mean, std]
@@ -179,7 +174,7 @@ def _layer_norm_shape(
 )
 def instance_norm(data: Value, gamma: Value, beta: Value, *, eps: float = 1e-3) -> Value:
     """(data - mean) / sqrt(var + eps) * gamma + beta, for each sample and each channel (axis 1)."""
-    x = _wide(data)
+    x = at_least_float32(data)
     mean, variance = _moments(x, tuple(range(2, x.ndim)))
     scale, shift = _along(1, x, gamma, beta)
     return ((x - mean) * (rsqrt(variance + eps) * scale) + shift).astype(data.dtype)
@@ -211,7 +206,9 @@ def group_norm(
 ) -> list[Value]:
     """`LayerNorm` over each group of a sample's channels. A group has one gamma and one beta."""
     batch, channels, *rest = data.shape
-    x = _wide(data).reshape((batch, num_groups, channels // num_groups * math.prod(rest)))
+    x = at_least_float32(data).reshape(
+        (batch, num_groups, channels // num_groups * math.prod(rest))
+    )
     mean, variance = _moments(x, (2,))
     (scale, shift), std = _along(1, x, gamma, beta), sqrt(variance + eps)
     out = ((x - mean) / std * scale + shift).reshape(data.shape)
@@ -240,7 +237,7 @@ def _group_norm_shape(
 def moments(data: Value, *, axes: Axes, keepdims: bool = False) -> list[Value]:
     """The mean and the biased variance over some axes."""
     axes = normalize_axes(axes, data.ndim)
-    results = [x.astype(data.dtype) for x in _moments(_wide(data), axes)]
+    results = [x.astype(data.dtype) for x in _moments(at_least_float32(data), axes)]
     return [x if keepdims else x.reshape(without_axes(data.shape, axes) or (1,)) for x in results]
 
 
@@ -255,5 +252,5 @@ def l2_normalization(
 ) -> Value:
     """data / sqrt(sum(data**2) + eps), over all axes but the first, axis 1, or those after it."""
     first = normalize_axis(2 if mode == "spatial" else 1, data.ndim)
-    x, axes = _wide(data), (1,) if mode == "channel" else tuple(range(first, data.ndim))
+    x, axes = at_least_float32(data), (1,) if mode == "channel" else tuple(range(first, data.ndim))
     return (x * rsqrt(reduce_sum(square(x), axes=axes) + eps)).astype(data.dtype)

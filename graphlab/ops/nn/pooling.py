@@ -8,28 +8,20 @@ from graphlab.blas.direct import LONGEST_STRIDE
 from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS
+from graphlab.ir.dtypes import FLOATS
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, sample
-from graphlab.ir.shape_rules import Ranks, same_rank
+from graphlab.ir.shape_rules import Ranks, inverse_order, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar_like
+from graphlab.ops.creation import one_for_zero, scalar_like
 from graphlab.ops.elementary import clamp
 from graphlab.ops.gather import positions
-from graphlab.ops.logic import where
 from graphlab.ops.nn.correlation import correlate
 from graphlab.ops.nn.maxima import first_max, padded_windows, window_max
-from graphlab.ops.nn.windows import (
-    AxisOrder,
-    Windows,
-    channels_first,
-    per_axis,
-    permuted,
-    undone,
-)
+from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
 from graphlab.ops.reduce import reduce_mean, reduce_sum
-from graphlab.ops.unary import absolute, cast_like, sign
+from graphlab.ops.unary import absolute, at_least_float32, cast_like, sign
 
 
 def _reduced(x: Value, axes: Axes, pool_type: str, p: int | None) -> Value:
@@ -44,8 +36,7 @@ def _summed(x: Value, pool_type: str, p: int | None, add_up: Callable[[Value], V
     assert p
     total = add_up(x**p)
     # The root has no slope at 0, where the sign makes both the result and its gradient 0.
-    magnitude = where(total.equal(0), scalar_like(total, value=1), absolute(total))
-    return sign(total) * magnitude ** (1 / p)
+    return sign(total) * one_for_zero(absolute(total)) ** (1 / p)
 
 
 def _window_sums(x: Value, grid: Windows, pad: Axes) -> Value:
@@ -70,6 +61,16 @@ def _geometry(
         solver.at_most(reach, padded, "the kernel must not exceed the padded data")
         count.append((padded - reach + (step - 1) * (convention == "full")) // step + 1)
     return Windows(kernel, tuple(count), stride, (1,) * rank), pad
+
+
+def may_miss_the_data(kernel: Axes, stride: Axes, pad: Axes, convention: str) -> bool:
+    """Whether, at some size, a window holds only padding. An empty stride or pad is the default."""
+    return any(
+        margin + (step - 1) * (convention == "full") >= k
+        for k, step, margin in zip(
+            kernel, stride or [1] * len(kernel), pad or [0] * len(kernel), strict=False
+        )
+    )
 
 
 def _population(grid: Windows, like: Value, first: Shape, stop: Shape) -> Value:
@@ -124,13 +125,11 @@ def pooling(
     the first gets the gradient. A window that misses the data has the maximum -inf and the mean 0.
     """
     order = channels_first("data", data.ndim, layout)
-    x, axes = data.transpose(order), tuple(range(2, data.ndim))
-    if x.dtype == FLOAT16:
-        x = x.astype(FLOAT32)
+    x, axes = at_least_float32(data.transpose(order)), tuple(range(2, data.ndim))
     if global_pool:
         is_mean = pool_type == "avg"
         y = reduce_mean(x, axes=axes) if is_mean else _reduced(x, axes, pool_type, p_value)
-        return y.transpose(undone(order)).astype(data.dtype)
+        return y.transpose(inverse_order(order)).astype(data.dtype)
     grid, pad = _geometry(Checker(), x.shape[2:], kernel, stride, pad, pooling_convention)
     ends = tuple(margin + size for margin, size in zip(pad, x.shape[2:], strict=True))
     steps: dict[str, Any] = {
@@ -154,7 +153,7 @@ def pooling(
         else:
             outer = tuple(end + margin for end, margin in zip(ends, pad, strict=True))
             y = y / _population(grid, y, (0,) * len(pad), outer)
-    return y.transpose(undone(order)).astype(data.dtype)
+    return y.transpose(inverse_order(order)).astype(data.dtype)
 
 
 @pooling.shape
@@ -168,4 +167,4 @@ def _shape(solver: Solver, data: Shape, *, global_pool: bool, kernel: Axes, **at
     else:
         steps = attrs["stride"], attrs["pad"], attrs["pooling_convention"]
         count = _geometry(solver, tuple(space), kernel, *steps)[0].count
-    return permuted((batch, channels, *count), undone(order))
+    return permuted((batch, channels, *count), inverse_order(order))

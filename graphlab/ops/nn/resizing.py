@@ -18,7 +18,7 @@ from graphlab.ops.gather import positions, take_axis
 from graphlab.ops.joining import concat
 from graphlab.ops.logic import mask, where
 from graphlab.ops.nn.convolution import deconvolution
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 from graphlab.ops.unary import cast_like
 from graphlab.ops.views import replace_axis, window
 
@@ -181,7 +181,7 @@ def adaptive_average(data: Value, *, output_size: Shape = ()) -> Value:
         spread = data.reshape(replace_axis(data.shape, axis, 1, n))
         # Each term is divided, because a sum in float16 could overflow.
         terms = mask((j >= start) & (j < stop), spread / cast_like(stop - start, data))
-        data = reduce_sum(terms, axes=(axis + 1,)).reshape(replace_axis(data.shape, axis, m))
+        data = sum_along(terms, axis + 1)
     return data
 
 

@@ -44,11 +44,6 @@ def channels_first(name: str, rank: int, layout: AxisOrder, kernel: Axes | None 
     return (0, rank - 1, *range(1, rank - 1)) if layout and layout[1] != "C" else (*range(rank),)
 
 
-def undone(order: Axes) -> Axes:
-    """The inverse of a permutation."""
-    return tuple(map(order.index, range(len(order))))
-
-
 def permuted(shape: Shape, order: Axes) -> Shape:
     """The shape after a transpose."""
     return tuple(shape[axis] for axis in order)
