@@ -22,6 +22,9 @@ _SIGNS = {add.broadcast: 1, add.elemwise: 1, subtract.broadcast: -1, subtract.el
 _WIDEST_SCALE = 256
 """Only a scale this near 1 moves past a product, so that overflow comes little sooner."""
 
+_WIDEST_FACTOR = 2.0**32
+"""Scales pile up in alpha and beta only so far. Together they could leave float32's range."""
+
 _MIN_SHARED = 16
 """A sum of two factors saves a product with at least this many flops for each of its elements."""
 
@@ -38,6 +41,11 @@ class _Gemm(NamedTuple):
     alpha: float
     C: Value | None = None
     beta: float = 1.0
+
+    @property
+    def can_scale(self) -> bool:
+        """A factor of 0 cannot, since it means "do not read"."""
+        return _is_near_one(self.alpha, _WIDEST_FACTOR) and _is_near_one(self.beta, _WIDEST_FACTOR)
 
     def times(self, factor: float) -> _Gemm:
         return self._replace(alpha=self.alpha * factor, beta=self.beta * factor)
@@ -95,15 +103,15 @@ class _Folder(Tracer):
         return add_product(gemm.A, gemm.B, gemm.C, alpha=gemm.alpha, beta=gemm.beta)
 
     def _gemm(self, x: Entry) -> _Gemm | None:
-        """The product that x is, if it may be absorbed. A factor of 0 means "do not read"."""
+        """The product that x is, if it may be absorbed."""
         if x.node.op not in (matrix_product, add_product) or x not in self.read_once:
             return None
         gemm = _as_gemm(x.node)
-        return gemm if gemm.alpha and gemm.beta else None
+        return gemm if gemm.can_scale else None
 
     def _without_scales(self, A: Entry, B: Entry, alpha: float) -> Value | None:
         (left, a), (right, b) = self._unscaled(A), self._unscaled(B)
-        if left is not A or right is not B:
+        if (left is not A or right is not B) and _is_near_one(alpha, _WIDEST_FACTOR):
             return matrix_product(left, right, alpha=alpha * a * b)
         is_gram = any(views.is_flipped(x) and x.node.inputs[0] is y for x, y in ((A, B), (B, A)))
         return syrk(A, alpha=alpha) if is_gram and min(A.shape[-2:]) >= _MIN_GRAM else None
@@ -147,9 +155,11 @@ class _Folder(Tracer):
         inner = self._gemm(numerator)
         if not inner or inner.C is None or inner.B is not outer.B or d.shape[-1:] != (1,):
             return None
-        if not outer.alpha or not outer.beta or outer.A.size > numerator.size:
+        if not outer.can_scale or outer.A.size > numerator.size:
             return None
-        A = outer.A + inner.A * (inner.alpha * outer.beta / outer.alpha) / d
+        if not _is_near_one(ratio := inner.alpha * outer.beta / outer.alpha, _WIDEST_SCALE):
+            return None
+        A = outer.A + inner.A * ratio / d
         return self._build(outer._replace(A=A, C=inner.C / d, beta=inner.beta * outer.beta))
 
 
@@ -160,6 +170,10 @@ def _as_gemm(node: Node) -> _Gemm:
     )
 
 
+def _is_near_one(factor: float, widest: float) -> bool:
+    return 1 / widest <= abs(factor) <= widest
+
+
 def _scale(node: Node) -> float | None:
     """The moderate real number by which the node multiplies its input, if it does."""
     if node.op is unary.negative:
@@ -167,6 +181,6 @@ def _scale(node: Node) -> float | None:
     scalar = node.attrs.get("scalar")
     if node.op not in (multiply.with_scalar, divide.with_scalar):
         return None
-    if not isinstance(scalar, int | float) or not 1 / _WIDEST_SCALE <= abs(scalar) <= _WIDEST_SCALE:
+    if not isinstance(scalar, int | float) or not _is_near_one(scalar, _WIDEST_SCALE):
         return None
     return float(scalar) if node.op is multiply.with_scalar else 1 / scalar

@@ -53,6 +53,20 @@ def test_extreme_scales_stay_where_they_are():
     assert np.isnan(evaluate(ab * 0, a=huge, b=huge)).all()
 
 
+@pytest.mark.parametrize(("size", "scale"), [(1e18, 1 / 256), (1e-18, 256)])
+def test_moderate_scales_do_not_pile_up_to_an_extreme_one(size, scale):
+    net, x = ab, np.full((2, 2), size, np.float32)
+    for _ in range(20):
+        net = net * scale
+    assert_allclose(evaluate(net, a=x, b=x), 2 * size**2 * scale**20, rtol=1e-6)
+
+
+def test_an_extreme_alpha_takes_no_more_scales():
+    x = np.full((2, 2), 1e-10, np.float32)
+    found = evaluate(S.linalg.gemm2(a * 256, b, alpha=1e37), a=x, b=x)
+    assert_allclose(found, 512e17, rtol=1e-6)
+
+
 def test_a_gram_matrix_takes_half_a_product_and_its_gradient_one(monkeypatch, rng):
     monkeypatch.setattr(products, "_MIN_GRAM", 16)
     gram, A = S.dot(a, a, transpose_b=True), rng.normal(size=(20, 16))
