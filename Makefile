@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEVICE ?= cpu
 GPU ?= gpu
 
-.PHONY: demo test test-gpu test-gpu-simulated lint bench
+.PHONY: demo test test-gpu test-gpu-simulated lint generate bench
 
 demo: $(VENV)/.plot
 	$(BIN)/graphlab demo
@@ -26,12 +26,17 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+generate: $(VENV)/.test
+	$(BIN)/python -m tools
+
 bench: $(VENV)/.$(if $(filter gpu,$(DEVICE)),$(GPU),plot)
 	@$(BIN)/python -m benchmarks --device $(DEVICE) $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+# pip compiles no editable install, and under PYTHONDONTWRITEBYTECODE every process would do it again.
 $(addprefix $(VENV)/.,plot gpu gpu-cuda13 gpu-simulated test lint): $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'
+	$(BIN)/python -m compileall -q graphlab benchmarks
 	touch $@

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from graphlab import _aliases
 
 if TYPE_CHECKING:
-    from graphlab._api import *  # noqa: F403
-    from graphlab.training import optimizer as optimizer
+    from graphlab._api import *
+    from graphlab._stubs.modules import *
 
 __version__ = "0.1.0"
 

@@ -39,6 +39,11 @@ ALIASES = {
     "monitor": "training.monitor",
     "optimizer": "training.optimizer",
 }
+LAZY_MODULES = [
+    *(alias for alias in ALIASES if "." not in alias),
+    *("contrib", "errors", "executor", "onnx", "profiler", "test_utils", "viz"),
+]
+"""The public submodules that `_api` need not load."""
 
 
 def _true_name(path: str) -> str:
@@ -52,7 +57,7 @@ def _true_name(path: str) -> str:
 def attribute(name: str) -> Any:
     """An attribute of the package that has not been loaded yet."""
     if name == "__all__":
-        return [*_api().__all__, "optimizer"]
+        return sorted({*_api().__all__, *LAZY_MODULES})
     if not name.startswith("_"):
         if name in (api := _api()).__all__:
             return getattr(api, name)
@@ -65,7 +70,7 @@ def attribute(name: str) -> Any:
 
 def names() -> list[str]:
     """What `dir(graphlab)` lists."""
-    return sorted({*attribute("__all__"), *vars(sys.modules["graphlab"])})
+    return ["__version__", *attribute("__all__")]
 
 
 def _api() -> ModuleType:

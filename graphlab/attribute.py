@@ -9,6 +9,7 @@ from typing import Any, Self
 from graphlab.errors import ArgumentError
 
 __all__ = ["AttrScope"]
+__dir__ = __all__.copy
 
 _scopes: ContextVar[tuple[Mapping[str, str], ...]] = ContextVar("attr_scopes", default=())
 

@@ -12,6 +12,7 @@ __all__ = [
     "numeric_types",
     "string_types",
 ]
+__dir__ = __all__.copy
 
 string_types = (str,)
 numeric_types = (float, int, np.generic)

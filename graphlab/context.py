@@ -13,6 +13,7 @@ import numpy as np
 from graphlab.errors import AllocationError, ArgumentError, DeviceError
 
 __all__ = ["Context", "cpu", "current_context", "gpu", "num_gpus"]
+__dir__ = __all__.copy
 
 Buffer = Any
 """A NumPy or CuPy array."""

@@ -4,6 +4,27 @@ from typing import Self
 
 import numpy as np
 
+__all__ = [
+    "AllocationError",
+    "ArgumentError",
+    "ArgumentTypeError",
+    "AxisError",
+    "DTypeError",
+    "DeviceError",
+    "DistributedError",
+    "FormatError",
+    "GradientError",
+    "GradientWarning",
+    "IndexingError",
+    "LinAlgError",
+    "MXNetError",
+    "NonFiniteError",
+    "NotImplementedForSymbol",
+    "OutOfScopeError",
+    "ShapeError",
+]
+__dir__ = __all__.copy
+
 
 class MXNetError(RuntimeError):
     """The base of every graphlab error."""

@@ -69,7 +69,7 @@ def test_the_op_reference_is_fresh():
     command = [sys.executable, "-X", "utf8", "-m", "graphlab", "ops", "--markdown"]
     fresh = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
     is_fresh = fresh == (ROOT / "docs/ops.md").read_text(encoding="utf-8")
-    assert is_fresh, "run: graphlab ops --markdown > docs/ops.md"
+    assert is_fresh, "run: make generate"
 
 
 @pytest.mark.parametrize(

@@ -29,3 +29,4 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
+__dir__ = __all__.copy

@@ -7,3 +7,4 @@ from graphlab.symbol import contrib as sym
 ndarray, symbol = nd, sym
 
 __all__ = ["nd", "ndarray", "onnx", "sym", "symbol"]
+__dir__ = __all__.copy

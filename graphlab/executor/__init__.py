@@ -3,6 +3,9 @@
 import importlib
 from typing import Any
 
+__all__ = ["Executor"]
+__dir__ = __all__.copy
+
 
 def __getattr__(name: str) -> Any:
     """MXNet programs look here for the public class, which wraps this package in NDArrays."""

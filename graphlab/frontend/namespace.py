@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from graphlab.frontend.operand import Operand
+from graphlab.frontend.operand import Operand, names_below
 from graphlab.frontend.polymorphic import POLYMORPHIC
 from graphlab.frontend.results import as_numpy_gives
 from graphlab.ir.missing import no_attribute
@@ -21,17 +21,19 @@ _Parameter = inspect.Parameter
 
 
 def generated(
-    module: dict[str, Any], kind: type[Operand], prefix: str = ""
+    module: dict[str, Any], kind: type[Operand], prefix: str = "", *, own: Sequence[str] = ()
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """A module's `__getattr__` and `__dir__`, for the functions whose paths start with `prefix`."""
+    """A module's `__getattr__` and `__dir__`, for the functions whose paths start with `prefix`.
+
+    Its `__all__` is those and the names in `own`. It is not a constant, since users add ops.
+    """
 
     def names() -> list[str]:
-        paths = (path for path in (*FUNCTIONS, *POLYMORPHIC) if path.startswith(prefix))
-        return [name for path in paths if (name := path.removeprefix(prefix)).isidentifier()]
+        return sorted({*own, *names_below(prefix, [*FUNCTIONS, *POLYMORPHIC])})
 
     def getattr_(name: str) -> Any:
         if name == "__all__":
-            return [name for name in dir_() if name[0] != "_"]
+            return names()
         if prefix + name == "op":
             return sys.modules[module["__name__"]]
         if prefix + name == "_internal":  # where MXNet keeps ops by their registered names
@@ -50,14 +52,11 @@ def generated(
             module[name] = function  # a user's op may be declared again, or removed
         return function
 
-    def dir_() -> list[str]:
-        return sorted({*module, *names()} - {"generated"})
-
     def has_own(path: str) -> bool:
         return path in POLYMORPHIC or (path.startswith(prefix) and path[len(prefix) :] in module)
 
     RESERVED.append(has_own)
-    return getattr_, dir_
+    return getattr_, names
 
 
 def _bound(implementation: Callable[..., Any], kind: type[Operand]) -> Any:

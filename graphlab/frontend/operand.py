@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -183,6 +183,14 @@ class Operand:
             no_attribute(type(self).__name__, name)
         return functools.partial(self._function(op), self)
 
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self._op_methods()})
+
+    @classmethod
+    def _op_methods(cls) -> list[str]:
+        paths = [path for path, op in FUNCTIONS.items() if op.all_inputs]
+        return names_below("np." if cls._numpy else "", paths)
+
     @property
     def T(self) -> Any:
         """The axes reversed."""
@@ -242,6 +250,12 @@ class Operand:
     def astype(self, dtype: Any) -> Any:
         """The elements as another dtype."""
         return self._call(unary.cast, self, dtype=dtype)
+
+
+def names_below(prefix: str, paths: Iterable[str]) -> list[str]:
+    """The public functions directly in a namespace such as "np."."""
+    names = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+    return [name for name in names if name.isidentifier() and name[0] != "_"]
 
 
 def _packed(items: tuple[Any, ...]) -> tuple[Any, ...]:

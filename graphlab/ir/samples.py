@@ -11,6 +11,13 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.ir.dtypes import BOOL, DType, as_dtype
 
+__all__ = [
+    "Domain", "Sample", "between", "boolean", "distinct_eigenvalues", "distinct_singular_values",
+    "integer", "nonzero", "of_rank", "positive", "positive_definite", "sample", "symmetric",
+    "triangular",
+]  # fmt: skip
+__dir__ = __all__.copy
+
 Array: TypeAlias = np.ndarray[Any, Any]
 Sizes: TypeAlias = tuple[int, ...]
 

@@ -1,28 +1,28 @@
 """Arrays, and ops that compute on them at once."""
 
 import importlib as _importlib
+from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import contrib as contrib
 from graphlab.ndarray import linalg as linalg
 from graphlab.ndarray import random as random
-from graphlab.ndarray.create import arange as arange
 from graphlab.ndarray.create import array as array
 from graphlab.ndarray.create import concatenate as concatenate
-from graphlab.ndarray.create import empty as empty
-from graphlab.ndarray.create import eye as eye
 from graphlab.ndarray.create import from_dlpack as from_dlpack
 from graphlab.ndarray.create import from_numpy as from_numpy
 from graphlab.ndarray.create import full as full
-from graphlab.ndarray.create import linspace as linspace
-from graphlab.ndarray.create import ones as ones
-from graphlab.ndarray.create import zeros as zeros
 from graphlab.ndarray.files import load as load
 from graphlab.ndarray.files import load_frombuffer as load_frombuffer
 from graphlab.ndarray.files import save as save
 from graphlab.ndarray.ndarray import NDArray as NDArray
 from graphlab.ndarray.ndarray import waitall as waitall
 from graphlab.ndarray.updates import UPDATES as _UPDATES
+
+if TYPE_CHECKING:
+    from graphlab._stubs.ndarray import *
+else:  # their signatures are made at run time too
+    from graphlab.ndarray.create import arange, empty, eye, linspace, ones, zeros  # noqa: F401
 
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
 random_uniform = uniform = random.uniform
@@ -31,6 +31,13 @@ random_gamma, random_poisson, random_randint = random.gamma, random.poisson, ran
 shuffle = random.shuffle
 globals().update(_UPDATES)
 
-__getattr__, __dir__ = generated(globals(), NDArray)
+_OWN = [
+    "NDArray", "arange", "array", "concatenate", "contrib", "empty", "eye", "from_dlpack",
+    "from_numpy", "full", "linalg", "linspace", "load", "load_frombuffer", "normal", "ones",
+    "random", "random_gamma", "random_normal", "random_poisson", "random_randint",
+    "random_uniform", "save", "shuffle", "to_dlpack_for_read", "to_dlpack_for_write", "uniform",
+    "waitall", "zeros", *_UPDATES,
+]  # fmt: skip
+__getattr__, __dir__ = generated(globals(), NDArray, own=_OWN)
 
 _importlib.import_module("graphlab.operator")  # which adds `Custom`, and is built on this package

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphlab.errors import DTypeError, MXNetError, ShapeError
 from graphlab.frontend import loops as _loops
@@ -16,6 +16,9 @@ from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops import control as _control
 from graphlab.ops import joining as _joining
 from graphlab.ops import scan as _scan
+
+if TYPE_CHECKING:
+    from graphlab._stubs.ndarray_contrib import *
 
 
 def foreach(
@@ -88,4 +91,6 @@ def _predicate(name: str) -> Callable[[NDArray], NDArray]:
 
 isnan, isinf, isfinite = map(_predicate, ("isnan", "isinf", "isfinite"))
 foreach.__doc__ = _loops.DOC
-__getattr__, __dir__ = generated(globals(), NDArray, "contrib.")
+__getattr__, __dir__ = generated(
+    globals(), NDArray, "contrib.", own=["foreach", "isfinite", "isinf", "isnan"]
+)

@@ -21,6 +21,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from graphlab._stubs import Methods, NumpyMethods
 from graphlab.context import (
     Buffer,
     Context,
@@ -83,7 +84,7 @@ def _in_place(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return apply
 
 
-class NDArray(Convertible):
+class NDArray(Methods, Convertible):
     """A dense array on one device. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin."""
 
     __slots__ = ("_cut", "_rewrites", "_rewrites_seen", "_value", "context")
@@ -470,7 +471,7 @@ class NDArray(Convertible):
         return out
 
 
-class ndarray(NDArray):
+class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
     """An array with NumPy's conventions. Make one with `mx.np.array` and its kin."""
 
     __slots__ = ()
@@ -503,7 +504,7 @@ class ndarray(NDArray):
         """Set every element."""
         self[...] = value
 
-    def sort(self, axis: int = -1) -> None:
+    def sort(self, axis: int = -1) -> None:  # type: ignore[override]
         """Sort in place. `mx.np.sort` gives a sorted copy."""
         self._assign(self._call(FUNCTIONS["np.sort"], self, axis))
 

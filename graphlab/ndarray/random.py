@@ -26,6 +26,7 @@ __all__ = [
     "negative_binomial_like", "normal", "normal_like", "poisson", "poisson_like", "randint",
     "randn", "shuffle", "uniform", "uniform_like",
 ]  # fmt: skip
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 

@@ -1,12 +1,20 @@
 """Arrays and ops in NumPy's conventions."""
 
+from typing import TYPE_CHECKING
+
 from graphlab.frontend.namespace import generated
-from graphlab.frontend.numpy_names import *  # noqa: F403
+from graphlab.frontend.numpy_names import *
+from graphlab.frontend.numpy_names import __all__ as _NUMPY_NAMES
 from graphlab.ndarray.create import asarray as asarray
-from graphlab.ndarray.create import numpy_array as array  # noqa: F401
-from graphlab.ndarray.create import numpy_from_dlpack as from_dlpack  # noqa: F401
+from graphlab.ndarray.create import numpy_array, numpy_from_dlpack
 from graphlab.ndarray.ndarray import ndarray as ndarray
 from graphlab.numpy import linalg as linalg
 from graphlab.numpy import random as random
 
-__getattr__, __dir__ = generated(globals(), ndarray, "np.")
+if TYPE_CHECKING:
+    from graphlab._stubs.numpy import *
+
+array, from_dlpack = numpy_array, numpy_from_dlpack
+
+_OWN = ["array", "asarray", "from_dlpack", "linalg", "ndarray", "random", *_NUMPY_NAMES]
+__getattr__, __dir__ = generated(globals(), ndarray, "np.", own=_OWN)

@@ -1,6 +1,11 @@
 """Linear algebra on arrays, in NumPy's conventions."""
 
+from typing import TYPE_CHECKING
+
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray.ndarray import ndarray as _Kind
+
+if TYPE_CHECKING:
+    from graphlab._stubs.numpy_linalg import *
 
 __getattr__, __dir__ = generated(globals(), _Kind, "np.linalg.")

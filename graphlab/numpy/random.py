@@ -31,4 +31,5 @@ __all__ = [
     "negative_binomial", "normal", "permutation", "poisson", "rand", "randint", "randn", "random",
     "random_sample", "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)

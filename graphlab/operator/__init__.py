@@ -4,3 +4,4 @@ from graphlab.operator import function  # noqa: F401 - importing it adds `Custom
 from graphlab.operator.classes import CustomOp, CustomOpProp, register
 
 __all__ = ["CustomOp", "CustomOpProp", "register"]
+__dir__ = __all__.copy

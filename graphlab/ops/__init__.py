@@ -78,5 +78,6 @@ __all__ = [
     "samples",
     "unregister",
 ]
+__dir__ = __all__.copy
 
 kNullOp, kWriteTo, kWriteInplace, kAddTo = Req

@@ -26,8 +26,8 @@ _RUNS_AS = {
 _PREFACE = """\
 # Op reference
 
-`graphlab ops --markdown > docs/ops.md` writes this page from the ops' declarations, and `graphlab
-ops NAME` shows one entry. A heading is the op's name in JSON. Functions are found below both
+`graphlab ops --markdown` prints this page from the ops' declarations, and `graphlab ops NAME`
+shows one entry. A heading is the op's name in JSON. Functions are found below both
 `mx.sym` and `mx.nd`, so `linalg.potrf` is `mx.sym.linalg.potrf` and `mx.nd.linalg.potrf`; those
 that start with `np.` or `npx.` are in `mx.np` and `mx.npx` for arrays. Ops whose names start with
 `_gl_` are the parts that others are made of, and appear in saved gradients.

@@ -1,10 +1,12 @@
 """Symbols, and ops that build graphs of them."""
 
+from typing import TYPE_CHECKING
+
 from graphlab.frontend.namespace import generated
 from graphlab.symbol import contrib as contrib
 from graphlab.symbol import linalg as linalg
 from graphlab.symbol import npx as npx
-from graphlab.symbol import numpy as np  # noqa: F401
+from graphlab.symbol import numpy as numpy
 from graphlab.symbol import random as random
 from graphlab.symbol.create import Group as Group
 from graphlab.symbol.create import Variable as Variable
@@ -13,4 +15,13 @@ from graphlab.symbol.create import load_json as load_json
 from graphlab.symbol.create import var as var
 from graphlab.symbol.symbol import Symbol as Symbol
 
-__getattr__, __dir__ = generated(globals(), Symbol)
+if TYPE_CHECKING:
+    from graphlab._stubs.symbol import *
+
+np = numpy
+
+_OWN = [
+    "Group", "Symbol", "Variable", "contrib", "linalg", "load", "load_json", "np", "npx", "numpy",
+    "random", "var",
+]  # fmt: skip
+__getattr__, __dir__ = generated(globals(), Symbol, own=_OWN)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphlab.frontend import loops as _loops
 from graphlab.frontend.namespace import generated
@@ -12,6 +12,9 @@ from graphlab.ir.subgraph import Subgraph, cut
 from graphlab.ops import control as _control
 from graphlab.ops import scan as _scan
 from graphlab.symbol.symbol import Symbol, only_output
+
+if TYPE_CHECKING:
+    from graphlab._stubs.symbol_contrib import *
 
 
 def foreach(
@@ -46,4 +49,4 @@ def foreach(
 
 
 foreach.__doc__ = _loops.DOC
-__getattr__, __dir__ = generated(globals(), Symbol, "contrib.")
+__getattr__, __dir__ = generated(globals(), Symbol, "contrib.", own=["foreach"])

@@ -6,11 +6,15 @@ is that of the sample for each element.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from graphlab.frontend.namespace import generated
 from graphlab.ir.registry import OPS as _OPS
 from graphlab.symbol.symbol import Symbol as _Symbol
+
+if TYPE_CHECKING:
+    from graphlab._stubs.symbol_random import *
 
 
 def _sample(kind: str, parameters: list[_Any], shape: _Any, dtype: _Any, options: _Any) -> _Any:
@@ -61,4 +65,5 @@ def randint(low: int, high: int, shape: _Any = None, dtype: _Any = None, **optio
     return _sample("randint", [low, high], shape, dtype, options)
 
 
-__getattr__, __dir__ = generated(globals(), _Symbol, "random.")
+_OWN = ["exponential", "gamma", "normal", "poisson", "randint", "randn", "uniform"]
+__getattr__, __dir__ = generated(globals(), _Symbol, "random.", own=_OWN)

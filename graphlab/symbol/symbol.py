@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
+from graphlab._stubs import Methods, NumpyMethods
 from graphlab.attribute import _annotations
 from graphlab.context import Context
 from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError, NotImplementedForSymbol
@@ -43,7 +44,7 @@ Inferred: TypeAlias = tuple[Any, Any, Any]
 _ONLY_FOR_ARRAYS = ("asnumpy", "asscalar", "as_in_context", "backward", "detach", "wait_to_read")
 
 
-class Symbol(Operand):
+class Symbol(Methods, Operand):
     """The outputs of a graph. Make one with `mx.sym.var` and the functions of `mx.sym`."""
 
     __slots__ = ("_outputs",)
@@ -384,7 +385,7 @@ class Symbol(Operand):
         return super()._call(op, *args, **kwargs)
 
 
-class NumpySymbol(Symbol):
+class NumpySymbol(NumpyMethods, Symbol):  # type: ignore[misc]
     """A Symbol whose operators and methods follow NumPy."""
 
     __slots__ = ()

@@ -86,4 +86,5 @@ __all__ = [
     "triangular",
     "use_np",
 ]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)

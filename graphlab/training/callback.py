@@ -21,6 +21,7 @@ __all__ = [
     "log_train_metric",
     "module_checkpoint",
 ]
+__dir__ = __all__.copy
 
 
 def _every(period: int, action: Callable[..., None]) -> Callable[..., None]:

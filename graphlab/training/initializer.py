@@ -38,6 +38,7 @@ __all__ = [
     "create",
     "register",
 ]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 _BY_ENDING = {

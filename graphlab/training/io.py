@@ -26,6 +26,7 @@ __all__ = [
     "PrefetchingIter",
     "ResizeIter",
 ]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 

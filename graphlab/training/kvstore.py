@@ -17,6 +17,7 @@ from graphlab.training.model import _Prefix
 from graphlab.training.optimizer import Index, Optimizer, Updater
 
 __all__ = ["KVStore", "create"]
+__dir__ = __all__.copy
 
 _LOCAL = ("local", "device", "nccl")
 _DISTRIBUTED = ("dist_sync", "dist_device_sync", "dist_sync_device", "dist")

@@ -36,6 +36,7 @@ __all__ = [
     "np",
     "register",
 ]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 _Names: TypeAlias = Sequence[str] | None

@@ -15,6 +15,7 @@ from graphlab.symbol import create
 from graphlab.symbol.symbol import Symbol
 
 __all__ = ["BatchEndParam", "load_checkpoint", "load_params", "save_checkpoint"]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 _Prefix: TypeAlias = str | os.PathLike[str]

@@ -30,6 +30,7 @@ from graphlab.training.model import _Prefix
 from graphlab.training.optimizer import Optimizer, Updater, create
 
 __all__ = ["BaseModule", "BucketingModule", "Module"]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 

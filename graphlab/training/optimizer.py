@@ -44,6 +44,7 @@ __all__ = [
     "get_updater",
     "register",
 ]
+__dir__ = __all__.copy
 __getattr__ = functools.partial(no_attribute, __name__)
 
 Index: TypeAlias = int | str

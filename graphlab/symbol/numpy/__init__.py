@@ -1,8 +1,14 @@
 """Ops on symbols, in NumPy's conventions."""
 
+from typing import TYPE_CHECKING
+
 from graphlab.frontend.namespace import generated
-from graphlab.frontend.numpy_names import *  # noqa: F403
+from graphlab.frontend.numpy_names import *
+from graphlab.frontend.numpy_names import __all__ as _NUMPY_NAMES
 from graphlab.symbol.numpy import linalg as linalg
 from graphlab.symbol.symbol import NumpySymbol as _Kind
 
-__getattr__, __dir__ = generated(globals(), _Kind, "np.")
+if TYPE_CHECKING:
+    from graphlab._stubs.symbol_numpy import *
+
+__getattr__, __dir__ = generated(globals(), _Kind, "np.", own=["linalg", *_NUMPY_NAMES])

@@ -1,0 +1,12 @@
+"""Rewrite every generated file, and say how the public API has changed."""
+
+from graphlab.ops import reference
+from tools import stubs, surface
+
+for path in stubs.PACKAGE.rglob("*.pyi"):
+    path.unlink()
+listing = surface.text()
+print(surface.changes(surface.FILE.read_text(encoding="utf-8"), listing), end="")
+pages = {surface.FILE: listing, surface.FILE.with_name("ops.md"): reference.markdown()}
+for path, text in (stubs.files() | pages).items():
+    path.write_text(text, encoding="utf-8", newline="\n")
