@@ -21,7 +21,7 @@ from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
 from graphlab.ops.creation import scalar_like
-from graphlab.passes import limits
+from graphlab.ops.linalg.gaps import has_small_gap
 
 _Source = tuple[int, int]
 """Where a value is kept: the position of a record, and a number in its recipe."""
@@ -81,7 +81,7 @@ class Playback:
             for op, inputs, _, outputs in record.recipe.calls:
                 if op in DECOMPOSITIONS and type(s := record.tensor(outputs[1])) is Tensor:
                     with tape.Recording(ctx, record=False):
-                        flag = limits.has_small_gap(op, record.recipe.types[inputs[0]], s)
+                        flag = has_small_gap(op, record.recipe.types[inputs[0]], s)
                     if cast(Tensor, flag).data:
                         return True
         return False

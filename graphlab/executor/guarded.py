@@ -14,6 +14,7 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, bulk_allocation
 from graphlab.ir.shape_mode import is_np_shape, np_shape
+from graphlab.ops.linalg.gaps import small_gap_flag
 from graphlab.passes import limits
 
 
@@ -25,7 +26,7 @@ def make_program(
     budget: Budget | None = None,
 ) -> Program:
     """A `Program`, guarded if its graph has fractions."""
-    flag = limits.small_gap_flag([store.entry for store in (*forward, *backward)])
+    flag = small_gap_flag([store.entry for store in (*forward, *backward)])
     if flag is None:
         return Program(ctx, arguments, forward, backward, budget)
     flagged = [Store(flag, allocate(ctx, (), BOOL)), *forward]

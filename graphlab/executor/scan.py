@@ -9,14 +9,14 @@ import numpy as np
 
 from graphlab.blas import Library
 from graphlab.context import Buffer, Context, allocate
-from graphlab.errors import LinAlgError, MXNetError
+from graphlab.errors import MXNetError
 from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import FLOAT64
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.trace import Tracer
-from graphlab.ops.scan import like, row_of, split
-from graphlab.passes.limits import small_gap_flag
+from graphlab.ops.linalg.gaps import small_gap_flag
+from graphlab.ops.scan import like, refuse_tie, row_of, split
 
 if TYPE_CHECKING:
     from graphlab.executor.program import Program
@@ -72,7 +72,7 @@ class CompiledScan:
             run_body()
             if self._tie is not None:
                 lib.map(lambda tie: np.where(tie, np.nan, 0.0), self._marker, self._tie)
-                lib.repair(_refuse_tie, self._marker)
+                lib.repair(refuse_tie, self._marker)
             copy(stacked + states, [y[index, ...] for y in stacks + history])
             copy(updated, states)
 
@@ -81,14 +81,6 @@ class CompiledScan:
             lib.fill(total, 0)
         repeat(len(data[0]), [*data, *stacks, *history], step)
         copy(states + sums, results)
-
-
-def _refuse_tie(_: Buffer) -> None:
-    # The limit depends on all that follows the decomposition, including later turns.
-    raise LinAlgError(
-        "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
-        "values: use np.linalg.polar or np.linalg.sym_funm"
-    )
 
 
 def repeat_in_python(count: int, _: Sequence[Buffer], step: Callable[[int], None]) -> None:

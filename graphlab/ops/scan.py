@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from graphlab.context import Buffer, allocate, cpu, gpu
-from graphlab.errors import ArgumentError, DTypeError, ShapeError
+from graphlab.errors import ArgumentError, DTypeError, LinAlgError, ShapeError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import primitive
 from graphlab.ir.dims import Shape
@@ -23,6 +23,8 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
 from graphlab.ops import arithmetic, unary
 from graphlab.ops.creation import zeros_like
+from graphlab.ops.linalg.fractions import limits
+from graphlab.ops.linalg.gaps import small_gap_flag
 
 _T = TypeVar("_T")
 
@@ -143,10 +145,13 @@ def scan(
     stacks, lasts, sums, history = split(
         results, num_stacked, num_states, len(results) - num_stacked - 2 * num_states
     )
+    body, is_guarded = _with_tie_flag(body, operands, num_data)
     with Eager(ctx):
         for step in range(len(data[0]))[:: -1 if reverse else 1]:
             inputs = (*(x[step, ...] for x in data), *states, *constants)
             outputs = [cast(Tensor, y).data for y in body(*map(Tensor, inputs))]
+            if is_guarded and outputs.pop():
+                refuse_tie()
             rows, updated, terms = split(outputs, num_stacked, num_states)
             for stacked, row in zip(stacks + history, rows + states, strict=True):
                 stacked[step] = row
@@ -156,6 +161,24 @@ def scan(
     for last, state in zip(lasts, states, strict=True):
         last[...] = state
     return tuple(results)
+
+
+def _with_tie_flag(body: Subgraph, operands: Sequence[Any], num_data: int) -> tuple[Subgraph, bool]:
+    """The body, with one more output if it can meet a tie, and whether it can."""
+    if not any(node.op is limits for node in body.nodes):
+        return body, False
+    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
+    with Tracer(differentiable=True):
+        outputs = cast(list[Entry], body(*inputs))
+    return Subgraph(inputs, [*outputs, cast(Entry, small_gap_flag(outputs, tight=True))]), True
+
+
+def refuse_tie(*_: Buffer) -> None:
+    """The limit depends on all that follows the decomposition, including later turns."""
+    raise LinAlgError(
+        "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
+        "values: use np.linalg.polar or np.linalg.sym_funm"
+    )
 
 
 def row_of(value: Value) -> Entry:

@@ -9,22 +9,17 @@ the pass costs nothing without one.
 from __future__ import annotations
 
 import contextlib
-import functools
-import math
-import operator
 from collections.abc import Container, Mapping, Sequence
 from typing import cast
 
 import numpy as np
 
 from graphlab.errors import GradientError
-from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, Node, topological, types_of
-from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, TensorType, Value
+from graphlab.ir.value import Attrs, Value
 from graphlab.ops.creation import band, integer_range, ones_like, scalar_like, zeros_like
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg import fractions
@@ -37,30 +32,12 @@ from graphlab.ops.linalg.fractions import (
     report,
     typed_like,
 )
-from graphlab.ops.linalg.svd import gesvd
+from graphlab.ops.linalg.gaps import any_of, has_small_gap, small_gap_bound
 from graphlab.ops.logic import mask
 from graphlab.ops.unary import absolute, cast_like
 from graphlab.ops.views import narrow, widen
 
 _MATRIX = (-2, -1)
-
-
-def small_gap_flag(outputs: Sequence[Entry], *, tight: bool = False) -> Entry | None:
-    """Whether the graph needs the pass, as a value; None if it has no fraction.
-
-    The flag depends only on the values of decompositions, never on a head gradient. If
-    `tight`, it rises only where a plain division would lose half of the digits.
-    """
-    with Tracer(differentiable=True) as tracer:
-        flags = []
-        for node in topological(outputs):
-            if node.op is limits:
-                tracer.origin = node.origin
-                at_zero = not {"row", "sum_with_diagonal"}.isdisjoint(
-                    read_kinds(node.attrs["kinds"])
-                )
-                flags.append(_small_gap(node.inputs[0], at_zero=at_zero, tight=tight))
-        return cast(Entry, _any(flags)) if flags else None
 
 
 def spectra_behind(nodes: Sequence[Node], head: Entry) -> set[Entry]:
@@ -90,40 +67,6 @@ def resolve(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> list[E
                 results = node.with_inputs(inputs).outputs
             mapped.update(zip(node.outputs, results, strict=True))
     return [mapped.get(entry, entry) for entry in outputs]
-
-
-def has_small_gap(op: Op | None, A: TensorType, s: Value) -> Value:
-    """Whether the gradient of a decomposition of A, whose values are `s`, may need the pass."""
-    at_zero = op is gesvd and (A.shape[-2] != A.shape[-1] or A.dtype.kind == "c")
-    return _small_gap(s, at_zero=at_zero)
-
-
-def _close_neighbours(s: Value, *, at_zero: bool, tight: bool = False) -> Value:
-    """Whether neighbours among the sorted values are close, or the last is close to zero."""
-    axis, count = s.ndim - 1, cast(int, s.shape[-1])
-    bound, pairs = _small(s) ** (1.5 if tight else 1) * peak(s, axes=(-1,)), max(count - 1, 0)
-    gaps = [absolute(narrow(s, axis, count - pairs, pairs) - narrow(s, axis, 0, pairs))]
-    gaps += [narrow(s, axis, pairs, count - pairs)] if at_zero else []
-    return _any([anywhere(gap <= bound) for gap in gaps])
-
-
-# As one op, the test is a single cached call in eager mode.
-_small_gap = Op(
-    "small gap",
-    _close_neighbours,
-    Expansion(_close_neighbours),
-    shape=lambda solver, s: (),
-    dtypes=lambda s: BOOL,
-)
-
-
-def _small(s: Value) -> float:
-    """The relative gap below which a division loses more than a third of the digits."""
-    return math.cbrt(np.finfo(s.dtype).eps)
-
-
-def _any(flags: Sequence[Value]) -> Value:
-    return functools.reduce(operator.or_, flags)
 
 
 class _Gaps:
@@ -162,7 +105,9 @@ class _RuleAlone(Tracer):
         for position, (kind, N) in enumerate(
             zip(read_kinds(attrs["kinds"]), numerators, strict=True)
         ):
-            results[2 * position + 1] = _Gaps(kind, s).within(_small(s)).broadcast_to(N.shape)
+            results[2 * position + 1] = (
+                _Gaps(kind, s).within(small_gap_bound(s)).broadcast_to(N.shape)
+            )
         return results
 
 
@@ -170,7 +115,7 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     """The true outputs of `fractions.limits`."""
     s, left, right, *numerators = inputs
     eps = float(np.finfo(s.dtype).eps)
-    tolerance = min(8 * cast(int, s.shape[-1]) * eps, _small(s))
+    tolerance = min(8 * cast(int, s.shape[-1]) * eps, small_gap_bound(s))
     t = _places_in_clusters(s)
     t = t if kinds == "difference" else t + 1  # zeros must move too
     try:
@@ -188,7 +133,7 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         if rates is None:
             faults.append(anywhere(gaps.within(tolerance + eps ** (2 / 3))))
             continue
-        near, tied, h = gaps.within(_small(s)), gaps.within(tolerance), zeros_like(N)
+        near, tied, h = gaps.within(small_gap_bound(s)), gaps.within(tolerance), zeros_like(N)
         if (rate := rates[position]) is not None:
             moved = fractions.denominator(kind, t)
             h = block_grad(mask(near, rate / typed_like(moved, N)))
@@ -204,7 +149,7 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
             doubts.append(anywhere(taken | (near & gaps.within(30 * eps**0.5))))
         if borrowed and (rate := borrowed[2 + position]) is not None:
             level = sum([peak(x, axes=_MATRIX) for x in borrowed[:2] if x is not None], scale)
-            mixed.append(anywhere(tied & (absolute(rate) > level * _small(s))))
+            mixed.append(anywhere(tied & (absolute(rate) > level * small_gap_bound(s))))
         results[2 * position : 2 * position + 2] = h, taken
 
     # After a warning that this is a higher derivative, the numerators are not to be trusted.
@@ -213,19 +158,19 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         for node in topological(numerators)
         if node.op is report and node.attrs["problem"] == "higher"
     ]
-    fault = _any(faults) & ~_any(warned) if warned else _any(faults)
+    fault = any_of(faults) & ~any_of(warned) if warned else any_of(faults)
     problem = "unreachable" if rates is None else "no_derivative"
     results[1] = report(results[1], fault, problem=problem)
     for flags, problem in ((entangled, "stacked"), (mixed, "mixed")):
-        results[1] = report(results[1], _any(flags), problem=problem) if flags else results[1]
-    return [*results[:-1], _any(doubts)]
+        results[1] = report(results[1], any_of(flags), problem=problem) if flags else results[1]
+    return [*results[:-1], any_of(doubts)]
 
 
 def _places_in_clusters(s: Value) -> Value:
     """0, 1, 2, ... along each run of close values: the smallest steps that part them all."""
     n = s.shape[-1]
     index = integer_range(start=0, stop=n).astype(s.dtype)
-    earlier = _Gaps("difference", s).within(_small(s)) & band(rows=n, columns=n, high=-1)
+    earlier = _Gaps("difference", s).within(small_gap_bound(s)) & band(rows=n, columns=n, high=-1)
     starts = mask(~peak(earlier, axes=(-1,)).mT, index)
     start = peak(mask(band(rows=n, columns=n, high=0), starts), axes=(-1,))
     return index - start.reshape(s.shape)
@@ -253,7 +198,7 @@ def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float
     for node, rate in zip(later, rates, strict=True):
         if rate is not None:
             (A,), axes = node.inputs, tuple(range(rate.ndim))
-            moved = anywhere(peak(rate, axes=axes) > peak(A, axes=axes) * _small(s))
+            moved = anywhere(peak(rate, axes=axes) > peak(A, axes=axes) * small_gap_bound(s))
             flags.append(moved & has_small_gap(node.op, types_of([A])[0], node.outputs[1]))
     return flags
 
