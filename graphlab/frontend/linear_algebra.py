@@ -10,6 +10,7 @@ from typing import Any
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ops.einsum import einsum
+from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.hermitian_functions import sym_funm
 from graphlab.ops.linalg.least_squares import matrix_rank, pinv
 from graphlab.ops.linalg.solve import cho_solve
@@ -89,6 +90,11 @@ def _matrix_rank(
     return kind._call(matrix_rank, A, level, unit=unit, **options)
 
 
+def _cho_factor(kind: type[Operand], a: Any, lower: bool = False) -> tuple[Any, bool]:
+    """SciPy's cho_factor: the pair that `cho_solve` takes. The other triangle is zero."""
+    return kind._call(cholesky, a, upper=not lower), bool(lower)
+
+
 def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **options: Any) -> Any:
     """The solution x of a x = b, from the Cholesky factor `c` of `a`.
 
@@ -110,6 +116,7 @@ _sym_funm.__doc__ = sym_funm.__doc__
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "np.einsum": _einsum,
+    "np.linalg.cho_factor": _cho_factor,
     "np.linalg.cho_solve": _cho_solve,
     "np.linalg.matrix_rank": _matrix_rank,
     "np.linalg.pinv": _pinv,

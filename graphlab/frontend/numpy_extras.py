@@ -15,7 +15,9 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS, Kind, _exported, _np, _operand, split
+from graphlab.frontend.operand import SCALARS
 from graphlab.ir.shape_rules import normalize_axes, normalize_axis
+from graphlab.ops import numpy_style
 
 
 def _array(kind: Kind, x: Any) -> Any:
@@ -33,6 +35,30 @@ def append(kind: Kind, arr: Any, values: Any, axis: int | None = None) -> Any:
     """`values` joined to the end of an axis; without one, of all elements."""
     parts = [_np(kind, "ravel", x) if axis is None else x for x in (arr, values)]
     return _np(kind, "concatenate", parts, axis or 0)
+
+
+@_exported
+def block(kind: Kind, arrays: Any) -> Any:
+    """One array from nested lists of blocks. The innermost lists are joined along the last axis."""
+
+    def leaves(tree: Any, depth: int) -> list[tuple[Any, int]]:
+        if not isinstance(tree, list):
+            return [(tree, depth)]
+        return [leaf for part in tree for leaf in leaves(part, depth + 1)] or [(None, -1)]
+
+    def join(tree: Any, axis: int) -> Any:
+        if isinstance(tree, list):
+            return _np(kind, "concatenate", [join(part, axis + 1) for part in tree], axis)
+        x = next(blocks)
+        return x.reshape((1,) * (rank - x.ndim) + x.shape)
+
+    parts, depths = zip(*leaves(arrays, 0), strict=True)
+    if len(set(depths)) > 1 or depths[0] < 0:
+        raise ArgumentError("np.block: the lists must be nested equally deep, and none be empty")
+    like = [_array(kind, x) for x in parts if not isinstance(x, SCALARS)][-1:]
+    found = [_array(kind, kind._operand(numpy_style.add, x, like)) for x in parts]
+    rank, blocks = max(depths[0], *(x.ndim for x in found)), iter(found)
+    return join(arrays, -depths[0])
 
 
 @_exported
@@ -202,6 +228,18 @@ def _counting(name: str) -> None:
 
 for _name in ("nonzero", "flatnonzero", "argwhere", "bincount", "histogram", "unravel_index"):
     _counting(_name)
+
+
+def _indexing(name: str) -> None:
+    def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
+        return tuple(map(kind._coerce, getattr(np, name)(*args, **kwargs)))
+
+    function.__doc__ = f"NumPy's `{name}`."
+    NUMPY_FUNCTIONS[f"np.{name}"] = function
+
+
+for _name in ("diag_indices", "tril_indices", "triu_indices"):
+    _indexing(_name)
 
 
 @_exported

@@ -195,3 +195,33 @@ def test_wild_indices_are_clipped_wrapped_or_refused(index, backend):
     for refuses in (lambda: x.take(i, mode="raise"), lambda: mx.nd.gather_nd(x, i[None])):
         with pytest.raises(IndexError, match="out of range"):
             refuses()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda A, v: [[A, v[:, None]], [v, 0.1]],
+        lambda A, v: [v, 1, v],
+        lambda A, v: [[v], [v]],
+        lambda A, v: [[A[None], A[None]]],
+    ],
+)
+def test_block(layout):
+    A, v = np.arange(4.0).reshape(2, 2), np.array([5.0, 6.0])
+    expected = np.block(layout(A, v))
+    for f in (lambda *x: mx.np.block(layout(*x)), mx.jit(lambda *x: mx.np.block(layout(*x)))):
+        np.testing.assert_array_equal(f(mx.np.array(A), v).asnumpy(), expected, strict=True)
+    for bad in ([[A], A], [[], []]):
+        with pytest.raises(mx.MXNetError, match="nested equally"):
+            mx.np.block(bad)
+
+
+@pytest.mark.parametrize("name", ["diag_indices", "tril_indices", "triu_indices"])
+def test_indices_of_triangles_can_be_traced(name):
+    def fill(xp, x):
+        A = xp.zeros((3, 3))
+        A[getattr(xp, name)(3)] = x
+        return A
+
+    x = 1.0 + np.arange(len(getattr(np, name)(3)[0]))
+    np.testing.assert_array_equal(mx.jit(lambda x: fill(mx.np, x))(x), fill(np, x))

@@ -11,11 +11,11 @@ from graphlab.blas.library import SINGULAR, failure
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError, ShapeError
 from graphlab.ir.declare import composite, library_call
-from graphlab.ir.dims import Shape
+from graphlab.ir.dims import Shape, Size, names_in
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64, DType, Promoting, common_dtype, is_inexact
 from graphlab.ir.samples import distinct_singular_values, sample, triangular
 from graphlab.ir.shape_rules import Pattern
-from graphlab.ir.solver import Solver
+from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation import band, scalar_like
 from graphlab.ops.dot import matrix_product
@@ -132,8 +132,20 @@ def _holds_vectors(a: Shape, b: Shape) -> bool:
     """MXNet's rule, which is NumPy 1's, unless the sizes fit only NumPy 2's."""
     if len(b) < 2 or len(b) != len(a) - 1:
         return len(b) < 2
-    batches = zip(a[:-2], b[:-1], strict=True)
-    return b[-2] != a[-1] or (b[-1] == a[-1] and all(x == y or 1 in (x, y) for x, y in batches))
+
+    def fits(pairs: list[tuple[Size, Size]]) -> bool | None:  # None: it depends on the names
+        unequal = [pair for pair in pairs if pair[0] != pair[1]]
+        return False if any(not names_in(pair) for pair in unequal) else None if unequal else True
+
+    batches = [pair for pair in zip(a[:-2], b[:-1], strict=True) if 1 not in pair]
+    vectors, matrices = fits([(b[-1], a[-1]), *batches]), fits([(b[-2], a[-1])])
+    if vectors or matrices is False:
+        return True
+    if vectors is False:
+        return False
+    if any(name[0] in "?_" for name in names_in((*a, *b))):
+        return not matrices  # sizes that the user left out are taken to fit
+    raise Undecided("the sizes decide whether b holds vectors: give it as many axes as a")
 
 
 @composite(

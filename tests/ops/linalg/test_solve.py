@@ -125,3 +125,19 @@ def test_gradient_for_symbolic_sizes(backend, rng):
         x = draw(rng, (count, order, order))
         (got,) = bind(gradient, {"A": x, "B": np.ones(order)}, "null").forward()
         assert_allclose(got.asnumpy(), np.linalg.inv(x).sum(axis=(0, 1)))
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_cho_factor_feeds_cho_solve(lower):
+    A, b = np.array([[4.0, 1], [1, 3]]), np.array([1.0, 2])
+    x = mx.np.linalg.cho_solve(mx.np.linalg.cho_factor(A, lower), b)
+    np.testing.assert_allclose(x.asnumpy(), np.linalg.solve(A, b))
+
+
+def test_named_sizes_never_give_a_shape_that_binding_changes():
+    x = mx.sym.np.linalg.solve(mx.sym.var("a"), mx.sym.var("b"))
+    B, N = mx.Dim("B"), mx.Dim("N")
+    assert x.infer_shape(a=(B, N, N), b=(B, N))[1] == [(B, N)]
+    assert x.infer_shape(a=(B, 3, 3), b=(3, 2))[1] == [(B, 3, 2)]
+    assert x.infer_shape_partial(a=(B, N, N), b=("M", "K"))[1] == [()]
+    assert x.infer_shape_partial(a=(0, 3, 3), b=(0, 3))[1] == [(0, 3)]
