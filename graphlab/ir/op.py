@@ -8,7 +8,7 @@ import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from types import SimpleNamespace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import graphlab.blas as blas
 from graphlab.context import Buffer
@@ -365,12 +365,16 @@ class Op:
         mode = current_mode.get()
         if mode is None:
             raise ArgumentTypeError(
-                f"outside another op, call {self.title} through mx.nd or mx.sym"
+                f"outside another op, {self.title} takes graphlab's arrays or symbols"
             )
         return mode.apply(self, inputs, self.complete(attrs))
 
     def __call__(self, *inputs: Value, **attrs: Any) -> Value:
-        """Like `all`, for an op with one output."""
+        """Like `all`, for an op with one output. Elsewhere it takes arrays or symbols."""
+        if current_mode.get() is None:
+            for operand in inputs:
+                if call := getattr(operand, "_call", None):
+                    return cast(Value, call(self, *inputs, **attrs))
         (result,) = self.all(*inputs, **attrs)
         return result
 

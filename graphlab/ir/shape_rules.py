@@ -134,4 +134,7 @@ class Pattern:
 
 
 def _split(text: str) -> list[list[str]]:
+    if stray := re.search(r"[^\w\s.,()]", text):
+        advice = "compute sizes in a function, under @op.shape"
+        raise ArgumentError(f"a shape pattern holds only names, not {stray[0]!r}: {advice}")
     return [re.findall(r"\.\.\.|\w+", operand) for operand in re.findall(r"\((.*?)\)", text)]

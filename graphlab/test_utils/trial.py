@@ -196,6 +196,8 @@ class Trial:
         except Exception as error:
             ours = type(error) is AssertionError
             detail = str(error) if ours else f"{type(error).__name__}: {error}"
+            if not self.op.is_builtin and any(x.dtype.kind == "c" for x in self.inputs):
+                detail += "\n  (to refuse complex numbers, declare dtypes=mx.ops.FLOATS)"
             raise BrokenPromise(
                 f"{self.op.name} breaks the promise that {text}:\n  {detail}\n"
                 f"  on {self.ctx}, with\n{self}"

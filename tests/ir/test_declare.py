@@ -193,3 +193,27 @@ def test_exceptions_keep_their_traceback(place, error, backend):
         with pytest.raises(error, match="mine") as caught:
             run()
         assert traceback.extract_tb(caught.tb)[-1].name == "culprit"
+
+
+def test_an_op_is_a_function_of_arrays_and_symbols():
+    @composite("doubled")
+    def doubled(x):
+        return 2 * x
+
+    assert type(doubled(mx.np.ones(2))) is mx.np.ndarray
+    assert mx.grad(lambda x: doubled(x).sum())(np.ones(2)).tolist() == [2, 2]
+    assert doubled(mx.sym.var("x")).infer_shape(x=(3,))[1] == [(3,)]
+    with pytest.raises(TypeError, match="takes graphlab's arrays or symbols"):
+        doubled(np.ones(2))
+
+
+def test_a_pattern_refuses_arithmetic():
+    with pytest.raises(mx.MXNetError, match=r"only names, not '\+'"):
+        primitive("joined", shape="(n), (m) -> (n + m)")(lambda a, b: np.append(a, b))
+
+
+def test_a_rule_for_real_numbers_gets_a_hint():
+    square = elementwise("squared", samples=[sample((3,))])(lambda x: x * x)
+    square.gradient("x")(lambda grad, out, x: 2 * grad * x)
+    with pytest.raises(AssertionError, match=r"declare dtypes=mx\.ops\.FLOATS"):
+        mx.test_utils.check_op("squared")
