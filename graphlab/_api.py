@@ -23,7 +23,7 @@ from graphlab.attribute import AttrScope
 from graphlab.context import Context, cpu, current_context, gpu
 from graphlab.context import cpu as cpu_pinned
 from graphlab.errors import LinAlgError, MXNetError, NonFiniteError, ShapeError
-from graphlab.functions import grad, hessian, hvp, jacobian, jit, value_and_grad
+from graphlab.functions import as_executor, grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
 from graphlab.ir.watch import debug_nans
@@ -37,6 +37,7 @@ __all__ = [
     "MXNetError",
     "NonFiniteError",
     "ShapeError",
+    "as_executor",
     "attribute",
     "autograd",
     "base",

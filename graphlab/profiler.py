@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -83,8 +83,8 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
     threads = {t: number for number, t in enumerate(dict.fromkeys(e.thread for e in events))}
     records = [
         {
-            "name": " + ".join(dict.fromkeys(map(_label, event.origins))),
-            "cat": "backward" if any(origin.backward for origin in event.origins) else "forward",
+            "name": " + ".join(map(_label, event.shares)),
+            "cat": "backward" if any(origin.backward for origin in event.shares) else "forward",
             "ph": "X",
             "ts": (event.start - zero) / 1e3,
             "dur": event.duration / 1e3,
@@ -112,10 +112,9 @@ def dumps(
     times: dict[str, list[float]] = defaultdict(list)
     fused: set[str] = set()
     for event in events:
-        shares = Counter(map(_label, event.origins))
-        fused.update(shares if len(shares) > 1 else ())
-        for label, share in shares.items():
-            times[label].append(event.duration / 1e6 * share / len(event.origins))
+        fused.update(map(_label, event.shares) if len(event.shares) > 1 else ())
+        for origin, share in event.shares.items():
+            times[_label(origin)].append(event.duration / 1e6 * share)
     stats = {
         label: dict(zip(_COLUMNS, (len(t), sum(t), min(t), max(t), sum(t) / len(t)), strict=True))
         for label, t in times.items()
@@ -133,7 +132,7 @@ def _table(stats: list[tuple[str, dict[str, float]]], fused: set[str]) -> str:
         times = [f"{row[column]:.4f}" for column in _COLUMNS[1:]]
         share = f"{row['Total'] / (whole or 1):.1%}"
         rows.append([label + " *" * (label in fused), str(row["Count"]), *times, share])
-    note = "\n* shares a fused loop, whose time is split by the number of ops" * bool(fused)
+    note = "\n* shares a kernel, whose time is split by the count of flops" * bool(fused)
     return f"{format_table(rows, '<>>>>>>')}\nTotal: {whole:.4f} ms{note}"
 
 

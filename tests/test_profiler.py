@@ -74,7 +74,8 @@ def test_jit_and_eager_calls(backend):
     gradient = mx.grad(lambda A: mx.np.sum(mx.np.tanh(mx.np.dot(A, A))))
     with mx.profiler.profile():
         gradient(np.eye(3))
-    assert {"np.dot", "np.dot backward"} <= rows().keys()
+    label = f"test_profiler.py:{gradient.__wrapped__.__code__.co_firstlineno} (np.dot)"
+    assert {label, f"{label} backward"} <= rows().keys()
 
     x = mx.nd.ones((3,))
     x.attach_grad()
@@ -85,6 +86,16 @@ def test_jit_and_eager_calls(backend):
             y.backward()
     assert rows()["sin"]["Count"] == 3
     assert rows()["sin backward"]["Count"] == 6
+
+
+def test_a_merged_kernel_is_split_by_flops():
+    A = S.var("A")
+    out = S.exp(S.linalg.gemm2(A, A))
+    executor = out.simple_bind(grad_req="null", A=(64, 4, 4))
+    with mx.profiler.profile():
+        executor.forward()
+    exponential, product = (row["Total"] for row in rows(ascending=True).values())
+    assert product == pytest.approx(8 * exponential)
 
 
 def test_a_loop_is_one_step(backend):

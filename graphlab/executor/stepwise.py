@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from graphlab.context import Buffer
+from graphlab.errors import NonFiniteError
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.schedule import Step, evaluate_step
 from graphlab.ir import watch
 from graphlab.ir.compute import Req
+from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, is_constant
+from graphlab.ir.lowering import Scan
+from graphlab.ir.value import Origin
 
 
 class Stepwise:
     """The same kernels on the same buffers as the program's own passes."""
 
     def __init__(self, steps: Sequence[Step], backend: Interpreter, bindings: Bindings) -> None:
-        self._bindings = bindings
+        self._backend, self._bindings = backend, bindings
         self._runners = {step: backend.link([step], bindings)[0] for step in steps}
-        self._origins = {step: [node.origin for node in step.nodes] for step in steps}
+        self._shares = {step: _shares(step) for step in steps}
         # Inside an op, a rule may divide by zero and then discard the result. So only the values
         # that leave a user's node count.
         root = bindings.places.root
@@ -37,9 +42,9 @@ class Stepwise:
             if checks:
                 self._check_operands(step, seen)
                 self._check_inside(step)
-            watch.timed(self._runners[step], self._origins[step], self._bindings.ctx)
-            for entry in step.outputs if checks else ():
-                self._check(entry, self._bindings.array(entry))
+            watch.timed(self._runners[step], self._shares[step], self._bindings.ctx)
+            if checks:
+                self._check_results(step)
 
     def _check_operands(self, step: Step, seen: set[Entry]) -> None:
         """What was wrong beforehand is not the step's fault."""
@@ -61,6 +66,35 @@ class Stepwise:
         for entry, value in evaluate_step(bindings.ctx, step, bindings.places, inputs):
             self._check(entry, value)
 
+    def _check_results(self, step: Step) -> None:
+        try:
+            for entry in step.outputs:
+                self._check(entry, self._bindings.array(entry))
+        except NonFiniteError as error:
+            op = step.nodes[0].op
+            if not (op and isinstance(op.lowering, Scan)):
+                raise
+            raise self._first_in_loop(step) or error from None
+
+    def _first_in_loop(self, step: Step) -> NonFiniteError | None:
+        """Repeat a loop from Python, where its body is watched like any other program."""
+        (run,) = Interpreter.link(self._backend, [step], self._bindings)
+        try:
+            run()
+        except NonFiniteError as error:
+            return error
+        return None
+
     def _check(self, entry: Entry, array: Buffer) -> None:
         if entry in self._checked:
             watch.require_finite(array, f"{entry.node.origin}: its result")
+
+
+def _shares(step: Step) -> dict[Origin, float]:
+    """Each user's node's part of the step's work. To copy an element counts like a flop."""
+    if len(step.nodes) == 1:
+        return {step.nodes[0].origin: 1.0}
+    work = Counter[Origin]()
+    for node in step.nodes:
+        work[node.origin] += max(count_flops(node), node.outputs[0].size, 1)
+    return {origin: float(count / work.total()) for origin, count in work.items()}

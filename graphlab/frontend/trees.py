@@ -64,3 +64,13 @@ def leaves_like(structure: Structure, tree: Any, name: str) -> list[Any]:
     elif isinstance(tree, dict) and tree.keys() == set(structure[1]):
         return leaves_like((list, None, structure[2]), [tree[key] for key in structure[1]], name)
     raise ArgumentError(f"{name} must be nested in the same way as the argument")
+
+
+def paths(structure: Structure, root: str) -> Iterator[str]:
+    """For each leaf, the expression that takes it from a tree called `root`."""
+    if structure is None:
+        yield root
+        return
+    _, keys, children = structure
+    for key, child in zip(keys or range(len(children)), children, strict=True):
+        yield from paths(child, f"{root}[{key!r}]")

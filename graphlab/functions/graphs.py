@@ -1,24 +1,28 @@
-"""Traced graphs as things to call: compiled for buffers, or as ops inside other graphs."""
+"""Traced graphs as things to call: compiled for buffers, as executors, or as ops."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphlab import _forks
-from graphlab.context import Buffer, Context, allocate
+from graphlab.context import Buffer, Context, allocate, to_device
+from graphlab.errors import ArgumentError
 from graphlab.executor.guarded import make_program
 from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import (
-    Entry,
-    bulk_allocation,
-    types_of,
-)
+from graphlab.ir.graph import Entry, Node, bulk_allocation, is_constant, rewrite, types_of
 from graphlab.ir.lowering import Expansion, Lowering
 from graphlab.ir.op import Op, Rule
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value
+from graphlab.ndarray.ndarray import NDArray
+from graphlab.ops.creation import scalar
+from graphlab.symbol.executor import Executor
+from graphlab.symbol.symbol import Symbol
 
 
 class Compiled:
@@ -66,3 +70,27 @@ def as_composite(name: str, inputs: Sequence[Entry], outputs: Sequence[Entry]) -
         return graph(*operands)
 
     return private_op(name, body, Expansion(body), types_of(outputs))
+
+
+def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -> Executor:
+    """The graph as a Symbol, bound to copies of its inputs and its constants."""
+    if not outputs:
+        raise ArgumentError("as_executor: the function returns no array")
+    arrays: dict[str, NDArray] = {}
+    constants = (f"constant{number}" for number in itertools.count())
+
+    def untyped(node: Node, operands: list[Entry]) -> Sequence[Entry]:
+        if node.op:
+            name = "∇ " * node.origin.backward + (node.origin.name or node.origin.title)
+            return Node(node.op, operands, node.attrs, name=name).outputs
+        (entry,) = node.outputs
+        data = np.array(inputs.get(entry, node.attrs.get("data")), entry.dtype, order="C")
+        if is_constant(entry) and not data.ndim:
+            attrs = {"value": data.item(), "dtype": data.dtype}
+            return Node(scalar, [], attrs, name="number").outputs
+        name = node.name if node.name and node.name not in arrays else next(constants)
+        arrays[name] = NDArray(to_device(ctx, data), ctx)
+        return Node(None, name=name).outputs
+
+    twins = rewrite(outputs, untyped)
+    return Symbol([twins[entry] for entry in outputs]).bind(ctx, arrays)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from graphlab.context import activate, array_module, current_context, to_device, to_host
 from graphlab.errors import ArgumentTypeError, DTypeError, LinAlgError
 from graphlab.frontend import trees
-from graphlab.functions.graphs import Compiled, as_composite
+from graphlab.functions.graphs import Compiled, as_composite, bound
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype, is_inexact, real_dtype
@@ -28,6 +28,7 @@ from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import TensorType, Value
 from graphlab.ndarray import keys, state, tape
 from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
+from graphlab.symbol.executor import Executor
 
 Function = Callable[..., Any]
 
@@ -82,8 +83,19 @@ def stage(body: Function, f: Function, name: str, *, inf_on_failure: bool = Fals
                 raise
             return special.failure()
 
-    staged._staged = staged  # type: ignore[attr-defined]
+    staged._staged, staged._body = staged, body  # type: ignore[attr-defined]
     return staged
+
+
+def as_executor(f: Function, /, *args: Any, **kwargs: Any) -> Executor:
+    """The graph that `mx.jit(f)` runs for these arguments, as an Executor to draw and inspect.
+
+    Its outputs are the arrays that `f` returns. Its arguments are bound to copies of those of `f`,
+    and of the arrays that `f` closes over. It has no backward pass: pass `mx.grad(f)` to see that.
+    """
+    body, values = cast(Any, jit(f))._body, list[Any]()
+    _describe((args, kwargs), [], values)
+    return _Specialized(body, "as_executor", (args, kwargs)).executor(values)
 
 
 def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:
@@ -153,6 +165,13 @@ def _inline(body: Function, arguments: Any, trace: state.Trace) -> Any:
         trace.float_type = outer
 
 
+def _argument_names(structure: trees.Structure) -> list[str]:
+    """A name for each leaf of the pair (args, kwargs)."""
+    (_, _, args), kwargs = cast(Any, structure)[2]
+    roots = [(child, f"arg{position}") for position, child in enumerate(args)]
+    return [name for root in (*roots, (kwargs, "kwargs")) for name in trees.paths(*root)]
+
+
 class _Specialized:
     """A function's graph for one kind of arguments, which are the pair (args, kwargs)."""
 
@@ -167,10 +186,11 @@ class _Specialized:
         self._to_numpy = bool(positions) and not arrays
         trace = state.Trace(_widest_float(leaves, FLOAT32))
         self._inputs, traced = [], list(leaves)
+        names = _argument_names(structure)
         for position in positions:
             leaf = leaves[position]
             type_ = TensorType(getattr(leaf, "shape", ()), _dtype(leaf, trace.float_type))
-            self._inputs.append(typed_variable(f"arg{position}", type_))
+            self._inputs.append(typed_variable(names[position], type_))
             kind = type(leaf) if isinstance(leaf, NDArray) else ndarray
             traced[position] = kind(self._inputs[-1], self._ctx)
 
@@ -211,6 +231,12 @@ class _Specialized:
             return self._packed(self._compiled.run(values))
         with activate(ctx):
             return self._packed(self._compiled.run([to_device(ctx, x) for x in values]))
+
+    def executor(self, values: list[Any]) -> Executor:
+        """The graph, bound to the traced arguments."""
+        values = values + [keys.draw_key(self._ctx) for _ in range(self._key_count)]
+        data = [to_host(x._data) if isinstance(x, NDArray) else x for x in values]
+        return bound(self._ctx, dict(zip(self._inputs, data, strict=True)), self._outputs)
 
     def _record(self, values: Sequence[Any]) -> list[Tensor]:
         """Run the graph op by op, so that autograd has the values in between."""

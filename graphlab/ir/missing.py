@@ -32,15 +32,31 @@ _INSTEAD = {
 }
 """For other names of MXNet's that programs use."""
 
+_FROM_JAX = {
+    "vmap": "ops take leading batch axes, and mx.nd.contrib.foreach loops over the first",
+    "lax|scan|fori_loop|foreach": "loop with mx.nd.contrib.foreach",
+    "jacfwd|jacrev": "use mx.jacobian",
+    "jvp|vjp": "use mx.grad of an inner product, mx.jacobian or mx.hvp",
+    "custom_[jv][jv]p": "declare an op with mx.ops.composite, and give it a gradient",
+    "make_jaxpr": "use mx.as_executor",
+    "at": "assign, as in x[i] = y, which is differentiable",
+    "scipy|logsumexp|gammaln": "SciPy's functions are in mx.npx and mx.np.linalg",
+}
+
 
 def no_attribute(owner: str, name: str) -> NoReturn:
     """The `__getattr__` of a module or a class that has only part of what MXNet's has."""
     if name.startswith("__"):  # NumPy and the importer probe for these all the time
         raise AttributeError(f"{owner!r} has no attribute {name!r}")
     refuse_if_out_of_scope(name)
-    advice = (text for pattern, text in _INSTEAD.items() if re.fullmatch(pattern, name.lower()))
-    hint = next(advice, "if MXNet has it, graphlab leaves it out")
-    raise AttributeError(f"{owner!r} has no attribute {name!r}: {hint}; {_PAGE}")
+    advice = (
+        f"{text}; {page}"
+        for table, page in ((_INSTEAD, _PAGE), (_FROM_JAX, "see docs/functions.md"))
+        for pattern, text in table.items()
+        if re.fullmatch(pattern, name.lower())
+    )
+    hint = next(advice, f"if MXNet has it, graphlab leaves it out; {_PAGE}")
+    raise AttributeError(f"{owner!r} has no attribute {name!r}: {hint}")
 
 
 def _feature(name: str) -> str | None:

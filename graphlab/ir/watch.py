@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -18,9 +18,9 @@ from graphlab.ir.value import Origin
 
 
 class Event(NamedTuple):
-    """One step or eager call, with the origin of each primitive in it. Times are nanoseconds."""
+    """One step or eager call, with each node's share of its work. Times are nanoseconds."""
 
-    origins: Sequence[Origin]
+    shares: Mapping[Origin, float]
     start: int
     duration: int
     thread: int
@@ -53,7 +53,7 @@ def debug_nans(active: bool = True) -> Iterator[None]:
         stops_at_nan.reset(token)
 
 
-def timed(run: Callable[[], None], origins: Sequence[Origin], ctx: Context) -> None:
+def timed(run: Callable[[], None], shares: Mapping[Origin, float], ctx: Context) -> None:
     """Run one step, and tell the profiler."""
     log, token = events, _is_nested.set(True)
     try:
@@ -62,7 +62,7 @@ def timed(run: Callable[[], None], origins: Sequence[Origin], ctx: Context) -> N
         if log is not None:
             if ctx.device_type == "gpu":
                 array_module(ctx).cuda.Device(ctx.device_id).synchronize()
-            log.append(Event(origins, start, time.perf_counter_ns() - start, threading.get_ident()))
+            log.append(Event(shares, start, time.perf_counter_ns() - start, threading.get_ident()))
     finally:
         _is_nested.reset(token)
 

@@ -48,7 +48,7 @@ from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ir.value import Attrs, Origin, Value, current_mode
+from graphlab.ir.value import Attrs, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
 from graphlab.ndarray.conversion import Convertible
 from graphlab.ops import gradient_control, layout, unary
@@ -57,8 +57,9 @@ _A = TypeVar("_A", bound="NDArray")
 
 _NO_DATA = (
     "this array is traced by mx.jit or mx.grad, so it has a shape and a dtype but no elements yet. "
-    "In place of `if`, use mx.np.where; in place of NumPy's functions, use those of mx.np; or pass "
-    "the value as a Python bool or int, for which the function is traced anew"
+    "In place of `if`, use mx.np.where. In place of the functions of NumPy, SciPy and math, use "
+    "those of mx.np and mx.npx. Make an array that it indexes or is written to with mx.np.array. "
+    "Pass a size or a flag as a Python int or bool, for which the function is traced anew"
 )
 
 _NUMPY_VIEWS = {
@@ -432,12 +433,19 @@ class NDArray(Methods, Convertible):
         ctx = common_context([*operands, *targets], options.get("ctx"))
         recording = state.is_recording()
         values = [x._followable() if recording or trace else x._value for x in operands]
-        if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
-            results = state.require_trace().call(op, values, attrs, Origin(op.title))
-        else:
-            recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
-            with state.untraced():
-                results = tape.run(recipe, values, recording, options.get("share", False))
+        try:
+            if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
+                trace = state.require_trace()
+                results = trace.call(op, values, attrs, trace.origin(op.title))
+            else:
+                recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
+                with state.untraced():
+                    results = tape.run(recipe, values, recording, options.get("share", False))
+        except ShapeError as error:
+            pairs = zip(op.input_names(attrs, len(values)), values, strict=True)
+            shapes = "".join(f"\n  {name} has shape {value.shape}" for name, value in pairs)
+            error.args = (f"{error}{shapes}",)
+            raise
         arrays = [cls(result, ctx) for result in results]
         if targets:
             _check_targets(op, targets, results)

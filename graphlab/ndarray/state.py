@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -27,7 +30,8 @@ is_training = training.get
 
 ESCAPED = (
     "an array that was traced by mx.jit or mx.grad is used after its function has returned: "
-    "return it from the function instead of storing it"
+    "return it from the function instead of storing it. The same holds for the body of a foreach, "
+    "which cannot write to an array from outside, as BatchNorm in training does"
 )
 
 
@@ -40,6 +44,16 @@ class Trace:
         """Hidden arguments, each of which gets a new random key at every call."""
         self._constants: dict[tuple[Tensor, int], Entry] = {}
         self._rebound: list[tuple[Any, Tensor]] = []
+
+    def origin(self, title: str) -> Origin:
+        """Arrays have no names, so an op is named for the line of the traced code that calls it."""
+        frame: FrameType | None = sys._getframe(1)
+        while frame and id(frame) != self._outermost:
+            if str(frame.f_globals.get("__name__")).partition(".")[0] not in ("graphlab", "numpy"):
+                file = os.path.basename(frame.f_code.co_filename)
+                return Origin(title, f"{file}:{frame.f_lineno}")
+            frame = frame.f_back
+        return Origin(title)
 
     def entry(self, value: Value) -> Entry:
         """The value in the graph. A computed one is copied, so later changes do not reach it."""
@@ -68,6 +82,7 @@ class Trace:
         array._value = self.entry(value)
 
     def __enter__(self) -> None:
+        self._outermost = id(sys._getframe(1))
         self._tokens = current_trace.set(self), recording.set(False), current_mode.set(None)
 
     def __exit__(self, *_: object) -> None:

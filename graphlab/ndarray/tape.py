@@ -141,7 +141,7 @@ def _run_watched(recipe: Recipe, values: list[Buffer]) -> None:
     for place in recipe.read if checks else ():
         watch.require_finite(values[place], f"its input {place}")
     origin = mode.origin if mode and mode.origin.title else Origin(recipe.op.title)
-    watch.timed(lambda: recipe.run(values), [origin], recipe.ctx)
+    watch.timed(lambda: recipe.run(values), {origin: 1.0}, recipe.ctx)
     for _, place, _ in recipe.results if checks else ():
         watch.require_finite(values[place], "its result")
 

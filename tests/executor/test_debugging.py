@@ -86,7 +86,7 @@ def test_jit_and_eager_calls(backend):
     x = mx.nd.zeros((2,))
     x.attach_grad()
     with mx.debug_nans():
-        with pytest.raises(mx.NonFiniteError, match=r"np\.log: its result holds -inf"):
+        with pytest.raises(mx.NonFiniteError, match=r"np\.log .*: its result holds -inf"):
             mx.jit(lambda x: mx.np.exp(mx.np.log(x)))(np.zeros(2))
         with pytest.raises(mx.NonFiniteError, match="log: its result holds -inf"):
             mx.nd.log(x)
@@ -119,3 +119,31 @@ def test_the_environment_variable():
     environment = os.environ | {"GRAPHLAB_DEBUG_NANS": "1"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert b"NonFiniteError" in done.stderr
+
+
+def test_traced_nodes_are_named_by_line_and_inputs_by_position(backend):
+    def f(x, params):
+        large = mx.np.exp(x * params["w"])
+        return mx.np.exp(-large).sum()
+
+    place = f"test_debugging.py:{f.__code__.co_firstlineno + 1}"
+    with mx.debug_nans():
+        with pytest.raises(mx.NonFiniteError, match=f"^np.exp '{place}': its result holds inf"):
+            mx.jit(f)(np.ones(2), {"w": 1e3})
+        with pytest.raises(mx.NonFiniteError, match=r"the input \"arg1\['w'\]\""):
+            mx.jit(f)(np.ones(2), {"w": np.nan})
+
+
+@pytest.mark.parametrize("turns", [5, 200])  # a long loop's body is one merged kernel
+def test_the_turn_and_the_node_inside_a_loop_are_found(backend, turns):
+    def step(x, level):
+        return mx.sym.sqrt(level, name="root"), level - x
+
+    roots, _ = mx.sym.contrib.foreach(step, mx.sym.var("x"), mx.sym.var("level"), name="loop")
+    executor = roots.simple_bind(x=(turns, 1), level=(1,))
+    with mx.debug_nans():
+        with pytest.raises(mx.NonFiniteError, match=r"foreach 'loop': turn 3: sqrt 'root'"):
+            executor.forward(x=np.ones((turns, 1)), level=np.array([2]))
+        executor.forward(is_train=True, level=np.array([turns - 1]))
+        with pytest.raises(mx.NonFiniteError, match="turn 0: the gradient of sqrt 'root'"):
+            executor.backward()

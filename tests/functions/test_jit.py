@@ -165,3 +165,39 @@ def test_autograd_records_through_it():
         (g,) = mx.autograd.grad(f(x, 2.0), x, create_graph=True)
     g.backward()
     assert_array_equal([g.asnumpy(), x.grad.asnumpy()], [[6, 48], [12, 48]])
+
+
+@pytest.mark.parametrize("wrap", [mx.jit, lambda f: f])
+def test_a_shape_error_gives_the_shapes(wrap):
+    with pytest.raises(mx.ShapeError, match=r"a has shape \(2, 3\)\n  b has shape \(4,\)"):
+        wrap(lambda x: x @ np.ones(4))(mnp.ones((2, 3)))
+
+
+def test_names_from_jax_say_what_to_use():
+    with pytest.raises(AttributeError, match="leading batch axes"):
+        mx.vmap  # noqa: B018
+    with pytest.raises(AttributeError, match=r"x\[i\] = y"):
+        mnp.ones(2).at  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [mx.jit, mx.hessian, lambda f: mx.value_and_grad(f, (0, 1), on_failure="inf")],
+)
+def test_as_executor_gives_the_same_results_and_can_be_drawn(transform, tmp_path):
+    data = np.arange(3.0)
+
+    def f(x, scale):
+        last = mx.nd.contrib.foreach(lambda y, s: ([], s * scale + y), data * x, 0.5)[1]
+        return last**2 + mnp.linalg.det(mnp.eye(3) + x) + mnp.random.normal() * 0
+
+    executor = mx.as_executor(transform(f), data + 1, 0.5)
+    expected = []
+    mx.frontend.trees.flatten(transform(f)(data + 1, 0.5), expected)
+    for output, value in zip(executor.forward(), expected, strict=True):
+        assert_allclose(output.asnumpy(), value, strict=True)
+    assert {"arg0", "arg1", "constant0"} <= executor.arg_dict.keys()
+    assert "test_jit.py:" in executor.debug_str()
+    for view in ("written", "optimised"):
+        mx.viz.export(executor, tmp_path / "f.dot", view=view)
+        assert "test_jit.py:" in (tmp_path / "f.dot").read_text(encoding="utf-8")

@@ -131,7 +131,7 @@ def test_a_failure_names_the_turn_and_the_node(backend):
         (lambda F, x, h: (x, F.cast(h, "float64")), "state"),
         (lambda F, x, h: (x, [h, h]), "1 states into 2"),
         (lambda F, x, h: x, "must return"),
-        (lambda F, x, h: (1.5, h), "the body's outputs"),
+        (lambda F, x, h: ("1.5", h), "the body's outputs"),
     ],
 )
 def test_a_bad_body_is_explained(F, step, message):
@@ -156,3 +156,67 @@ def test_a_loop_that_could_meet_a_tie_still_runs_natively(monkeypatch):
         lambda x, _: (mx.sym.linalg.syevd(x)[0], []), mx.sym.var("x"), []
     )
     assert not firsts.simple_bind(mx.cpu(), x=(3, 2, 2)).interpreted_ops
+
+
+def test_a_tie_is_refused_under_autograd_too():
+    @mx.jit
+    def f(matrices):
+        def step(A, _):
+            w, V = mx.np.linalg.eigh(A)
+            return (V * mx.np.log(w)) @ V.T, []
+
+        return mx.nd.contrib.foreach(step, matrices, [])[0].sum()
+
+    def gradient(A):
+        x = mx.np.array(A[None])
+        x.attach_grad()
+        with mx.autograd.record():
+            y = f(x)
+        y.backward()
+        return x.grad.asnumpy()
+
+    apart = np.diag([1.0, 2.0])
+    assert_allclose(gradient(apart), mx.grad(f)(apart[None]))
+    with pytest.raises(mx.LinAlgError, match="inside a loop"):
+        gradient(np.eye(2))
+
+
+@pytest.mark.parametrize("wrap", [mx.jit, lambda f: f])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_numpy_data_and_numbers_as_states(wrap, dtype):
+    data = np.array([1, 2, 3], dtype)
+
+    def f(decay):
+        def step(x, state):
+            assert x.shape == ()
+            return 1.0, (decay * state[0] + x, state[1] + 1)
+
+        return mx.nd.contrib.foreach(step, data, (0.1, 0))
+
+    ones, (total, count) = wrap(f)(mx.np.array(0.5, dtype))
+    assert (ones.tolist(), count.item(), total.dtype, ones.dtype) == ([1] * 3, 3, dtype, dtype)
+    assert_allclose(total.item(), 4.2625, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("wrap", [mx.jit, lambda f: f])
+def test_states_pair_up_by_key(wrap):
+    def run(step):
+        loop = wrap(lambda x: mx.nd.contrib.foreach(step, x, [{"sum": x[0], "product": x[0]}]))
+        return loop(mx.np.array([1, 3, 5]))[1][0]
+
+    last = run(lambda x, s: ([], [{"product": s[0]["product"] * x, "sum": s[0]["sum"] + x}]))
+    assert (last["sum"].item(), last["product"].item()) == (10, 15)
+    with pytest.raises(mx.MXNetError, match=r"keys \['sum', 'product'\]"):
+        run(lambda x, s: ([], [{"sum": x, "other": x}]))
+    with pytest.raises(mx.ShapeError, match=r"float32 \(\) into float32 \(1,\)"):
+        run(lambda x, s: ([], [{"sum": x, "product": x[None]}]))
+
+
+def test_a_traced_body_cannot_update_an_array_from_outside():
+    def f(xs):
+        parameters = [mx.nd.ones(4) for _ in range(4)]
+        ys, _ = mx.nd.contrib.foreach(lambda x, _: (mx.nd.BatchNorm(x, *parameters), []), xs, [])
+        return ys, parameters
+
+    with mx.autograd.train_mode(), pytest.raises(mx.MXNetError, match="body of a foreach"):
+        mx.jit(f)(mx.nd.ones((2, 3, 4)))
