@@ -45,6 +45,7 @@ def bitwise_not(x: Any = None, *, out: Any = None, name: Any = None, **options: 
 def bitwise_or(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `bitwise_or`."
 def bitwise_right_shift(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `right_shift`."
 def bitwise_xor(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `bitwise_xor`."
+def block(arrays: Any, **options: Any) -> ndarray: 'One array from nested lists of blocks.'
 def broadcast_arrays(*arrays: Any, **options: Any) -> Any: 'The arrays, each broadcast to their common shape.'
 def broadcast_to(array: Any = None, shape: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: '`array` repeated along new leading axes and along its axes of size 1.'
 def cbrt(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `cbrt`."
@@ -70,6 +71,7 @@ def deg2rad(x: Any = None, *, out: Any = None, name: Any = None, **options: Any)
 def degrees(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `degrees`."
 def delete(arr: Any, obj: Any, axis: Any = None, **options: Any) -> ndarray: 'Without the given indices or slice of an axis; without one, of all elements.'
 def diag(data: Any = None, k: Any = 0, axis1: Any = 0, axis2: Any = 1, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'A matrix with a vector on its k-th diagonal; else that diagonal, as the last axis.'
+def diag_indices(*args: Any, **kwargs: Any) -> ndarray: "NumPy's `diag_indices`."
 def diagonal(a: Any = None, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The elements whose index on `axis2` is that on `axis1` plus `offset`, as the last axis.'
 def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None, **options: Any) -> ndarray: 'The differences of order n along an axis, to which values may first be added.'
 def divide(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `divide`."
@@ -182,7 +184,9 @@ def tile(data: Any = None, reps: Any = None, *, out: Any = None, name: Any = Non
 def trace(a: Any = None, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The sum of `diagonal`.'
 def transpose(data: Any = None, axes: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The axes in the given order, by default reversed.'
 def tril(m: Any = None, k: Any = 0, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'Zeros above the k-th diagonal.'
+def tril_indices(*args: Any, **kwargs: Any) -> ndarray: "NumPy's `tril_indices`."
 def triu(m: Any = None, k: Any = 0, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'Zeros below the k-th diagonal.'
+def triu_indices(*args: Any, **kwargs: Any) -> ndarray: "NumPy's `triu_indices`."
 def true_divide(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `divide`."
 def trunc(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `trunc`."
 def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False, axis: Any = None, **options: Any) -> Any: 'The distinct elements, or slices of an axis, in order.'
