@@ -224,6 +224,11 @@ class Op:
         """Whether the op has a rule of its own, as opposed to none or that of its body."""
         return bool(self._gradients or self._joint_gradient)
 
+    @property
+    def takes_key(self) -> bool:
+        """Whether its first input is a random key, as that of a `variant` may be."""
+        return self.all_inputs[:1] == ("key",)
+
     def FInferShape(self, solver: Solver, shapes: Sequence[Shape], attrs: Attrs) -> list[Shape]:
         """State the op's equations to `solver`, and give the shapes of the outputs."""
         if self._shape_rule is None:

@@ -182,13 +182,14 @@ def _foreach_variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
     key, body, drawn = Node(None, name="key").outputs[0], attrs["body"], itertools.count(1)
 
     def replace(node: Node, op: Op, given: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
-        if op is key_of and (source := inputs[0].node.op) and source.all_inputs[:1] == ("key",):
+        if op is key_of and (source := inputs[0].node.op) and source.takes_key:
             raise ArgumentError("a loop's body cannot hold the gradient of what it draws")
         if op.variant and (call := op.variant(is_train, given)):
             if op.auxiliary:
                 raise ArgumentError("inside a loop it cannot update its auxiliary states")
             (op, given), offset = call, {"scalar": next(drawn) << 32}
-            inputs = [*Node(arithmetic.add.with_scalar, [key], offset).outputs, *inputs]
+            if op.takes_key:
+                inputs = [*Node(arithmetic.add.with_scalar, [key], offset).outputs, *inputs]
         return Node(op, inputs, given, name=node.name, origin=node.origin).outputs
 
     outputs = body.rebuilt(replace).outputs

@@ -62,7 +62,7 @@ def expand(
                 return keys.get(node.inputs[0].node) or tracer.apply(key_of, inputs, attrs)
             if not (call := node.op.variant and node.op.variant(effects.is_train, attrs)):
                 return tracer.apply(node.op, inputs, attrs)
-            keys[node] = [typed_variable("key", KEY)] if call[0].all_inputs[:1] == ("key",) else []
+            keys[node] = [typed_variable("key", KEY)] if call[0].takes_key else []
             results = tracer.apply(call[0], [*keys[node], *inputs], call[1])
             states = [inputs[node.op.all_inputs.index(role)] for role in node.op.auxiliary]
             effects.keys |= dict.fromkeys(keys[node], node)

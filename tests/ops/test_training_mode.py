@@ -110,3 +110,12 @@ def test_a_loop_refuses_the_gradient_of_its_draws():
     loop, _ = S.contrib.foreach(lambda row, _: (slope(x=row), []), S.var("rows"), [])
     with pytest.raises(mx.MXNetError, match="gradient of what it draws"):
         loop.simple_bind(rows=(3, 2))
+
+
+@pytest.mark.parametrize("is_train", [False, True])
+def test_a_loop_takes_a_gradient_that_follows_the_mode(is_train):
+    x = S.var("x", shape=(2,))
+    slope = (S.square(x) * S.Dropout(S.ones((2,)), p=1)).gradient("x")
+    loop, _ = S.contrib.foreach(lambda row, _: (slope(x=row), []), S.var("rows"), [])
+    (found,) = loop.bind(mx.cpu(), [mx.nd.ones((3, 2))]).forward(is_train)
+    assert_array_equal(found, np.full((3, 2), 0 if is_train else 2))
