@@ -115,7 +115,7 @@ def _usable_types(
             fixed[name] = array.dtype
         except DTypeError:
             implied = TypeInference(symbol._outputs, fixed, default=True)
-            fixed[name] = implied.facts[implied.variables[name][0].outputs[0]]
+            fixed[name] = implied.facts[implied.variable(name)]
             if not np.can_cast(array.dtype, fixed[name], "same_kind"):
                 raise DTypeError(f"{name!r} must be {fixed[name]}, not {array.dtype}") from None
     return fixed

@@ -11,7 +11,6 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.formats.atomic import write_atomically
-from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry
@@ -23,7 +22,7 @@ from graphlab.onnx._writer import library, write_model
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 from graphlab.passes.predict import without_labels
 from graphlab.symbol import create
-from graphlab.symbol.arguments import by_name, check_known
+from graphlab.symbol.arguments import by_name, check_known, read_shapes
 from graphlab.symbol.symbol import Symbol
 
 
@@ -61,9 +60,9 @@ def export_model(
     parameters = by_name("params", variables, _read_params(params))
     names = [name for name in variables if name not in parameters]
 
-    given = _read_shapes("in_shapes", names, input_shape if in_shapes is None else in_shapes)
+    given = _input_shapes("in_shapes", names, input_shape if in_shapes is None else in_shapes)
     if dynamic and dynamic_input_shapes is not None:
-        given |= _read_shapes("dynamic_input_shapes", names, dynamic_input_shapes)
+        given |= _input_shapes("dynamic_input_shapes", names, dynamic_input_shapes)
     elif dynamic:
         given = {name: shape and (None,) * len(shape) for name, shape in given.items()}
     given |= {name: array.shape for name, array in parameters.items()}
@@ -117,11 +116,10 @@ def _read_params(params: Any) -> dict[str, np.ndarray[Any, Any]]:
     return arrays
 
 
-def _read_shapes(label: str, names: Sequence[str], given: Any) -> dict[str, PartialShape]:
+def _input_shapes(label: str, names: Sequence[str], given: Any) -> dict[str, PartialShape]:
     if isinstance(given, Mapping):
         check_known(label, given, names)
-    shapes = by_name(label, names, {} if given is None else given)
-    return {name: read_shape(f"the shape of {name!r}", shape) for name, shape in shapes.items()}
+    return read_shapes(by_name(label, names, {} if given is None else given))
 
 
 def _infer_shapes(
@@ -135,7 +133,7 @@ def _infer_shapes(
     named = {}
     for name in inputs:
         stem = re.sub(r"^(?![A-Za-z])", "x", re.sub(r"\W", "_", name, flags=re.ASCII))
-        shape = shapes.known_shape(shapes.variables[name][0].outputs[0]) or ()
+        shape = shapes.known_shape(shapes.variable(name)) or ()
         named[name] = tuple(
             dims.named(f"{stem}_{axis}") if size is None else size
             for axis, size in enumerate(shape)

@@ -106,16 +106,14 @@ def translate_graph(
     def like(value: Value, entry: Entry) -> Tensor:
         return typed(value, cast(Shape, shapes.shape(entry)), dtypes.facts[entry])
 
-    def variable(name: str, node: Node) -> Tensor:
+    def variable(name: str) -> Tensor:
         kind = PARAMETER if name in parameters else INPUT
-        return like(emit(kind, name=name, value=parameters.get(name)), node.outputs[0])
+        return like(emit(kind, name=name, value=parameters.get(name)), shapes.variable(name))
 
     def replace(node: Node, inputs: list[Value]) -> Sequence[Value]:
         if node.op is None:
             return [variables[node.name]]
-        translator.origin, attrs = Origin(node.op.title, node.name), shapes.attrs(node)
-        if not inputs and "shape" in attrs:  # which may hold unknowns that inference has filled in
-            attrs = {**attrs, "shape": shapes.shape(node.outputs[0])}
+        translator.origin, attrs = Origin(node.op.title, node.name), shapes.final_attrs(node)
         try:
             return translator.apply(node.op, inputs, attrs)
         except Inexpressible:
@@ -124,7 +122,7 @@ def translate_graph(
             raise error.within(node) from None
 
     with translator:
-        variables = {name: variable(name, nodes[0]) for name, nodes in shapes.variables.items()}
+        variables = {name: variable(name) for name in shapes.variables}
         inputs = {name: x for name, x in variables.items() if name not in parameters}
         translator.origin = Origin("", "size")
         translator.measure(list(inputs.values()))

@@ -40,10 +40,10 @@ def expand(
     Every variable's rank and dtype must be known. If `concrete`, so must every size.
     """
     variables = {}
-    for name, (node, *_) in shapes.variables.items():
-        shape = shapes.shape(node.outputs[0])
+    for name in shapes.variables:
+        shape = shapes.shape(entry := shapes.variable(name))
         assert shape is not None
-        variables[name] = typed_variable(name, TensorType(shape, dtypes.facts[node.outputs[0]]))
+        variables[name] = typed_variable(name, TensorType(shape, dtypes.facts[entry]))
     tracer = PoolingFirst(differentiable=True)
     keys: dict[Node, list[Entry]] = {}
 
@@ -51,9 +51,7 @@ def expand(
         if node.op is None:
             return [variables[node.name]]
         tracer.origin = Origin(node.op.title, node.name)
-        attrs = shapes.attrs(node)
-        if not inputs and "shape" in attrs:  # which may hold unknowns that inference has filled in
-            attrs = {**attrs, "shape": shapes.shape(node.outputs[0])}
+        attrs = shapes.final_attrs(node)
         try:
             if concrete and attrs and (names := names_in_attrs(attrs)):
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))

@@ -40,7 +40,7 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
     def in_mode(is_train: bool) -> tuple[dict[Entry, Entry], list[Entry]]:
         effects = Effects(is_train)
         typed = expand(outputs, shapes, dtypes, concrete=False, effects=effects)
-        wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
+        wanted = [typed[shapes.variable(name)] for name in names]
         for name, entry in zip(names, wanted, strict=True):
             if not is_inexact(entry.dtype):
                 raise GradientError(f"gradient: {name!r} has the dtype {entry.dtype}")
@@ -60,7 +60,7 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
             _new(by_mode, both, f"{name}_grad_by_mode", taken)
             for name, *both in zip(names, results, in_mode(True)[1], strict=True)
         ]
-    wanted = [typed[shapes.variables[name][0].outputs[0]] for name in names]
+    wanted = [typed[shapes.variable(name)] for name in names]
 
     # Whether a single number has shape () or (1,) may depend on `np_shape`, so check that too.
     singles = [entry for entry, value in typed.items() if value.shape in ((), (1,))]

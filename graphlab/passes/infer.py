@@ -48,6 +48,10 @@ class _Worklist(Generic[_T]):
         self._answers: dict[Hashable, list[_T]] = {}
         """What rules have said before, since a large graph repeats a few kinds of node."""
 
+    def variable(self, name: str) -> Entry:
+        """An entry that stands for the variables of this name."""
+        return self.variables[name][0].outputs[0]
+
     @functools.cached_property
     def _users(self) -> dict[Entry, list[Node]]:
         users = defaultdict(list)
@@ -122,6 +126,12 @@ class ShapeInference(_Worklist[Shape]):
         """The node's parameters, complete, and with the sizes that have been solved."""
         assert node.op
         return self._solved(node.op.complete(node.attrs))
+
+    def final_attrs(self, node: Node) -> Attrs:
+        """`attrs`, once the unknowns in the `shape` of an op without inputs have been inferred."""
+        attrs = self.attrs(node)
+        is_filled = not node.inputs and "shape" in attrs
+        return {**attrs, "shape": self.shape(node.outputs[0])} if is_filled else attrs
 
     def _solved(self, attrs: Attrs) -> Attrs:
         if _MAY_HOLD_NAMES.isdisjoint(map(type, attrs.values())):
@@ -233,14 +243,14 @@ class TypeInference(_Worklist[DType]):
             if len(declared) > 1 and name not in given:
                 raise DTypeError(f"{nodes[0]} is declared with different dtypes")
             for dtype in [given[name]] if name in given else declared:
-                self._learn(nodes[0].outputs[0], dtype)
+                self._learn(self.variable(name), dtype)
         for node in self.nodes:
             if node.op is cast:  # whose result is known before its input is
                 self._learn(node.outputs[0], node.attrs["dtype"])
         self._share_types()
-        for nodes in self.variables.values() if default else ():
-            if nodes[0].outputs[0] not in self.facts:
-                self._learn(nodes[0].outputs[0], FLOAT32)
+        for entry in map(self.variable, self.variables if default else ()):
+            if entry not in self.facts:
+                self._learn(entry, FLOAT32)
                 self._drain()
 
     def _share_types(self) -> None:
@@ -290,8 +300,8 @@ class TypeInference(_Worklist[DType]):
 def require_complete(shapes: ShapeInference, action: str, *, ranks_only: bool = False) -> None:
     """Raise an error that names the arguments whose shapes are not fully known."""
     missing: dict[str, Any] = {}
-    for name, nodes in shapes.variables.items():
-        shape = shapes.known_shape(nodes[0].outputs[0])
+    for name in shapes.variables:
+        shape = shapes.known_shape(shapes.variable(name))
         if shape is None or not (ranks_only or all(isinstance(size, int) for size in shape)):
             missing[name] = "unknown rank" if shape is None else str(shape).replace("None", "?")
     if missing:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.formats.attributes import read_shape
+from graphlab.ir import dims
 from graphlab.ir.graph import Entry, Node, rewritten, topological
+from graphlab.ir.shape_mode import PartialShape
+from graphlab.ir.subgraph import names_in_attrs
 
 
 def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
@@ -41,6 +46,30 @@ def by_name(label: str, names: Sequence[str], values: Any) -> dict[str, Any]:
     if len(values) != len(names):
         raise ArgumentError(f"{label} has {len(values)} items for the {len(names)} of {names}")
     return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def read_shapes(given: Mapping[str, Any]) -> dict[str, PartialShape]:
+    """Shapes by name, from any spelling that a user may give."""
+    return {name: read_shape(f"the shape of {name!r}", shape) for name, shape in given.items()}
+
+
+def read_size(name: str, value: Any) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < 0:
+        raise ArgumentError(f"the size {name} must be a whole number, not {value!r}")
+    return int(value)
+
+
+def shapes_and_sizes(
+    label: str, nodes: Sequence[Node], given: Mapping[str, Any]
+) -> tuple[dict[str, PartialShape], dict[str, int]]:
+    """Sort keywords into the shapes of variables and the values of named sizes."""
+    variables = dict.fromkeys(node.name for node in nodes if node.op is None)
+    shapes = read_shapes({name: shape for name, shape in given.items() if name in variables})
+    if len(shapes) < len(given):
+        stated = (names_in_attrs(node.attrs) for node in nodes)
+        named = dims.names_in(tuple(shapes.values())).union(*stated)
+        check_known(label, given, [*variables, *sorted(named)])
+    return shapes, {name: read_size(name, n) for name, n in given.items() if name not in shapes}
 
 
 def substitute(outputs: Sequence[Entry], replacements: Mapping[str, Entry]) -> list[Entry]:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
-from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
@@ -18,7 +17,12 @@ from graphlab.ir.graph import Node, bulk_allocation, topological
 from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
-from graphlab.symbol.arguments import by_name, check_known, list_variables, substitute
+from graphlab.symbol.arguments import (
+    by_name,
+    list_variables,
+    shapes_and_sizes,
+    substitute,
+)
 from graphlab.symbol.compiled import Graph as Graph
 from graphlab.symbol.executor import Arrays, Executor
 
@@ -57,14 +61,11 @@ def simple_bind(
     names, aux_names = list_variables(graph.outputs)
     nodes, reqs = topological(graph.outputs), read_reqs(names, grad_req)
     variables = {node.name: node for node in nodes if node.op is None}
-    shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
+    shapes, sizes = shapes_and_sizes("simple_bind", nodes, given)
     named = {name: shape for name, shape in shapes.items() if dims.names_in(shape)}
     in_arguments = dims.names_in(
         (*named.values(), *(v.attrs.get("shape") for v in variables.values()))
     )
-    in_ops = dims.names_in(tuple(value for node in nodes for value in node.attrs.values()))
-    check_known("simple_bind", given, [*variables, *sorted(in_arguments | in_ops)])
-    sizes = {name: read_size(name, size) for name, size in given.items() if name not in variables}
     graph = replace(graph, sizes={n: size for n, size in sizes.items() if n not in in_arguments})
 
     inference = graph.infer_shapes(shapes, **sizes)
@@ -84,7 +85,7 @@ def simple_bind(
         graph = replace(graph, inferred=[(inference, types)])
 
     def zeros(chosen: list[str]) -> Arrays:
-        entries = {name: inference.variables[name][0].outputs[0] for name in chosen}
+        entries = {name: inference.variable(name) for name in chosen}
         return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
 
     grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
@@ -135,12 +136,6 @@ def _smallest_fit(
         with contextlib.suppress(ShapeError):
             return graph.infer_shapes(shapes, **dict.fromkeys(names, size), **sizes)
     return graph.infer_shapes(shapes, **sizes)
-
-
-def read_size(name: str, value: Any) -> int:
-    if not isinstance(value, numbers.Integral) or int(value) < 0:
-        raise ArgumentError(f"the size {name} must be a whole number, not {value!r}")
-    return int(value)
 
 
 def read_bytes(amount: Any) -> int:

@@ -90,7 +90,7 @@ class Compiled:
                 for old, new in effects.updates.items()
                 if old.node.op is None
             ]
-            variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
+            variables = {n: typed[shapes.variable(n)] for n in shapes.variables}
             results = [typed[entry] for entry in graph.outputs]
             self.outputs = list(outputs) or [graph.zeros(e.shape, e.dtype) for e in results]
             self.tapped = {e: graph.zeros(typed[e].shape, typed[e].dtype) for e in taps}

@@ -13,20 +13,18 @@ from typing import Any
 from graphlab.errors import ArgumentError, MXNetError, ShapeError
 from graphlab.executor.footprint import TYPICAL_SIZE, peak_bytes
 from graphlab.executor.places import Store
-from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological, typed_variable, types_of
-from graphlab.ir.subgraph import names_in_attrs
 from graphlab.ops.control import scan_parameters
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify
-from graphlab.symbol.arguments import by_name, check_known, list_variables
-from graphlab.symbol.binding import read_bytes, read_reqs, read_size
+from graphlab.symbol.arguments import by_name, list_variables, read_size, shapes_and_sizes
+from graphlab.symbol.binding import read_bytes, read_reqs
 from graphlab.symbol.compiled import gradients
 
 _TOTALS = ("parameters", "flops", "peak_bytes", "total_bytes")
@@ -76,19 +74,13 @@ class Cost:
 
 def infer_shapes(label: str, outputs: Sequence[Entry], given: Mapping[str, Any]) -> ShapeInference:
     """The shapes that follow from those `given` for variables, and from values for named sizes."""
-    nodes = topological(outputs)
-    variables = dict.fromkeys(node.name for node in nodes if node.op is None)
-    shapes = {n: read_shape(f"the shape of {n!r}", s) for n, s in given.items() if n in variables}
-    named = dims.names_in(tuple(shapes.values())).union(*(names_in_attrs(n.attrs) for n in nodes))
-    check_known(label, given, [*variables, *sorted(named)])
-    sizes = {name: read_size(name, size) for name, size in given.items() if name not in variables}
     with bulk_allocation():
-        return ShapeInference(outputs, shapes, sizes)
+        return ShapeInference(outputs, *shapes_and_sizes(label, topological(outputs), given))
 
 
 def unknown_variables(shapes: ShapeInference) -> list[str]:
     """The variables whose shapes are not formulas in the user's names."""
-    known = {n: shapes.known_shape(nodes[0].outputs[0]) for n, nodes in shapes.variables.items()}
+    known = {n: shapes.known_shape(shapes.variable(n)) for n in shapes.variables}
     return [name for name, shape in known.items() if shape is None or None in shape]
 
 
@@ -148,7 +140,7 @@ def cost_of(
     with _typical_sizes(), bulk_allocation():
         effects = Effects(is_train)
         typed = expand(outputs, shapes, dtypes, concrete=False, effects=effects)
-        variables = {n: typed[nodes[0].outputs[0]] for n, nodes in shapes.variables.items()}
+        variables = {n: typed[shapes.variable(n)] for n in shapes.variables}
         results = [typed[entry] for entry in outputs]
         wanted = {n: variables[n] for n in reqs if is_train and is_inexact(variables[n].dtype)}
         heads = [typed_variable("head", type_) for type_ in types_of(results if wanted else [])]

@@ -15,7 +15,6 @@ from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetE
 from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.memory import MemoryPlan
 from graphlab.executor.program import Budget
-from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, topological
@@ -23,7 +22,7 @@ from graphlab.ir.shape_mode import np_shape
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import require_complete
-from graphlab.symbol.arguments import by_name, check_known, output_name
+from graphlab.symbol.arguments import by_name, check_known, output_name, read_shapes
 from graphlab.symbol.compiled import Compiled, Graph
 
 Arrays = dict[str, NDArray]
@@ -203,7 +202,7 @@ class Executor:
         current = self._args | self._aux
         check_known("reshape", kwargs, list(current))
         with np_shape(self._graph.numpy_shapes):
-            given = {name: read_shape(f"the shape of {name!r}", s) for name, s in kwargs.items()}
+            given = read_shapes(kwargs)
         shapes = self._shapes_after(given)
         is_open = any(map(dims.names_in, self._declared_shapes().values()))
 
@@ -233,13 +232,13 @@ class Executor:
             inference = self._graph.infer_shapes({**kept, **given})
         except ShapeError:
             inference = self._graph.infer_shapes(given)
-            for name, (node, *_) in inference.variables.items():
-                shape = inference.shape(node.outputs[0])
+            for name in inference.variables:
+                shape = inference.shape(inference.variable(name))
                 if shape is not None and not dims.names_in(shape):
                     del kept[name]
             inference = self._graph.infer_shapes({**kept, **given})
         require_complete(inference, "reshape")
-        return {n: inference.shape(nodes[0].outputs[0]) for n, nodes in inference.variables.items()}
+        return {n: inference.shape(inference.variable(n)) for n in inference.variables}
 
     def _declared_shapes(self) -> dict[str, Any]:
         nodes = topological(self._graph.outputs)

@@ -17,7 +17,6 @@ from graphlab.formats.attributes import (
     as_annotations,
     is_annotation,
     node_strings,
-    read_shape,
     variable_from_strings,
 )
 from graphlab.formats.symbol_json import from_json, to_json
@@ -33,7 +32,13 @@ from graphlab.ops import arithmetic, indexing
 from graphlab.passes.gradient import symbolic_gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
-from graphlab.symbol.arguments import check_known, list_variables, output_name, substitute
+from graphlab.symbol.arguments import (
+    check_known,
+    list_variables,
+    output_name,
+    read_shapes,
+    substitute,
+)
 from graphlab.symbol.cost import Cost, cost_of, infer_shapes
 from graphlab.symbol.executor import Executor
 
@@ -189,8 +194,7 @@ class Symbol(Methods, Operand):
         return {name: value for name, value in kwargs.items() if value is not None}
 
     def _infer_shapes(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> ShapeInference:
-        given = self._given("infer_shape", args, kwargs)
-        shapes = {name: read_shape(f"the shape of {name!r}", s) for name, s in given.items()}
+        shapes = read_shapes(self._given("infer_shape", args, kwargs))
         with bulk_allocation():
             return ShapeInference(self._outputs, shapes)
 
@@ -198,7 +202,7 @@ class Symbol(Methods, Operand):
         self, inference: ShapeInference | TypeInference, fact: Callable[[Entry], Any]
     ) -> Inferred:
         arguments, auxiliary = (
-            [fact(inference.variables[name][0].outputs[0]) for name in names]
+            [fact(inference.variable(name)) for name in names]
             for names in list_variables(self._outputs)
         )
         return arguments, [fact(entry) for entry in self._outputs], auxiliary

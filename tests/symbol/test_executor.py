@@ -171,3 +171,12 @@ def test_it_describes_itself():
     executor = bind(S.exp(x, name="e"), {"x": ONES})
     assert isinstance(executor, mx.executor.Executor)
     assert executor.debug_str().splitlines()[:2] == ["exp 'e'", "the gradient of exp 'e'"]
+
+
+def test_simple_bind_takes_a_size_that_only_a_loop_names():
+    def step(row, _):
+        return mx.sym.sum(mx.sym.broadcast_to(row, shape=("M",))), []
+
+    loop, _ = mx.sym.contrib.foreach(step, mx.sym.var("rows"), [])
+    (sums,) = loop.simple_bind(rows=(2, 1), M=3).forward(rows=np.ones((2, 1)))
+    assert_array_equal(sums, [[3], [3]])
