@@ -232,7 +232,7 @@ for _name in ("nonzero", "flatnonzero", "argwhere", "bincount", "histogram", "un
 
 def _indexing(name: str) -> None:
     def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
-        return tuple(map(kind._coerce, getattr(np, name)(*args, **kwargs)))
+        return tuple(_array(kind, x) for x in getattr(np, name)(*args, **kwargs))
 
     function.__doc__ = f"NumPy's `{name}`."
     NUMPY_FUNCTIONS[f"np.{name}"] = function

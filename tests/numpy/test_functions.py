@@ -225,3 +225,5 @@ def test_indices_of_triangles_can_be_traced(name):
 
     x = 1.0 + np.arange(len(getattr(np, name)(3)[0]))
     np.testing.assert_array_equal(mx.jit(lambda x: fill(mx.np, x))(x), fill(np, x))
+    with pytest.raises(mx.MXNetError):
+        getattr(mx.sym.np, name)(3)
