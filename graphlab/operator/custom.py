@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, activate, allocate, cpu, current_context, gpu
+from graphlab.context import Buffer, Context, activate, allocate, cpu, current_context, gpu, to_host
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.ir.compute import Req
 from graphlab.ir.dims import Shape
@@ -201,12 +201,13 @@ def _backward(*buffers: Buffer, **attrs: Any) -> tuple[Buffer, ...]:
     inputs, rest = arrays[: len(declared.inputs)], arrays[len(declared.inputs) :]
     arguments, aux = inputs[: len(declared.arguments)], inputs[len(declared.arguments) :]
     outputs, heads = rest[: len(declared.outputs)], rest[len(declared.outputs) :]
-    if not handle.size or handle.item(0) not in _instances:  # it has outlived its executor
+    if not handle.size or to_host(handle).item(0) not in _instances:  # it has outlived its executor
         *_, handle = _forward(*arguments, *(x.copy() for x in aux), **attrs)
     grads = _zeros(ctx, [TensorType(x.shape, x.dtype) for x in arguments])
     with _user_code(ctx):
         given = [_copies(ctx, part) for part in (heads, arguments, outputs)]
-        _instances[handle.item(0)].backward(reqs, *given, _arrays(ctx, grads), _arrays(ctx, aux))  # type: ignore[call-arg]
+        instance = _instances[to_host(handle).item(0)]
+        instance.backward(reqs, *given, _arrays(ctx, grads), _arrays(ctx, aux))  # type: ignore[call-arg]
     return tuple(grads)
 
 
