@@ -23,6 +23,7 @@ with autograd.record():
     loss = nd.linalg.sumlogdiag(nd.linalg.potrf(nd.dot(A, A, transpose_b=True))).exp()
 assert_type(loss, nd.NDArray)
 loss.backward()
+print(A.grad.asnumpy(), executor.grad_dict["fc_weight"].asnumpy())
 nd.sgd_update(A, A.grad, lr=0.1, out=A)
 
 x = mx.np.linspace(0, 1, 4, dtype=mx.np.float64)

@@ -246,7 +246,7 @@ class NDArray(Methods, Convertible):
         self._rewrites_seen = self._rewrites[0] if self._rewrites else 0
 
     @property
-    def grad(self) -> Self | None:
+    def grad(self) -> Self | Any:  # Any for None, so that type checkers allow `x.grad.sum()`
         """The gradient that `backward` writes, or None without `attach_grad`."""
         history = getattr(self._value, "history", None)
         return history.grad if isinstance(history, tape.Variable) else None

@@ -65,7 +65,7 @@ class Executor:
         self._args, self._grads, self._aux = args, grads, aux
         self.outputs = list(self._compiled.outputs)
         self.arg_dict, self.aux_dict = dict(args), dict(aux)
-        self.grad_dict = {name: grads.get(name) for name in args}
+        self.grad_dict: dict[str, NDArray | Any] = {name: grads.get(name) for name in args}
         self._has_run = False
 
     @property
@@ -73,7 +73,7 @@ class Executor:
         return list(self._args.values())
 
     @property
-    def grad_arrays(self) -> list[NDArray | None]:
+    def grad_arrays(self) -> list[NDArray | Any]:
         """In the order of the arguments, with None where there is no gradient."""
         return [self._grads.get(name) for name in self._args]
 

@@ -102,7 +102,7 @@ class Symbol(Methods, Operand):
         visible = (n.outputs[:-1] if n.op and n.op.stateful else n.outputs for n in nodes)
         return type(self)([entry for outputs in visible for entry in outputs])
 
-    def get_children(self) -> Self | None:
+    def get_children(self) -> Self | Any:
         """A group of the inputs of the outputs' nodes, or None if there are none."""
         nodes = dict.fromkeys(entry.node for entry in self._outputs)
         inputs = [entry for node in nodes for entry in node.inputs]
