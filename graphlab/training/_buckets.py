@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphlab.errors import ArgumentError
 from graphlab.name import NameManager
 from graphlab.training._cluster import Cluster
 from graphlab.training._loops import BaseModule
+from graphlab.training._module import Module
 from graphlab.training.io import DataBatch
-
-if TYPE_CHECKING:
-    from graphlab.training.module import Module
 
 _OF_THE_WHOLE = ("_params", "_optimizer", "_optimizer_states", "_checkpoint")
 """The endings of the methods that concern all parameters, which only the default bucket has."""
@@ -118,8 +116,6 @@ class BucketingModule(BaseModule):
         self._curr_module._measure(eval_metric, labels, outputs)
 
     def _generate(self, key: Hashable) -> Module:
-        from graphlab.training.module import Module  # which exports this class
-
         # A manager of its own gives the unnamed layers of every bucket the same names.
         with NameManager():
             symbol, data_names, label_names = self._sym_gen(key)
