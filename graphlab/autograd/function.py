@@ -14,7 +14,8 @@ from graphlab.ir.op import Op
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation import zeros_like
 
 

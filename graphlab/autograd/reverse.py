@@ -11,7 +11,8 @@ from graphlab.context import activate, allocate, assign, copy_of
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import is_inexact
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops import creation, unary, views
 
 Arrays = NDArray | Sequence[NDArray]

@@ -27,7 +27,8 @@ from graphlab.ir.recipe import Recipe
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import TensorType, Value
 from graphlab.ndarray import keys, state, tape
-from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.symbol.executor import Executor
 
 Function = Callable[..., Any]

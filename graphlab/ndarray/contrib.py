@@ -16,8 +16,8 @@ from graphlab.ir.subgraph import cut
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin
 from graphlab.ndarray import state as _state
+from graphlab.ndarray.dispatch import common_context as _common_context
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ndarray.ndarray import common_context as _common_context
 from graphlab.ndarray.ndarray import ndarray as _ndarray
 from graphlab.ops import control as _control
 from graphlab.ops import joining as _joining

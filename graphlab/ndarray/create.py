@@ -14,8 +14,9 @@ from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.op import Op
+from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.indexing import holds_arrays
-from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
+from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
 from graphlab.ops import creation, joining, numpy_creation, numpy_layout, unary
 

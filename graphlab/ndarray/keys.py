@@ -9,10 +9,11 @@ import numpy as np
 
 from graphlab.context import Buffer, Context, to_device
 from graphlab.errors import ArgumentTypeError
+from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import INT64
 from graphlab.ir.graph import typed_variable
+from graphlab.ir.value import Value
 from graphlab.ndarray import state
-from graphlab.ndarray.ndarray import NDArray, common_context
 from graphlab.ops.random import KEY
 
 
@@ -34,10 +35,9 @@ def draw_key(ctx: Context) -> Buffer:
     return to_device(ctx, _stream().random_raw(2).view(INT64))
 
 
-def next_key(ctx: Context | None = None) -> NDArray:
+def next_key(ctx: Context) -> Value:
     """The next key. In a traced function it is a hidden argument, which is new at each call."""
-    ctx, trace = common_context([], ctx), state.current_trace.get()
-    if trace is None:
-        return NDArray(draw_key(ctx), ctx)
+    if (trace := state.current_trace.get()) is None:
+        return Tensor(draw_key(ctx))
     trace.keys.append(typed_variable("key", KEY))
-    return NDArray(trace.keys[-1], ctx)
+    return trace.keys[-1]

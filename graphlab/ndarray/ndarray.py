@@ -27,30 +27,24 @@ from graphlab.context import (
     Context,
     activate,
     allocate,
-    current_context,
     synchronize,
     to_device,
 )
 from graphlab.errors import (
     ArgumentError,
     ArgumentTypeError,
-    DeviceError,
     DTypeError,
     GradientError,
-    MXNetError,
     ShapeError,
 )
-from graphlab.ir import dims
-from graphlab.ir.compute import Eager, Req, Tensor
-from graphlab.ir.dtypes import FLOAT32, as_dtype
-from graphlab.ir.graph import constant
+from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
-from graphlab.ir.recipe import recipe_for
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ir.value import Attrs, Value, current_mode
-from graphlab.ndarray import indexing, shortcuts, state, tape
-from graphlab.ndarray.conversion import Convertible
+from graphlab.ir.value import Value, current_mode
+from graphlab.ndarray import indexing, state, tape
+from graphlab.ndarray.dispatch import Dispatching, check_cast
 from graphlab.ops import gradient_control, layout, unary
 
 _A = TypeVar("_A", bound="NDArray")
@@ -79,13 +73,13 @@ def _in_place(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         old = self.copy() if saved else self
         result = function(old, old if other is self else other)
         if result._value.dtype != self._value.dtype:
-            _check_cast(result, self)
+            check_cast(result._value.dtype, self._value.dtype)
         return self._assign(result)
 
     return apply
 
 
-class NDArray(Methods, Convertible):
+class NDArray(Methods, Dispatching):
     """A dense array on one device. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin."""
 
     __slots__ = ("_cut", "_rewrites", "_rewrites_seen", "_value", "context")
@@ -278,7 +272,7 @@ class NDArray(Methods, Convertible):
 
         That holds if the op comes down to those of `ops.views` and strides can express it.
         """
-        result: Self = self._dispatch(op, (self, *args), kwargs, True)
+        result: Self = self._dispatch(op, (self, *args), kwargs, share=True)
         copied = isinstance(result._value, Tensor) and result._value.version is not getattr(
             self._value, "version", None
         )
@@ -359,125 +353,6 @@ class NDArray(Methods, Convertible):
             )
         return self._value
 
-    @classmethod
-    def _coerce(cls, other: Any) -> Any:
-        if isinstance(other, NDArray):
-            return other
-        if isinstance(other, Value):
-            return cls(other, current_context())
-        if cls._numpy and isinstance(other, list | tuple) and not indexing.holds_arrays(other):
-            other = np.array(other)
-        if isinstance(other, np.ndarray) and (cls._numpy or state.current_trace.get()):
-            ctx = current_context()
-            return cls(to_device(ctx, np.array(other, as_dtype(other.dtype))), ctx)
-        if isinstance(other, np.ndarray):  # else NumPy would take over, and gradients be lost
-            raise ArgumentTypeError("mx.nd takes no NumPy arrays: convert with mx.nd.array")
-        return NotImplemented
-
-    @classmethod
-    def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
-        return cls._dispatch(op, args, kwargs, False)
-
-    @classmethod
-    def _dispatch(cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any], share: bool) -> Any:
-        tensors: list[Tensor] = []
-        key = None
-        if not (current_mode.get() or state.current_trace.get()):
-            key = shortcuts.signature(cls, args, kwargs, tensors)
-        if key is None and not share:
-            return super()._call(op, *args, **kwargs)
-        try:
-            if shortcut := shortcuts.known[op].get(key):
-                recipe, literals, ctx = shortcut
-                for position, literal in literals:
-                    tensors.insert(position, literal)
-                results = tape.run(recipe, tensors, state.is_recording(), share)
-                return cls(results[0], ctx) if len(results) == 1 else [cls(x, ctx) for x in results]
-            operands, attrs = cls._bind(op, args, kwargs)
-            options: dict[str, Any] = {"share": share}
-            result = cls._invoke(op, operands, attrs, options)
-            if (
-                key
-                and "recipe" in options
-                and (shortcut := shortcuts.learn(options["recipe"], operands, args, len(tensors)))
-            ):
-                shortcuts.known[op].put(key, shortcut)
-            return result
-        except MXNetError as error:
-            raise error.within(op.title)  # noqa: B904 - the same error, with its traceback
-
-    @classmethod
-    def _invoke(
-        cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
-    ) -> Any:
-        trace, out = state.current_trace.get(), options.get("out")
-        if trace and "dtype" not in attrs and op.defaults.get("dtype") is FLOAT32:
-            attrs = {**attrs, "dtype": trace.float_type}
-        attrs = dict(op.complete(attrs))
-        for name, operand in zip(op.input_names(attrs, len(operands)), operands, strict=True):
-            if operand is None:
-                raise ArgumentTypeError(f"the input {name!r} is required")
-        if current_mode.get():  # inside a composite or a gradient rule, which work on values
-            inputs = [x if isinstance(x, Value) else _as_value(x) for x in operands]
-            results = op.all(*inputs, **attrs)
-            return results[0] if len(results) == 1 else list(results)
-        if op.variant:
-            options = dict(options)  # what is learned about this call must not serve the other mode
-            if call := op.variant(state.is_training(), attrs):
-                return cls._invoke_variant(op, call, operands, attrs, options)
-        if names := dims.names_in(tuple(attrs.values())):
-            raise ArgumentError(f"only symbols can have named sizes, such as {min(names)}")
-        targets = [] if out is None else list(out) if isinstance(out, list | tuple) else [out]
-        if not all(isinstance(target, NDArray) for target in targets):
-            raise ArgumentTypeError("out must be an NDArray, or a list of them")
-        ctx = common_context([*operands, *targets], options.get("ctx"))
-        recording = state.is_recording()
-        values = [x._followable() if recording or trace else x._value for x in operands]
-        try:
-            if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
-                trace = state.require_trace()
-                results = trace.call(op, values, attrs, trace.origin(op.title))
-            else:
-                recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
-                with state.untraced():
-                    results = tape.run(recipe, values, recording, options.get("share", False))
-        except ShapeError as error:
-            pairs = zip(op.input_names(attrs, len(values)), values, strict=True)
-            shapes = "".join(f"\n  {name} has shape {value.shape}" for name, value in pairs)
-            error.args = (f"{error}{shapes}",)
-            raise
-        arrays = [cls(result, ctx) for result in results]
-        if targets:
-            _check_targets(op, targets, results)
-            for target, array in zip(targets, arrays, strict=True):
-                target._assign(array)
-            return out
-        return arrays[0] if len(arrays) == 1 else arrays
-
-    @classmethod
-    def _invoke_variant(
-        cls, op: Op, call: tuple[Op, Attrs], operands: Sequence[Any], attrs: Attrs, options: Any
-    ) -> Any:
-        from graphlab.ndarray.keys import next_key  # which is built on this class
-
-        op.infer([x._value for x in operands], attrs)
-        ctx, out = common_context(operands, options.get("ctx")), options.get("out")
-        keys = [next_key(ctx)] if call[0].all_inputs[:1] == ("key",) else []
-        results = cls._invoke(call[0], [*keys, *operands], dict(call[1]), {})
-        results, count = (
-            results if isinstance(results, list) else [results],
-            len(op.output_names(attrs)),
-        )
-        for role, new in zip(op.auxiliary, results[count:], strict=True):
-            operands[op.all_inputs.index(role)]._assign(new.detach())
-        if out is None:
-            return results[0] if count == 1 else results[:count]
-        targets = out if isinstance(out, list | tuple) else [out]
-        _check_targets(op, targets, [array._value for array in results[:count]])
-        for target, array in zip(targets, results, strict=False):
-            target._assign(array)
-        return out
-
 
 class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
     """An array with NumPy's conventions. Make one with `mx.np.array` and its kin."""
@@ -520,45 +395,6 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
         return sys.modules["graphlab.numpy"]
 
 
-def common_context(arrays: Sequence[NDArray], ctx: Context | None = None) -> Context:
-    """The one device of the arrays, which must be `ctx` if that is given."""
-    if ctx is not None and not isinstance(ctx, Context):
-        raise ArgumentTypeError(f"ctx must be a Context such as mx.cpu(), not {ctx!r}")
-    ctx = ctx or (arrays[0].context if arrays else current_context())
-    for array in arrays:
-        if array.context != ctx and "gpu" in (array.context.device_type, ctx.device_type):
-            raise DeviceError(f"{array.context} and {ctx} are mixed: copy with as_in_context")
-    return ctx
-
-
 def waitall() -> None:
     """Wait until every device has finished its work. The CPU never lags behind."""
     synchronize()
-
-
-def _check_targets(op: Op, targets: Sequence[NDArray], results: Sequence[Value]) -> None:
-    if len(targets) != len(results):
-        raise ArgumentTypeError(f"out has {len(targets)} arrays for {len(results)} results")
-    for target, result in zip(targets, results, strict=True):
-        if target.shape != result.shape:
-            raise ShapeError(f"the result has shape {result.shape}, but out has {target.shape}")
-        if target._numpy and op is not FUNCTIONS["np.dot"]:  # which never casts, as in NumPy
-            _check_cast(result, target)
-        elif target.dtype != result.dtype:
-            raise DTypeError(
-                f"the result has dtype {result.dtype}, but out has {target._value.dtype}"
-            )
-
-
-def _check_cast(result: NDArray | Value, target: NDArray) -> None:
-    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
-        given, wanted = np.dtype(result.dtype), np.dtype(target.dtype)
-        raise DTypeError(f"a result of {given} cannot be stored in an array of {wanted}")
-
-
-def _as_value(array: NDArray) -> Value:
-    """An operand inside a composite or a rule, where an array from outside is a constant."""
-    value: Value = array._value
-    if isinstance(value, Tensor) and not isinstance(current_mode.get(), Eager):
-        return constant(array.asnumpy())
-    return value

@@ -19,8 +19,9 @@ from graphlab.frontend.operand import SCALARS
 from graphlab.ir.dtypes import FLOAT64, FLOATS, INT64, INTEGERS, as_dtype, common_dtype
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ndarray.create import asarray
+from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.keys import next_key
-from graphlab.ndarray.ndarray import NDArray, common_context, ndarray
+from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
 from graphlab.ops import numpy_creation, ordering, random
 
@@ -65,8 +66,9 @@ def draw(
     except (ValueError, TypeError) as error:
         raise ShapeError(str(error)) from None
     operands = [asarray(x, device=ctx) for x in parameters]
+    key = ndarray(next_key(ctx), ctx)
     x = ndarray._call(
-        random.draw, next_key(ctx), *operands, distribution=distribution, shape=shape, dtype=dtype
+        random.draw, key, *operands, distribution=distribution, shape=shape, dtype=dtype
     )
     if not (isinstance(scale, int) and scale == 1):
         x = x * (scale if isinstance(scale, SCALARS) else asarray(scale, device=ctx))

@@ -52,15 +52,14 @@ def signature(
 
 
 def learn(
-    recipe: Recipe, operands: Sequence[Any], args: Sequence[Any], count: int
-) -> Shortcut | None:
-    """The shortcut for a call with `count` arrays, if its operands are its first arguments."""
+    key: tuple[Any, ...], recipe: Recipe, operands: Sequence[Any], args: Sequence[Any], count: int
+) -> None:
+    """Keep the shortcut for a call with `count` arrays, if its operands are its first arguments."""
     literals = []
     for position, operand in enumerate(operands):
         if position < len(args) and isinstance(args[position], int | float | np.floating):
             literals.append((position, tape.Literal(operand._data)))
         elif position >= len(args) or operand is not args[position]:
-            return None
-    return (
-        Shortcut(recipe, literals, recipe.ctx) if len(operands) - len(literals) == count else None
-    )
+            return
+    if len(operands) - len(literals) == count:
+        known[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx))

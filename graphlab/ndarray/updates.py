@@ -17,7 +17,8 @@ from graphlab.errors import ArgumentTypeError, DTypeError, MXNetError, ShapeErro
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOATS, common_dtype
 from graphlab.ndarray import tape
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.state import is_recording
 from graphlab.ops.updates import RULES, Rule
 

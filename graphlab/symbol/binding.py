@@ -15,7 +15,8 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node, bulk_allocation, topological
 from graphlab.ir.missing import refuse_if_out_of_scope
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 from graphlab.symbol.arguments import (
     by_name,

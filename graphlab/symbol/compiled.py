@@ -17,8 +17,9 @@ from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
 from graphlab.ir.shape_mode import PartialShape, is_np_shape, np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType
+from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.keys import draw_key
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation import zeros_like
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference

@@ -17,7 +17,7 @@ from graphlab.ir.samples import Sample
 from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType
-from graphlab.ndarray.ndarray import common_context
+from graphlab.ndarray.dispatch import common_context
 from graphlab.test_utils import derivative_checks, graph_checks, kernel_checks
 from graphlab.test_utils.trial import BrokenPromise, Trial, require
 

@@ -18,7 +18,8 @@ from graphlab.errors import ArgumentError
 from graphlab.ir.dtypes import FLOAT64, as_dtype, is_inexact, real_dtype
 from graphlab.ir.samples import Array
 from graphlab.ndarray.create import array
-from graphlab.ndarray.ndarray import NDArray, common_context
+from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.arguments import by_name, check_known
 from graphlab.symbol.executor import Arrays, Executor
 from graphlab.symbol.symbol import Symbol

@@ -94,11 +94,14 @@ def test_what_it_closes_over_is_fixed_and_left_alone():
 
 
 def test_random_keys_are_new_at_each_call_and_follow_the_seed():
-    f = mx.jit(lambda: (next_key(), next_key()))
+    def new_key():
+        return mx.nd.NDArray(next_key(mx.cpu()), mx.cpu())
+
+    f = mx.jit(lambda: (new_key(), new_key()))
     seed(3)
     drawn = [key.asnumpy() for _ in range(2) for key in f()]
     seed(3)
-    assert_array_equal(drawn, [next_key().asnumpy() for _ in range(4)])
+    assert_array_equal(drawn, [new_key().asnumpy() for _ in range(4)])
     assert len(np.unique(drawn)) == 8
 
 

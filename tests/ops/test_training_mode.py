@@ -119,3 +119,10 @@ def test_a_loop_takes_a_gradient_that_follows_the_mode(is_train):
     loop, _ = S.contrib.foreach(lambda row, _: (slope(x=row), []), S.var("rows"), [])
     (found,) = loop.bind(mx.cpu(), [mx.nd.ones((3, 2))]).forward(is_train)
     assert_array_equal(found, np.full((3, 2), 0 if is_train else 2))
+
+
+def test_a_wrong_out_is_refused_before_any_state_changes():
+    x, (gamma, beta, mean, variance) = mx.nd.ones((2, 1)), (mx.nd.zeros(1) for _ in range(4))
+    with mx.autograd.train_mode(), pytest.raises(mx.MXNetError, match="out must be an NDArray"):
+        mx.nd.BatchNorm(x, gamma, beta, mean, variance, out=[1])
+    assert mean.item() == 0
