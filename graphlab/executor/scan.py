@@ -21,8 +21,11 @@ from graphlab.ops.scan import like, refuse_tie, row_of, split
 if TYPE_CHECKING:
     from graphlab.executor.program import Program
 
-Repeat = Callable[[int, Sequence[Buffer], Callable[[int], None]], None]
-"""Runs `step(index)` a number of times, during which the given arrays are read row by row."""
+Turn = Callable[..., None]
+"""`turn(index)` makes one turn's requests; `turn(index, lib, run_body)`, of another library."""
+
+Repeat = Callable[[int, Sequence[Buffer], Turn], None]
+"""Runs a number of turns, during which the given arrays are read or written row by row."""
 
 
 class CompiledScan:
@@ -40,6 +43,9 @@ class CompiledScan:
         written = node.attrs["num_stacked"] + node.attrs["num_states"]
         reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(outputs) - written)
         stores = list(map(Store, outputs, self._outputs, reqs))
+        self.lasting = self._inputs[num_data:] + self._outputs[written:]
+        """The buffers that one turn leaves for the next. The others are `passing`."""
+        self.passing = self._inputs[:num_data] + self._outputs[:written]
         self._tie = None
         if (flag := small_gap_flag(cast("list[Entry]", outputs), tight=True)) is not None:
             self._tie, self._marker = allocate(ctx, (), flag.dtype), allocate(ctx, (), FLOAT64)
@@ -63,29 +69,30 @@ class CompiledScan:
         stacks, results, history = split(outputs, len(stacked), len(states) + len(sums))
         data, stacks, history = ([x[::order] for x in arrays] for arrays in (data, stacks, history))
 
-        def copy(sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
-            for source, target in zip(sources, targets, strict=True):
-                lib.copy(source, target)
-
-        def step(index: int) -> None:
-            copy([x[index, ...] for x in data], rows)
+        def turn(index: int, lib: Library = lib, run_body: Callable[[], None] = run_body) -> None:
+            _copy(lib, [x[index, ...] for x in data], rows)
             run_body()
             if self._tie is not None:
                 lib.map(lambda tie: np.where(tie, np.nan, 0.0), self._marker, self._tie)
                 lib.repair(refuse_tie, self._marker)
-            copy(stacked + states, [y[index, ...] for y in stacks + history])
-            copy(updated, states)
+            _copy(lib, stacked + states, [y[index, ...] for y in stacks + history])
+            _copy(lib, updated, states)
 
-        copy(carried, states + constants)
+        _copy(lib, carried, states + constants)
         for total in sums:
             lib.fill(total, 0)
-        repeat(len(data[0]), [*data, *stacks, *history], step)
-        copy(states + sums, results)
+        repeat(len(data[0]), [*data, *stacks, *history], turn)
+        _copy(lib, states + sums, results)
 
 
-def repeat_in_python(count: int, _: Sequence[Buffer], step: Callable[[int], None]) -> None:
+def _copy(lib: Library, sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        lib.copy(source, target)
+
+
+def repeat_in_python(count: int, _: Sequence[Buffer], turn: Turn) -> None:
     for index in range(count):
         try:
-            step(index)
+            turn(index)
         except MXNetError as error:
             raise error.within(f"turn {index}")  # noqa: B904 - the same error, with its traceback

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, cast
@@ -18,7 +19,7 @@ from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.indexed import record_indexed
 from graphlab.executor.native.recorder import Recorder, Unsupported, scalar_bits
 from graphlab.executor.native.running import record_running
-from graphlab.executor.native.small import record_merged
+from graphlab.executor.native.small import record_merged, record_turns
 from graphlab.executor.native.table import Placed, Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
 from graphlab.executor.scan import CompiledScan
@@ -141,4 +142,4 @@ def _record_scan(
             lib.enter(cast(Table, table))
 
     lib.keep(scan)
-    scan.run(lib, inputs, outputs, lib.repeat, run_body)
+    scan.run(lib, inputs, outputs, functools.partial(record_turns, lib, scan), run_body)

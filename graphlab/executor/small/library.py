@@ -39,6 +39,12 @@ class NestLibrary(Library):
         self._declare(array, storage)
         return storage
 
+    def adopt(self, view: Buffer, role: Role) -> Buffer:
+        """Declare the memory that a view spans as an array of the nest. Gives its first element."""
+        low, high = byte_bounds(view)
+        self._declare(Array(role, view.dtype, (high - low) // view.itemsize), view)
+        return view[(*(slice(-1, None) if step < 0 else slice(1) for step in view.strides), ...)]
+
     def scratch(self, shape: tuple[int, ...], dtype: DType) -> Buffer:
         return self.stand_in(Array(Role.LOCAL, dtype, math.prod(shape))).reshape(shape)
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import graphlab as mx
 from graphlab.executor.native import jit
+from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.small import merge
 from tests.graphs import bind, random_graph
 
@@ -206,6 +207,23 @@ def test_the_body_of_a_long_loop_is_one_kernel():
     executor = agree(*filter_over(40))
     bodies = [scan.program for scan in executor._compiled.program._backend._scans.values()]
     assert [[type(step) for step in body.forward_steps] for body in bodies] == [[merge.Merged]] * 2
+
+
+@pytest.mark.parametrize("req", ["write", "add"])
+def test_a_tiny_recursion_is_one_kernel_for_all_its_turns(rng, monkeypatch, req):
+    def step(x, states):
+        level, spread = states
+        moved = S.dot(S.var("A"), level) + S.tanh(x * spread)
+        return [S.sum(moved * moved), spread], [
+            moved,
+            S.broadcast_add(level, S.ones(1, dtype="f8")),
+        ]
+
+    backwards = S.slice(S.var("xs").T, (None, None), (None, None), (-1, -2))
+    stacks, lasts = S.contrib.foreach(step, backwards, [S.var("start"), S.var("start") * 2])
+    values = {"xs": rng.normal(size=(4, 50)), "A": np.eye(2) / 4 + 0.1, "start": np.ones(2)}
+    monkeypatch.delattr(Recorder, "repeat")
+    agree(S.Group([*stacks, *lasts]), values, req)
 
 
 def test_a_failure_in_a_loop_names_the_turn():

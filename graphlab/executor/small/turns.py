@@ -1,0 +1,64 @@
+"""A whole turn of a scan as one nest, for bodies so tiny that calling their kernels is the cost."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.executor.scan import CompiledScan, Turn
+from graphlab.executor.small.items import split_step
+from graphlab.executor.small.library import NestLibrary, Unsuited
+from graphlab.executor.small.merge import MIN_RUNS, Merged
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry
+from graphlab.ir.nests import Nest, Role, work
+
+_MAX_WORK = 1000
+"""Statements. Beside more of them the calls hardly count, and compiling the body again would."""
+
+
+def trace_turn(
+    scan: CompiledScan, moving: Sequence[Buffer], turn: Turn
+) -> tuple[Nest, list[tuple[Buffer, int]]] | None:
+    """The nest, whose items are the turns and must run in order, and where each operand begins
+    and by how many bytes it moves. None if a turn is large, or could fail."""
+    program, lib = scan.program, NestLibrary()
+    bindings, backend = program.bindings, program._backend
+    storage: dict[Entry, Buffer] = {}
+
+    def flat(root: Entry) -> Buffer:
+        if root not in storage:
+            is_planned = root not in bindings.outside or bindings.req(root) is Req.kAddTo
+            array = lib.scratch(root.sizes, root.dtype) if is_planned else bindings.outside[root]
+            storage[root] = array.reshape(-1)
+        return storage[root]
+
+    def run_body() -> None:
+        for step in program.forward_steps:
+            is_merged, is_loop = isinstance(step, Merged), backend.is_loop(step.nodes[0])
+            alone = None if is_merged else split_step(step, 1, bindings.places, is_loop=is_loop)
+            for part in cast(Merged, step).parts if is_merged else [alone]:
+                if part is None or part.batch > 1:
+                    raise Unsuited
+                operands = zip(part.work.layouts, part.work.dtypes, part.windows, strict=True)
+                part.work.run(lib, [x.view(flat(w.root)[w.start :], t) for x, t, w in operands])
+        for root, term in storage.items():
+            if bindings.req(root) is Req.kAddTo:
+                lib.map(np.add, total := bindings.outside[root].reshape(-1), total, term)
+
+    sizes = [array.size for array in bindings.outside.values()]
+    if backend.turns < MIN_RUNS or not 0 < min(sizes) <= sum(sizes) <= _MAX_WORK:
+        return None
+    try:
+        operands = [(lib.adopt(x[0, ...], Role.UPDATE), x.strides[0]) for x in moving]
+        operands += [(lib.adopt(x, Role.UPDATE), 0) for x in scan.lasting]
+        for buffer in scan.passing:
+            lib.adopt(buffer, Role.LOCAL)
+        turn(0, lib, run_body)
+    except Unsuited:
+        return None
+    nest = lib.nest.nest()
+    return None if nest.fallible or work(nest.body) > _MAX_WORK else (nest, operands)
