@@ -115,6 +115,11 @@ def band(*, rows: Size, columns: Size, low: Size | None = None, high: Size | Non
     return toeplitz(inside, rows=rows)
 
 
+def on_diagonal(order: Size) -> Value:
+    """The square matrix that is true on its diagonal."""
+    return band(rows=order, columns=order, low=0, high=0)
+
+
 @composite(
     "_eye",
     paths=["eye"],

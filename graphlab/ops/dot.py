@@ -11,13 +11,14 @@ from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BLAS_TYPES, FLOAT16, FLOAT32, INEXACT, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import BLAS_TYPES, INEXACT, DType, Promoting, common_dtype
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.reduce import without_axes
+from graphlab.ops.unary import at_least_float32
 
 _FLAGS = [{"transpose_a": a, "transpose_b": b} for a in (False, True) for b in (False, True)]
 
@@ -64,9 +65,7 @@ def flipped(x: Value, transpose: bool) -> Value:
 
 
 def _product(A: Value, B: Value) -> Value:
-    if A.dtype == FLOAT16:
-        return (A.astype(FLOAT32) @ B.astype(FLOAT32)).astype(FLOAT16)
-    return A @ B
+    return (at_least_float32(A) @ at_least_float32(B)).astype(A.dtype)
 
 
 def contract(a: Value, b: Value, a_axes: Sequence[int], b_axes: Sequence[int]) -> Value:

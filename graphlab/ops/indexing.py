@@ -143,12 +143,9 @@ def assign(data: Value, value: Value, *arrays: Value, key: Key) -> Value:
         front = Checker().broadcast(*[array.shape for array in selection.arrays])
         taken = front + part.shape[len(selection.axes) :]
         order = selection.result_order(len(taken))
-        value = _stretched(value, tuple(taken[axis] for axis in order)).transpose(
-            inverse_order(order)
-        )
-        value = scatter(part, selection.arrays, value).transpose(
-            inverse_order(selection.indexed_first)
-        )
+        value = _stretched(value, tuple(taken[axis] for axis in order))
+        value = scatter(part, selection.arrays, value.transpose(inverse_order(order)))
+        value = value.transpose(inverse_order(selection.indexed_first))
     value = _stretched(value, selection.shape).reshape(selection.count)
     if selection.is_whole(data):
         return value

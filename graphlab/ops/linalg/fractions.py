@@ -30,7 +30,7 @@ from graphlab.ir.samples import Domain, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import band, scalar, scalar_like
+from graphlab.ops.creation import on_diagonal, scalar, scalar_like
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import reduce_max
 from graphlab.ops.unary import absolute, cast_like
@@ -71,7 +71,7 @@ def typed_like(real: Value, like: Value) -> Value:
 
 def off_diagonal(s: Value) -> Value:
     """The mask of the pairs of distinct positions in `s`."""
-    return ~band(rows=s.shape[-1], columns=s.shape[-1], low=0, high=0)
+    return ~on_diagonal(s.shape[-1])
 
 
 def denominator(kind: Kind, s: Value) -> Value:

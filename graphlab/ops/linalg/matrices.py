@@ -13,7 +13,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import band
+from graphlab.ops.creation import on_diagonal
 from graphlab.ops.unary import cast_like
 
 
@@ -44,7 +44,7 @@ def as_matrices(x: Value) -> Value:
 
 def identity_like(A: Value) -> Value:
     """One identity matrix with the order and dtype of the square matrices A."""
-    return cast_like(band(rows=A.shape[-1], columns=A.shape[-1], low=0, high=0), A)
+    return cast_like(on_diagonal(A.shape[-1]), A)
 
 
 @composite(

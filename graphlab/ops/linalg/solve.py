@@ -12,18 +12,26 @@ from graphlab.context import Buffer
 from graphlab.errors import DTypeError, ShapeError
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape, Size, names_in
-from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64, DType, Promoting, common_dtype, is_inexact
+from graphlab.ir.dtypes import (
+    BLAS_TYPES,
+    FLOAT64,
+    INT32,
+    DType,
+    Promoting,
+    common_dtype,
+    is_inexact,
+)
 from graphlab.ir.samples import distinct_singular_values, sample, triangular
 from graphlab.ir.shape_rules import Pattern
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
-from graphlab.ops.creation import band, scalar_like
+from graphlab.ops.creation import on_diagonal, scalar_like
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.elimination import eliminate
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.logic import where
-from graphlab.ops.reduce import reduce_sum
+from graphlab.ops.reduce import sum_along
 
 SQUARE = "(..., n, n) -> (..., n, n)"
 _MATRIX = Pattern(SQUARE, ["a"])
@@ -103,7 +111,7 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
 )
 def solve(lib: Library, out: Buffer, A: Buffer, B: Buffer) -> None:
     """A^-1 B, for batches that broadcast. A singular A raises `LinAlgError`."""
-    LU, rows = lib.scratch(A.shape, A.dtype), lib.scratch(A.shape[:-1], np.dtype(np.int32))
+    LU, rows = lib.scratch(A.shape, A.dtype), lib.scratch(A.shape[:-1], INT32)
     lib.copy(A.swapaxes(-1, -2), LU)
     lib.getrf(LU.swapaxes(-1, -2), rows, check=True)
     X = lib.scratch(out.swapaxes(-1, -2).shape, out.dtype).swapaxes(-1, -2)
@@ -203,8 +211,7 @@ def solve_triangular(
     """
     T, B = _as_system(a, b, vector=b.ndim == 1)
     if unit_diagonal:
-        n = T.shape[-1]
-        T = where(band(rows=n, columns=n, low=0, high=0), scalar_like(T, value=1), T)
+        T = where(on_diagonal(T.shape[-1]), scalar_like(T, value=1), T)
     T = T.conj() if trans in (2, "C") else T
     X = _substitute(T, B, lower=lower, transpose=trans not in (0, "N"))
     return X.reshape(X.shape[:-1]) if b.ndim == 1 else X
@@ -237,7 +244,7 @@ def _product(A: Value, B: Value) -> Value:
     if is_inexact(A.dtype):
         return A @ B
     terms = A.reshape((*A.shape, 1)) * B.reshape((*B.shape[:-2], 1, *B.shape[-2:]))
-    return reduce_sum(terms, axes=(A.ndim - 1,)).reshape(A.shape)
+    return sum_along(terms, -2)
 
 
 @composite(
@@ -250,8 +257,7 @@ def _product(A: Value, B: Value) -> Value:
 def matrix_power(a: Value, *, n: int) -> Value:
     """The n-th power of each square matrix, by repeated squaring. A negative n inverts first."""
     if n == 0:
-        eye = band(rows=a.shape[-1], columns=a.shape[-1], low=0, high=0)
-        return eye.astype(a.dtype).broadcast_to(a.shape)
+        return on_diagonal(a.shape[-1]).astype(a.dtype).broadcast_to(a.shape)
     result = base = inv(a) if n < 0 else a
     for bit in f"{abs(n):b}"[1:]:
         result = _product(result, result)

@@ -225,7 +225,6 @@ def softmax_activation(data: Value, *, mode: Literal["instance", "channel"] = "i
 
 @composite(
     "softmax_cross_entropy",
-    shape=lambda solver, data, label: _cross_entropy_shape(solver, data, label),
     ranks=lambda ranks: [2, 1, 1],
     dtypes=Promoting(_data_type),
     samples=[sample((4, 3), integer(0, 3, (4,)))],
@@ -235,6 +234,7 @@ def softmax_cross_entropy(data: Value, label: Value) -> Value:
     return -_total(pick(log_softmax(data), label))
 
 
+@softmax_cross_entropy.shape
 def _cross_entropy_shape(solver: Solver, data: Shape, label: Shape) -> Shape:
     solver.equal_shapes(data[:-1], label, "there must be a label for each row of data")
     if len(data) != 2:

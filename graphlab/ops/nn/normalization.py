@@ -206,9 +206,8 @@ def group_norm(
 ) -> list[Value]:
     """`LayerNorm` over each group of a sample's channels. A group has one gamma and one beta."""
     batch, channels, *rest = data.shape
-    x = at_least_float32(data).reshape(
-        (batch, num_groups, channels // num_groups * math.prod(rest))
-    )
+    group_size = channels // num_groups * math.prod(rest)
+    x = at_least_float32(data).reshape((batch, num_groups, group_size))
     mean, variance = _moments(x, (2,))
     (scale, shift), std = _along(1, x, gamma, beta), sqrt(variance + eps)
     out = ((x - mean) / std * scale + shift).reshape(data.shape)
