@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Callable, Hashable
-from collections.abc import Sequence as Steps
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from graphlab.blas.fortran import Array
 from graphlab.context import Context
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.cuda import functions
@@ -21,147 +19,74 @@ from graphlab.executor.cuda.loop_kernel import Mode
 from graphlab.executor.cuda.recorder import Recorder
 from graphlab.executor.cuda.sequence import Linked, Sequence
 from graphlab.executor.cuda.small import record_merged, suits_threads
-from graphlab.executor.interpret import Interpreter, Runner
-from graphlab.executor.loop_bodies import is_reduced, trace_loop
+from graphlab.executor.interpret import Runner
 from graphlab.executor.memory import Arrangement
-from graphlab.executor.scan import CompiledScan
+from graphlab.executor.recording import Placed, Recording, Request
 from graphlab.executor.schedule import Step
-from graphlab.executor.small.merge import Merged, merge_small_steps
+from graphlab.executor.small.merge import Merged
+from graphlab.executor.words import Unsupported
 from graphlab.ir.compute import Req, call_kernel
-from graphlab.ir.graph import Node
 from graphlab.ir.loops import real_parts
-from graphlab.ir.lowering import Indexed, LibraryCall, Pointwise, Reduction, Scan
-from graphlab.ir.value import attrs_key
-from graphlab.passes.fuse import loop_space
+from graphlab.ir.lowering import Indexed, LibraryCall, Scan
 
 if TYPE_CHECKING:
     from graphlab.executor.program import Program
 
-_Record = Callable[[Recorder, list[Array], list[Array]], None]
-"""Makes a step's requests, given stand-ins for its inputs and its outputs."""
 
-
-class Cuda(Interpreter):
+class Cuda(Recording[Template]):
     """Fused loops and nests through NVRTC, and direct calls of cuBLAS and cuSOLVER."""
 
     name = "cuda"
-    fuses = True
+    can_print = staticmethod(functions.supports)
 
     def __init__(self, compile_: type[Program], turns: int, ctx: Context) -> None:
         super().__init__(compile_, turns)
         self._device = device(ctx.device_id)
-        self._printable: dict[Hashable, bool] = {}
-        self._templates: dict[Hashable, Template] = {}
-        self._prepared: dict[Step, tuple[Template, list[int]]] = {}
-
-    def is_loop(self, node: Node) -> bool:
-        if node.op is None or not isinstance(node.op.lowering, Pointwise | Reduction):
-            return False
-        key = (node.op, attrs_key(node.attrs), *[entry.dtype for entry in node.inputs])
-        if key not in self._printable:
-            try:
-                loop, _ = trace_loop([node], node.inputs, node.outputs, [False])
-                self._printable[key] = functions.supports(loop.instructions)
-            except (TypeError, AttributeError):  # the formula does more than call ufuncs
-                self._printable[key] = False
-        return self._printable[key]
 
     def merge(self, arrangement: Arrangement) -> Arrangement:
         def kept(step: Step) -> list[Step]:
             is_too_large = isinstance(step, Merged) and not suits_threads(step)
             return [part.step for part in cast(Merged, step).parts] if is_too_large else [step]
 
-        merged = merge_small_steps(arrangement, self.is_loop, self.turns)
+        merged = super().merge(arrangement)
         return merged._replace(passes=[[x for s in steps for x in kept(s)] for steps in merged[0]])
 
-    def prepare(self, step: Step, bindings: Bindings) -> int:
-        node, parameters = step.nodes[0], list[np.generic]()
-        assert node.op
-        added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
-        work: Hashable = step
-        if isinstance(step, Merged):
-
-            def record(lib: Recorder, inputs: list[Array], outputs: list[Array]) -> None:
+    def record(self, request: Request, bindings: Bindings) -> Template:
+        step, fused, inputs, outputs, added = request
+        node, arrays = step.nodes[0], inputs + outputs
+        lowering = node.op and node.op.lowering
+        with self._device:
+            lib = Recorder(self._device, arrays)
+            if isinstance(step, Merged):
                 sums = set(itertools.compress(step.outputs, added))
-                record_merged(lib, step, bindings.places, inputs + outputs, sums)
-
-        elif self.is_loop(node):
-            loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
-            shape = cast("tuple[int, ...]", loop_space(node))
-            modes = [
-                Mode.EACH if not is_reduced(entry) else Mode.ADD_TOTAL if add else Mode.TOTAL
-                for entry, add in zip(step.outputs, added, strict=True)
-                for _ in range(1 + (entry.dtype.kind == "c"))
-            ]
-            work = (loop, shape, *modes)
-
-            def record(lib: Recorder, inputs: list[Array], outputs: list[Array]) -> None:
-                words = lib.step_parameters(len(parameters))
-                record_loop(lib, loop, shape, real_parts(inputs + outputs), modes, words)
-
-        elif isinstance(call := node.op.lowering, LibraryCall):
-            work = (node.op, attrs_key(node.attrs))
-
-            def record(lib: Recorder, inputs: list[Array], outputs: list[Array]) -> None:
+                record_merged(lib, step, bindings.places, arrays, sums)
+            elif fused:
+                modes = [
+                    Mode.EACH if not reduce else Mode.ADD_TOTAL if add else Mode.TOTAL
+                    for out, reduce, add in zip(outputs, fused.reduced, added, strict=True)
+                    for _ in real_parts([out])
+                ]
+                words = lib.stand_ins.parameters(fused.loop)
+                record_loop(lib, fused.loop, fused.shape, real_parts(arrays), modes, words)
+            elif isinstance(lowering, LibraryCall):
                 lib.accumulate = any(added)
-                call_kernel(call, lib, inputs, outputs, node.attrs)
+                call_kernel(lowering, lib, inputs, outputs, node.attrs)
+            elif isinstance(lowering, Indexed) and suits_a_loop(step, scatters=lowering.scatters):
+                record_indexed(lib, inputs, outputs[0], scatters=lowering.scatters)
+            elif isinstance(lowering, Scan):
+                lib.keep(scan := self._scan(step, bindings))
+                body = functools.partial(lib.enter, cast(list[Sequence], scan.program._forward))
+                scan.run(lib, inputs, outputs, lib.repeat, body)
+            else:
+                raise Unsupported
+        return lib.finish()
 
-        elif isinstance(call, Indexed) and suits_a_loop(step, scatters=call.scatters):
-            work = call
-
-            def record(lib: Recorder, inputs: list[Array], outputs: list[Array]) -> None:
-                record_indexed(lib, inputs, outputs[0], scatters=call.scatters)
-
-        elif isinstance(call, Scan) and not self._scan(step, bindings).program.interpreted_ops:
-
-            def record(lib: Recorder, inputs: list[Array], outputs: list[Array]) -> None:
-                _record_scan(lib, self._scan(step, bindings), inputs, outputs)
-
-        else:
-            return super().prepare(step, bindings)
-        template = self._template(work, step, bindings, record)
-        self._prepared[step] = template, list(map(functions.scalar_bits, parameters))
-        return template.workspace_bytes
-
-    def link(self, steps: Steps[Step], bindings: Bindings) -> list[Runner]:
-        runners: list[Runner] = []
-        for is_ours, run in itertools.groupby(steps, key=self._prepared.__contains__):
-            part = list(run)
-            runners += [self._sequence(part, bindings)] if is_ours else super().link(part, bindings)
-        return runners
-
-    def _template(
-        self, work: Hashable, step: Step, bindings: Bindings, record: _Record
-    ) -> Template:
-        key = (work, bindings.signature(step))
-        if key not in self._templates:
-            inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
-            with self._device:
-                lib = Recorder(self._device, inputs + outputs)
-                record(lib, inputs, outputs)
-            self._templates[key] = lib.finish()
-        return self._templates[key]
-
-    def _sequence(self, steps: list[Step], bindings: Bindings) -> Sequence:
-        storage, linked = bindings.addresses, []
-        for step in steps:
-            template, parameters = self._prepared[step]
-            operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
-            frame = template.frame(storage.get(step, 0), operands + parameters)
-            origin = None if isinstance(step, Merged) else step.nodes[0].origin
-            linked.append(Linked(template, frame, origin))
-        return Sequence(self._device, linked, _ruined(steps, bindings))
-
-
-def _record_scan(
-    lib: Recorder, scan: CompiledScan, inputs: list[Array], outputs: list[Array]
-) -> None:
-    def run_body() -> None:
-        for sequence in scan.program._forward:
-            lib.enter(cast(Sequence, sequence))
-
-    lib.keep(scan)
-    scan.run(lib, inputs, outputs, lib.repeat, run_body)
+    def runner(self, steps: dict[Step, Placed[Template]], bindings: Bindings) -> Runner:
+        linked = [
+            Linked(template, template.frame(workspace, operands), origin)
+            for template, workspace, operands, origin in steps.values()
+        ]
+        return Sequence(self._device, linked, _ruined(list(steps), bindings))
 
 
 def _ruined(steps: list[Step], bindings: Bindings) -> list[tuple[int, int]]:

@@ -18,18 +18,8 @@ from graphlab.blas.fortran import Array
 from graphlab.executor.cuda.device import Device
 from graphlab.executor.cuda.kernel import Kernel
 
-ABSOLUTE, FRAME, WORKSPACE, FIRST_OPERAND = range(4)
-"""The bases. After the operands' addresses come the bits of the step's scalar parameters."""
-
 ALIGNMENT = 256
 """Of scratch arrays: what the libraries would get from cudaMalloc."""
-
-
-class Word(NamedTuple):
-    """`value` plus one of the bases."""
-
-    value: int
-    base: int = ABSOLUTE
 
 
 class Frame(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT64, DType
 from graphlab.ir.loops import Instruction
 
@@ -107,10 +108,6 @@ FUNCTIONS: dict[tuple[str, str], str] = {
 }
 
 
-class Unsupported(Exception):
-    """The work cannot be printed as a kernel."""
-
-
 def supports(instructions: Sequence[Instruction]) -> bool:
     """Whether all of the instructions can be printed."""
     return all(
@@ -168,11 +165,6 @@ def literal(value: np.generic) -> str:
 def word_literal(value: np.generic) -> str:
     """The expression for the word that holds a number's bits."""
     return f"(word){scalar_bits(value) % 2**64:#x}ull"
-
-
-def scalar_bits(value: np.generic) -> int:
-    """A number as a word."""
-    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
 
 
 def _stored_type(dtype: DType) -> str:

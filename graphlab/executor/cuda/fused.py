@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from graphlab.blas.fortran import Array
-from graphlab.executor.cuda.commands import Word
 from graphlab.executor.cuda.kernel import THREADS
 from graphlab.executor.cuda.loop_kernel import Mode, Signature, Tile, loop_kernel
+from graphlab.executor.words import Word
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Loop, LoopBuilder, Write
 

@@ -16,6 +16,7 @@ import numpy as np
 from graphlab.executor.cuda import functions
 from graphlab.executor.cuda.functions import held_type
 from graphlab.executor.cuda.kernel import Kernel
+from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import BOOL, DType
 from graphlab.ir.nests import (
     REDO,
@@ -55,7 +56,7 @@ def nest_kernel(nest: Nest) -> Kernel | None:
         return None
     try:
         return Kernel("\n".join(_Printer(nest).lines(body)), 3 + 2 * len(nest.operands))
-    except functions.Unsupported:
+    except Unsupported:
         return None
 
 

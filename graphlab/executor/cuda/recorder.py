@@ -6,10 +6,8 @@ and the commands hold addresses relative to bases that are filled in after plann
 
 from __future__ import annotations
 
-import bisect
 import ctypes
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,24 +20,20 @@ from graphlab.context import Buffer, Context, to_device, to_host
 from graphlab.executor.cuda import functions
 from graphlab.executor.cuda.commands import (
     ALIGNMENT,
-    FIRST_OPERAND,
-    FRAME,
-    WORKSPACE,
     Call,
     Command,
     IfFlagged,
     Launch,
     Python,
     Template,
-    Word,
 )
 from graphlab.executor.cuda.device import Device
-from graphlab.executor.cuda.functions import Unsupported
 from graphlab.executor.cuda.fused import record_loop
 from graphlab.executor.cuda.kernel import Kernel
 from graphlab.executor.cuda.loop_kernel import Mode
 from graphlab.executor.cuda.repeat import Repeat
 from graphlab.executor.cuda.routines import OnHost, Routines
+from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
@@ -48,38 +42,30 @@ _MAX_WORDS = 512
 
 
 class Recorder(Routines):
-    """Records a step whose operands are stand-ins, each over a `base` array of its own."""
+    """Records a step whose operands are stand-ins."""
 
     def __init__(
         self, device: Device, operands: Sequence[Array], *, accumulate: bool = False
     ) -> None:
         super().__init__(accumulate=accumulate)
-        self._device, self._operand_count = device, len(operands)
+        self._device, self.stand_ins = device, StandIns(operands)
         self._commands: list[Command] = []
         self._words: list[Word] = []
-        self._regions: list[tuple[int, int, Word]] = []
-        self._storage: list[Any] = []  # alive, so that no two regions get the same addresses
         self._constants: dict[tuple[int, int], int] = {}
         self._kept: list[object] = []
         self._scratch_bytes = 0
-        for position, operand in enumerate(operands):
-            self._add_region(operand.base, Word(0, FIRST_OPERAND + position))
         self.flag = np.empty((), BOOL)
         """Stands in for the device's flag."""
-        self._add_region(self.flag, Word(device.flag_address))
+        self.stand_ins.add(self.flag, Word(device.flag_address))
 
     def finish(self) -> Template:
         values, bases = np.array(self._words, np.int64).reshape(-1, 2).T.copy()
         workspace = self._scratch_bytes and self._scratch_bytes + ALIGNMENT
         return Template(self._device, self._commands, values, bases, workspace, self._kept)
 
-    def step_parameters(self, count: int) -> list[Word]:
-        """Words for scalars that differ between the steps that share the template."""
-        return [Word(0, FIRST_OPERAND + self._operand_count + index) for index in range(count)]
-
     def scratch(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Buffer:
         array = np.empty(shape, dtype)
-        self._add_region(array, Word(self._scratch_bytes, WORKSPACE))
+        self.stand_ins.add(array, Word(self._scratch_bytes, WORKSPACE))
         self._scratch_bytes += array.nbytes + -array.nbytes % ALIGNMENT
         return array
 
@@ -124,7 +110,7 @@ class Recorder(Routines):
         if not functions.supports(loop.instructions):
             raise Unsupported
         words = [
-            Word(functions.scalar_bits(x)) if isinstance(x, np.generic) else self._pointer(x)
+            Word(scalar_bits(x)) if isinstance(x, np.generic) else self._pointer(x)
             for x in parameters
         ]
         record_loop(self, loop, shape, real_parts(arrays), [mode] * len(loop.writes), words)
@@ -144,7 +130,7 @@ class Recorder(Routines):
         """Run the kernel on these words. An array gives its address."""
         if len(words) > _MAX_WORDS:
             raise Unsupported
-        start = self._record([Word(8 * (len(self._words) + 1), FRAME), *words])
+        start = self._record([Word(8 * (len(self._words) + 1), OWN_WORDS), *words])
         self._commands.append(
             Launch(kernel, self._device.kernel(kernel.source), grid, threads, start)
         )
@@ -153,9 +139,9 @@ class Recorder(Routines):
         """Keep alive what owns memory that the commands point to."""
         self._kept.append(owner)
 
-    def enter(self, command: Command) -> None:
+    def enter(self, commands: Sequence[Command]) -> None:
         """Run the steps of another program."""
-        self._commands.append(command)
+        self._commands += commands
 
     def repeat(self, count: int, arrays: Sequence[Array], step: Callable[[int], None]) -> None:
         """Run what `step(0)` records `count` times, moving on by one row of each of `arrays`."""
@@ -200,11 +186,6 @@ class Recorder(Routines):
         ]
         return start
 
-    def _add_region(self, storage: Any, word: Word) -> None:
-        self._storage.append(storage)
-        if storage.size:
-            bisect.insort(self._regions, (*byte_bounds(storage), word))
-
     def _pointer(self, array: Buffer) -> Word:
         """An array on the host that is no stand-in is a constant, and goes to the device now."""
         if not array.size:
@@ -212,18 +193,15 @@ class Recorder(Routines):
         if not isinstance(array, np.ndarray):
             self.keep(array)
             return Word(array.data.ptr)
-        address = array.ctypes.data
-        index = bisect.bisect(self._regions, (address, math.inf)) - 1
-        if index >= 0 and address < self._regions[index][1]:
-            low, _, word = self._regions[index]
-            return Word(word.value + address - low, word.base)
+        if word := self.stand_ins.find(array):
+            return word
         low, high = byte_bounds(array)
         if (low, high) not in self._constants:
             data = np.frombuffer(ctypes.string_at(low, high - low), np.uint8)
             self.keep(copy := to_device(self._device.ctx, data))
-            self._storage.append(array)
+            self.keep(array)  # whose addresses are the key
             self._constants[low, high] = copy.data.ptr
-        return Word(self._constants[low, high] + address - low)
+        return Word(self._constants[low, high] + array.ctypes.data - low)
 
 
 def _map_arrays(formula: Callable[..., Any], count: int, *arrays: Buffer) -> None:

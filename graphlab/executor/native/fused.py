@@ -47,7 +47,7 @@ def record_loop(
         for task, operands in enumerate(per_task):
             operands[position] = totals[task % copies]
         pending.append((out, totals, getattr(np, write.combine), add))
-    parameters = lib.step_parameters(sum(i.function == "parameter" for i in loop.instructions))
+    parameters = lib.stand_ins.parameters(loop)
     lib.loop(loop, shape, per_task, parameters, parts)
     for out, (total, *others), combine, add in pending:
         for other in others:

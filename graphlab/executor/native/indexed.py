@@ -19,9 +19,10 @@ from graphlab.errors import MXNetError
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
 from graphlab.executor.native.loop_kernel import kernel_address
-from graphlab.executor.native.recorder import Recorder, Unsupported
+from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.traversal import traversals
 from graphlab.executor.native.vector import Function
+from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import DType
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import LoopBuilder, real_parts

@@ -6,7 +6,6 @@ are filled in after planning. Steps that look alike share one `Template`.
 
 from __future__ import annotations
 
-import bisect
 import contextlib
 import itertools
 import math
@@ -14,7 +13,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from graphlab.blas import routines
 from graphlab.blas.blocked import Blocked
@@ -27,11 +25,9 @@ from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
 from graphlab.executor.native.table import BatchCheck, Check, Table, Template, TurnCheck
 from graphlab.executor.native.traversal import traversals
+from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
-
-_ABSOLUTE, _SELF, _WORKSPACE, _FIRST_OPERAND = range(4)
-"""The bases. After the operands' addresses come the bits of the step's scalar parameters."""
 
 _MIN_TASK_COST = 250_000
 """About 10 us of work. Less gains next to nothing from a thread."""
@@ -40,24 +36,8 @@ _MIN_TASK_CALLS = 16
 """The same for LAPACK's iterative routines, which take microseconds for the smallest matrix."""
 
 
-class Unsupported(Exception):
-    """The kernel asks for a loop that cannot be printed."""
-
-
-class Word(NamedTuple):
-    """`value` plus one of the bases."""
-
-    value: int
-    base: int = _ABSOLUTE
-
-
-def scalar_bits(value: np.generic) -> int:
-    """A number as a word."""
-    return int.from_bytes(value.tobytes().ljust(8, b"\0"), "little", signed=True)
-
-
 class Recorder(Blocked):
-    """Records a step whose operands are stand-ins, each over a `base` array of its own."""
+    """Records a step whose operands are stand-ins."""
 
     _smallest_block = 32  # recorded calls cost next to nothing
 
@@ -68,11 +48,7 @@ class Recorder(Blocked):
         self._checks: dict[int, Check] = {}
         self._kept: list[object] = []
         self._awaited: dict[int, Address] = {}
-        self._regions: list[tuple[int, int, Word]] = []
-        self._scratch: list[Array] = []
-        self._operand_count = len(operands)
-        for position, operand in enumerate(operands):
-            self._add_region(operand.base, Word(0, _FIRST_OPERAND + position))
+        self.stand_ins = StandIns(operands)
 
     def finish(self) -> Template:
         root = self._sequence()
@@ -80,10 +56,6 @@ class Recorder(Blocked):
         return Template(
             values, bases, root, self.scratch_bytes, self._checks, self._kept, self._awaited
         )
-
-    def step_parameters(self, count: int) -> list[Word]:
-        """Words for scalars that differ between the steps that share the template."""
-        return [Word(0, _FIRST_OPERAND + self._operand_count + index) for index in range(count)]
 
     def map(self, formula: Callable[..., Any], out: Any, *inputs: Array) -> None:
         builder, outs = LoopBuilder(), as_tuple(out)
@@ -116,8 +88,7 @@ class Recorder(Blocked):
         # The word is the count of a sequence, whose one entry is the callback.
         alarm, guard = np.zeros((), np.int64), len(self._words)
         self._record(driver().sequence, 0, 0, _own(guard + 4))
-        self._scratch.append(alarm)
-        self._add_region(alarm, _own(guard + 1))
+        self.stand_ins.add(alarm, _own(guard + 1))
         callback = Callback(respond, (alarm, *arrays))
         self._record(callback.address, alarm, *arrays)
         yield alarm
@@ -192,10 +163,11 @@ class Recorder(Blocked):
         """Keep alive what owns memory that the records point to."""
         self._kept.append(owner)
 
-    def enter(self, table: Table) -> None:
-        """Run another table."""
-        self._checks[len(self._records)] = table
-        self._records.append(self._record(driver().sequence, 1, 0, table.address))
+    def enter(self, tables: Sequence[Table]) -> None:
+        """Run the steps of another program."""
+        for table in tables:
+            self._checks[len(self._records)] = table
+            self._records.append(self._record(driver().sequence, 1, 0, table.address))
 
     def repeat(self, count: int, arrays: Sequence[Array], step: Callable[[int], None]) -> None:
         """Run what `step(0)` records `count` times, moving on by one row of each of `arrays`."""
@@ -280,26 +252,19 @@ class Recorder(Blocked):
         return _own(self._record(*np.frombuffer(padded, np.int64).tolist()))
 
     def _workspace(self, start: int, size: int) -> Array:
-        self._scratch.append(super()._workspace(start, size))
-        self._add_region(self._scratch[-1], Word(start, _WORKSPACE))
-        return self._scratch[-1]
-
-    def _add_region(self, storage: Any, word: Word) -> None:
-        bisect.insort(self._regions, (*byte_bounds(storage), word))
+        array = super()._workspace(start, size)
+        self.stand_ins.add(array, Word(start, WORKSPACE))
+        return array
 
     def _pointer(self, array: Array) -> Word:
-        address = array.ctypes.data
-        index = bisect.bisect(self._regions, (address, math.inf)) - 1
-        if index >= 0 and address < self._regions[index][1]:
-            low, _, word = self._regions[index]
-            return Word(word.value + address - low, word.base)
-        self.keep(array)
-        return Word(address)
+        if (word := self.stand_ins.find(array)) is None:
+            self.keep(array)
+        return word or Word(array.ctypes.data)
 
 
 def _own(word: int) -> Word:
     """The address of a word of the template."""
-    return Word(8 * word, _SELF)
+    return Word(8 * word, OWN_WORDS)
 
 
 class Split(NamedTuple):

@@ -11,8 +11,9 @@ import functools
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
-from graphlab.executor.native.recorder import Recorder, Unsupported
+from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.vector import Function, Vec
+from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import FLOAT16, DType, accumulator_dtype
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import identity

@@ -18,7 +18,7 @@ from graphlab.errors import MXNetError
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import POSITION, STATUS, driver, run_sequence
 from graphlab.executor.native.jit import Address
-from graphlab.ir.value import Origin
+from graphlab.executor.recording import Placed
 
 _CLOCK = (
     ctypes.cast(ctypes.CDLL("msvcrt" if os.name == "nt" else None).time, ctypes.c_void_p).value or 0
@@ -83,19 +83,10 @@ class Template:
         np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=words)
 
 
-class Placed(NamedTuple):
-    """A step's template with the values of its bases. With no origin, it names a culprit itself."""
-
-    template: Template
-    workspace: int
-    operands: Sequence[int]
-    origin: Origin | None
-
-
 class Table:
     """A sequence of steps. Between them, once a second, Python gets to handle its signals."""
 
-    def __init__(self, steps: Sequence[Placed]) -> None:
+    def __init__(self, steps: Sequence[Placed[Template]]) -> None:
         self._steps, self._signals = steps, Callback(lambda: None, ())
         poll = 3 + 2 * len(steps)
         sizes = (len(step.template.values) for step in steps)

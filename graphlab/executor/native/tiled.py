@@ -16,9 +16,10 @@ from graphlab.blas.direct import PACKED_DEPTH, Direct, Geometry, Slide, shares
 from graphlab.blas.fortran import Array
 from graphlab.context import Buffer
 from graphlab.executor.native import jit, tile_kernel, window_kernel
-from graphlab.executor.native.recorder import Recorder, scalar_bits
+from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.tile_kernel import TURNED_BYTES, Product, Tile, Turning, best_tile
 from graphlab.executor.native.window_kernel import Planes, tap_table
+from graphlab.executor.words import scalar_bits
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.layout import merge_axes
 

@@ -1,0 +1,145 @@
+"""What the compiling back ends share: a step is recorded once, and linked to its buffers later."""
+
+from __future__ import annotations
+
+import abc
+import itertools
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, cast
+
+from graphlab.blas.fortran import Array
+from graphlab.executor.bindings import Bindings
+from graphlab.executor.interpret import Interpreter, Runner
+from graphlab.executor.loop_bodies import is_reduced, trace_loop
+from graphlab.executor.memory import Arrangement
+from graphlab.executor.schedule import Step
+from graphlab.executor.small.merge import Merged, merge_small_steps
+from graphlab.executor.words import Unsupported, scalar_bits
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Node
+from graphlab.ir.loops import Instruction, Loop
+from graphlab.ir.lowering import Interpreted, Pointwise, Reduction, Scan
+from graphlab.ir.value import Origin, attrs_key
+from graphlab.passes.fuse import loop_space
+
+if TYPE_CHECKING:
+    from graphlab.executor.program import Program
+
+
+class _Template(Protocol):
+    @property
+    def workspace_bytes(self) -> int: ...
+
+
+T = TypeVar("T", bound=_Template)
+
+
+class Fused(NamedTuple):
+    """A loop over `shape`, and for each of the step's outputs whether it is a reduction."""
+
+    loop: Loop
+    shape: tuple[int, ...]
+    reduced: tuple[bool, ...]
+
+
+class Request(NamedTuple):
+    """A step to record, with stand-ins for its operands. `added` outputs have the req kAddTo."""
+
+    step: Step
+    fused: Fused | None
+    inputs: list[Array]
+    outputs: list[Array]
+    added: list[bool]
+
+
+class Placed(NamedTuple, Generic[T]):
+    """A step's template with the values of its bases. With no origin, it names a culprit itself."""
+
+    template: T
+    workspace: int
+    operands: list[int]
+    origin: Origin | None
+
+
+class Recording(Interpreter, Generic[T], abc.ABC):
+    """Steps with equal work and layouts share a template. Those without one are interpreted."""
+
+    fuses = True
+
+    def __init__(self, compile_: type[Program], turns: int) -> None:
+        super().__init__(compile_, turns)
+        self._printable: dict[Hashable, bool] = {}
+        self._templates: dict[Hashable, T | None] = {}
+        self._prepared: dict[Step, tuple[T, list[int]]] = {}
+
+    @abc.abstractmethod
+    def can_print(self, instructions: tuple[Instruction, ...]) -> bool: ...
+
+    @abc.abstractmethod
+    def record(self, request: Request, bindings: Bindings) -> T:
+        """The template, unless this raises `Unsupported`."""
+
+    @abc.abstractmethod
+    def runner(self, steps: dict[Step, Placed[T]], bindings: Bindings) -> Runner:
+        """One call that runs these neighbouring steps."""
+
+    def is_loop(self, node: Node) -> bool:
+        if node.op is None or not isinstance(node.op.lowering, Pointwise | Reduction):
+            return False
+        key = (node.op, attrs_key(node.attrs), *[entry.dtype for entry in node.inputs])
+        if key not in self._printable:
+            try:
+                loop, _ = trace_loop([node], node.inputs, node.outputs, [False])
+                self._printable[key] = self.can_print(loop.instructions)
+            except (TypeError, AttributeError):  # the formula does more than call ufuncs
+                self._printable[key] = False
+        return self._printable[key]
+
+    def merge(self, arrangement: Arrangement) -> Arrangement:
+        return merge_small_steps(arrangement, self.is_loop, self.turns)
+
+    def prepare(self, step: Step, bindings: Bindings) -> int:
+        node, fused, parameters = step.nodes[0], None, list[int]()
+        assert node.op
+        is_scan = isinstance(node.op.lowering, Scan)
+        if isinstance(node.op.lowering, Interpreted) or (
+            is_scan and self._scan(step, bindings).program.interpreted_ops
+        ):
+            return super().prepare(step, bindings)
+        added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
+        work: Hashable
+        if is_scan or isinstance(step, Merged):
+            work = step
+        elif self.is_loop(node):
+            loop, numbers = trace_loop(step.nodes, step.inputs, step.outputs, added)
+            shape = cast("tuple[int, ...]", loop_space(node))
+            work = fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)))
+            parameters = list(map(scalar_bits, numbers))
+        else:
+            work = node.op, attrs_key(node.attrs)
+        if (key := (work, bindings.signature(step))) not in self._templates:
+            inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
+            try:
+                request = Request(step, fused, inputs, outputs, added)
+                self._templates[key] = self.record(request, bindings)
+            except Unsupported:
+                self._templates[key] = None
+        if (template := self._templates[key]) is None:
+            return super().prepare(step, bindings)
+        self._prepared[step] = template, parameters
+        return template.workspace_bytes
+
+    def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
+        runners: list[Runner] = []
+        for is_recorded, run in itertools.groupby(steps, key=self._prepared.__contains__):
+            if is_recorded:
+                runners.append(self.runner({s: self._placed(s, bindings) for s in run}, bindings))
+            else:
+                runners += super().link(list(run), bindings)
+        return runners
+
+    def _placed(self, step: Step, bindings: Bindings) -> Placed[T]:
+        (template, parameters), storage = self._prepared[step], bindings.addresses
+        operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
+        origin = None if isinstance(step, Merged) else step.nodes[0].origin
+        return Placed(template, storage.get(step, 0), operands + parameters, origin)
