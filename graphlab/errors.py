@@ -29,7 +29,7 @@ __dir__ = __all__.copy
 class MXNetError(RuntimeError):
     """The base of every graphlab error."""
 
-    def within(self, culprit: object) -> Self:
+    def _within(self, culprit: object) -> Self:
         """Put the user's op, node or file in front of the message."""
         self.args = (f"{culprit}: {self}",)
         return self

@@ -48,7 +48,7 @@ def backpropagate_with_limits(
                 else:
                     outputs = node.op.all(*operands, **node.attrs)
             except MXNetError as error:
-                raise error.within(node.origin) from None
+                raise error._within(node.origin) from None
             values.update(zip(node.outputs, outputs, strict=True))
     computed = map(fetch, results)
     return [None if x is None else next(computed) for x in found]

@@ -94,6 +94,6 @@ def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner
             else:
                 compute(inputs, outputs, reqs, attrs, workspace)
         except MXNetError as error:
-            raise error.within(origin)  # noqa: B904 - the same error, with its traceback
+            raise error._within(origin)  # noqa: B904 - the same error, with its traceback
 
     return run

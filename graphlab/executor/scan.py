@@ -95,4 +95,4 @@ def repeat_in_python(count: int, _: Sequence[Buffer], turn: Turn) -> None:
         try:
             turn(index)
         except MXNetError as error:
-            raise error.within(f"turn {index}")  # noqa: B904 - the same error, with its traceback
+            raise error._within(f"turn {index}")  # noqa: B904 - the same error, with its traceback

@@ -48,7 +48,7 @@ def evaluate_step(
                 results = evaluate(node.op, ctx, operands, node.attrs, types)
                 results = [x if x.flags.c_contiguous else x.copy(order="C") for x in results]
         except MXNetError as error:
-            raise error.within(node.origin) from None
+            raise error._within(node.origin) from None
         for entry, result in zip(node.outputs, results, strict=True):
             values[entry] = result
             yield entry, result

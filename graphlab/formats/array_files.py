@@ -26,7 +26,7 @@ def save_arrays(
         with replacing(path) as file:
             writers.get(Path(path).suffix.lower(), write_params)(file, arrays, names)
     except MXNetError as error:
-        raise error.within(os.fspath(path)) from None
+        raise error._within(os.fspath(path)) from None
 
 
 def load_arrays(path: str | os.PathLike[str]) -> tuple[Sequence[Array | None], list[str]]:
@@ -39,7 +39,7 @@ def load_arrays(path: str | os.PathLike[str]) -> tuple[Sequence[Array | None], l
             raise FormatError("two arrays have the same name")
         return [a if a is None else a.astype(as_dtype(a.dtype), copy=False) for a in arrays], names
     except MXNetError as error:
-        raise error.within(os.fspath(path)) from None
+        raise error._within(os.fspath(path)) from None
 
 
 def _positional(count: int) -> list[str]:

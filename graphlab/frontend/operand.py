@@ -88,7 +88,7 @@ class Operand:
             return cls._invoke(op, operands, attrs, options)
         except MXNetError as error:
             name = options.get("name")
-            raise error.within(f"{op.title} {name!r}" if name else op.title)  # noqa: B904
+            raise error._within(f"{op.title} {name!r}" if name else op.title)  # noqa: B904
 
     @classmethod
     def _bind(

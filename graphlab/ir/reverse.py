@@ -78,7 +78,7 @@ def backpropagate(
                 _check_cotangent(result, entry)
                 accumulate(entry, result)
         except MXNetError as error:
-            raise error.within(mode.origin) if node.origin.title else error from None
+            raise error._within(mode.origin) if node.origin.title else error from None
     return [cotangents.get(entry) for entry in wanted]
 
 

@@ -137,7 +137,7 @@ class Subgraph:
                 operands = [facts[entry] for entry in node.inputs]
                 results = step(node, node.op, node.op.complete(node.attrs), operands)
             except MXNetError as error:
-                raise error.within(_origin(node))  # noqa: B904 - the same error
+                raise error._within(_origin(node))  # noqa: B904 - the same error
             facts.update(zip(node.outputs, results, strict=True))
         return [facts[entry] for entry in self.outputs]
 

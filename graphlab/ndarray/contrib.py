@@ -110,7 +110,7 @@ def _traced(call: _loops.LoopCall, trace: _state.Trace, origin: Origin) -> list[
     try:
         values = trace.call(_scan.scan, [*step_keys, *data, *states, *closed], attrs, origin)
     except MXNetError as error:
-        raise error.within(origin) from None
+        raise error._within(origin) from None
     return [type(x)(value, x.context) for x, value in zip(results, values, strict=False)]
 
 

@@ -80,7 +80,7 @@ class Dispatching(Convertible):
                 shortcuts.learn(key, options["recipe"], operands, args, len(tensors))
             return result
         except MXNetError as error:
-            raise error.within(op.title)  # noqa: B904 - the same error, with its traceback
+            raise error._within(op.title)  # noqa: B904 - the same error, with its traceback
 
     @classmethod
     def _invoke(

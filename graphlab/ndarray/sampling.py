@@ -37,7 +37,7 @@ def _named(function: Callable[_P, Any]) -> Callable[_P, Any]:
             return function(*args, **kwargs)
         except MXNetError as error:
             error.args = (str(error).removeprefix(f"{random.draw.title}: "),)
-            raise error.within(f"random.{function.__name__}")  # noqa: B904
+            raise error._within(f"random.{function.__name__}")  # noqa: B904
 
     return named
 

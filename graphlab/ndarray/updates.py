@@ -57,7 +57,7 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
             scalars = {key: float(value) for key, value in settings.items()}
             return _step(functools.partial(rule, **scalars), arrays, out)
         except MXNetError as error:
-            raise error.within(update.__name__) from None
+            raise error._within(update.__name__) from None
 
     update.__name__ = update.__qualname__ = name
     precision = "\n\nThe step is taken in float32, on `weight32`." * with_copy

@@ -119,7 +119,7 @@ def translate_graph(
         except Inexpressible:
             return [like(emit(REFUSED, *inputs), entry) for entry in node.outputs]
         except MXNetError as error:
-            raise error.within(node) from None
+            raise error._within(node) from None
 
     with translator:
         variables = {name: variable(name) for name in shapes.variables}

@@ -33,7 +33,7 @@ def _custom(kind: type[Operand], /, *data: Any, op_type: Any = None, **kwargs: A
         if out is not None:
             return _assigned(out, results)
     except MXNetError as error:
-        raise error.within(f"Custom {op_type!r}")  # noqa: B904 - the same error, with its traceback
+        raise error._within(f"Custom {op_type!r}")  # noqa: B904 - the same error, with its traceback
     return results[0] if isinstance(results, list) and len(results) == 1 else results
 
 

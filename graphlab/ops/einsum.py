@@ -111,7 +111,7 @@ def _shape(solver: Solver, *shapes: Shape, subscripts: str) -> Shape:
             try:
                 (sizes[label],) = solver.broadcast(*pair, equal_by_default=True)
             except ShapeError as error:
-                raise error.within(f"subscript {label if label.isalpha() else '...'!r}") from None
+                raise error._within(f"subscript {label if label.isalpha() else '...'!r}") from None
     return tuple(sizes[label] for label in output)
 
 

@@ -67,7 +67,7 @@ def expand(
             effects.updates.update(zip(states, results[len(node.outputs) :], strict=True))
             return results[: len(node.outputs)]
         except MXNetError as error:
-            raise error.within(node) from None
+            raise error._within(node) from None
 
     with tracer:
         return rewrite(outputs, replace)

@@ -110,7 +110,7 @@ class ShapeInference(_Worklist[Shape]):
         except ShapeError as error:
             raise explain_shapes(error, self).with_traceback(error.__traceback__) from None
         except MXNetError as error:
-            raise error.within(self.solver.site) from None
+            raise error._within(self.solver.site) from None
 
     def shape(self, entry: Entry) -> Shape | None:
         """The shape in terms of what is still unknown, or None if not even the rank is known."""

@@ -48,7 +48,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
                 if node.op:
                     results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
             except MXNetError as error:
-                raise error.within(node.origin) from None
+                raise error._within(node.origin) from None
             for entry in node.outputs:
                 mapped[entry] = results[entry.index]
                 if uses[entry] > 1:

@@ -104,7 +104,7 @@ def limited(graph: Graph, memory_limit: Any) -> Graph:
     try:
         return replace(graph, memory_limit=read_bytes(memory_limit))
     except ArgumentError as error:
-        raise error.within("memory_limit") from None
+        raise error._within("memory_limit") from None
 
 
 def refuse_placement(ctx: Any, group2ctx: Any, stype_dict: Mapping[str, str] | None) -> None:

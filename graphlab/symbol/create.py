@@ -47,7 +47,7 @@ def var(
             "dtype": None if dtype is None else as_dtype(dtype),
         }
     except MXNetError as error:
-        raise error.within(f"variable {name!r}") from None
+        raise error._within(f"variable {name!r}") from None
     attrs = {**base.attrs, **{key: value for key, value in declared.items() if value is not None}}
     return Symbol(Node(None, attrs=attrs, name=name, annotations=base.annotations).outputs)
 
@@ -75,4 +75,4 @@ def load(fname: str | os.PathLike[str]) -> Symbol:
     try:
         return Symbol(from_json(Path(fname).read_bytes()))
     except MXNetError as error:
-        raise error.within(os.fspath(fname)) from None
+        raise error._within(os.fspath(fname)) from None

@@ -302,4 +302,4 @@ def _assign(name: str, array: NDArray, buffer: Any) -> None:
             raise ShapeError(f"it has shape {array.shape}, not {buffer.shape}")
         array[...] = NDArray(buffer, array.context)
     except MXNetError as error:
-        raise error.within(f"the argument {name!r}") from None
+        raise error._within(f"the argument {name!r}") from None

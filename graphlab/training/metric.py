@@ -222,7 +222,7 @@ class _Summed(EvalMetric):
             ):
                 self._add(*self._tally(_host(label), _host(pred)))
         except (ArgumentError, ShapeError) as error:
-            raise error.within(self.name) from None
+            raise error._within(self.name) from None
 
     def _add(self, total: Any, count: int) -> None:
         total = total.item() if isinstance(total, numpy.generic) else total

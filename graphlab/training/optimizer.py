@@ -192,7 +192,7 @@ class Optimizer:
         try:
             common_dtype([weight._value.dtype, grad._value.dtype], FLOATS)
         except DTypeError as error:
-            raise error.within(culprit) from None
+            raise error._within(culprit) from None
         self._update_count(index)
         return {
             "lr": self._get_lr(index),
@@ -503,7 +503,7 @@ class Updater:
         try:
             self.set_states(Path(path).read_bytes())
         except MXNetError as error:
-            raise error.within(path) from None
+            raise error._within(path) from None
 
     def _next_step(self) -> str:
         """What ranks must have in common, or else their weights would silently drift apart."""

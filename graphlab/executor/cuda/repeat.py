@@ -39,7 +39,7 @@ class Repeat(Command):
                     command.run(frame, stream, carefully)
                 frame.words[slots] += steps  # a launch has taken a copy of its arguments
         except MXNetError as error:
-            raise error.within(f"turn {turn}")  # noqa: B904 - the same error, with its traceback
+            raise error._within(f"turn {turn}")  # noqa: B904 - the same error, with its traceback
         finally:
             frame.words[slots] = first
 

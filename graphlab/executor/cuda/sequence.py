@@ -112,5 +112,5 @@ def _run(part: _Part, stream: int, *, carefully: bool = False) -> None:
             command.run(step.frame, stream, carefully)
         except MXNetError as error:
             if step.origin:
-                error.within(step.origin)
+                error._within(step.origin)
             raise

@@ -60,7 +60,7 @@ class TurnCheck(NamedTuple):
 
     def error(self, words: Array) -> MXNetError:
         check = self.checks[int(words[self.sequence + POSITION])]
-        return check.error(words).within(f"turn {words[self.repeat + POSITION]}")
+        return check.error(words)._within(f"turn {words[self.repeat + POSITION]}")
 
 
 @dataclass(frozen=True)
@@ -116,4 +116,4 @@ class Table:
             return self._signals.error(words)
         (template, *_, origin), own = self._steps[position], self._words[self._starts[position] :]
         error = template.checks[int(own[template.root + POSITION])].error(own)
-        return error if origin is None else error.within(origin)
+        return error if origin is None else error._within(origin)
