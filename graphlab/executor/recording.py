@@ -102,7 +102,7 @@ class Recording(Interpreter, Generic[T], abc.ABC):
         node, fused, parameters = step.nodes[0], None, list[int]()
         assert node.op
         is_scan = isinstance(node.op.lowering, Scan)
-        if isinstance(node.op.lowering, Interpreted) or (
+        if type(node.op.lowering) is Interpreted or (
             is_scan and self._scan(step, bindings).program.interpreted_ops
         ):
             return super().prepare(step, bindings)
