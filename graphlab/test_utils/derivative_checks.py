@@ -66,7 +66,8 @@ def check_higher_orders(trial: Trial) -> None:
     def terms(arrays: Sequence[Array]) -> Array:
         given = dict(zip(point, trial.wrapped(arrays), strict=True))
         arguments = {name: given[name] for name in executor.arg_dict}
-        results = executor.forward(is_train=True, **arguments)
+        executor.copy_params_from({}, {name: given[name] for name in executor.aux_dict})
+        results = executor.forward(is_train=True, **arguments)  # which may change those states
         return _products([result.asnumpy() for result in results], probes)
 
     with trial.promise("its second derivative matches finite differences"):

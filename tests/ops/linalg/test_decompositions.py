@@ -164,7 +164,8 @@ def test_absent_cotangents_cost_nothing(monkeypatch):
     def products(*outputs):
         program = bind(S.Group(outputs), {"a": draw((3, 5), "float64")})._compiled.program
         return sum(
-            step.nodes[0].op.name in ("_gl_matmul", "_gl_gemm") for step in program.backward_steps
+            step.nodes[0].op.name in ("_gl_matmul", "_gl_gemm", "_gl_transform")
+            for step in program.backward_steps
         )
 
     assert 1 == products(s) < products(U) < products(U, s, V)
