@@ -24,11 +24,15 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
     fn, dtype = Function(lanes), np.dtype(f"{'f' if itemsize > 2 else 'i'}{itemsize}")
     items, stride, last, size, vectors = (Int(fn, name) for name in _ARGUMENTS)
     starts = [items + last.at_most(lane) * stride for lane in range(lanes)]
+    ahead = stride * lanes
 
     def one_square(j: Int) -> None:
         left, first = size - j, vectors + j * (lanes * itemsize)
         rows, mask = [start + j * itemsize for start in starts], left.mask()
         columns = [first + n * lanes * itemsize for n in range(lanes)]
+        for row in rows:  # the next items arrive while these are computed
+            hints = [("i32", flag) for flag in (str(int(not inwards)), "2", "1")]
+            fn.do(fn.call("void", "llvm.prefetch.p0", ("ptr", (row + ahead).pointer), *hints))
         if inwards:
             square = transposed([row.load(dtype, mask) for row in rows])
             for column, vector in zip(columns, square, strict=True):
