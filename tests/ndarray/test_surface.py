@@ -60,14 +60,20 @@ def test_a_broadcast_view_is_read_only():
         mx.np.broadcast_to(mx.np.ones(1), 3)[0] = 2
 
 
-def test_dlpack_and_from_numpy_share_writable_memory():
+@pytest.mark.skipif(not np.from_dlpack(np.ones(1)).flags.writeable, reason="NumPy is too old")
+def test_dlpack_shares_writable_memory():
     source = np.zeros(4)
-    mx.nd.from_numpy(source)[0] = 1
     mx.np.from_dlpack(source)[1] = 2
     x = mx.nd.from_dlpack(source)
     np.from_dlpack(x)[2] = 3
     mx.nd.from_dlpack(mx.nd.to_dlpack_for_write(x))[3] = 4
-    assert source.tolist() == [1, 2, 3, 4]
+    assert source.tolist() == [0, 2, 3, 4]
+
+
+def test_from_numpy_shares_writable_memory():
+    source = np.zeros(4)
+    mx.nd.from_numpy(source)[0] = 1
+    assert source[0] == 1
     assert not shares(mx.nd.from_numpy(source[::2], zero_copy=False), source)
     for bad in (source[::2], source.astype(">f8"), [1]):
         with pytest.raises(mx.MXNetError):

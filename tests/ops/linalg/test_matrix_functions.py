@@ -42,7 +42,7 @@ def test_divided_differences_are_accurate_at_any_gap(function, first, gaps):
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_values(dtype, rng):
     a = np.stack([with_spectrum(rng, [0.5, 2, 2, 9], dtype) for _ in range(2)])
-    root = np.stack([scipy.linalg.sqrtm(x) for x in a])
+    root = np.stack([scipy.linalg.sqrtm(x) for x in a]).astype(dtype)
     for actual, expected in [
         (linalg.sqrtm(array(a)), root),
         (linalg.invsqrtm(array(a)), np.linalg.inv(root)),
