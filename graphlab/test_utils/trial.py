@@ -121,11 +121,14 @@ class Trial:
         return results if isinstance(results, list) else [results]
 
     def compute(self, inputs: Sequence[Array]) -> list[Array]:
-        """Run FCompute into zeros."""
+        """Run FCompute into zeros, in a workspace of zeros: stale NaN would excuse a fault."""
         types = self.op.infer(inputs, self.attrs)
         outputs = self.placed([np.zeros(cast(Any, shape), dtype) for shape, dtype in types])
-        compute = self.op.FCompute[self.ctx.device_type]
-        compute(self.placed(inputs), outputs, [Req.kWriteTo] * len(outputs), self.attrs)
+        compute, operands = self.op.FCompute[self.ctx.device_type], self.placed(inputs)
+        workspace = None
+        if self.ctx.device_type == "cpu":
+            workspace = np.zeros(self.op.FResourceRequest(operands, outputs, self.attrs), np.uint8)
+        compute(operands, outputs, [Req.kWriteTo] * len(outputs), self.attrs, workspace)
         return list(map(to_host, outputs))
 
     def differentiated(self, inputs: Sequence[Array]) -> list[Array]:
