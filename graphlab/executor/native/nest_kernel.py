@@ -58,14 +58,9 @@ def lanes_for(nest: Nest, batch: int) -> int:
 
 @functools.lru_cache(maxsize=128)
 def nest_kernel(nest: Nest, lanes: int) -> Kernel:
-    source, workspace_bytes = nest_source(nest, lanes)
-    return Kernel(jit.start(source, "nest", promote=True)[0], workspace_bytes)
-
-
-def nest_source(nest: Nest, lanes: int) -> tuple[str, int]:
-    """The function's text, and the size of its workspace."""
     printer = _Printer(nest, lanes)
-    return printer.module(), printer.workspace_bytes
+    (address,) = jit.start(printer.module(), "nest", promote=True)
+    return Kernel(address, printer.workspace_bytes)
 
 
 class _Printer:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
+from graphlab.context import Buffer
 from graphlab.executor.loop_bodies import trace_loop
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
@@ -44,6 +45,11 @@ class Work:
     """Of one item of each input and output, in its window."""
     dtypes: tuple[DType, ...]
     run: Callable[[NestLibrary, list[Any]], None] = field(compare=False)
+
+    def run_on(self, lib: NestLibrary, storage: Sequence[Buffer]) -> None:
+        """Make the requests, given an array that starts at each operand's window."""
+        operands = zip(self.layouts, self.dtypes, storage, strict=True)
+        self.run(lib, [layout.view(array, dtype) for layout, dtype, array in operands])
 
 
 class Part(NamedTuple):

@@ -181,8 +181,7 @@ def _trace(arrays: tuple[Array, ...], wiring: _Wiring) -> Nest:
         for array, x in zip(arrays, declared, strict=True)
     ]
     for work, numbers in wiring:
-        operands = zip(work.layouts, work.dtypes, numbers, strict=True)
-        work.run(lib, [layout.view(storage[n], dtype) for layout, dtype, n in operands])
+        work.run_on(lib, [storage[number] for number in numbers])
     for term, total in zip(storage, declared, strict=True):
         if term is not total:
             lib.add_unless_redone(term, total)

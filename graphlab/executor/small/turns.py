@@ -43,8 +43,7 @@ def trace_turn(
             for part in cast(Merged, step).parts if is_merged else [alone]:
                 if part is None or part.batch > 1:
                     raise Unsuited
-                operands = zip(part.work.layouts, part.work.dtypes, part.windows, strict=True)
-                part.work.run(lib, [x.view(flat(w.root)[w.start :], t) for x, t, w in operands])
+                part.work.run_on(lib, [flat(w.root)[w.start :] for w in part.windows])
         for root, term in storage.items():
             if bindings.req(root) is Req.kAddTo:
                 lib.map(np.add, total := bindings.outside[root].reshape(-1), total, term)
