@@ -21,7 +21,17 @@ from graphlab.ops.gather import as_index, positions
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import reduce_max, reduce_sum
-from graphlab.ops.unary import cast_like, exp, log, relu, sigmoid, softrelu, softsign, tanh
+from graphlab.ops.unary import (
+    at_least_float32,
+    cast_like,
+    exp,
+    log,
+    relu,
+    sigmoid,
+    softrelu,
+    softsign,
+    tanh,
+)
 from graphlab.ops.views import replace_axis
 
 _ACTIVATIONS = {
@@ -90,7 +100,7 @@ def _softmax_op(
         axes, dtype = (normalize_axis(axis, data.ndim),), data.dtype if dtype is None else dtype
         if data.shape[axis] == 0:
             return data.astype(dtype)
-        x = data.astype(np.promote_types(data.dtype, dtype))
+        x = at_least_float32(data.astype(np.promote_types(data.dtype, dtype)))
         x = x if temperature is None else x / temperature
         if length is None:
             return normalize(x - reduce_max(x, axes=axes), axes).astype(dtype)
@@ -119,7 +129,7 @@ def _softmax_op(
     def gradient(
         grad: Value, out: Value, data: Value, *_: Value, axis: int, temperature: float | None
     ) -> Value:
-        result = chain(grad, out, (axis % out.ndim,))
+        result = chain(at_least_float32(grad), at_least_float32(out), (axis % out.ndim,))
         return cast_like(result if temperature is None else result / temperature, data)
 
     return body
