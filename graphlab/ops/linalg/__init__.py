@@ -10,6 +10,7 @@ from graphlab.ops.linalg import (  # noqa: F401
     norms,
     packing,
     polar,
+    principal_functions,
     products,
     qr,
     solve,

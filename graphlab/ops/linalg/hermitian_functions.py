@@ -24,7 +24,7 @@ from graphlab.ops.linalg.eigh import eigh
 from graphlab.ops.linalg.fractions import as_rows
 from graphlab.ops.linalg.matrices import hermitian_part, refuse
 
-_SQUARE = Pattern("(..., n, n) -> (..., n, n)", ["a"])
+_PATTERN = Pattern("(..., n, n) -> (..., n, n)", ["a"])
 _BLOCK_ELEMENTS = 2**18
 """The k-th derivative has n**(k + 1) divided differences, so they come some rows at a time."""
 
@@ -59,7 +59,7 @@ def _core_type(*dtypes: DType) -> DType:
     dtypes=_core_type,
     samples=[sample(positive((2, 3)), *[(2, 3, 3)] * k, function="log") for k in range(3)],
 )
-def _in_eigenbasis(*data: Buffer, function: Function) -> Buffer:
+def in_eigenbasis(*data: Buffer, function: Function) -> Buffer:
     """f(w), or the derivative of f at diag(w) along the other inputs E1, ..., Ek.
 
     Its entry (i0, ik) sums f[w_i0, ..., w_ik] E1[i0, i1] ... Ek[ik-1, ik] over the inner indices
@@ -97,9 +97,14 @@ def _sorted(points: list[Buffer]) -> list[Buffer]:
     return list(np.broadcast_arrays(*points))
 
 
+def derivative_shape(solver: Solver, *data: Shape) -> Shape:
+    """Square matrices, and directions of their shape."""
+    return same_shape(solver, _PATTERN(solver, data[0]), *data[1:])  # type: ignore[arg-type]
+
+
 @composite(
     "_gl_funm",
-    shape=lambda solver, *data: same_shape(solver, _SQUARE(solver, data[0]), *data[1:]),  # type: ignore[arg-type]
+    shape=derivative_shape,
     ranks=same_rank,
     dtypes=BLAS_TYPES,
     samples=[
@@ -111,7 +116,7 @@ def funm(*data: Value, function: Function) -> Value:
     """f of the Hermitian part of the first input, or its derivative along each of the others."""
     A, *directions = data
     w, V = eigh.all(hermitian_part(A))
-    core = _in_eigenbasis(w, *(V.mH @ E @ V for E in directions), function=function)
+    core = in_eigenbasis(w, *(V.mH @ E @ V for E in directions), function=function)
     if directions:
         return V @ core @ V.mH
     return hermitian_part((V * as_rows(core.astype(V.dtype))) @ V.mH)
@@ -130,14 +135,14 @@ def _funm_gradients(
     ]
 
 
-_PUBLIC: dict[str, Any] = {"shape": _SQUARE, "ranks": _SQUARE.ranks, "dtypes": BLAS_TYPES}
+SQUARE: dict[str, Any] = {"shape": _PATTERN, "ranks": _PATTERN.ranks, "dtypes": BLAS_TYPES}
 
 
 @composite(
     "_npi_sym_funm",
     paths=["np.linalg.sym_funm"],
     samples=[sample(positive_definite(3), function=function) for function in (-0.3, "exp")],
-    **_PUBLIC,
+    **SQUARE,
 )
 def sym_funm(a: Value, *, function: Function) -> Value:
     """V f(w) V^H, where w, V = eigh((a + a^H) / 2). All derivatives are right at ties.
@@ -149,16 +154,17 @@ def sym_funm(a: Value, *, function: Function) -> Value:
     return funm(a, function=function)
 
 
-def _named(name: str, meaning: str) -> Op:
+def _saved(name: str) -> Op:
+    """What files of version 0.1.0 mean by sqrtm and its kin. It has no function."""
     return composite(
         f"_npi_{name}m",
-        paths=[f"np.linalg.{name}m"],
-        doc=f'The {meaning} of positive definite matrices: `sym_funm(a, "{name}")`.',
+        paths=[],
+        doc=f'`sym_funm(a, "{name}")`, as graphs of version 0.1.0 hold it.',
         samples=[sample(positive_definite(3))],
-        **_PUBLIC,
+        **SQUARE,
     )(lambda a: funm(a, function=name))
 
 
-_named("sqrt", "square root")
-_named("invsqrt", "inverse square root")
-_named("log", "logarithm")
+_saved("sqrt")
+_saved("invsqrt")
+_saved("log")

@@ -1,8 +1,8 @@
 """The pseudoinverse, least squares and the numerical rank.
 
 As in NumPy, they factor in double precision whatever the dtype, so that the default cutoffs mean
-the same. Gradients hold the rank constant and never go through singular vectors, so repeated
-singular values do not matter.
+the same. Gradients hold the number of kept singular values constant. They divide only by gaps
+between a kept and a dropped one, so repeated singular values do not matter.
 """
 
 from typing import Any, Literal
@@ -27,13 +27,14 @@ from graphlab.ir.dtypes import (
 )
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import Domain, distinct_singular_values, of_rank, sample
+from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar, scalar_like
 from graphlab.ops.dot import product_shape
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg.fractions import as_rows
-from graphlab.ops.linalg.matrices import refuse, split_matrix, upright, with_rows
+from graphlab.ops.linalg.matrices import identity_like, refuse, split_matrix, upright, with_rows
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.svd import svd, svdvals
 from graphlab.ops.logic import mask
@@ -93,6 +94,7 @@ def _outside(A: Value, X: Value, W: Value) -> Value:
     """W - A X W, where X is the pseudoinverse of A: the part of W outside the range of A.
 
     The gradient of A stands for that of X too. Going through X would square the condition number.
+    So A must be without the singular values that X drops.
     """
     return W - A @ (X @ W)
 
@@ -104,6 +106,73 @@ def _outside_gradients(
     dW = _outside(A, X, grad)
     dA = -(dW @ (X @ W).mH + out @ (X @ grad).mH).sum_to(A.shape) if needed[0] else None
     return [dA, None, dW.sum_to(W.shape)]
+
+
+def _cut_shape(solver: Solver, A: Shape, rcond: Shape, *others: Shape) -> Shape:
+    state_broadcast(solver, rcond, split_matrix(A)[0])
+    return same_shape(solver, A, *others)
+
+
+_CUT: dict[str, Any] = {
+    "shape": _cut_shape,
+    "dtypes": lambda A, rcond, *others: common_dtype([A, *others], BLAS_TYPES),
+}
+
+
+@composite("_gl_dropped_part", samples=[sample(_TALL, _constant(0.99))], **_CUT)
+def _dropped(A: Value, rcond: Value) -> Value:
+    """The terms of the SVD that `pinv` drops: exactly 0 if there are none."""
+    U, s, Vh = svd.all(_in_double(A))
+    return ((U * as_rows(mask(~_above(s, rcond), s).astype(U.dtype))) @ Vh).astype(A.dtype)
+
+
+@_dropped.gradient("A")
+def _dropped_gradient(grad: Value, out: Value, A: Value, rcond: Value) -> Value:
+    # The part of G outside both kept subspaces passes, and the subspaces turn.
+    tall, G = upright(A), upright(grad)
+    kept, X = _kept(tall, rcond), pinv(tall, rcond)
+    null = _outside(kept.mH, X.mH, identity_like(X @ tall))
+    dA = _outside(kept, X, G @ null) - _across_cut(tall, rcond, G)
+    return with_rows(dA, A.shape[-2]).reshape(A.shape)
+
+
+def _kept(A: Value, rcond: Value) -> Value:
+    return A - _dropped(A, rcond)
+
+
+@composite("_gl_across_cut", samples=[sample(_TALL, _constant(0.99), (3, 4, 2))], **_CUT)
+def _across_cut(A: Value, rcond: Value, G: Value) -> Value:
+    """What dropped singular values that are not 0 add to a gradient G by the kept part of A.
+
+    It is W - G, where W = G + R W^H X^H + X^H W^H R for the dropped part R and X = pinv(A). Among
+    singular vectors, that ties W_ij only to W_ji, by the ratio of a dropped value to a kept one.
+    """
+    U, s, Vh = svd.all(_in_double(A))
+    row = as_rows(s)
+    kept = _above(s, rcond).reshape(row.shape)
+    ratio = mask(kept & ~kept.mT, row.mT / row)
+    ratio = (ratio + ratio.mT).astype(U.dtype)
+    M = U.mH @ _in_double(G) @ Vh.mH
+    return (U @ (ratio * (ratio * M + M.mH) / ((1 - ratio) * (1 + ratio))) @ Vh).astype(A.dtype)
+
+
+@_across_cut.gradients
+def _across_cut_gradients(
+    needed: tuple[bool, ...], grad: Value, out: Value, A: Value, rcond: Value, G: Value
+) -> list[Value | None]:
+    dG = _across_cut(A, rcond, grad)
+    if not needed[0]:
+        return [None, None, dG]
+    # The equation is self-adjoint. With H its solution for `grad`, R and X act on W alone.
+    tall, W, H = upright(A), upright(G + out), upright(grad + dG)
+    R, X = _dropped(tall, rcond), pinv(tall, rcond)
+    dR, dX = H @ (X @ W) + W @ (X @ H), (H.mH @ R) @ W.mH + (W.mH @ R) @ H.mH
+    dA = _dropped_gradient(dR, R, tall, rcond) + _pinv_gradient(dX, X, tall, rcond)
+    return [with_rows(dA, A.shape[-2]).reshape(A.shape), None, dG]
+
+
+def _pinv_cutoff(a: Value, rcond: Value, *, in_roundings: bool) -> Value:
+    return rcond.real.astype(FLOAT64) * _rounding_level(a) if in_roundings else rcond
 
 
 def _pinv_shape(solver: Solver, a: Shape, rcond: Shape) -> Shape:
@@ -122,6 +191,7 @@ def _pinv_shape(solver: Solver, a: Shape, rcond: Shape) -> Shape:
         sample(_TALL, _constant(1e-6)),
         sample(_WIDE, _constant(1), in_roundings=True),
         sample(of_rank(4, 3, 2), _constant(1e-3)),
+        sample(_WIDE, _constant(0.99)),
     ],
 )
 def pinv(a: Value, rcond: Value, *, in_roundings: bool = False) -> Value:
@@ -129,20 +199,21 @@ def pinv(a: Value, rcond: Value, *, in_roundings: bool = False) -> Value:
 
     With `in_roundings`, the unit of `rcond` is max(m, n) times the dtype's epsilon.
     """
-    rcond = rcond.real.astype(FLOAT64) * _rounding_level(a) if in_roundings else rcond
-    right, left, _ = _inverse_factors(a, rcond)
+    right, left, _ = _inverse_factors(a, _pinv_cutoff(a, rcond, in_roundings=in_roundings))
     return (right @ left).astype(linalg_type(a.dtype))
 
 
 @pinv.gradient("a")
-def _pinv_gradient(grad: Value, out: Value, a: Value, rcond: Value) -> Value:
+def _pinv_gradient(
+    grad: Value, out: Value, a: Value, rcond: Value, *, in_roundings: bool = False
+) -> Value:
     # Golub and Pereyra, SIAM J. Numer. Anal. 10 (1973), 413-432. With A upright, no product has
     # the long side twice.
-    A = upright(a)
+    A, rcond = upright(a), block_grad(_pinv_cutoff(a, rcond, in_roundings=in_roundings))
     X, G = (with_rows(Y, A.shape[-1]) for Y in (out, grad))
-    inner = G @ X.mH
-    dA = X.mH @ (_outside(A.mH, X.mH, inner).mH - inner) + _outside(A, X, G.mH @ (X @ X.mH))
-    return with_rows(dA, a.shape[-2]).reshape(a.shape)
+    kept, inner = _kept(A, rcond), G @ X.mH
+    dA = X.mH @ (_outside(kept.mH, X.mH, inner).mH - inner) + _outside(kept, X, G.mH @ (X @ X.mH))
+    return with_rows(dA + _across_cut(A, rcond, dA), a.shape[-2]).reshape(a.shape)
 
 
 def pseudoinverse(A: Value) -> Value:
@@ -185,14 +256,17 @@ def _least_squares_gradients(
     *,
     rcond: float | None,
 ) -> list[Value | None]:
-    G, X, inverse = grad[0], out[0], pinv(A, _lstsq_cutoff(A, rcond))
+    cutoff = _lstsq_cutoff(A, rcond)
+    G, X, inverse = grad[0], out[0], pinv(A, cutoff)
     dB = inverse.mH @ G
     if not needed[0]:
         return [None, dB.sum_to(B.shape)]
-    # Subtracting A times any constant changes nothing here, but a good fit then keeps its digits.
-    residual, unseen = _outside(A, inverse, B - A @ block_grad(X)), _outside(A.mH, inverse.mH, G)
-    dA = residual @ (inverse @ dB).mH + (inverse.mH @ X) @ unseen.mH - dB @ X.mH
-    return [dA.sum_to(A.shape), dB.sum_to(B.shape)]
+    kept = _kept(A, cutoff)
+    # Subtracting `kept` times a constant changes nothing, but a good fit then keeps its digits.
+    residual = _outside(kept, inverse, B - kept @ block_grad(X))
+    unseen = _outside(kept.mH, inverse.mH, G)
+    dA = (residual @ (inverse @ dB).mH + (inverse.mH @ X) @ unseen.mH - dB @ X.mH).sum_to(A.shape)
+    return [dA + _across_cut(A, cutoff, dA), dB.sum_to(B.shape)]
 
 
 def _lstsq_types(a: DType, b: DType) -> list[DType]:

@@ -59,10 +59,12 @@ def test_third_derivatives_at_constant_rank(shape, dtype, rng):
 
 
 @pytest.mark.parametrize("shape", [(4, 2), (2, 4), (2, 2)])
-def test_pinv_with_symbolic_sizes(shape, rng):
+@pytest.mark.parametrize("rcond", [1e-15, 0.99])
+def test_pinv_with_symbolic_sizes(shape, rcond, rng):
     x, w = draw(rng, shape), draw(rng, shape[::-1])
-    expected = mx.grad(lambda x: inner(w, linalg.pinv(x)))(x)
-    np.testing.assert_allclose(symbolic_gradient(mx.sym.np.linalg.pinv, x, w), expected, rtol=1e-9)
+    expected = mx.grad(lambda x: inner(w, linalg.pinv(x, rcond)))(x)
+    actual = symbolic_gradient(lambda x: mx.sym.np.linalg.pinv(x, rcond), x, w)
+    np.testing.assert_allclose(actual, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("shape", [(4000, 3), (3, 4000)])
@@ -131,3 +133,30 @@ def test_higher_derivatives_do_not_square_the_condition_number(spare_rows, rng):
         for order in (2, 3):
             expected = along(reference, a, w, directions[:order])
             assert along(f, a, w, directions[:order]) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((5, 4), "float64"), ((4, 4), "float64"), ((4, 6), "complex128")]
+)
+def test_third_derivatives_with_real_values_cut_off(shape, dtype, rng):
+    x = with_spectrum(rng, [3, 3, 1, 1], dtype, shape)  # tied on both sides of the cut
+    b = array(draw(rng, (2, shape[0], 1), dtype))
+
+    def fit(x):
+        solution, residuals, *_ = linalg.lstsq(x, b, 0.5)
+        return solution + residuals.sum()
+
+    assert_slopes(lambda x: linalg.pinv(x, 0.5), x, rng, 3, 2e-4)
+    assert_slopes(fit, x, rng, 3, 2e-4)
+
+
+def test_each_matrix_has_its_own_cut(backend, rng):
+    a, w = np.stack([with_spectrum(rng, [4, 2, 1], shape=(4, 3))] * 3), draw(rng, (3, 4))
+
+    def truncated(a, k):
+        U, s, Vh = linalg.svd(a)
+        return inner(w, (Vh[:k].T / s[:k]) @ U[:, :k].T)
+
+    actual = mx.grad(lambda a: inner(w, linalg.pinv(a, array([0.7, 0.4, 0.1]))))(a)
+    expected = [mx.grad(truncated)(a[0], k) for k in (1, 2, 3)]
+    np.testing.assert_allclose(actual, expected, atol=1e-13)

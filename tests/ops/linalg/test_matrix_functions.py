@@ -93,14 +93,14 @@ def test_compiled_hessians_at_the_identity(backend):
     swapped = pairs.transpose(0, 1, 3, 2)
     logdet = mx.hessian(lambda x: mx.np.trace(linalg.logm(x)))(np.eye(2))
     nuclear = mx.hessian(lambda x: mx.np.trace(linalg.polar(x)[1]))(np.eye(2))
-    np.testing.assert_allclose(logdet, -(pairs + swapped) / 2, atol=1e-14)
+    np.testing.assert_allclose(logdet, -swapped, atol=1e-14)
     np.testing.assert_allclose(nuclear, (pairs - swapped) / 2, atol=1e-14)
 
 
 def test_domain_errors():
     batch = array(np.stack([np.eye(2), np.diag([1.0, 0])]))
-    with pytest.raises(LinAlgError, match=r"np\.linalg\.logm.*batch index 1 is not positive"):
-        linalg.logm(batch)
+    with pytest.raises(LinAlgError, match=r"np\.linalg\.sym_funm.*batch index 1 is not positive"):
+        linalg.sym_funm(batch, "log")
     with pytest.raises(LinAlgError, match="batch index 1 is singular"):
         linalg.sym_funm(batch, -2)
     for name in ("cos", math.inf):
