@@ -11,8 +11,8 @@ def eigh(a: Any = None, UPLO: Any = 'L', *, name: Any = None, attr: Any = None, 
 def eigvalsh(a: Any = None, UPLO: Any = 'L', *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The eigenvalues of symmetric or Hermitian matrices, in ascending order.'
 def expm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The sum of a**k / k! over all k, by scaling and squaring in double precision.'
 def inv(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The inverse of each square matrix.'
-def invsqrtm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The inverse square root of positive definite matrices: `sym_funm(a, "invsqrt")`.'
-def logm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The logarithm of positive definite matrices: `sym_funm(a, "log")`.'
+def invsqrtm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The principal inverse square root of square matrices, which may be defective.'
+def logm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The principal logarithm of square matrices, which may be defective.'
 def lstsq(a: Any = None, b: Any = None, rcond: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's lstsq: (x, residuals, rank, s), where x is the shortest minimiser of |a x - b|."
 def matrix_power(a: Any = None, n: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The n-th power of each square matrix, by repeated squaring.'
 def matrix_rank(A: Any, tol: Any = None, hermitian: Any = False, *, rtol: Any = None, **options: Any) -> NumpySymbol: "NumPy's matrix_rank: how many singular values exceed `tol`, or `rtol` times the largest."
@@ -24,7 +24,7 @@ def qr(a: Any = None, mode: Any = 'reduced', *, name: Any = None, attr: Any = No
 def slogdet(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: '(sign, logabsdet), with det(a) = sign * exp(logabsdet).'
 def solve(a: Any = None, b: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The solution x of a x = b.'
 def solve_triangular(a: Any = None, b: Any = None, trans: Any = 0, lower: Any = False, unit_diagonal: Any = False, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The solution x of a x = b, or of a^T x = b ("T", 1) or a^H x = b ("C", 2), as in SciPy.'
-def sqrtm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The square root of positive definite matrices: `sym_funm(a, "sqrt")`.'
+def sqrtm(a: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The principal square root of square matrices, which may be defective.'
 def svd(a: Any = None, full_matrices: Any = False, compute_uv: Any = True, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: '(u, s, vh) with a = u diag(s) vh, as `linalg.gesvd` gives them; without `compute_uv`, s.'
 def svdvals(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The singular values, in descending order.'
 def sym_funm(a: Any, function: Any = None, **options: Any) -> NumpySymbol: 'V f(w) V^H, where w, V = eigh((a + a^H) / 2).'
