@@ -32,7 +32,8 @@ def _from_eigenvalues(
     w: Matrix, V: Matrix, directions: Sequence[Matrix], function: Principal
 ) -> Matrix:
     turned = [_adjoint(V) @ E @ V for E in directions]
-    core = in_eigenbasis.definition(w, *turned, function=function)
+    with np.errstate(all="ignore"):  # a tie gives 0 / 0, which a series then replaces
+        core = in_eigenbasis.definition(w, *turned, function=function)
     if directions:
         return np.asarray(V @ core @ _adjoint(V))
     half = (V * core[..., None, :]) @ _adjoint(V) / 2
