@@ -41,6 +41,8 @@ _ON_BOOLEANS = {
     "logical_not": "Not",
     "invert": "Not",
 }
+_ERF_REACH, _ERF_DEGREE = 6.0, 38
+"""Beyond the first, erf is 1 in float64. Up to there, the series has converged at the second."""
 
 
 def _log1p(x: Any) -> Any:
@@ -84,6 +86,20 @@ def _arcsinh(x: Any) -> Any:
     return np.sign(x) * np.where(a > 1e9, np.log(a) + math.log(2), near)
 
 
+def _erf(x: Any) -> Any:
+    """x times a Chebyshev series in x^2, by Clenshaw's recurrence."""
+
+    def quotient(u: Any) -> Any:
+        points = _ERF_REACH * np.sqrt((u + 1) / 2)
+        return np.vectorize(math.erf)(points) / points
+
+    first, *others = np.polynomial.chebyshev.chebinterpolate(quotient, _ERF_DEGREE).tolist()
+    twice, last, before = 4 * np.square(x / _ERF_REACH) - 2, 0.0, 0.0
+    for coefficient in reversed(others):
+        last, before = twice * last + (coefficient - before), last
+    return np.where(abs(x) >= _ERF_REACH, np.sign(x), x * (twice / 2 * last + (first - before)))
+
+
 _FORMULAS: dict[str, Callable[..., Any]] = {
     "not_equal": lambda a, b: ~(a == b),
     "isnan": lambda x: x != x,
@@ -110,6 +126,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
 }
 # onnxruntime has these ops for float32 only.
 _IN_FLOAT64: dict[str, Callable[..., Any]] = {
+    "erf": _erf,
     "tan": lambda x: np.sin(x) / np.cos(x),
     "sinh": lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
     "cosh": lambda x: (np.exp(x) + np.exp(-x)) / 2,
@@ -149,7 +166,7 @@ def _instruction(function: str, dtype: DType, *operands: Value) -> Value:
         return emit(_ON_BOOLEANS[function], *operands)
     if taken == FLOAT64 and function in _IN_FLOAT64:
         return translate(_IN_FLOAT64[function], *operands)
-    working = FLOAT32 if taken == FLOAT64 and function == "erf" else working_dtype(taken)
+    working = working_dtype(taken)
     first = int(function == "where")
     wide = [*operands[:first], *(convert(x, working) for x in operands[first:])]
     if taken.kind != "f" and function in ("floor_divide", "remainder", "fmod"):

@@ -61,7 +61,7 @@ EDGES = [0, 1e-20, -1e-12, 1e-5, 0.5, -0.5, 1, -1, 2.5, -3.5, 30, 1e30, -1e200, 
 UNARY = "expm1 log1p tan sinh cosh arcsin arccos arctan arcsinh arccosh arctanh cbrt round rint fix"
 
 
-@pytest.mark.parametrize("name", UNARY.split())
+@pytest.mark.parametrize("name", [*UNARY.split(), "erf"])
 def test_float64_keeps_its_digits(name, exported):
     x = np.array([x for x in EDGES if name != "tan" or abs(x) < 1e9])
     symbol = getattr(sym, name)(sym.var("x"))
