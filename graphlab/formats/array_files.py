@@ -12,9 +12,30 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from graphlab.errors import ArgumentError, FormatError, MXNetError
+from graphlab.formats import SURROGATE
 from graphlab.formats.atomic import replacing
-from graphlab.formats.params import Array, read_params, write_params
-from graphlab.ir.dtypes import as_dtype
+from graphlab.formats.params import (
+    Array,
+    check_shape,
+    distinct,
+    from_bytes,
+    read_params,
+    write_params,
+)
+from graphlab.ir.dtypes import DType, as_dtype
+
+_NAMED = b"named"
+"""The comment of an archive that holds a dict, whose keys might pass for a list's."""
+_LONGEST_MEMBER = 2**16 - 1
+_SAFETENSORS_DTYPES: dict[str, DType | None] = {
+    "BOOL": np.dtype(bool),
+    "BF16": None,
+    **{
+        f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}")
+        for kind, sizes in {"u": (1, 2, 4, 8), "i": (1, 2, 4, 8), "f": (2, 4, 8), "c": (8,)}.items()
+        for size in sizes
+    },
+}
 
 
 def save_arrays(
@@ -23,6 +44,8 @@ def save_arrays(
     """Write the arrays atomically: as a list, unless there are names."""
     writers = {".npz": _write_npz, ".safetensors": _write_safetensors}
     try:
+        if broken := [name for name in names if SURROGATE.search(name)]:
+            raise ArgumentError(f"the name {broken[0]!r:.40} is not valid Unicode")
         with replacing(path) as file:
             writers.get(Path(path).suffix.lower(), write_params)(file, arrays, names)
     except MXNetError as error:
@@ -35,8 +58,6 @@ def load_arrays(path: str | os.PathLike[str]) -> tuple[Sequence[Array | None], l
     try:
         with open(path, "rb") as file:
             arrays, names = readers.get(Path(path).suffix.lower(), read_params)(file)
-        if len(set(names)) < len(names):
-            raise FormatError("two arrays have the same name")
         return [a if a is None else a.astype(as_dtype(a.dtype), copy=False) for a in arrays], names
     except MXNetError as error:
         raise error._within(os.fspath(path)) from None
@@ -49,23 +70,31 @@ def _positional(count: int) -> list[str]:
 def _write_npz(file: BinaryIO, arrays: Sequence[Array], names: Sequence[str]) -> None:
     # `numpy.savez` takes the names as keywords, among which "file" would clash.
     with zipfile.ZipFile(file, "w") as archive:
+        archive.comment = _NAMED if names else b""
         for name, array in zip(names or _positional(len(arrays)), arrays, strict=True):
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            entry = zipfile.ZipInfo(f"{name}.npy")  # which cuts a name short at a NUL
+            if entry.filename != f"{name}.npy" or len(entry.filename.encode()) > _LONGEST_MEMBER:
+                raise ArgumentError(f"an archive cannot hold the name {name!r:.40}")
+            with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, array)
 
 
 def _read_npz(file: BinaryIO) -> tuple[Sequence[Array | None], list[str]]:
+    # `numpy.load` takes the key "a.npy" for the member that holds "a".
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            names, arrays = list(archive), [np.asarray(array) for array in archive.values()]
+        with zipfile.ZipFile(file) as archive:
+            names = [name.removesuffix(".npy") for name in archive.namelist()]
+            members = map(archive.open, archive.infolist())
+            arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
     except Exception as error:  # zipfile, its codecs and NumPy's parser share no narrower class
         raise FormatError(f"it is not an archive of NumPy arrays: {error}") from None
-    return arrays, [] if names == _positional(len(names)) else names
+    is_list = archive.comment != _NAMED and names == _positional(len(names))
+    return arrays, [] if is_list else distinct(names)
 
 
-def _safetensors() -> Any:
+def _safetensors(module: str) -> Any:
     try:
-        return importlib.import_module("safetensors.numpy")
+        return importlib.import_module(module)
     except ImportError:
         raise MXNetError("this format needs graphlab's extra 'safetensors'") from None
 
@@ -73,8 +102,10 @@ def _safetensors() -> Any:
 def _write_safetensors(file: BinaryIO, arrays: Sequence[Array], names: Sequence[str]) -> None:
     if len(names) < len(arrays):
         raise ArgumentError("safetensors needs a name for each array: save a dict")
+    if "__metadata__" in names:
+        raise ArgumentError("safetensors reserves the name '__metadata__'")
     dense = {name: np.asarray(array, order="C") for name, array in zip(names, arrays, strict=True)}
-    library = _safetensors()
+    library = _safetensors("safetensors.numpy")
     try:
         data = library.save(dense)
     except Exception as error:  # the library's errors share no narrower class
@@ -83,9 +114,16 @@ def _write_safetensors(file: BinaryIO, arrays: Sequence[Array], names: Sequence[
 
 
 def _read_safetensors(file: BinaryIO) -> tuple[Sequence[Array | None], list[str]]:
-    library, data = _safetensors(), file.read()
+    library, data = _safetensors("safetensors"), file.read()
     try:
-        arrays = dict(sorted(library.load(data).items()))
+        tensors = dict(sorted(library.deserialize(data)))
     except Exception as error:  # the library's errors share no narrower class
         raise FormatError(f"it cannot be read as safetensors: {error}") from None
-    return [np.require(array, requirements="W") for array in arrays.values()], list(arrays)
+    return [_from_tensor(name, **fields) for name, fields in tensors.items()], list(tensors)
+
+
+def _from_tensor(name: str, *, dtype: str, shape: list[int], data: bytearray) -> Array:
+    if dtype not in _SAFETENSORS_DTYPES:
+        raise FormatError(f"{name!r:.40} has the dtype {dtype}, which graphlab lacks")
+    check_shape(f"{name!r:.40}", shape)
+    return from_bytes(data, _SAFETENSORS_DTYPES[dtype], shape)

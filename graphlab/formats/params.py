@@ -13,6 +13,7 @@ import numpy as np
 from graphlab.errors import AllocationError, FormatError
 from graphlab.formats import TOO_NEW
 from graphlab.formats.attributes import DTYPE_FLAGS, FLAG_OF
+from graphlab.ir.dtypes import DType
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.shape_rules import MAX_ELEMENTS, MAX_RANK
 
@@ -62,9 +63,31 @@ def read_params(file: BinaryIO) -> tuple[list[Array | None], list[str]]:
         raise FormatError(f"there are {named} names for {count} arrays")
     try:
         sized = (reader.take(reader.numbers("Q", "a name")[0], "a name") for _ in range(named))
-        return arrays, [name.decode() for name in sized]
+        return arrays, distinct([name.decode() for name in sized])
     except UnicodeDecodeError:
         raise FormatError("a name is not UTF-8") from None
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The names in a file, unless a dict by them would lose an array."""
+    if len(set(names)) < len(names):
+        raise FormatError("two arrays have the same name")
+    return names
+
+
+def check_shape(what: str, shape: Sequence[int]) -> None:
+    """Refuse a shape in a file that no array can have, not even an empty one."""
+    too_large = len(shape) > MAX_RANK or math.prod(filter(None, shape)) > MAX_ELEMENTS
+    if too_large or min(shape, default=0) < 0:
+        raise FormatError(f"{what} has the impossible shape {tuple(shape)}")
+
+
+def from_bytes(data: bytearray, dtype: DType | None, shape: Sequence[int]) -> Array:
+    """Little-endian elements as an array. Those of bfloat16, given as None, become float32."""
+    if dtype is None:  # NumPy lacks it; it is the upper half of a float32
+        return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
+    values: Array = np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype, copy=False)
+    return (values.view(np.uint8) != 0 if dtype.kind == "b" else values).reshape(shape)
 
 
 def _read_array(reader: _Reader, what: str) -> Array | None:
@@ -80,16 +103,12 @@ def _read_array(reader: _Reader, what: str) -> Array | None:
     if not 0 <= rank <= MAX_RANK:
         raise FormatError(f"{what} has rank {rank}; it may be {MAX_RANK} at most")
     *shape, _device, _device_id, flag = reader.numbers(f"{rank}{'I' if is_legacy else 'q'}3i", what)
-    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
-        raise FormatError(f"{what} has the impossible shape {tuple(shape)}")
+    check_shape(what, shape)
     if flag != _BFLOAT16 and flag not in DTYPE_FLAGS:
         raise FormatError(f"{what} has the unknown dtype flag {flag}: {TOO_NEW}")
-    dtype = DTYPE_FLAGS.get(flag, np.dtype(np.uint16))
-    data = reader.take(math.prod(shape) * dtype.itemsize, f"{what}, of shape {tuple(shape)},")
-    values: Array = np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype, copy=False)
-    if flag == _BFLOAT16:  # which NumPy lacks; it is the upper half of a float32
-        values = (values.astype(np.uint32) << 16).view(np.float32)
-    return (values.view(np.uint8) != 0 if dtype.kind == "b" else values).reshape(shape)
+    dtype = DTYPE_FLAGS.get(flag)
+    size = math.prod(shape) * (2 if dtype is None else dtype.itemsize)
+    return from_bytes(reader.take(size, f"{what}, of shape {tuple(shape)},"), dtype, shape)
 
 
 def write_params(file: BinaryIO, arrays: Sequence[Array], names: Sequence[str]) -> None:

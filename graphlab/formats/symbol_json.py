@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from graphlab.errors import ArgumentError, FormatError, MXNetError
-from graphlab.formats import TOO_NEW, old_json
+from graphlab.formats import SURROGATE, TOO_NEW, old_json
 from graphlab.formats.attributes import (
     as_annotations,
     is_annotation,
@@ -66,6 +65,8 @@ def to_json(outputs: Sequence[Entry]) -> str:
     graph["attrs"] = {**flags, "mxnet_version": ["int", MXNET_VERSION]}
     # MXNet's reader does not know the escape \u.
     lines = ",\n    ".join(json.dumps(node, ensure_ascii=False) for node in graph.pop("nodes"))
+    if broken := SURROGATE.search(lines):
+        raise FormatError(f"a name or an attribute is not valid Unicode: it holds {broken[0]!r}")
     tail = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in graph.items())
     return f'{{\n  "nodes": [\n    {lines}\n  ]{tail}\n}}'
 
@@ -203,6 +204,6 @@ def _output(node: Node, index: int, label: str) -> Entry:
 def _expect(value: Any, kind: type[_T], label: str) -> _T:
     if not isinstance(value, kind):
         raise FormatError(f"{label} must be {_JSON_NAMES[kind]}, not {type(value).__name__}")
-    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+    if isinstance(value, str) and not value.isascii() and SURROGATE.search(value):
         raise FormatError(f"{label} is not valid Unicode: {value!r:.40}")
     return value

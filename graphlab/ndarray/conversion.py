@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.context import Buffer, Context, to_device, to_host
-from graphlab.errors import ArgumentTypeError, ShapeError
+from graphlab.errors import ArgumentTypeError, DTypeError, ShapeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.compute import Tensor
 
@@ -31,6 +31,10 @@ class Convertible(Operand):
     def asnumpy(self) -> np.ndarray[Any, Any]:
         """A copy on the host."""
         return np.array(to_host(self._data), order="C")
+
+    def to_numpy(self) -> np.ndarray[Any, Any]:
+        """`asnumpy`, under the name by which Matplotlib tells an array from a list of rows."""
+        return self.asnumpy()
 
     def asscalar(self) -> Any:
         """The only element."""
@@ -105,6 +109,13 @@ class Convertible(Operand):
         return self.__dlpack__()
 
     to_dlpack_for_write = to_dlpack_for_read
+
+
+def refuse_masked(action: str, source: Any) -> None:
+    """Elements that a NumPy array has masked must not pass for data."""
+    # Testing `mask` first spares other arrays the import of `numpy.ma`.
+    if hasattr(source, "mask") and np.ma.is_masked(source):
+        raise DTypeError(f"{action}: a masked array would lose its mask: pass its `filled` form")
 
 
 def _restore(kind: Any, data: np.ndarray[Any, Any], ctx: Context) -> Any:

@@ -14,6 +14,7 @@ from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.op import Op
+from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
@@ -22,6 +23,10 @@ from graphlab.ops import creation, joining, numpy_creation, numpy_layout, unary
 
 _A = TypeVar("_A", bound=NDArray)
 _CPU_DLPACK = 1
+_HOST_DLPACK = (_CPU_DLPACK, 3, 11)
+"""DLPack's device types for host memory: plain, and pinned by CUDA or by ROCm."""
+_CUDA_DLPACK = (2, 13)
+"""Those for a CUDA device's own memory, and for managed memory."""
 
 
 def _copy_of(kind: type[_A], source: Any, ctx: Context | None, dtype: Any) -> _A:
@@ -35,11 +40,18 @@ def _copy_of(kind: type[_A], source: Any, ctx: Context | None, dtype: Any) -> _A
     if data.dtype.kind == "c" and dtype.kind != "c":
         raise DTypeError(f"array: {dtype} would drop the imaginary part")
     ctx = common_context([], ctx)
-    with np.errstate(all="ignore"):
-        return kind(to_device(ctx, np.array(data, dtype, order="C")), ctx)
+    # NumPy wraps the elements of an array, but checks that Python's numbers fit an integer type.
+    checked = dtype.kind in "iu" and isinstance(source, list | tuple | range | int | float)
+    try:
+        with np.errstate(all="ignore"):
+            data = np.array(source if checked else data, dtype, order="C")
+    except (OverflowError, ValueError) as error:
+        raise ArgumentError(f"array of {dtype}: {error}") from None
+    return kind(to_device(ctx, data), ctx)
 
 
 def _host_data(source: Any) -> np.ndarray[Any, Any]:
+    refuse_masked("array", source)
     try:
         data = np.asarray(source.get() if hasattr(source, "__cuda_array_interface__") else source)
     except ValueError as error:
@@ -155,6 +167,7 @@ def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
     """An array that shares the memory of a NumPy array, or else copies it. The dtype is kept."""
     if not isinstance(ndarray, np.ndarray):
         raise ArgumentTypeError(f"from_numpy takes a NumPy array, not {type(ndarray).__name__}")
+    refuse_masked("from_numpy", ndarray)
     if not zero_copy:
         return _copy_of(NDArray, ndarray, cpu(), None)
     if not ndarray.flags.c_contiguous:
@@ -178,7 +191,9 @@ def from_dlpack(x: Any) -> NDArray:
     if not (bare or hasattr(x, "__dlpack__")):
         raise ArgumentTypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
     device_type, device_id = (_CPU_DLPACK, 0) if bare else x.__dlpack_device__()
-    ctx = cpu() if device_type == _CPU_DLPACK else gpu(device_id)
+    if device_type not in _HOST_DLPACK + _CUDA_DLPACK:
+        raise ArgumentError(f"from_dlpack: device type {device_type} is neither the CPU nor CUDA")
+    ctx = cpu() if device_type in _HOST_DLPACK else gpu(device_id)
     try:
         buffer = _from_capsule(x) if bare else array_module(ctx).from_dlpack(x)
     except (BufferError, ValueError, RuntimeError) as error:

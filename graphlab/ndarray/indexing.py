@@ -14,7 +14,7 @@ from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
-from graphlab.ndarray.conversion import Convertible
+from graphlab.ndarray.conversion import Convertible, refuse_masked
 from graphlab.ops import indexing, numpy_layout, numpy_style, unary
 
 if TYPE_CHECKING:
@@ -132,6 +132,7 @@ def _source(array: NDArray, value: Any) -> NDArray:
     elif isinstance(value, list | tuple) and holds_arrays(value):
         return _source(array, array._call(numpy_layout.stack, [_source(array, x) for x in value]))
     else:
+        refuse_masked("assignment to an array", value)
         try:
             given = np.asarray(value).dtype
             if given.kind in "biuf" or given.kind == dtype.kind:

@@ -303,9 +303,11 @@ class Module(BaseModule):
         remove_amp_cast: bool = True,
     ) -> None:
         """Write PREFIX-symbol.json, PREFIX-EEEE.params and, if asked, PREFIX-EEEE.states."""
+        # If the states are refused, old ones must not be left beside new parameters.
+        states = self._updater.get_states() if save_optimizer_states else None
         model.save_checkpoint(prefix, epoch, self.symbol, *self.get_params())
-        if save_optimizer_states:
-            self.save_optimizer_states(_states_path(prefix, epoch))
+        if states is not None:
+            write_atomically(_states_path(prefix, epoch), states)
 
     def save_params(self, fname: _Prefix) -> None:
         """Write a checkpoint's .params file."""

@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from graphlab import ndarray as nd
-from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
 from graphlab.ir.missing import no_attribute
+from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._files import read_csv, read_idx
 
@@ -127,9 +128,10 @@ class DataIter:
 class NDArrayIter(DataIter):
     """Batches from arrays in memory, along their first axis.
 
-    `data` and `label` are each an array, a list of them or a dict by name. NumPy's arrays become
-    float32. A short last batch is filled from the start ("pad"), dropped ("discard") or held over
-    to the next epoch ("roll_over"). Shuffling follows `numpy.random.seed`.
+    `data` and `label` are each an array, a list of them or a dict by name. NumPy's real arrays
+    become float32, and integers that this would round are refused. A short last batch is filled
+    from the start ("pad"), dropped ("discard") or held over to the next epoch ("roll_over").
+    Shuffling follows `numpy.random.seed`.
     """
 
     _queue: Any
@@ -241,10 +243,23 @@ def _named(given: Any, default: str) -> list[tuple[str, Any]]:
     for name, x in named.items():
         if not np.ndim(x):
             raise ArgumentTypeError(f"NDArrayIter: {name!r} must be an array with an axis or more")
-    return [
-        (name, x.asnumpy() if isinstance(x, NDArray) else np.asarray(x, np.float32))
-        for name, x in named.items()
-    ]
+    return [(name, _on_host(name, x)) for name, x in named.items()]
+
+
+def _on_host(name: str, given: Any) -> Any:
+    if isinstance(given, NDArray):
+        return given.asnumpy()
+    refuse_masked(f"NDArrayIter, {name!r}", given)
+    data = np.asarray(given)
+    if data.dtype.kind == "c":
+        return data
+    floats = data.astype(np.float32, copy=False)
+    if data.dtype.kind in "iu" and data.itemsize > 2 and (rounded := floats != data).any():
+        raise DTypeError(
+            f"NDArrayIter: float32 would round the integer {data[rounded][0]} in {name!r}: "
+            "pass mx.nd.array(x, dtype='int64') for ids, or x.astype('float32') for measurements"
+        )
+    return floats
 
 
 class CSVIter(NDArrayIter):

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from graphlab.errors import FormatError
+from graphlab.formats.atomic import write_atomically
 from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import files
 from graphlab.ndarray.ndarray import NDArray
@@ -40,9 +41,10 @@ def save_checkpoint(
     remove_amp_cast: bool = True,
 ) -> None:
     """Save the graph, unless it is None, and its arrays. Each file is replaced atomically."""
+    text = None if symbol is None else symbol.tojson()  # if it is refused, no file changes
     _save_params(_params_path(prefix, epoch), arg_params, aux_params)
-    if symbol is not None:
-        symbol.save(f"{prefix}-symbol.json")
+    if text is not None:
+        write_atomically(f"{prefix}-symbol.json", text.encode())
 
 
 def load_params(prefix: _Prefix, epoch: int) -> tuple[_Arrays, _Arrays]:

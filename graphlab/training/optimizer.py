@@ -166,6 +166,9 @@ class Optimizer:
             self.update(index, weight, grad, state)
             return
         wide, inner = state
+        # An element that was set since the last step, as by `set_params`, overrides the copy.
+        half, copy = weight.as_nd_ndarray(), wide.as_nd_ndarray()
+        wide[...] = nd.where(copy.astype(FLOAT16) == half, copy, half.astype(FLOAT32))
         self.update(index, wide, grad.astype(FLOAT32), inner)
         weight[:] = wide.astype(FLOAT16)
 

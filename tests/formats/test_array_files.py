@@ -1,9 +1,10 @@
 import contextlib
+import json
 import struct
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -106,3 +107,67 @@ def test_a_checkpoint_comes_back(tmp_path):
     ]
     loaded, args, aux = mx.model.load_checkpoint(tmp_path / "net", 7)
     assert (loaded.tojson(), list(args), aux) == (net.tojson(), ["w:0"], {})
+
+
+ODD_NAMES = ["a", "a.npy", "arr_0", "arr_1", "", "/", "a/", "../a", "a\\b", "__metadata__", "a\0b"]
+DTYPES = [np.dtype(code) for code in "?bBhHiIlLefdFD"]
+
+
+@pytest.mark.parametrize("suffix", ["params", "npz", "safetensors"])
+@example(kinds={"a": np.dtype("f"), "a.npy": np.dtype("d")}, shape=(2,))
+@example(kinds={"arr_0": np.dtype("f")}, shape=())
+@example(kinds={"__metadata__": np.dtype("f")}, shape=(2,))
+@given(
+    kinds=st.dictionaries(
+        st.sampled_from([*ODD_NAMES, "\ud800", "é" * 40_000]) | st.text(max_size=3),
+        st.sampled_from(DTYPES),
+        min_size=1,
+        max_size=3,
+    ),
+    shape=st.sampled_from([(), (2,), (0, 2), (1, 2, 1)]),
+)
+def test_a_dict_comes_back_whole_or_is_refused(suffix, tmp_path_factory, kinds, shape):
+    path = tmp_path_factory.mktemp("saved") / f"a.{suffix}"
+    arrays = {name: np.full(shape, i + 1, kinds[name]) for i, name in enumerate(kinds)}
+    try:
+        mx.nd.save(path, {name: mx.np.array(array) for name, array in arrays.items()})
+    except mx.errors.ArgumentError:
+        assert not path.exists()
+        return
+    loaded = mx.nd.load(path)
+    assert loaded.keys() == arrays.keys()
+    for name, array in arrays.items():
+        assert_array_equal(loaded[name].asnumpy(), array, strict=True)
+
+
+def test_a_buffer_with_one_name_twice_is_refused(tmp_path):
+    mx.nd.save(tmp_path / "a.params", {"one": nd(VALUES), "two": nd(VALUES)})
+    with pytest.raises(mx.MXNetError, match="same name"):
+        mx.nd.load_frombuffer((tmp_path / "a.params").read_bytes().replace(b"two", b"one"))
+
+
+def safetensors_file(path, dtype, shape, data):
+    header = json.dumps({"w": {"dtype": dtype, "shape": shape, "data_offsets": [0, len(data)]}})
+    path.write_bytes(struct.pack("<Q", len(header)) + header.encode() + data)
+    return path
+
+
+def test_safetensors_that_numpy_cannot_hold(tmp_path):
+    path, data = tmp_path / "w.safetensors", struct.pack("<2H", 0x3FC0, 0xC000)
+    loaded = mx.nd.load(safetensors_file(path, "BF16", [1, 2], data))
+    assert_array_equal(loaded["w"].asnumpy(), np.float32([[1.5, -2]]), strict=True)
+    with pytest.raises(mx.MXNetError, match="'w' has the dtype F8_E5M2"):
+        mx.nd.load(safetensors_file(path, "F8_E5M2", [4], data))
+    with pytest.raises(mx.MXNetError, match="'w' has the impossible shape"):
+        mx.nd.load(safetensors_file(path, "F32", [0, 2**62], b""))
+
+
+def test_a_refused_checkpoint_changes_no_file(tmp_path):
+    with pytest.raises(mx.MXNetError, match="not valid Unicode"):
+        mx.model.save_checkpoint(tmp_path / "net", 1, mx.sym.var("\ud800"), {"w": nd(VALUES)}, {})
+    module = mx.mod.Module(mx.sym.exp(mx.sym.var("data")))
+    module.bind([("data", (1, 2))])
+    module.init_params()
+    with pytest.raises(mx.MXNetError, match="no optimizer"):
+        module.save_checkpoint(tmp_path / "net", 1, save_optimizer_states=True)
+    assert not list(tmp_path.iterdir())

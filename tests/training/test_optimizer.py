@@ -96,3 +96,14 @@ def test_blocks_change_nothing(name, monkeypatch, rng):
             updater(0, mx.nd.array(grad), weight)
         results.append(weight.asnumpy().tolist())
     assert results[0] == results[1] == results[2] != start.tolist()
+
+
+@pytest.mark.parametrize("module", [mx.nd, mx.np])
+def test_a_weight_that_is_set_between_steps_overrides_its_float32_copy(module):
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=2**-13, multi_precision=True))
+    weight, grad = module.ones(2, dtype="float16"), module.ones(2, dtype="float16")
+    for step in range(4):  # each is too small for float16
+        if step == 2:
+            weight[0] = 5
+        updater(0, grad, weight)
+    assert weight.tolist() == [5, 1 - 2**-11]
