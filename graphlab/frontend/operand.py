@@ -25,6 +25,8 @@ _UNPROMOTED = ("condition", "indices")
 def _operator(
     family: arithmetic.Family | None, numpy_op: Op, *, swapped: bool = False
 ) -> Callable[[Any, Any], Any]:
+    is_arithmetic = numpy_op not in numpy_style.COMPARISONS.values()
+
     def apply(self: Operand, other: Any) -> Any:
         if not isinstance(other, SCALARS) and (other := self._coerce(other)) is NotImplemented:
             return NotImplemented
@@ -32,6 +34,8 @@ def _operator(
         if self._numpy or family is None:
             return self._call(numpy_op, *operands)
         if isinstance(other, SCALARS):
+            if is_arithmetic:
+                self._check_number(other)
             with_scalar = family.after_scalar if swapped else family.with_scalar
             return self._call(with_scalar, self, scalar=other)
         return self._binary(family, *operands)
@@ -69,6 +73,9 @@ class Operand:
     def _coerce(cls, other: Any) -> Any:
         """`other` as an operand of this kind, or NotImplemented."""
         raise NotImplementedError
+
+    def _check_number(self, number: Any) -> None:
+        """Refuse what classic arithmetic would truncate. A symbol does not know its dtype yet."""
 
     @classmethod
     def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:

@@ -63,3 +63,12 @@ def test_an_iterator_rounds_no_id_and_drops_no_imaginary_part():
         mx.io.NDArrayIter(ids)
     batch = next(mx.io.NDArrayIter(mx.nd.array(ids, dtype="int64"), np.array([1j, 2]), 2))
     assert (batch.data[0].tolist(), batch.label[0].tolist()) == (ids.tolist(), [1j, 2])
+
+
+@pytest.mark.parametrize("f", [lambda x: x * (1 / 255), lambda x: np.float32(-2.5) + x])
+def test_a_fraction_is_not_truncated_to_an_integer(f):
+    pixels = mx.nd.array([0, 100], dtype="uint8")
+    assert ((pixels * 2.0).tolist(), (pixels < 0.5).tolist()) == ([0, 200], [1, 0])
+    for call in (f, mx.jit(f)):
+        with pytest.raises(DTypeError, match="would truncate"):
+            call(pixels)
