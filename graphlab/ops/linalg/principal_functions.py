@@ -3,7 +3,6 @@
 One op gives the k-th derivative, and its gradient is the next.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,21 +18,20 @@ from graphlab.ir.value import Value
 from graphlab.ops.linalg import schur
 from graphlab.ops.linalg.hermitian_functions import SQUARE, derivative_shape, in_eigenbasis
 from graphlab.ops.linalg.matrices import refuse
-from graphlab.ops.linalg.schur import Matrix, Principal
+from graphlab.ops.linalg.schur import Matrices, Principal
 
 _NOT_SYMMETRIC = Domain((2, 3, 3), lambda x: np.tanh(x.real) + 4 * np.eye(3) + 0.1 * x)
 
 
-def _adjoint(A: Matrix) -> Matrix:
-    return A.conj().swapaxes(-1, -2)
+def _adjoint(A: Matrices) -> Matrices:
+    return A.conj().mT
 
 
 def _from_eigenvalues(
-    w: Matrix, V: Matrix, directions: Sequence[Matrix], function: Principal
-) -> Matrix:
+    w: Matrices, V: Matrices, directions: Sequence[Matrices], function: Principal
+) -> Matrices:
     turned = [_adjoint(V) @ E @ V for E in directions]
-    with np.errstate(all="ignore"):  # a tie gives 0 / 0, which a series then replaces
-        core = in_eigenbasis.definition(w, *turned, function=function)
+    core = in_eigenbasis.definition(w, *turned, function=function)
     if directions:
         return np.asarray(V @ core @ _adjoint(V))
     half = (V * core[..., None, :]) @ _adjoint(V) / 2
@@ -61,14 +59,18 @@ def _principal(*data: Buffer, function: Principal) -> Buffer:
     finite = np.isfinite(arrays).all(axis=(0, -2, -1))
     # Hermitian matrices need neither complex numbers, nor a wider matrix, nor a loop in Python.
     hermitian = finite & np.equal(A, _adjoint(A)).all((-2, -1))
+    general, failed = finite & ~hermitian, np.zeros(A.shape[:-2], bool)
     w, V = np.linalg.eigh(A[hermitian])
-    failed = np.zeros(A.shape[:-2], bool)
-    failed[hermitian] = w[..., 0] <= 0
-    for index in map(tuple, np.argwhere(finite & ~hermitian)):
-        result = schur.derivative(A[index], [E[index] for E in directions], function)
-        failed[index], out[index] = result is None, math.nan if result is None else result
+    failed[hermitian] = w[:, 0] <= 0
+    form = schur.factor(A[general]) if general.any() else None
+    if form:
+        failed[general] = schur.touches_the_cut(form)
     refuse(failed, "{matrix} has an eigenvalue that is 0 or negative")
-    out[hermitian] = _from_eigenvalues(w, V, [E[hermitian] for E in directions], function)
+    with np.errstate(all="ignore"):  # a tie gives 0 / 0, which a series then replaces
+        out[hermitian] = _from_eigenvalues(w, V, [E[hermitian] for E in directions], function)
+    if form:
+        result = schur.derivative(form, [E[general] for E in directions], function)
+        out[general] = result if A.dtype.kind == "c" else result.real
     return out
 
 
