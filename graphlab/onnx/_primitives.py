@@ -121,6 +121,27 @@ def _reduce(kind: str, data: Value, *, axes: Axes) -> Value:
     return widened(kind, data, constant(axes)) if axes else data
 
 
+def _sum(data: Value, *, axes: Axes) -> Value:
+    if data.dtype.kind not in "iu" or data.dtype.itemsize < 8:
+        return _reduce("ReduceSum", data, axes=axes)
+    # onnxruntime's ReduceSum rounds these as doubles. One more zero gives an empty axis its sum.
+    longer = tuple(n + (axis in axes) for axis, n in enumerate(data.shape))
+    total = place(data, shape=longer, start=(0,) * data.ndim)
+    for axis in axes:
+        running = widened("CumSum", total, constant(axis), reverse=1)
+        total = emit("Slice", running, constant([0]), constant([1]), constant([axis]))
+    return total
+
+
+def _extreme(kind: str, data: Value, *, axes: Axes) -> Value:
+    result = _reduce(kind, data, axes=axes)
+    if data.dtype.kind != "f":
+        return result
+    # A runtime may skip NaN, so add the sum of the NaNs and of a zero for each other element.
+    nans = emit("Where", emit("IsNaN", data), data, constant(0, data.dtype))
+    return emit("Add", result, _reduce("ReduceSum", typed(nans, data.shape, data.dtype), axes=axes))
+
+
 def _argsort(data: Value) -> Value:
     wide = convert(data, working_dtype(data.dtype))
     return emit_all("TopK", 2, wide, vector(data.shape[-1:]), largest=0)[1]
@@ -159,10 +180,10 @@ RULES: dict[str, Callable[..., Value | None]] = {
     "_gl_gather": _gather,
     "_gl_scatter_add": lambda x, *at, shape: _scatter(_filled(0, x, shape), at, x, "add"),
     "_gl_last_writer": _last_writer,
-    **{
-        f"_gl_{name}": functools.partial(_reduce, f"Reduce{name.title()}")
-        for name in ("sum", "prod", "max", "min")
-    },
+    "_gl_sum": _sum,
+    "_gl_prod": functools.partial(_reduce, "ReduceProd"),
+    "_gl_max": functools.partial(_extreme, "ReduceMax"),
+    "_gl_min": functools.partial(_extreme, "ReduceMin"),
     "_gl_cumsum": lambda data: widened("CumSum", data, constant(-1)),
     "_gl_argsort": _argsort,
     "_npi_searchsorted": _searchsorted,

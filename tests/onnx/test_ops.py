@@ -122,3 +122,12 @@ def test_one_file_serves_all_sizes(model, dtype, exported, rng):
     for shape in [(1, 4, 6, 5), (3, 4, 7, 10)]:
         inputs = {"x": rng.normal(size=shape).astype(dtype), **params}
         compare(session, symbol, inputs, 100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("x", [np.float32([1, np.nan, 3, np.inf]), np.int64([2**60 + 1, 3, 5, 7])])
+def test_reductions_keep_nan_and_the_last_digit(x, exported):
+    data, x = sym.var("x"), x.reshape(2, 2)
+    results = [f(data, axis=axis) for f in (sym.sum, sym.max, sym.min) for axis in (1, None)]
+    actual = exported(sym.Group(results), {}, [("N", 2)], x.dtype).run(None, {"x": x})
+    expected = [f(x, axis=axis) for f in (np.sum, np.max, np.min) for axis in (1, None)]
+    np.testing.assert_array_equal(np.hstack(actual), np.hstack(expected), strict=True)
