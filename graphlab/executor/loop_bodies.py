@@ -11,7 +11,7 @@ from graphlab.ir.graph import Entry, Node
 from graphlab.ir.loops import Expr, Loop, LoopBuilder
 from graphlab.ir.lowering import Pointwise, Reduction
 
-_MAX_NARROW_SUM = 16
+MAX_NARROW_SUM = 16
 """Sums of more float32 terms than this are formed in float64."""
 
 
@@ -32,7 +32,7 @@ def trace_loop(
             values[result] = builder.operand(element, result.dtype)
         else:
             assert isinstance(lowering, Reduction)
-            is_long = node.inputs[0].nbytes > _MAX_NARROW_SUM * result.nbytes
+            is_long = node.inputs[0].nbytes > MAX_NARROW_SUM * result.nbytes
             widen = lowering.combine.identity is not None and (is_long or result.dtype == FLOAT16)
             values[result] = operands[0].astype(
                 accumulator_dtype(result.dtype) if widen else result.dtype

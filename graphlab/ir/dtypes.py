@@ -54,6 +54,23 @@ def accumulator_dtype(dtype: DType) -> DType:
     return np.promote_types(dtype, FLOAT64) if is_inexact(dtype) else dtype
 
 
+def largest_exact(dtype: DType) -> int:
+    """The number up to which the type holds every whole number."""
+    if is_inexact(dtype):
+        return 1 << (int(np.finfo(dtype).nmant) + 1)
+    return 1 if dtype == BOOL else int(np.iinfo(dtype).max)
+
+
+def total_dtype(dtype: DType) -> DType:
+    """The type of a total in `mx.nd`: that of its terms, unless they have 8 or 16 integer bits."""
+    return INT64 if dtype.kind in "iu" and dtype.itemsize < 4 else dtype
+
+
+def index_dtype(dtype: DType) -> DType:
+    """The type of indices or labels that go with such data: its own, unless that is too narrow."""
+    return FLOAT32 if dtype == FLOAT16 else total_dtype(dtype)
+
+
 @dataclass(frozen=True)
 class SameType:
     """All inputs and outputs share one of the `allowed` types. Inference runs both ways."""
@@ -69,6 +86,20 @@ class RealType(SameType):
 
     def __call__(self, *dtypes: DType, **_: Any) -> DType:
         return real_dtype(super().__call__(*dtypes))
+
+
+class TotalType(SameType):
+    """Like `SameType`, except that the outputs have the `total_dtype`."""
+
+    def __call__(self, *dtypes: DType, **_: Any) -> DType:
+        return total_dtype(super().__call__(*dtypes))
+
+
+class IndexType(SameType):
+    """Like `SameType`, except that the outputs have the `index_dtype`."""
+
+    def __call__(self, *dtypes: DType, **_: Any) -> DType:
+        return index_dtype(super().__call__(*dtypes))
 
 
 @dataclass(eq=False, repr=False)

@@ -73,6 +73,8 @@ class Indexed(Interpreted):
     """`data[indices]`, or else its adjoint. A back end may have a kernel for that."""
 
     scatters: bool
+    labels: bool = False
+    """Whether the indices are class labels, which cannot count from the end."""
 
 
 @dataclass(eq=False, repr=False)

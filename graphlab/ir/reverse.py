@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphlab.errors import GradientError, MXNetError
 from graphlab.ir import watch
 from graphlab.ir.compute import Tensor
-from graphlab.ir.dtypes import is_inexact
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, is_inexact
 from graphlab.ir.graph import Entry, Node, rewrite, topological, typed_variable, types_of
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, as_values, attrs_key, current_mode
@@ -59,14 +59,24 @@ def backpropagate(
     cotangents: dict[Entry, Value] = {}
 
     def accumulate(entry: Entry, cotangent: Value | None) -> None:
-        if cotangent is not None and entry in active:
-            cotangents[entry] = cotangents[entry] + cotangent if entry in cotangents else cotangent
+        if cotangent is None or entry not in active:
+            return
+        if entry not in cotangents:
+            cotangents[entry] = cotangent
+        elif entry.dtype == FLOAT16:  # whose sums stop growing after 2048 equal terms
+            cotangents[entry] = cotangents[entry].astype(FLOAT32) + cotangent.astype(FLOAT32)
+        else:
+            cotangents[entry] = cotangents[entry] + cotangent
+
+    def total(entry: Entry) -> Value | None:
+        found = cotangents.get(entry) if entry in kept else cotangents.pop(entry, None)
+        return found.astype(FLOAT16) if found is not None and entry.dtype == FLOAT16 else found
 
     for entry, seed in seeds:
         mode.origin = entry.node.origin._replace(backward=True)
         accumulate(entry, seed)
     for node in reversed(nodes):
-        grads = [cotangents.get(e) if e in kept else cotangents.pop(e, None) for e in node.outputs]
+        grads = list(map(total, node.outputs))
         needed = [entry in active for entry in node.inputs]
         if node.op is None or not any(needed) or all(grad is None for grad in grads):
             continue
@@ -79,7 +89,7 @@ def backpropagate(
                 accumulate(entry, result)
         except MXNetError as error:
             raise error._within(mode.origin) if node.origin.title else error from None
-    return [cotangents.get(entry) for entry in wanted]
+    return list(map(total, wanted))
 
 
 def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dict[Entry, Entry]:

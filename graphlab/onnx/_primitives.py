@@ -178,6 +178,8 @@ RULES: dict[str, Callable[..., Value | None]] = {
     "_gl_range": _range,
     "Concat": lambda *data, dim: emit("Concat", *data, axis=dim),
     "_gl_gather": _gather,
+    "_gl_gather_classes": _gather,
+    "_gl_unrounded": lambda index, *, size: index,
     "_gl_scatter_add": lambda x, *at, shape: _scatter(_filled(0, x, shape), at, x, "add"),
     "_gl_last_writer": _last_writer,
     "_gl_sum": _sum,

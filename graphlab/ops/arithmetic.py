@@ -18,7 +18,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import check_number, number, one_for_zero, scalar_like
 from graphlab.ops.logic import mask, where
-from graphlab.ops.unary import log
+from graphlab.ops.unary import at_least_float32, log
 
 Chain: TypeAlias = Callable[[Value, Value, Any, Any], Value]
 """The cotangent of one operand from (g, y, a, b). The other operand may be a number."""
@@ -211,4 +211,5 @@ minimum = binary(
 )
 def add_n(*args: Value) -> Value:
     """The sum of any number of arrays of the same shape."""
-    return sum(args[1:], start=args[0])
+    first, *others = map(at_least_float32, args)
+    return sum(others, start=first).astype(args[0].dtype)

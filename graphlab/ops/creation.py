@@ -9,7 +9,17 @@ from graphlab.context import Buffer
 from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Dim, Shape, Size, is_integral
-from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, FLOAT64, INT64, REALS, DType, Promoting
+from graphlab.ir.dtypes import (
+    ALL_TYPES,
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    REALS,
+    DType,
+    Promoting,
+    largest_exact,
+)
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_mode import read_unknowns
@@ -176,6 +186,19 @@ def ones_like(data: Value) -> Value:
     return scalar(value=1, dtype=data.dtype).broadcast_to(data.shape)
 
 
+def check_counting(start: Scalar, step: Scalar, count: Size, dtype: DType) -> None:
+    """Raise if `count` whole numbers from `start`, `step` apart, would wrap or be rounded."""
+    if not (isinstance(start, int | float) and isinstance(step, int | float)):
+        return
+    if not isinstance(count, int) or not count or start % 1 or step % 1:
+        return
+    high = largest_exact(dtype)
+    low = {"u": 0, "i": -high - 1}.get(dtype.kind, -high)
+    for end in int(start), int(start) + int(step) * (count - 1):
+        if not low <= end <= high:
+            raise DTypeError(f"{dtype} cannot count to {end}: use a wider dtype")
+
+
 @composite(
     "_contrib_arange_like",
     aliases=["_npx_arange_like"],
@@ -195,6 +218,7 @@ def arange_like(
 ) -> Value:
     """start, start + step and so on, in the shape of `data` or as long as one of its axes."""
     shape = data.shape if axis is None else (data.shape[normalize_axis(axis, data.ndim)],)
+    check_counting(start, step, math.prod(shape), data.dtype)
     counts = integer_range(start=0, stop=math.prod(shape)).astype(FLOAT64)
     return (counts * step + start).astype(data.dtype).reshape(shape)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphlab.context import Buffer
 from graphlab.ir.declare import primitive
-from graphlab.ir.dtypes import NUMBERS, accumulator_dtype
+from graphlab.ir.dtypes import NUMBERS, TotalType, accumulator_dtype
 from graphlab.ir.lowering import Running
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
@@ -18,6 +18,7 @@ from graphlab.ops.creation import scalar_like
 from graphlab.ops.joining import concat
 from graphlab.ops.logic import where
 from graphlab.ops.reduce import legacy_reduction, reduce_sum, reduction, without_axes
+from graphlab.ops.unary import at_least_float32
 from graphlab.ops.views import narrow, window
 
 _SCAN: dict[str, Any] = {"shape": "(..., n) -> (..., n)", "dtypes": NUMBERS}
@@ -76,7 +77,7 @@ recurrence.gradient("a")(lambda grad, out, a, b: _carried_back(grad, a) * _delay
 recurrence.gradient("b")(lambda grad, out, a, b: _carried_back(grad, a))
 
 reduce_prod = reduction("_gl_prod", np.multiply, NUMBERS)
-legacy_reduction("prod", "product", reduce_prod, NUMBERS)
+legacy_reduction("prod", "product", reduce_prod, TotalType(NUMBERS))
 
 
 def to_last_axis(x: Value, axes: Axes) -> tuple[Value, list[int]]:
@@ -88,17 +89,18 @@ def to_last_axis(x: Value, axes: Axes) -> tuple[Value, list[int]]:
 
 @reduce_prod.gradient("data")
 def _product_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
-    x, order = to_last_axis(data, tuple(axis % data.ndim for axis in axes))
+    x, order = to_last_axis(at_least_float32(data), tuple(axis % data.ndim for axis in axes))
     others = _delayed(cumprod(x), 1) * flip(_delayed(cumprod(flip(x)), 1))
     others = others.reshape(tuple(data.shape[axis] for axis in order))
-    return grad * others.transpose(inverse_order(order)).conj()
+    others = others.transpose(inverse_order(order)).conj()
+    return (at_least_float32(grad) * others).astype(grad.dtype)
 
 
 def _skipping_nan(name: str, meaning: str, reduce: Op, neutral: int) -> None:
     def combine(data: Value, *, axes: Axes) -> Value:
         return reduce(where(data.equal(data), data, scalar_like(data, value=neutral)), axes=axes)
 
-    legacy_reduction(name, f"{meaning} of all but NaN", combine, NUMBERS)
+    legacy_reduction(name, f"{meaning} of all but NaN", combine, TotalType(NUMBERS))
 
 
 _skipping_nan("nansum", "sum", reduce_sum, 0)

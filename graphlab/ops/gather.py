@@ -10,11 +10,22 @@ from graphlab.context import Buffer
 from graphlab.errors import DTypeError, IndexingError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT64, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INT64,
+    DType,
+    Promoting,
+    accumulator_dtype,
+    common_dtype,
+    index_dtype,
+    largest_exact,
+)
 from graphlab.ir.lowering import Indexed
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import integer, sample
-from graphlab.ir.shape_rules import normalize_axis
+from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation import integer_range, scalar, scalar_like
@@ -28,17 +39,21 @@ Mode = Literal["raise", "wrap", "clip"]
 _INDICES = integer(-3, 3, (2, 1), INT64), integer(0, 2, (4,), INT64)
 
 
-def out_of_range(index: int, size: int) -> IndexingError:
-    """The error for an index that names no element."""
+def out_of_range(index: int, size: int, *, labels: bool = False) -> IndexingError:
+    """The error for an index that names no element, or a label that names no class."""
+    if labels:
+        return IndexingError(f"the label {index} is none of the {size} classes, which count from 0")
     return IndexingError(f"the index {index} is out of range for an axis of size {size}")
 
 
-def check_indices(indices: Sequence[Buffer], shape: Any) -> tuple[Buffer, ...]:
+def check_indices(
+    indices: Sequence[Buffer], shape: Any, *, labels: bool = False
+) -> tuple[Buffer, ...]:
     """The indices, if all are in range. CuPy would wrap around."""
     for index, size in zip(indices, shape, strict=False):
         for end in (int(index.min()), int(index.max())) if index.size else ():
-            if not -size <= end < size:
-                raise out_of_range(end, size)
+            if not (0 if labels else -size) <= end < size:
+                raise out_of_range(end, size, labels=labels)
     return tuple(indices)
 
 
@@ -75,6 +90,25 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 
 
 @primitive(
+    "_gl_gather_classes",
+    lowering=Indexed(scatters=False, labels=True),
+    flops="0",
+    shape=_gathered_shape,
+    dtypes=[INT64],
+    constant=True,
+    samples=[sample(integer(0, 9, (3,), INT64), integer(0, 3, (2, 4), INT64))],
+)
+def _gather_classes(data: Buffer, labels: Buffer) -> Buffer:
+    """`data[labels]`, where a negative label is out of range."""
+    return data[check_indices([labels], data.shape, labels=True)]
+
+
+def checked_labels(labels: Value, classes: Size) -> Value:
+    """The int64 `labels` themselves, after a check that each names one of so many classes."""
+    return _gather_classes(integer_range(start=0, stop=classes), labels)
+
+
+@primitive(
     "_gl_scatter_add",
     lowering=Indexed(scatters=True),
     flops=lambda out, data, *_: data.size,
@@ -84,13 +118,27 @@ def gather(data: Buffer, *indices: Buffer) -> Buffer:
 def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
     result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[call-overload]
-    # NumPy adds at one flat index array several times faster than at rows or at several arrays.
-    flat = _flat(indices, shape)
-    if (width := math.prod(result.shape[len(indices) :])) != 1:
-        flat = flat.reshape(flat.size, 1) * width + (np.ones_like(flat, shape=width).cumsum() - 1)
-    add_at: Any = np.add.at if isinstance(data, np.ndarray) else _add_at_by_sorting
-    add_at(result.ravel(), flat.ravel(), data.ravel())
-    return result
+    rows, wide = _flat(indices, shape).ravel(), accumulator_dtype(data.dtype)
+    width = math.prod(result.shape[len(indices) :])
+    terms = data.astype(wide, copy=False).ravel()
+    if not isinstance(data, np.ndarray):
+        _add_at_by_sorting(result.ravel(), _elements(rows, width), terms)
+    elif wide == data.dtype or result.size <= data.size:
+        result = result.astype(wide, copy=False)
+        np.add.at(result.ravel(), _elements(rows, width), terms)
+    else:  # only the rows that are named need wide totals
+        named, rows = np.unique(rows, return_inverse=True)
+        totals = np.zeros((len(named), width), wide)
+        np.add.at(totals.ravel(), _elements(rows, width), terms)
+        result.reshape(-1, width)[named] = totals
+    return result.astype(data.dtype, copy=False)
+
+
+def _elements(rows: Buffer, width: int) -> Buffer:
+    """The flat indices of the rows' elements, at which NumPy adds several times faster."""
+    if width == 1:
+        return rows
+    return (rows[:, None] * width + (np.ones_like(rows, shape=width).cumsum() - 1)).ravel()
 
 
 def _add_at_by_sorting(zeros: Buffer, places: Buffer, terms: Buffer) -> None:
@@ -159,9 +207,30 @@ def positions(shape: Shape, axis: int) -> Value:
     return integer_range(start=0, stop=size).reshape(replace_axis((1,) * len(shape), axis, size))
 
 
+@primitive(
+    "_gl_unrounded",
+    shape=lambda solver, index: index,
+    ranks=same_rank,
+    dtypes=FLOATS,
+    constant=True,
+    samples=[sample(integer(-3, 3, (4,)), size=5000)],
+)
+def _unrounded(index: Buffer, *, size: int) -> Buffer:
+    """`index`, unless it points to where its dtype no longer tells the `size` places apart."""
+    reach, limit = abs(index.astype(FLOAT64)), largest_exact(index.dtype)
+    if (doubtful := (reach >= limit) & (reach <= size)).any():
+        raise IndexingError(
+            f"the index {int(reach[doubtful].max())} may have been rounded, because {index.dtype} "
+            f"skips whole numbers past {limit}: use an integer dtype"
+        )
+    return index
+
+
 def as_index(index: Value, size: Size, mode: str = "raise") -> Value:
     """Indices of any real dtype as int64. With "raise", `gather` does the checking."""
     if index.dtype.kind == "f":
+        if isinstance(size, int) and size - 1 > largest_exact(index.dtype):
+            index = _unrounded(index, size=size)
         # Casting what is out of range gives anything, so it is first made merely huge.
         wide = index.astype(FLOAT64)
         huge = scalar(value=2.0**62, dtype=FLOAT64)
@@ -172,6 +241,21 @@ def as_index(index: Value, size: Size, mode: str = "raise") -> Value:
     if mode == "wrap":
         return remainder.with_scalar(index, scalar=size)
     return clamp(index, 0, size - 1) if mode == "clip" else index
+
+
+def index_as(index: Value, size: Size, dtype: DType) -> Value:
+    """Indices into an axis of this `size` as `dtype`, which must be able to hold them all."""
+    if isinstance(size, int) and size - 1 > largest_exact(dtype):
+        raise DTypeError(
+            f"{dtype} cannot hold every index of an axis of size {size}: "
+            "ask for a wider dtype, or use the function in mx.np"
+        )
+    return index.astype(dtype)
+
+
+def with_indices(data: DType | None, **_: Any) -> list[DType | None]:
+    """The default types of data and of the indices that go with it."""
+    return [data, None if data is None else index_dtype(data)]
 
 
 def take_along(data: Value, index: Value, axis: int) -> Value:
@@ -300,7 +384,7 @@ def _index_rows(indices: Value, shape: Shape) -> list[Value]:
 @composite(
     "gather_nd",
     paths=["gather_nd", "npx.gather_nd"],
-    dtypes=Promoting(_indexed_type),
+    dtypes=Promoting(_indexed_type, with_indices),
     samples=[sample((3, 3, 2), integer(0, 3, (2, 4)))],
 )
 def gather_nd(data: Value, indices: Value) -> Value:

@@ -13,7 +13,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.arithmetic import maximum
 from graphlab.ops.creation import ones_like
 from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.unary import cast_like
+from graphlab.ops.unary import at_least_float32, cast_like
 
 _IDENTITY = {"ranks": same_rank, "inplace": {"data": 0}}
 
@@ -36,10 +36,12 @@ def block_grad(data: Value) -> Value:
 def _weighted(
     x: Value, data: Value, *, grad_scale: float, valid_thresh: float, normalization: str
 ) -> Value:
+    scaled = at_least_float32(x) * grad_scale
     if normalization == "valid":
-        valid = reduce_sum(cast_like(data > valid_thresh, data), axes=tuple(range(data.ndim)))
-        return x * grad_scale / maximum.with_scalar(valid, scalar=1)
-    return x * grad_scale / (data.shape[0] if normalization == "batch" and data.ndim else 1)
+        valid = reduce_sum(cast_like(data > valid_thresh, scaled), axes=tuple(range(data.ndim)))
+        return (scaled / maximum.with_scalar(valid, scalar=1)).astype(x.dtype)
+    count = data.shape[0] if normalization == "batch" and data.ndim else 1
+    return (scaled / count).astype(x.dtype)
 
 
 @composite(

@@ -12,7 +12,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.value import Value
 from graphlab.ops import tiling
-from graphlab.ops.creation import band, given_type, integer_range, scalar
+from graphlab.ops.creation import band, check_counting, given_type, integer_range, scalar
 from graphlab.ops.elementary import floor
 from graphlab.ops.logic import where
 
@@ -93,6 +93,8 @@ def arange(
     """The values from `start` up to `stop`, `step` apart. Given alone, `start` is the stop."""
     start, stop = (0, start) if stop is None else (start, stop)
     steps = integer_range(start=0, stop=_count(start, stop, step))
+    if dtype.kind in "iu":  # floats are rounded, as any other values of theirs are
+        check_counting(start, step, steps.size, dtype)
     if isinstance(start, float) or isinstance(step, float):
         steps = steps.astype(FLOAT64)
     return (steps * step + start).astype(dtype)

@@ -21,6 +21,7 @@ from graphlab.ops.gather import along
 from graphlab.ops.layout import fill_in_size, one_more_axis, squeezed_shape
 from graphlab.ops.reduce import sum_along
 from graphlab.ops.slicing import part_names, sliced
+from graphlab.ops.unary import at_least_float32
 from graphlab.ops.views import move_axis, narrow, replace_axis, swap_axes
 
 _PERMUTING: dict[str, Any] = {"ranks": same_rank, "dtypes": ALL_TYPES}
@@ -175,7 +176,7 @@ def split_at(ary: Value, *, indices: tuple[Size, ...], axis: int = 0) -> list[Va
 def vecdot(x1: Value, x2: Value, *, axis: int = -1) -> Value:
     """The sum of conj(x1) * x2 along an axis. The other axes broadcast."""
     a, b = (move_axis(x, axis, -1) for x in _promoted((x1, x2)))
-    return sum_along(a.conj() * b, -1)
+    return sum_along(at_least_float32(a).conj() * at_least_float32(b), -1).astype(a.dtype)
 
 
 @vecdot.shape

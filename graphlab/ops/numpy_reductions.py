@@ -9,7 +9,16 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite
-from graphlab.ir.dtypes import BOOL, FLOAT64, FLOATS, INT64, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import (
+    BOOL,
+    FLOAT64,
+    FLOATS,
+    INT64,
+    DType,
+    Promoting,
+    common_dtype,
+    total_dtype,
+)
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
@@ -172,12 +181,12 @@ _running("_npi_cumprod", "cumulative_prod", cumulative.cumprod, 1)
     "_np_cumsum",
     aliases=["cumsum"],
     paths=["cumsum"],
-    dtypes=Promoting(lambda a, *, dtype, **_: a if dtype is None else dtype),
+    dtypes=Promoting(lambda a, *, dtype, **_: total_dtype(a) if dtype is None else dtype),
     samples=[sample((2, 3), axis=0)],
 )
 def classic_cumsum(a: Value, *, axis: int | None = None, dtype: DType | None = None) -> Value:
-    """The running sum along an axis; by default of all elements. It keeps the dtype."""
-    return cumsum(a, axis=axis, dtype=a.dtype if dtype is None else dtype)
+    """The running sum along an axis; by default of all elements. It has the dtype of `sum`."""
+    return cumsum(a, axis=axis, dtype=total_dtype(a.dtype) if dtype is None else dtype)
 
 
 @composite(

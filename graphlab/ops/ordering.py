@@ -8,14 +8,24 @@ from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BOOL, FLOAT32, INT64, REALS, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import (
+    BOOL,
+    FLOAT32,
+    INT64,
+    REALS,
+    DType,
+    IndexType,
+    Promoting,
+    common_dtype,
+    index_dtype,
+)
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar
 from graphlab.ops.cumulative import flip
-from graphlab.ops.gather import along, positions, take_along
+from graphlab.ops.gather import along, index_as, positions, take_along
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import where
 from graphlab.ops.reduce import reduce_max, reduce_min
@@ -69,7 +79,8 @@ def argsort(
     data: Value, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = FLOAT32
 ) -> Value:
     """The indices that sort `data` along an axis; with None, all its elements."""
-    return numpy_argsort(data, axis=axis, descending=not is_ascend).astype(dtype)
+    x, axis = along(data, axis)
+    return index_as(numpy_argsort(x, axis=axis, descending=not is_ascend), x.shape[axis], dtype)
 
 
 @composite("sort", dtypes=_ORDERED, samples=_SORTS)
@@ -112,7 +123,7 @@ def topk(
         return [(rank < count).astype(data.dtype).reshape(data.shape)]
     top = narrow(order, axis, 0, count)
     values = [] if ret_typ == "indices" else [take_along(x, top, axis)]
-    return values if ret_typ == "value" else [*values, top.astype(dtype)]
+    return values if ret_typ == "value" else [*values, index_as(top, size, dtype)]
 
 
 def _declare_search(name: str, meaning: str, extreme: Op) -> Op:
@@ -132,10 +143,11 @@ def _declare_search(name: str, meaning: str, extreme: Op) -> Op:
             return first.reshape((1,) * a.ndim) if axis is None else first
         return first.reshape(replace_axis(x.shape, line))
 
-    @composite(name, dtypes=REALS, **options)
+    @composite(name, dtypes=IndexType(REALS), **options)
     def classic(data: Value, *, axis: int | None = None, keepdims: bool = False) -> Value:
         first = search(data, axis=axis, keepdims=keepdims)
-        return first.reshape(at_least_1d(first.shape)).astype(data.dtype)
+        size = data.size if axis is None else data.shape[axis]
+        return index_as(first.reshape(at_least_1d(first.shape)), size, index_dtype(data.dtype))
 
     return classic
 
@@ -144,7 +156,7 @@ argmax = _declare_search("argmax", "largest", reduce_max)
 _declare_search("argmin", "smallest", reduce_min)
 
 
-@composite("argmax_channel", dtypes=REALS, constant=True, samples=[sample((2, 3))])
+@composite("argmax_channel", dtypes=IndexType(REALS), constant=True, samples=[sample((2, 3))])
 def argmax_channel(data: Value) -> Value:
     """`argmax` along axis 1."""
     return argmax(data, axis=1)

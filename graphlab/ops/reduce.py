@@ -10,7 +10,16 @@ from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BOOL, NUMBERS, REALS, DType, accumulator_dtype
+from graphlab.ir.dtypes import (
+    BOOL,
+    INT64,
+    NUMBERS,
+    REALS,
+    DType,
+    SameType,
+    TotalType,
+    accumulator_dtype,
+)
 from graphlab.ir.lowering import Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
@@ -60,14 +69,17 @@ reduce_sum.gradient("data")(lambda grad, out, data: grad.broadcast_to(data.shape
 @reduce_min.gradient("data")
 def _extreme_gradient(grad: Value, out: Value, data: Value, *, axes: Axes) -> Value:
     # Elements that tie share the gradient, so that it sums to that of a common shift.
-    chosen = data.equal(out)
-    return mask(chosen, grad / reduce_sum(cast_like(chosen, data), axes=axes))
+    chosen, wide = data.equal(out), at_least_float32(grad)
+    share = wide / reduce_sum(cast_like(chosen, wide), axes=axes)
+    return mask(chosen, share.astype(grad.dtype))
 
 
 def reduce_mean(data: Value, *, axes: Axes) -> Value:
     """The mean over `axes`, which stay with size 1."""
     count = math.prod(data.shape[axis] for axis in axes)
-    return (reduce_sum(at_least_float32(data), axes=axes) / count).astype(data.dtype)
+    is_narrow_integer = data.dtype.kind in "iu" and data.dtype.itemsize < INT64.itemsize
+    terms = data.astype(INT64) if is_narrow_integer else at_least_float32(data)
+    return (reduce_sum(terms, axes=axes) / count).astype(data.dtype)
 
 
 def sum_along(x: Value, axis: int) -> Value:
@@ -104,7 +116,7 @@ def kept_ranks(ranks: Ranks, *, keepdims: bool) -> Ranks:
 
 
 def legacy_reduction(
-    name: str, meaning: str, reduce: Callable[..., Value], dtypes: Sequence[DType], **options: Any
+    name: str, meaning: str, reduce: Callable[..., Value], dtypes: SameType, **options: Any
 ) -> Op:
     """Declare a reduction with MXNet's parameters."""
 
@@ -125,13 +137,13 @@ def legacy_reduction(
     ) -> Value:
         given = normalize_axes(axis or (), data.ndim)
         axes = tuple(i for i in range(data.ndim) if not given or (i in given) != exclude)
-        result = reduce(data, axes=axes)
+        result = reduce(data.astype(dtypes(data.dtype)), axes=axes)
         return result if keepdims else result.reshape(at_least_1d(without_axes(data.shape, axes)))
 
     return body
 
 
-legacy_reduction("sum", "sum", reduce_sum, NUMBERS, aliases=["sum_axis"])
-legacy_reduction("mean", "mean", reduce_mean, NUMBERS)
-legacy_reduction("max", "largest element", reduce_max, REALS, aliases=["max_axis"])
-legacy_reduction("min", "smallest element", reduce_min, REALS, aliases=["min_axis"])
+legacy_reduction("sum", "sum", reduce_sum, TotalType(NUMBERS), aliases=["sum_axis"])
+legacy_reduction("mean", "mean", reduce_mean, SameType(NUMBERS))
+legacy_reduction("max", "largest element", reduce_max, SameType(REALS), aliases=["max_axis"])
+legacy_reduction("min", "smallest element", reduce_min, SameType(REALS), aliases=["min_axis"])

@@ -25,7 +25,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value, as_values
 from graphlab.ops.creation import filled_shape, scalar, zeros
 from graphlab.ops.cumulative import cumsum
-from graphlab.ops.gather import take, take_along
+from graphlab.ops.gather import index_as, take, take_along
 from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.ordering import numpy_argsort
@@ -278,7 +278,7 @@ def multinomial(
     points = _draw(key, "random", (rows, count, 1), FLOAT64) * narrow(bounds, 2, classes - 1, 1)
     passed = (points >= narrow(bounds, 2, 0, classes - 1)).astype(KEY.dtype)
     index = reduce_sum(passed, axes=(2,)).reshape((rows, count))
-    results = [index.astype(dtype)]
+    results = [index_as(index, classes, dtype)]
     if get_prob:
         results.append(log(take_along(data.reshape((rows, classes)), index, 1)))
     return [x.reshape(at_least_1d(data.shape[:-1] + shape)) for x in results]

@@ -10,7 +10,7 @@ from graphlab.errors import ArgumentError, DTypeError, LinAlgError, ShapeError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import primitive
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import DType, Promoting, is_inexact
+from graphlab.ir.dtypes import FLOAT16, DType, Promoting, accumulator_dtype, is_inexact
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, topological, typed_variable
 from graphlab.ir.lowering import Scan
@@ -27,6 +27,8 @@ from graphlab.ops.linalg.fractions import limits
 from graphlab.ops.linalg.gaps import small_gap_flag
 
 _T = TypeVar("_T")
+_MAX_NARROW_TURNS = 1024
+"""A float32 gradient is summed in float64 past this. Until then gemm can add to it directly."""
 
 
 def split(items: Sequence[_T], *counts: int) -> list[list[_T]]:
@@ -232,6 +234,10 @@ def _scan_gradients(
         for i in carried:
             terms = [g for g in (found.get(num_data + i), extras[i]) if g is not None]
             found[num_data + i] = sum(terms[1:], terms[0]) if terms else zeros_like(carries[i])
+        is_long = isinstance(turns := data[0].shape[0], int) and turns > _MAX_NARROW_TURNS
+        for i, term in found.items():
+            if i >= num_data + num_states and (is_long or term.dtype == FLOAT16):
+                found[i] = term.astype(accumulator_dtype(term.dtype))
     if not found:
         return [None] * len(operands)
     order = sorted(found)
@@ -249,4 +255,5 @@ def _scan_gradients(
         num_stacked=sum(i < num_data for i in order),
         reverse=not attrs["reverse"],
     )
-    return list(map(dict(zip(order, results, strict=False)).get, range(len(operands))))
+    totals = {i: x.astype(operands[i].dtype) for i, x in zip(order, results, strict=False)}
+    return [totals.get(i) for i in range(len(operands))]

@@ -51,20 +51,13 @@ def clipped(indices):
     return np.where(indices < 0, 0, 2)
 
 
-@pytest.mark.parametrize(
-    "f",
-    [
-        lambda F, x, i: F.take(x, i),
-        lambda F, x, i: F.Embedding(i, x, input_dim=3, output_dim=4),
-    ],
-)
-def test_rows_are_clipped(f, wild, run):
-    out, grad = run(f, X, wild)
+def test_rows_are_clipped(wild, run):
+    out, grad = run(lambda F, x, i: F.take(x, i), X, wild)
     assert_array_equal(out, X[clipped(wild)])
     assert_array_equal(grad[:, 0], np.bincount(clipped(wild)))
 
 
-@pytest.mark.parametrize("name", ["pick", "batch_take", "softmax_cross_entropy"])
+@pytest.mark.parametrize("name", ["pick", "batch_take"])
 def test_picks_are_clipped(name, wild, run):
     def f(F, x, i):
         return getattr(F, name)(x, i)
@@ -110,12 +103,49 @@ def test_subscripts_are_refused(F, wild):
     assert_array_equal(x[:: 2**70].asnumpy(), X[:1])
 
 
-def test_a_label_out_of_range_names_no_class(wild, run):
+def test_one_hot_sets_nothing_out_of_range(wild, run):
     x = np.zeros((8, 3))
     out, _ = run(lambda F, x, i: x + F.one_hot(i, 3, dtype="float64"), x, wild)
     assert_array_equal(out, x)
-    out, grad = run(lambda F, x, i: F.SoftmaxOutput(x, i), x, wild)
-    assert_allclose(grad, out)
+
+
+def embed(F, x, ids):
+    return F.Embedding(ids, x, input_dim=3, output_dim=4)
+
+
+def test_an_id_past_the_vocabulary_is_refused(wild, run):
+    for wrong in wild[~(wild < 0)]:
+        with pytest.raises(IndexError, match=r"Embedding.*out of range for an axis of size 3"):
+            run(embed, X, np.array([0, wrong], wild.dtype))
+
+
+def test_negative_ids_are_padding(run):
+    assert_array_equal(run(embed, X, np.array([2, -1, -9]))[0], X[[2, 0, 0]])
+
+
+@pytest.mark.parametrize("name", ["SoftmaxOutput", "softmax_cross_entropy"])
+def test_a_label_that_names_no_class_is_refused(name, wild, run):
+    for wrong in [*wild, *np.array([-1], "int8")]:
+        value = int(wrong) if abs(float(wrong)) < 9 else r"-?\d+"
+        with pytest.raises(IndexError, match=f"{name}.*label {value} is none of the 3 classes"):
+            run(
+                lambda F, x, i: getattr(F, name)(x, i), X.T, np.array([0, 1, wrong, 2], wrong.dtype)
+            )
+
+
+@pytest.mark.parametrize("ignored", [-1, 255])
+def test_an_ignored_label_need_not_name_a_class(ignored, run):
+    def head(F, x, label):
+        return F.SoftmaxOutput(x, label, use_ignore=True, ignore_label=ignored)
+
+    _, grad = run(head, np.zeros((2, 2)), np.array([ignored, 1.0]))
+    assert_allclose(grad, [[0, 0], [0.5, -0.5]])
+    with pytest.raises(IndexError, match="label 2"):
+        run(head, np.zeros((2, 2)), np.array([ignored, 2.0]))
+
+
+def test_a_prediction_reads_no_label():
+    assert_allclose(mx.nd.SoftmaxOutput(mx.nd.zeros((1, 2)), mx.nd.array([7])).asnumpy(), 0.5)
 
 
 def test_a_label_is_not_rounded_to_the_dtype_of_the_scores(run):

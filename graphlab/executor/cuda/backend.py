@@ -72,7 +72,7 @@ class Cuda(Recording[Template]):
                 lib.accumulate = any(added)
                 call_kernel(lowering, lib, inputs, outputs, node.attrs)
             elif isinstance(lowering, Indexed) and suits_a_loop(step, scatters=lowering.scatters):
-                record_indexed(lib, inputs, outputs[0], scatters=lowering.scatters)
+                record_indexed(lib, inputs, outputs[0], lowering)
             elif isinstance(lowering, Scan):
                 lib.keep(scan := self._scan(step, bindings))
                 body = functools.partial(lib.enter, cast(list[Sequence], scan.program._forward))

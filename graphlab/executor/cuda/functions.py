@@ -110,6 +110,8 @@ FUNCTIONS: dict[tuple[str, str], str] = {
 
 def supports(instructions: Sequence[Instruction]) -> bool:
     """Whether all of the instructions can be printed."""
+    if any(function == "nextafter" and dtype == FLOAT16 for function, dtype, _ in instructions):
+        return False  # a step in the float that holds it would be rounded away
     return all(
         function in ("load", "parameter", "cast", FETCH)
         or (function, instructions[operands[-1]].dtype.kind) in FUNCTIONS

@@ -15,6 +15,7 @@ from graphlab.executor.cuda.recorder import Recorder
 from graphlab.executor.schedule import Step
 from graphlab.ir.dtypes import INT64, accumulator_dtype
 from graphlab.ir.loops import LoopBuilder, real_parts
+from graphlab.ir.lowering import Indexed
 from graphlab.ops.gather import check_indices
 
 _MAX_COMPARISONS = 2**28
@@ -29,15 +30,16 @@ def suits_a_loop(step: Step, *, scatters: bool) -> bool:
     return bool(data.nbytes and out.nbytes) and not is_too_large
 
 
-def record_indexed(lib: Recorder, inputs: Sequence[Array], out: Array, *, scatters: bool) -> None:
+def record_indexed(lib: Recorder, inputs: Sequence[Array], out: Array, kind: Indexed) -> None:
     """Record `out = data[indices]`, or the sum of `data` at the `indices` of `out`."""
-    data, *indices = inputs
+    (data, *indices), scatters = inputs, kind.scatters
     table, count = out if scatters else data, len(indices)
     sizes, inner = table.shape[:count], (None,) * (table.ndim - count)
     places = lib.scratch(np.broadcast_shapes(*(index.shape for index in indices)), INT64)
 
     def is_outside(*indices: Any) -> Any:
-        return sum((i < -n) | (i >= n) for i, n in zip(indices, sizes, strict=True)) > 0
+        axes = zip(indices, sizes, strict=True)
+        return sum((i < (0 if kind.labels else -n)) | (i >= n) for i, n in axes) > 0
 
     def offset(*indices: Any) -> Any:
         axes = zip(indices, sizes, table.strides, strict=False)
@@ -45,7 +47,7 @@ def record_indexed(lib: Recorder, inputs: Sequence[Array], out: Array, *, scatte
         return np.where(is_outside(*indices), 0, total)
 
     def refuse(*indices: Array) -> None:
-        check_indices(indices, sizes)
+        check_indices(indices, sizes, labels=kind.labels)
 
     lib.guard(is_outside, indices, refuse, *indices)
     lib.map(offset, places, *indices)

@@ -40,7 +40,7 @@ class Native(Recording[Template]):
             lib.accumulate = any(added)
             call_kernel(lowering, lib, inputs, outputs, node.attrs)
         elif isinstance(lowering, Indexed):
-            record_indexed(lib, arrays, scatters=lowering.scatters)
+            record_indexed(lib, arrays, lowering)
         elif isinstance(lowering, Running):
             record_running(lib, *arrays, combine=lowering.combine.__name__)
         elif isinstance(lowering, Scan):

@@ -120,7 +120,8 @@ FUNCTIONS: dict[str, Implementation] = {
 def supports(instructions: tuple[Instruction, ...]) -> bool:
     """Whether all of the instructions can be printed."""
     for function, dtype, operands in instructions:
-        if dtype == FLOAT16 and not jit.converts_float16():
+        # float16 is held in float32, whose next number rounds back to the same one.
+        if dtype == FLOAT16 and (function == "nextafter" or not jit.converts_float16()):
             return False
         if function not in ("load", "parameter", "cast"):
             kind = instructions[operands[-1]].dtype.kind

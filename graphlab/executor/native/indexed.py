@@ -9,13 +9,15 @@ more than one number, the record of a loop that moves them comes last.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from graphlab.blas.fortran import Array
 from graphlab.errors import MXNetError
+from graphlab.executor.loop_bodies import MAX_NARROW_SUM
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
 from graphlab.executor.native.loop_kernel import kernel_address
@@ -23,34 +25,88 @@ from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.traversal import traversals
 from graphlab.executor.native.vector import Function
 from graphlab.executor.words import Unsupported
-from graphlab.ir.dtypes import DType
+from graphlab.ir.dtypes import FLOAT16, INT32, INT64, DType, accumulator_dtype, largest_exact
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import LoopBuilder, real_parts
+from graphlab.ir.lowering import Indexed
 from graphlab.ops.gather import out_of_range
 
 _FAILURE, _TABLE, _DENSE, _INDICES = 2, 4, 5, 7
 
 
+_Move = Literal["get", "set", "add"]
+"""What happens to the table at each index."""
+
+
 class _RangeCheck(NamedTuple):
+    labels: bool
     record: int
 
     def error(self, words: Array) -> MXNetError:
-        return out_of_range(*words[self.record + _FAILURE :][:2].tolist())
+        return out_of_range(*words[self.record + _FAILURE :][:2].tolist(), labels=self.labels)
 
 
-def record_indexed(lib: Recorder, arrays: Sequence[Array], *, scatters: bool) -> None:
+def record_indexed(lib: Recorder, arrays: Sequence[Array], kind: Indexed) -> None:
     """Record `out = data[indices]`, or the sum of `data` at the `indices` of `out`."""
     data, *indices, out = arrays
     if not (data.size and out.size):
         raise Unsupported
-    if scatters:
-        lib.fill(out, 0)
     for source, target in zip(real_parts([data]), real_parts([out]), strict=True):
-        _record_real(lib, *((target, source) if scatters else (source, target)), indices, scatters)
+        if kind.scatters:
+            _record_sums(lib, target, source, indices)
+        else:
+            _record_moves(lib, "get", source, target, indices, labels=kind.labels)
 
 
-def _record_real(
-    lib: Recorder, table: Array, dense: Array, indices: Sequence[Array], scatters: bool
+def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
+    """Any row may get all of the terms, so the totals are formed in the accumulator's type."""
+    front, wide = np.broadcast_shapes(*(x.shape for x in indices)), accumulator_dtype(table.dtype)
+    count, row = math.prod(front), table.shape[len(indices) :]
+    if wide == table.dtype or (count <= MAX_NARROW_SUM and table.dtype != FLOAT16):
+        _record_plain_sums(lib, table, terms, indices)
+    elif table.size <= terms.size or count > largest_exact(INT32):
+        totals = lib.scratch(table.shape, wide)
+        _record_plain_sums(lib, totals, terms, indices)
+        lib.copy(totals, table)
+    else:
+        # A large table gets no wide copy. The last position that names a row collects its total,
+        # and the other positions keep zeros.
+        collectors, totals = (
+            _collectors(lib, table, indices, front),
+            lib.scratch((count, *row), wide),
+        )
+        _record_plain_sums(lib, totals, terms, [collectors])
+        _record_plain_sums(lib, table, totals.reshape(terms.shape), indices)
+
+
+def _record_plain_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
+    lib.fill(table, 0)
+    _record_moves(lib, "add", table, terms, indices)
+
+
+def _collectors(
+    lib: Recorder, table: Array, indices: Sequence[Array], front: tuple[int, ...]
+) -> Array:
+    """For each position, the last one that names the same row. It may ruin the table."""
+    heads = table
+    while heads.ndim > len(indices):
+        heads = heads[..., 0]
+    notes = heads.view(INT32) if heads.itemsize == 4 else lib.scratch(heads.shape, INT32)
+    positions = lib.constant(np.arange(math.prod(front), dtype=INT32).reshape(front))
+    collectors: Array = lib.scratch(front, INT64)
+    _record_moves(lib, "set", notes, positions, indices)
+    _record_moves(lib, "get", notes, collectors, indices)
+    return collectors
+
+
+def _record_moves(
+    lib: Recorder,
+    move: _Move,
+    table: Array,
+    dense: Array,
+    indices: Sequence[Array],
+    *,
+    labels: bool = False,
 ) -> None:
     count = len(indices)
     rank = dense.ndim - table.ndim + count
@@ -61,20 +117,23 @@ def _record_real(
     for index_words in zip(indices, step[1:], table.shape, table.strides, strict=False):
         words += index_words
 
-    builder = LoopBuilder()
-    loop = builder.finish((builder.load(table.dtype), "add" if scatters else None))
+    slices = [_first(table, count), _first(dense, rank)][:: 1 if move == "get" else -1]
+    builder, (source, target) = LoopBuilder(), slices
+    element = builder.load(source.dtype).astype(target.dtype)
+    loop = builder.finish((element, "add" if move == "add" else None))
     if not functions.supports(loop.instructions):
         raise Unsupported
-    slices = [_first(table, count), _first(dense, rank)][:: -1 if scatters else 1]
-    if slices[0].size > 1:
+    if source.size > 1:
         nest, *others = traversals(loop, slices)
         if others or len(nest.extents) > 2:  # more than one call of a kernel
             raise Unsupported
         words += [kernel_address(loop, nest.form), *nest.extents]
         for down, across in zip(*nest.steps, strict=True):
             words += [0, down, across]
-    kernel = _kernel_address(count, None if slices[0].size > 1 else table.dtype, scatters)
-    lib.run_nested([kernel, *words], extents, [(0, *outer) for outer in steps], _RangeCheck)
+    scalars = None if source.size > 1 else (source.dtype, target.dtype)
+    kernel = _kernel_address(count, move, scalars, labels)
+    check = functools.partial(_RangeCheck, labels)
+    lib.run_nested([kernel, *words], extents, [(0, *outer) for outer in steps], check)
 
 
 def _first(array: Array, axes: int) -> Array:
@@ -83,7 +142,9 @@ def _first(array: Array, axes: int) -> Array:
 
 
 @functools.cache
-def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> jit.Address:
+def _kernel_address(
+    count: int, move: _Move, scalars: tuple[DType, DType] | None, labels: bool
+) -> jit.Address:
     fn = Function(1)
     fn.do("br label %position")
     fn.begin("position")
@@ -95,7 +156,7 @@ def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> jit.Add
         address = fn.moved(fn.read(at, "ptr"), "%i", fn.read(at + 1))
         index, size = fn.let(f"load i64, ptr {address}"), fn.read(at + 2)
         negative, from_end = fn.let(f"icmp slt i64 {index}, 0"), fn.let(f"add i64 {index}, {size}")
-        place = fn.let(f"select i1 {negative}, i64 {from_end}, i64 {index}")
+        place = index if labels else fn.let(f"select i1 {negative}, i64 {from_end}, i64 {index}")
         fn.do(f"br i1 {fn.let(f'icmp ult i64 {place}, {size}')}, label %in{at}, label %out{at}")
         fn.begin(f"out{at}")
         for slot, value in enumerate((index, size), _FAILURE):
@@ -106,14 +167,16 @@ def _kernel_address(count: int, scalar: DType | None, scatters: bool) -> jit.Add
     fn.do("br label %move")
 
     fn.begin("move")
-    source, target = (dense, table) if scatters else (table, dense)
-    if scalar is None:
+    source, target = (table, dense) if move == "get" else (dense, table)
+    if scalars is None:
         fn.do(f"store ptr {source}, ptr {fn.word(end + 3)}")
         fn.do(f"store ptr {target}, ptr {fn.word(end + 6)}")
         fn.do(f"call i64 {fn.read(end, 'ptr')}(ptr {fn.word(end)})")
     else:
-        element, row = Row(fn, scalar, 0, source).load(), Row(fn, scalar, 0, target)
-        row.store(functions.apply("add", scalar, row.load(), element) if scatters else element)
+        given, stored = scalars
+        element, row = Row(fn, given, 0, source).load(), Row(fn, stored, 0, target)
+        element = element if given == stored else functions.apply("cast", stored, element)
+        row.store(functions.apply("add", stored, row.load(), element) if move == "add" else element)
     fn.repeat_while("i", 1, fn.read(1), "position", "done")
     fn.do("ret i64 0")
     return jit.start(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]

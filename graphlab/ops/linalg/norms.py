@@ -153,7 +153,8 @@ def norm(
 
     No intermediate overflows. Where a norm is 0, its gradient is 0, and a second derivative warns.
     """
-    x = x.astype(_floating(x.dtype))
+    dtype = _floating(x.dtype)
+    x = x.astype(np.promote_types(dtype, np.float32))
     axes = chosen_axes(axis, x.ndim)
     if len(axes) not in (1, 2) and not (ord is None and axis is None):
         raise ShapeError(f"a norm takes one axis or two, not {len(axes)}")
@@ -165,4 +166,5 @@ def norm(
         raise ArgumentError(f"a vector norm's ord is a number, not {ord!r}")
     else:
         result = _vector_norm(x, ord, axes)
-    return result.reshape((collapsed if keepdims else without_axes)(x.shape, axes))
+    shape = (collapsed if keepdims else without_axes)(x.shape, axes)
+    return result.astype(real_dtype(dtype)).reshape(shape)

@@ -17,7 +17,7 @@ from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import scalar
-from graphlab.ops.gather import as_index, positions
+from graphlab.ops.gather import as_index, positions, with_indices
 from graphlab.ops.layout import at_least_1d
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import reduce_max, reduce_sum
@@ -80,6 +80,10 @@ def _softmax_type(data: DType, *length: DType, dtype: DType | None, **_: Any) ->
     return own if dtype is None else common_dtype([dtype], FLOATS)
 
 
+def _softmax_defaults(data: DType | None, *, use_length: bool, **_: Any) -> list[DType | None]:
+    return with_indices(data)[: 1 + use_length]
+
+
 def _softmax_op(
     name: str,
     doc: str,
@@ -120,7 +124,7 @@ def _softmax_op(
         shape=_softmax_shape,
         ranks=lambda ranks: [r := same_rank([ranks[0], ranks[-1]])[0], *ranks[1:-1], r],
         default_ranks=lambda ranks: [None, ranks[0] and max(ranks[0] - 1, 1)],
-        dtypes=Promoting(_softmax_type),
+        dtypes=Promoting(_softmax_type, _softmax_defaults),
         doc=f"{doc} along `axis`, where x is `data / temperature`. It does not overflow.",
         samples=samples,
     )(masked)

@@ -15,12 +15,12 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops import arithmetic, unary
 from graphlab.ops.creation import ones_like
-from graphlab.ops.gather import as_index, pick, positions
+from graphlab.ops.gather import as_index, checked_labels, pick, positions, with_indices
 from graphlab.ops.layout import flatten
 from graphlab.ops.logic import mask
 from graphlab.ops.nn.activation import log_softmax, softmax
 from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.unary import cast_like
+from graphlab.ops.unary import at_least_float32, cast_like
 from graphlab.ops.views import replace_axis
 
 
@@ -46,7 +46,7 @@ def _regression(
     loss: Callable[[Value, Value], Value],
 ) -> Op:
     def weighted(x: Value, grad_scale: float) -> Value:
-        return x * grad_scale / math.prod(x.shape[1:])
+        return (at_least_float32(x) * grad_scale / math.prod(x.shape[1:])).astype(x.dtype)
 
     def target(data: Value, label: Value) -> Value:
         return cast_like(label, data).reshape(data.shape)
@@ -122,11 +122,15 @@ def _cross_entropy_terms(data: Value, label: Value, attrs: dict[str, Any]) -> tu
         return cast_like(label, data), ones_like(data) * attrs["grad_scale"]
     axis = 1 if multi_output else data.ndim - 1
     label = label.reshape(replace_axis(data.shape, axis, 1))
-    target = cast_like(positions(data.shape, axis).equal(as_index(label, data.shape[axis])), data)
+    valid = label.astype(FLOAT64).not_equal(attrs["ignore_label"])
+    index = as_index(label, data.shape[axis])
+    if data.size != 0:  # else there is no gradient for a label to spoil
+        used = mask(valid, index) if attrs["use_ignore"] else index
+        index = checked_labels(used, data.shape[axis])
+    target = cast_like(positions(data.shape, axis).equal(index), data)
     if attrs["smooth_alpha"] and not multi_output:
         others = (1 - target) / (data.shape[axis] - 1)
         target = target + attrs["smooth_alpha"] * (others - target)
-    valid = label.astype(FLOAT64).not_equal(attrs["ignore_label"])
     weight = cast_like(ones_like(label), data) * attrs["grad_scale"]
     weight = mask(valid, weight) if attrs["use_ignore"] else weight
     if attrs["normalization"] == "valid":
@@ -150,7 +154,7 @@ def _cross_entropy(data: Value, label: Value, **attrs: Any) -> Value:
     aliases=["Softmax"],
     ranks=_head_ranks,
     default_ranks=lambda ranks: [None, ranks[0] and max(ranks[0] - 1, 1)],
-    dtypes=Promoting(_data_type),
+    dtypes=Promoting(_data_type, with_indices),
     gradient_of=_cross_entropy,
     samples=[
         sample((4, 3), integer(0, 3, (4,)), smooth_alpha=0.2, normalization="batch"),
@@ -180,6 +184,8 @@ def softmax_output(
     `data`. The gradient is scaled by `grad_scale`, by the head gradient only with `out_grad`, and
     by 1 over the number of labels ("batch") or of those that are not `ignore_label` ("valid").
     "null" divides by the number of positions under `multi_output`.
+
+    Backward raises for a label that names no class, unless `use_ignore` skips it.
     """
     return _over_classes(softmax, data, multi_output=multi_output, preserve_shape=preserve_shape)
 
@@ -206,9 +212,10 @@ def _softmax_output_gradient(
     grad: Value, out: Value, data: Value, label: Value, **attrs: Any
 ) -> Value:
     # Not from `out`, whose own gradient is this convention: a second derivative would be wrong.
-    target, weight = _cross_entropy_terms(data, label, attrs)
+    scores = at_least_float32(data)
+    target, weight = _cross_entropy_terms(scores, label, attrs)
     layout = {key: attrs[key] for key in ("multi_output", "preserve_shape")}
-    result = (_over_classes(softmax, data, **layout) - target) * weight
+    result = ((_over_classes(softmax, scores, **layout) - target) * weight).astype(data.dtype)
     return result * grad if attrs["out_grad"] else result
 
 
@@ -226,12 +233,13 @@ def softmax_activation(data: Value, *, mode: Literal["instance", "channel"] = "i
 @composite(
     "softmax_cross_entropy",
     ranks=lambda ranks: [2, 1, 1],
-    dtypes=Promoting(_data_type),
+    dtypes=Promoting(_data_type, with_indices),
     samples=[sample((4, 3), integer(0, 3, (4,)))],
 )
 def softmax_cross_entropy(data: Value, label: Value) -> Value:
-    """The sum over the rows of -log(softmax(data)[label])."""
-    return -_total(pick(log_softmax(data), label))
+    """The sum over the rows of -log(softmax(data)[label]). Each label must name a class."""
+    index = checked_labels(as_index(label, data.shape[-1]), data.shape[-1])
+    return -_total(pick(log_softmax(at_least_float32(data)), index)).astype(data.dtype)
 
 
 @softmax_cross_entropy.shape

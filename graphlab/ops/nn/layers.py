@@ -15,7 +15,8 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.gather import take
+from graphlab.ops.arithmetic import maximum
+from graphlab.ops.gather import as_index, gather
 from graphlab.ops.logic import mask, where
 from graphlab.ops.random import draw
 from graphlab.ops.unary import expm1
@@ -91,11 +92,12 @@ def embedding(
     dtype: DType = FLOAT32,
     sparse_grad: bool = False,
 ) -> Value:
-    """The row of `weight` for each index in `data`. An index out of range is clipped.
+    """The row of `weight` for each index in `data`. A negative one, as for padding, gets row 0.
 
+    An index past the last row is an error.
     `dtype` is that of a weight whose own is not given. The gradient is always dense.
     """
-    return take(weight, data)
+    return gather(weight, maximum.with_scalar(as_index(data, weight.shape[0]), scalar=0))
 
 
 @embedding.shape

@@ -19,7 +19,7 @@ from graphlab.ops.joining import concat
 from graphlab.ops.logic import mask, where
 from graphlab.ops.nn.convolution import deconvolution
 from graphlab.ops.reduce import sum_along
-from graphlab.ops.unary import cast_like
+from graphlab.ops.unary import at_least_float32, cast_like
 from graphlab.ops.views import replace_axis, window
 
 
@@ -173,16 +173,16 @@ def adaptive_average(data: Value, *, output_size: Shape = ()) -> Value:
     Of m windows over n pixels, window i runs from floor(i n / m) up to ceil((i + 1) n / m).
     """
     shape = _adaptive_shape(Checker(), data.shape, output_size=output_size)
+    x = at_least_float32(data)
     for axis in 2, 3:
-        m, n = shape[axis], data.shape[axis]
+        m, n = shape[axis], x.shape[axis]
         grid = (m, n, *[1] * (3 - axis))
         i, j = positions(grid, 0), positions(grid, 1)
         start, stop = i * n / m, ((i + 1) * n + (m - 1)) / m  # integer division
-        spread = data.reshape(replace_axis(data.shape, axis, 1, n))
-        # Each term is divided, because a sum in float16 could overflow.
-        terms = mask((j >= start) & (j < stop), spread / cast_like(stop - start, data))
-        data = sum_along(terms, axis + 1)
-    return data
+        spread = x.reshape(replace_axis(x.shape, axis, 1, n))
+        terms = mask((j >= start) & (j < stop), spread / cast_like(stop - start, x))
+        x = sum_along(terms, axis + 1)
+    return x.astype(data.dtype)
 
 
 def _resized(size: Size, given: Size, scale: float | None, mode: str) -> Size:
@@ -259,7 +259,8 @@ def bilinear_resize(
     shapes = [x.shape for x in (data, like) if x is not None]
     scales: dict[str, Any] = {"scale_height": scale_height, "scale_width": scale_width}
     shape = _resize_shape(Checker(), *shapes, height=height, width=width, mode=mode, **scales)
+    x = at_least_float32(data)
     for axis in 3, 2:
-        if shape[axis] != data.shape[axis]:
-            data = _interpolated(data, axis, shape[axis], align_corners=align_corners)
-    return data
+        if shape[axis] != x.shape[axis]:
+            x = _interpolated(x, axis, shape[axis], align_corners=align_corners)
+    return x.astype(data.dtype)

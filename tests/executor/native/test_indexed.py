@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
 from graphlab.errors import IndexingError
+from graphlab.executor.native import jit
 from tests.graphs import bind, evaluate, gradients, nd
 
 S = mx.sym
@@ -29,6 +30,18 @@ def test_embeddings_picks_and_running_sums_need_no_python(monkeypatch, rng):
     rows = S.cumsum(S.Embedding(i, x, input_dim=9, output_dim=9), axis=1)
     values = {"x": rng.normal(size=(9, 9)), "i": rng.integers(9, size=5)}
     assert bind(S.pick(S.log_softmax(rows), i), values).interpreted_ops == []
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("rows", [9, 999])
+def test_label_checks_and_wide_totals_need_no_python(rows, dtype, monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    if dtype == "float16" and not jit.converts_float16():
+        pytest.skip("this CPU leaves float16 to NumPy")
+    scores = S.Embedding(i, x, input_dim=rows, output_dim=9)
+    heads = S.Group([S.SoftmaxOutput(scores, i), S.softmax_cross_entropy(scores, i)])
+    values = {"x": np.ones((rows, 9), dtype), "i": np.arange(40) % 9}
+    assert bind(heads, values).interpreted_ops == []
 
 
 @pytest.mark.parametrize("wrong", [3, -4, 2**63 - 1, -(2**63)])
