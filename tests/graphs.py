@@ -15,7 +15,7 @@ def bind(symbol, values, req="write", start=np.nan, **options):
     floats = {name: v for name, v in values.items() if np.asarray(v).dtype.kind in "fc"}
     grads = {name: nd(np.full_like(value, start)) for name, value in floats.items()}
     executor = symbol.bind(mx.cpu(), args, grads, req, **options)
-    executor._compiled.program.bindings.arena[...] = 0xFF
+    executor._wiring.frame.arena[...] = 0xFF
     return executor
 
 

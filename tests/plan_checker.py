@@ -8,7 +8,8 @@ from graphlab.ir.lowering import Pointwise
 def check_plan(executor):
     """Replay forward, backward and backward again, tracking which value each byte holds."""
     program = executor._compiled.program
-    bindings, arena = program.bindings, program.bindings.arena
+    bindings, frame = program.bindings, executor._wiring.frame
+    arena = frame.arena
     owner = np.full(arena.size, -1)
     labels = {}
 
@@ -23,12 +24,12 @@ def check_plan(executor):
         return positions
 
     for step in [*program.forward_steps, *program.backward_steps, *program.backward_steps]:
-        reads = [bytes_of(bindings.array(entry)) for entry in step.inputs]
+        reads = [bytes_of(bindings.array(frame, entry)) for entry in step.inputs]
         for entry, positions in zip(step.inputs, reads, strict=True):
             wanted = labels.get(bindings.places.root(entry), -2)
             assert (owner[positions] == wanted).all(), f"{entry.node.origin} was overwritten"
-        scratch = bytes_of(bindings.workspace(step))
-        writes = [bytes_of(bindings.array(entry)) for entry in step.outputs]
+        scratch = bytes_of(bindings.workspace(frame, step))
+        writes = [bytes_of(bindings.array(frame, entry)) for entry in step.outputs]
         written = np.concatenate([positions.ravel() for positions in (scratch, *writes)])
         assert len(np.unique(written)) == len(written), "a step's outputs overlap"
         assert not any(np.isin(scratch, positions).any() for positions in reads)

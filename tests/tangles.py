@@ -158,7 +158,7 @@ def run(symbol, values, reqs, backend, squeeze=False):
                 assert "memory_limit" in str(error)
     if executor.memory_plan.unshared_bytes < 2000:  # the checker follows every byte
         check_plan(executor)
-    executor._compiled.program.bindings.arena[...] = 0xFF
+    executor._wiring.frame.arena[...] = 0xFF
     outputs = executor.forward(is_train=True)
     heads = [np.cos(np.arange(out.size)).reshape(out.shape) for out in outputs]
     executor.backward(heads)

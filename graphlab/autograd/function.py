@@ -10,9 +10,9 @@ from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.graph import types_of
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
+from graphlab.ir.op import Transient
 from graphlab.ir.recipe import Recipe
-from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
+from graphlab.ir.value import Origin, Value, current_mode
 from graphlab.ndarray import state, tape
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
@@ -106,21 +106,20 @@ class _Call:
         return [self._trace.entry(x) if self._trace and x is not None else x for x in values]
 
 
-class _PassOn(Op):
-    """Gives its last `count` inputs, and exists for its gradient."""
-
-    def __init__(self, name: str) -> None:
-        def body(*data: Value, count: int, call: Any) -> Sequence[Value]:
-            return data[-count:]
-
-        super().__init__(name, body, Expansion(body))
-
-    def infer(self, inputs: Sequence[Any], attrs: Attrs) -> tuple[TensorType, ...]:
-        return tuple(types_of(inputs[-attrs["count"] :]))  # a cache would keep `call` alive
+def _pass_on(*data: Value, count: int, call: Any) -> Sequence[Value]:
+    return data[-count:]
 
 
-_join = _PassOn("autograd.Function")
-_barrier = _PassOn("autograd.Function")
+def _passing_on() -> Transient:
+    """An op that gives its last `count` inputs, and exists for its gradient."""
+
+    def types(*data: Value, count: int) -> Any:
+        return types_of(data[-count:])
+
+    return Transient("autograd.Function", _pass_on, Expansion(_pass_on), types)
+
+
+_join, _barrier = _passing_on(), _passing_on()
 
 
 @_join.gradients

@@ -1,47 +1,61 @@
-"""The arrays behind a program's values."""
+"""Where a program's values lie, relative to the buffers of a frame."""
 
 from __future__ import annotations
 
-import functools
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.blas.library import ALIGNMENT
 from graphlab.context import Buffer, Context, address_of, allocate
-from graphlab.executor.memory import MemoryPlan
+from graphlab.executor.frame import ARENA, Frame
+from graphlab.executor.memory import Block
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry
 
+FIXED = -1
+"""In place of a slot: the offset is an address, which is the same in every frame."""
+
 _BYTE = np.dtype(np.uint8)
 
 
+class Location(NamedTuple):
+    """So many bytes into one of a frame's buffers."""
+
+    slot: int
+    offset: int
+
+
 class Bindings:
-    """Knows the values' places from the start, and their memory once a plan is `realize`d."""
+    """Knows the values' places from the start, and their `blocks` once memory is planned."""
 
     def __init__(
-        self, ctx: Context, places: Places, outside: dict[Entry, Buffer], reqs: dict[Entry, Req]
+        self,
+        ctx: Context,
+        places: Places,
+        slots: Mapping[Entry, int],
+        fixed: Mapping[Entry, Buffer],
+        reqs: Mapping[Entry, Req],
     ) -> None:
-        self.ctx, self.places, self.outside, self._reqs = ctx, places, outside, reqs
+        """`slots` has the operands, and `fixed` the buffers that belong to the program."""
+        self.ctx, self.places, self.slots, self.fixed, self._reqs = ctx, places, slots, fixed, reqs
+        self.blocks: Mapping[Entry | Step, Block] = {}
 
-    def realize(self, plan: MemoryPlan, arena: Buffer | None = None) -> None:
-        """Allocate the arena, unless the one given is large enough."""
-        self.blocks, size = plan._blocks, plan.arena_bytes - plan._body_bytes
-        if arena is None or len(arena) < size:
-            raw = allocate(self.ctx, (size + ALIGNMENT,), _BYTE)
-            skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
-            arena = raw[skip : skip + size]
-        self.arena: Buffer = arena
-        vars(self).pop("addresses", None)
+    def locate(self, owner: Entry | Step) -> Location:
+        """Where a value's storage, or a step's workspace, begins."""
+        if block := self.blocks.get(owner):
+            return Location(ARENA, block.offset)
+        if isinstance(owner, Step):
+            return Location(FIXED, 0)
+        if owner in self.slots:
+            return Location(self.slots[owner], 0)
+        return Location(FIXED, address_of(self.fixed[owner]))
 
-    @functools.cached_property
-    def addresses(self) -> dict[Entry | Step, int]:
-        """Where in the device's memory each value's storage, and each step's workspace, begins."""
-        arena = address_of(self.arena)
-        planned = {owner: arena + block.offset for owner, block in self.blocks.items()}
-        return planned | {entry: address_of(buffer) for entry, buffer in self.outside.items()}
+    def is_outside(self, entry: Entry) -> bool:
+        """Whether the value has a buffer to itself."""
+        return entry in self.slots or entry in self.fixed
 
     def req(self, entry: Entry) -> Req:
         """What the entry's step does to its buffer, apart from reusing an input's."""
@@ -50,15 +64,22 @@ class Bindings:
     def overwrites_input(self, entry: Entry) -> bool:
         return entry in self.blocks and self.blocks[entry].values[0] is not entry
 
-    def array(self, entry: Entry) -> Buffer:
-        root, layout = self.places[entry]
-        if root in self.outside:
-            return layout.view(self.outside[root], entry.dtype)
-        return layout.view(self.arena, entry.dtype, self.blocks[root].offset)
+    def storage(self, frame: Frame, root: Entry) -> Buffer:
+        """The buffer of a value that `is_outside`."""
+        return frame.buffers[self.slots[root]] if root in self.slots else self.fixed[root]
 
-    def workspace(self, step: Step) -> Buffer:
-        start = self.blocks[step].offset if step.workspace_bytes else 0
-        return self.arena[start : start + step.workspace_bytes]
+    def array(self, frame: Frame, entry: Entry) -> Buffer:
+        if entry not in frame.views:
+            root, layout = self.places[entry]
+            if root in self.blocks:
+                frame.views[entry] = layout.view(frame.arena, entry.dtype, self.blocks[root].offset)
+            else:
+                frame.views[entry] = layout.view(self.storage(frame, root), entry.dtype)
+        return frame.views[entry]
+
+    def workspace(self, frame: Frame, step: Step) -> Buffer:
+        start = self.locate(step).offset
+        return frame.arena[start : start + step.workspace_bytes]
 
     def stand_in(self, entry: Entry) -> np.ndarray[Any, Any]:
         """An array with the entry's layout over memory that is never touched, so costs none."""

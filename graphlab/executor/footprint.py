@@ -54,7 +54,7 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
         return backend.is_loop(node)
 
     if (flag := small_gap_flag([store.entry for store in (*forward, *backward)])) is not None:
-        forward = [Store(flag, None), *forward]
+        forward = [Store(flag), *forward]
     passes, places, stores, pinned = arrange(forward, backward, is_loop, fuses=backend.fuses)
     steps = [step for part in passes for step in part]
     outside = {store.entry for store in stores}
@@ -82,7 +82,7 @@ def _body_bytes(scan: Node) -> Size:
         results = attrs["body"](*map(row_of, scan.inputs[:split]), *map(like, scan.inputs[split:]))
     written = attrs["num_stacked"] + attrs["num_states"]
     reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(results) - written)
-    return peak_bytes([Store(e, None, req) for e, req in zip(results, reqs, strict=True)], [])
+    return peak_bytes(list(map(Store, results, reqs)), [])
 
 
 def _rounded(size: Size) -> Size:

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING
 
 from graphlab.blas import Immediate
 from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.frame import Frame
 from graphlab.executor.memory import Arrangement, MemoryPlan
-from graphlab.executor.scan import CompiledScan, repeat_in_python
+from graphlab.executor.scan import CompileBody, CompiledScan, repeat_in_python
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import LibraryCall, Scan
 from graphlab.ir.value import attrs_key
 
-if TYPE_CHECKING:
-    from graphlab.executor.program import Program
-
-Runner = Callable[[], None]
+Runner = Callable[[Frame], None]
 
 
 class Interpreter:
@@ -29,7 +27,7 @@ class Interpreter:
     name = "interpreter"
     fuses = False
 
-    def __init__(self, compile_: type[Program], turns: int) -> None:
+    def __init__(self, compile_: CompileBody, turns: int) -> None:
         """Each run of an executor runs the program `turns` times."""
         self.turns = turns
         self.interpreted_ops: set[str] = set()
@@ -61,7 +59,7 @@ class Interpreter:
         return self._workspaces[key]
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
-        """The calls that run the steps on their planned buffers."""
+        """The calls that run the steps on a frame."""
         return [_runner(step, bindings, self._scans.get(step)) for step in steps]
 
     def body_plans(self) -> dict[Node, MemoryPlan]:
@@ -79,21 +77,22 @@ def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner
     assert node.op
     ctx = bindings.ctx
     compute = node.op.FCompute[ctx.device_type]
-    inputs, outputs = (list(map(bindings.array, e)) for e in (step.inputs, step.outputs))
     reqs = [
         Req.kWriteInplace if bindings.overwrites_input(entry) else bindings.req(entry)
         for entry in step.outputs
     ]
-    attrs, origin, workspace = node.attrs, node.origin, bindings.workspace(step)
 
-    def run() -> None:
+    def run(frame: Frame) -> None:
+        inputs = [bindings.array(frame, entry) for entry in step.inputs]
+        outputs = [bindings.array(frame, entry) for entry in step.outputs]
         try:
             if scan:
+                body = functools.partial(scan.program.forward, scan.frame)
                 with activate(ctx):  # what a scan asks for, `Immediate` can do on any device
-                    scan.run(Immediate(), inputs, outputs, repeat_in_python, scan.program.forward)
+                    scan.run(Immediate(), inputs, outputs, repeat_in_python, body)
             else:
-                compute(inputs, outputs, reqs, attrs, workspace)
+                compute(inputs, outputs, reqs, node.attrs, bindings.workspace(frame, step))
         except MXNetError as error:
-            raise error._within(origin)  # noqa: B904 - the same error, with its traceback
+            raise error._within(node.origin)  # noqa: B904 - the same error, with its traceback
 
     return run

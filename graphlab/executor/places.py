@@ -24,11 +24,11 @@ class Place(NamedTuple):
 
 
 class Store(NamedTuple):
-    """A result that goes to a C-contiguous buffer outside the arena."""
+    """A result that goes outside the arena: to an operand, or to a `buffer` of the program's."""
 
     entry: Entry
-    buffer: Buffer
     req: Req = Req.kWriteTo
+    buffer: Buffer | None = None
 
 
 class Places(dict[Entry, Place]):

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
-import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from graphlab import _forks
-from graphlab.context import Buffer, Context, to_device
+from graphlab.context import Context, to_device
 from graphlab.errors import ArgumentError
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.checkpoints import OverLimit, fit
+from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.memory import Arrangement, plan_memory
 from graphlab.executor.places import Store, direct_stores, place_views
@@ -24,95 +25,88 @@ from graphlab.passes.recompute import recompute_cheap_values
 from graphlab.passes.simplify import simplify
 
 
-class Budget:
-    """A limit on the arena of programs that take turns, and therefore share the largest one."""
+class Job(NamedTuple):
+    """What to compile: a typed graph, whose operands fill a frame in the order of these fields."""
 
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self._programs: weakref.WeakSet[Program] = weakref.WeakSet()
-
-    def admit(self, program: Program) -> None:
-        """Link the program. The others lose what they have in the arena."""
-        arena = max((other.bindings.arena for other in self._programs), key=len, default=None)
-        program.link(arena)
-        if arena is not None and len(program.bindings.arena) > len(arena):
-            for other in self._programs:
-                other.link(program.bindings.arena)
-        self._programs.add(program)
+    ctx: Context
+    inputs: Sequence[Entry]
+    forward: Sequence[Store]
+    heads: Sequence[Entry] = ()
+    """The inputs that only backward reads."""
+    backward: Sequence[Store] = ()
+    memory_limit: int | None = None
+    turns: int = 1
+    """How often each run of an outer program runs this one, as the body of a loop."""
 
 
 class Program:
-    """A forward and a backward pass over fixed buffers, with one arena for all in between.
+    """A forward and a backward pass, which run on whatever frame they are given."""
 
-    `arguments` holds a C-contiguous buffer for each variable. No store's buffer may overlap
-    another buffer. The body of a loop is told its number of `turns`.
-    """
-
-    def __init__(
-        self,
-        ctx: Context,
-        arguments: Mapping[Entry, Buffer],
-        forward: Sequence[Store],
-        backward: Sequence[Store] = (),
-        budget: Budget | None = None,
-        *,
-        turns: int = 1,
-    ) -> None:
-        backend = self._backend = choose_backend(ctx, turns)
-        arrangement = arrange(forward, backward, backend.is_loop, fuses=backend.fuses)
-        prepare = functools.partial(self._prepare, ctx, arguments)
+    def __init__(self, job: Job) -> None:
+        self.ctx, limit = job.ctx, job.memory_limit
+        backend = self._backend = choose_backend(job.ctx, job.turns)
+        arrangement = arrange(job.forward, job.backward, backend.is_loop, fuses=backend.fuses)
+        prepare = functools.partial(self._prepare, job)
         size = prepare(backend.merge(arrangement))
-        if budget and size > budget.limit:
+        if limit is not None and size > limit:
             # Merged steps cannot be repeated in part, so merging comes after, if it still fits.
             try:
-                if prepare(arrangement) > budget.limit:
-                    arrangement = fit(arrangement, backend.body_plans(), budget.limit)
-                    if prepare(backend.merge(arrangement)) > budget.limit:
+                if prepare(arrangement) > limit:
+                    arrangement = fit(arrangement, backend.body_plans(), limit)
+                    if prepare(backend.merge(arrangement)) > limit:
                         prepare(arrangement)
             except OverLimit as error:
-                raise OverLimit(budget.limit, min(error.least, size)) from None
-        if budget:
-            budget.admit(self)
-        else:
-            self.link()
+                raise OverLimit(limit, min(error.least, size)) from None
+        self.arena_bytes = self.plan.arena_bytes - self.plan._body_bytes
+        self.forward_runners = backend.link(self.forward_steps, self.bindings)
+        self._backward_runners = backend.link(self.backward_steps, self.bindings)
+        roots = {root for step in self.backward_steps for root in step.roots}
+        early = self.operands[: len(self.operands) - len(job.heads) - len(job.backward)]
+        self._read_by_backward = [i for i, entry in enumerate(early) if entry in roots]
         self.backend = backend.name
         self.interpreted_ops = sorted(backend.interpreted_ops)
+        self._lock = _forks.lock_of(self, "_lock")  # running changes the linked steps
 
-    def _prepare(
-        self, ctx: Context, arguments: Mapping[Entry, Buffer], arrangement: Arrangement
-    ) -> int:
+    def _prepare(self, job: Job, arrangement: Arrangement) -> int:
         """Adopt the arrangement, and give the size of its arena."""
-        (self.forward_steps, self.backward_steps), places, stores, _ = arrangement
-        steps = self.forward_steps + self.backward_steps
-        outside = {**arguments, **{store.entry: store.buffer for store in stores}}
+        (self.forward_steps, self.backward_steps), places, self.stores, _ = arrangement
+        steps, split = self.forward_steps + self.backward_steps, len(job.forward)
+        fixed = {store.entry: store.buffer for store in self.stores if store.buffer is not None}
+        results = [store.entry for store in self.stores]
+        given = [*job.inputs, *results[:split], *job.heads, *results[split:]]
+        self.operands = [entry for entry in given if entry not in fixed]
+        slots = {entry: slot for slot, entry in enumerate(self.operands, ARENA + 1)}
         for entry in filter(is_constant, {root for step in steps for root in step.roots}):
-            outside[entry] = to_device(ctx, entry.node.attrs["data"])
-        self.bindings = Bindings(ctx, places, outside, {s.entry: s.req for s in stores})
+            fixed[entry] = to_device(self.ctx, entry.node.attrs["data"])
+        reqs = {store.entry: store.req for store in self.stores}
+        self.bindings = Bindings(self.ctx, places, slots, fixed, reqs)
         for step in steps:
             step.workspace_bytes = self._backend.prepare(step, self.bindings)
         self.plan = plan_memory(arrangement, self._backend.body_plans())
+        self.bindings.blocks = self.plan._blocks
         return self.plan.arena_bytes
 
-    def link(self, arena: Buffer | None = None) -> None:
-        """Get ready to run in `arena` if that is large enough, else in a new one."""
-        self.bindings.realize(self.plan, arena)
-        self._forward = self._backend.link(self.forward_steps, self.bindings)
-        self._backward = self._backend.link(self.backward_steps, self.bindings)
-        vars(self).pop("_stepwise", None)
+    def forward(self, frame: Frame) -> None:
+        """Run on a frame, which gets a new arena if need be. Backward's operands may be missing."""
+        frame.reserve(self.ctx, self.arena_bytes)
+        with self._lock:
+            if watch.is_on():
+                self._stepwise.run(self.forward_steps, frame)
+                return
+            for run in self.forward_runners:
+                run(frame)
 
-    def forward(self) -> None:
-        if watch.is_on():
-            self._stepwise.run(self.forward_steps)
-            return
-        for run in self._forward:
-            run()
+    def backward(self, frame: Frame) -> None:
+        with self._lock:
+            if watch.is_on():
+                self._stepwise.run(self.backward_steps, frame)
+                return
+            for run in self._backward_runners:
+                run(frame)
 
-    def backward(self) -> None:
-        if watch.is_on():
-            self._stepwise.run(self.backward_steps)
-            return
-        for run in self._backward:
-            run()
+    def read_by_backward(self) -> list[int]:
+        """The positions of the last forward pass's operands whose elements backward needs."""
+        return self._read_by_backward
 
     @functools.cached_property
     def _stepwise(self) -> Stepwise:
@@ -147,16 +141,20 @@ def arrange(
 
 def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
     """The back end that `GRAPHLAB_BACKEND` asks for, if the device has it."""
+
+    def compile_body(inputs: Sequence[Entry], stores: Sequence[Store], turns: int) -> Program:
+        return Program(Job(ctx, inputs, stores, turns=turns))
+
     choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
     if choice not in ("native", "interpreter"):
         raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
     if choice == "interpreter":
-        return Interpreter(Program, turns)
+        return Interpreter(compile_body, turns)
     if ctx.device_type == "gpu":
         from graphlab.executor.cuda.backend import Cuda
 
-        return Cuda(Program, turns, ctx)
+        return Cuda(compile_body, turns, ctx)
     with _forks.delayed():
         from graphlab.executor.native.backend import Native  # LLVM is slow to import
 
-    return Native(Program, turns)
+    return Native(compile_body, turns)

@@ -1,17 +1,18 @@
-"""What the compiling back ends share: a step is recorded once, and linked to its buffers later."""
+"""What the compiling back ends share: a step is recorded once, and placed in memory later."""
 
 from __future__ import annotations
 
 import abc
 import itertools
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 from graphlab.blas.fortran import Array
-from graphlab.executor.bindings import Bindings
+from graphlab.executor.bindings import FIXED, Bindings, Location
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
 from graphlab.executor.memory import Arrangement
+from graphlab.executor.scan import CompileBody
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.executor.words import Unsupported, scalar_bits
@@ -21,9 +22,6 @@ from graphlab.ir.loops import Instruction, Loop
 from graphlab.ir.lowering import Interpreted, Pointwise, Reduction, Scan
 from graphlab.ir.value import Origin, attrs_key
 from graphlab.passes.fuse import loop_space
-
-if TYPE_CHECKING:
-    from graphlab.executor.program import Program
 
 
 class _Template(Protocol):
@@ -56,8 +54,8 @@ class Placed(NamedTuple, Generic[T]):
     """A step's template with the values of its bases. With no origin, it names a culprit itself."""
 
     template: T
-    workspace: int
-    operands: list[int]
+    bases: list[Location]
+    """The workspace, the operands, and then the bits of the scalar parameters."""
     origin: Origin | None
 
 
@@ -66,7 +64,7 @@ class Recording(Interpreter, Generic[T], abc.ABC):
 
     fuses = True
 
-    def __init__(self, compile_: type[Program], turns: int) -> None:
+    def __init__(self, compile_: CompileBody, turns: int) -> None:
         super().__init__(compile_, turns)
         self._printable: dict[Hashable, bool] = {}
         self._templates: dict[Hashable, T | None] = {}
@@ -139,7 +137,7 @@ class Recording(Interpreter, Generic[T], abc.ABC):
         return runners
 
     def _placed(self, step: Step, bindings: Bindings) -> Placed[T]:
-        (template, parameters), storage = self._prepared[step], bindings.addresses
-        operands = [storage[entry] for entry in (*step.roots, *step.outputs)]
-        origin = None if isinstance(step, Merged) else step.nodes[0].origin
-        return Placed(template, storage.get(step, 0), operands + parameters, origin)
+        template, parameters = self._prepared[step]
+        bases = [bindings.locate(owner) for owner in (step, *step.roots, *step.outputs)]
+        bases += [Location(FIXED, bits) for bits in parameters]
+        return Placed(template, bases, None if isinstance(step, Merged) else step.nodes[0].origin)

@@ -10,6 +10,7 @@ import numpy as np
 from graphlab.blas import Library
 from graphlab.context import Buffer, Context, allocate
 from graphlab.errors import MXNetError
+from graphlab.executor.frame import Frame
 from graphlab.executor.places import Store
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import FLOAT64
@@ -21,6 +22,9 @@ from graphlab.ops.scan import like, refuse_tie, row_of, split
 if TYPE_CHECKING:
     from graphlab.executor.program import Program
 
+CompileBody = Callable[[Sequence[Entry], Sequence[Store], int], "Program"]
+"""The pipeline, from a body's inputs, its results and its number of turns."""
+
 Turn = Callable[..., None]
 """`turn(index)` makes one turn's requests; `turn(index, lib, run_body)`, of another library."""
 
@@ -29,9 +33,9 @@ Repeat = Callable[[int, Sequence[Buffer], Turn], None]
 
 
 class CompiledScan:
-    """The body of a scan node, compiled once, with buffers and an arena of its own."""
+    """The body of a scan node, compiled once, with a frame of its own."""
 
-    def __init__(self, node: Node, ctx: Context, compile_: type[Program], runs: int) -> None:
+    def __init__(self, node: Node, ctx: Context, compile_: CompileBody, runs: int) -> None:
         self._attrs, num_data = node.attrs, node.attrs["num_data"]
         inputs = [*map(row_of, node.inputs[:num_data]), *map(like, node.inputs[num_data:])]
         with Tracer(differentiable=True):
@@ -42,16 +46,17 @@ class CompiledScan:
         )
         written = node.attrs["num_stacked"] + node.attrs["num_states"]
         reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(outputs) - written)
-        stores = list(map(Store, outputs, self._outputs, reqs))
+        stores = list(map(Store, outputs, reqs))
         self.lasting = self._inputs[num_data:] + self._outputs[written:]
         """The buffers that one turn leaves for the next. The others are `passing`."""
         self.passing = self._inputs[:num_data] + self._outputs[:written]
         self._tie = None
         if (flag := small_gap_flag(cast("list[Entry]", outputs), tight=True)) is not None:
             self._tie, self._marker = allocate(ctx, (), flag.dtype), allocate(ctx, (), FLOAT64)
-            stores.append(Store(flag, self._tie))
-        arguments = dict(zip(inputs, self._inputs, strict=True))
-        self.program = compile_(ctx, arguments, stores, turns=runs * node.inputs[0].sizes[0])
+            stores.append(Store(flag, buffer=self._tie))
+        self.program = compile_(inputs, stores, runs * node.inputs[0].sizes[0])
+        self.frame = Frame(None, self._inputs + self._outputs)
+        self.frame.reserve(ctx, self.program.arena_bytes)
 
     def run(
         self,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
 from graphlab.context import Buffer
 from graphlab.errors import NonFiniteError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.frame import Frame
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.schedule import Step, evaluate_step
 from graphlab.ir import watch
@@ -28,7 +30,7 @@ class Stepwise:
         # Inside an op, a rule may divide by zero and then discard the result. So only the values
         # that leave a user's node count.
         root = bindings.places.root
-        self._checked = set(bindings.outside) | {
+        self._checked = {*bindings.slots, *bindings.fixed} | {
             root(entry)
             for step in steps
             for node in step.nodes
@@ -36,19 +38,20 @@ class Stepwise:
             if root(entry).node.origin != node.origin
         }
 
-    def run(self, steps: Sequence[Step]) -> None:
+    def run(self, steps: Sequence[Step], frame: Frame) -> None:
         checks, seen = watch.stops_at_nan.get(), set[Entry]()
         for step in steps:
             if checks:
-                self._check_operands(step, seen)
-                self._check_inside(step)
-            watch.timed(self._runners[step], self._shares[step], self._bindings.ctx)
+                self._check_operands(step, frame, seen)
+                self._check_inside(step, frame)
+            run = functools.partial(self._runners[step], frame)
+            watch.timed(run, self._shares[step], self._bindings.ctx)
             if checks:
-                self._check_results(step)
+                self._check_results(step, frame)
 
-    def _check_operands(self, step: Step, seen: set[Entry]) -> None:
+    def _check_operands(self, step: Step, frame: Frame, seen: set[Entry]) -> None:
         """What was wrong beforehand is not the step's fault."""
-        array = self._bindings.array
+        array = functools.partial(self._bindings.array, frame)
         for root in step.roots:
             if root.node.op is None and not is_constant(root) and root not in seen:
                 seen.add(root)
@@ -57,30 +60,30 @@ class Stepwise:
             if self._bindings.req(entry) is Req.kAddTo:
                 watch.require_finite(array(entry), f"the array that {entry.node.origin} adds to")
 
-    def _check_inside(self, step: Step) -> None:
+    def _check_inside(self, step: Step, frame: Frame) -> None:
         """A fused step stores few of its values, so compute them all with array functions."""
         if len(step.nodes) == 1:
             return
         bindings = self._bindings
-        inputs = list(map(bindings.array, step.inputs))
+        inputs = [bindings.array(frame, entry) for entry in step.inputs]
         for entry, value in evaluate_step(bindings.ctx, step, bindings.places, inputs):
             self._check(entry, value)
 
-    def _check_results(self, step: Step) -> None:
+    def _check_results(self, step: Step, frame: Frame) -> None:
         try:
             for entry in step.outputs:
-                self._check(entry, self._bindings.array(entry))
+                self._check(entry, self._bindings.array(frame, entry))
         except NonFiniteError as error:
             op = step.nodes[0].op
             if not (op and isinstance(op.lowering, Scan)):
                 raise
-            raise self._first_in_loop(step) or error from None
+            raise self._first_in_loop(step, frame) or error from None
 
-    def _first_in_loop(self, step: Step) -> NonFiniteError | None:
+    def _first_in_loop(self, step: Step, frame: Frame) -> NonFiniteError | None:
         """Repeat a loop from Python, where its body is watched like any other program."""
         (run,) = Interpreter.link(self._backend, [step], self._bindings)
         try:
-            run()
+            run(frame)
         except NonFiniteError as error:
             return error
         return None

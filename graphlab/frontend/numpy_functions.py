@@ -87,6 +87,8 @@ def full(kind: Kind, shape: Any, fill_value: Any, dtype: Any = None, **options: 
     """An array filled with a number, or with an array that broadcasts."""
     options["ctx"] = options.pop("device", options.get("ctx"))
     if not isinstance(fill_value, SCALARS):
+        if dtype is None and getattr(type(fill_value), "_is_number", False):
+            dtype = full(kind, (), fill_value._python_zero()).dtype
         filled = kind._call(numpy_layout.broadcast_to, fill_value, shape, **options)
         return filled if dtype is None else filled.astype(dtype)
     if dtype is None and isinstance(fill_value, bool | complex | np.generic):

@@ -10,7 +10,8 @@ from graphlab.context import Context
 from graphlab.errors import ArgumentError, GradientError, ShapeError
 from graphlab.frontend import trees
 from graphlab.functions.rows import for_each
-from graphlab.functions.staging import Function, as_array, stage
+from graphlab.functions.staging import Staged, transformation
+from graphlab.functions.tracing import Function, as_array
 from graphlab.ir.dtypes import INT64, is_inexact
 from graphlab.ir.graph import Entry, topological, typed_variable
 from graphlab.ir.reverse import backpropagate
@@ -31,6 +32,7 @@ _TALL = 16
 """A Jacobian with over this many rows per column is computed by columns."""
 
 
+@transformation
 def grad(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Function:
     """The compiled gradient of `f`, whose result is one real number, by its argument `argnums`.
 
@@ -42,9 +44,10 @@ def grad(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Functio
         call = _Call("grad", f, argnums, has_aux, args, kwargs)
         return call.with_aux(call.nested(call.gradients()))
 
-    return stage(body, f, "grad")
+    return Staged(body, f, "grad")
 
 
+@transformation
 def value_and_grad(
     f: Function,
     argnums: Argnums = 0,
@@ -65,9 +68,10 @@ def value_and_grad(
         gradients = call.gradients()
         return call.with_aux(call.outputs[0]), call.nested(gradients)
 
-    return stage(body, f, "value_and_grad", inf_on_failure=on_failure == "inf")
+    return Staged(body, f, "value_and_grad", inf_on_failure=on_failure == "inf")
 
 
+@transformation
 def jacobian(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Function:
     """The compiled Jacobian of `f`, whose shape is the result's followed by the argument's.
 
@@ -76,6 +80,7 @@ def jacobian(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Fun
     return _jacobian("jacobian", f, f, argnums, has_aux)
 
 
+@transformation
 def hessian(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Function:
     """The compiled Hessian of `f`, which is the Jacobian of its gradient."""
 
@@ -86,6 +91,7 @@ def hessian(f: Function, argnums: Argnums = 0, *, has_aux: bool = False) -> Func
     return _jacobian("hessian", gradient, f, argnums, has_aux)
 
 
+@transformation
 def hvp(f: Function, argnums: Argnums = 0) -> Function:
     """The compiled product of the Hessian of `f` with a vector, which never forms the Hessian.
 
@@ -105,7 +111,7 @@ def hvp(f: Function, argnums: Argnums = 0) -> Function:
             seeds = list(map(_direction, call.outputs, vectors))
             return call.nested(call.pull_back(seeds))
 
-    return stage(body, f, "hvp")
+    return Staged(body, f, "hvp")
 
 
 def _direction(gradient: NDArray, vector: Any) -> Value:
@@ -124,7 +130,7 @@ def _jacobian(name: str, f: Function, user: Function, argnums: Argnums, has_aux:
         rows = map(call.nested, call.jacobians())
         return call.with_aux(trees.unflatten(call.result_structure, rows))
 
-    return stage(body, user, name)
+    return Staged(body, user, name)
 
 
 def _positions(name: str, argnums: Argnums, count: int) -> list[int]:

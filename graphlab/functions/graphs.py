@@ -1,4 +1,4 @@
-"""Traced graphs as things to call: compiled for buffers, as executors, or as ops."""
+"""Traced graphs as things to call: as executors, or as ops."""
 
 from __future__ import annotations
 
@@ -8,45 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from graphlab import _forks
-from graphlab.context import Buffer, Context, allocate, to_device
+from graphlab.context import Context, to_device, to_host
 from graphlab.errors import ArgumentError
-from graphlab.executor.guarded import make_program
-from graphlab.executor.places import Store
-from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, Node, bulk_allocation, is_constant, rewrite, types_of
-from graphlab.ir.lowering import Expansion, Lowering
+from graphlab.ir.graph import Entry, Node, is_constant, rewrite
+from graphlab.ir.lowering import Lowering
 from graphlab.ir.op import Op, Rule
-from graphlab.ir.subgraph import Subgraph
-from graphlab.ir.value import TensorType, Value
+from graphlab.ir.value import TensorType
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation import scalar
 from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
-
-
-class Compiled:
-    """A graph with buffers of its own. Hold `lock` while filling, running and reading them."""
-
-    def __init__(
-        self, ctx: Context, inputs: Sequence[Entry], outputs: Sequence[Entry], reqs: Sequence[Req]
-    ) -> None:
-        self.inputs, self.outputs = (
-            [allocate(ctx, entry.sizes, entry.dtype) for entry in entries]
-            for entries in (inputs, outputs)
-        )
-        stores = list(map(Store, outputs, self.outputs, reqs))
-        with bulk_allocation():
-            self.program = make_program(ctx, dict(zip(inputs, self.inputs, strict=True)), stores)
-        self.lock = _forks.lock_of(self, "lock")
-
-    def run(self, values: Sequence[Any]) -> list[Buffer]:
-        """New arrays with the outputs for these inputs."""
-        with self.lock:
-            for position, buffer in enumerate(self.inputs):
-                buffer[...] = values[position]
-            self.program.forward()
-            return [buffer.copy() for buffer in self.outputs]
 
 
 def private_op(name: str, definition: Rule, lowering: Lowering, types: Sequence[TensorType]) -> Op:
@@ -62,16 +33,6 @@ def private_op(name: str, definition: Rule, lowering: Lowering, types: Sequence[
     )
 
 
-def as_composite(name: str, inputs: Sequence[Entry], outputs: Sequence[Entry]) -> Op:
-    """The graph as an op, which eager mode can run and record."""
-    graph = Subgraph(inputs, outputs)
-
-    def body(*operands: Value) -> list[Value]:
-        return graph(*operands)
-
-    return private_op(name, body, Expansion(body), types_of(outputs))
-
-
 def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -> Executor:
     """The graph as a Symbol, bound to copies of its inputs and its constants."""
     if not outputs:
@@ -84,7 +45,7 @@ def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -
             name = "∇ " * node.origin.backward + (node.origin.name or node.origin.title)
             return Node(node.op, operands, node.attrs, name=name).outputs
         (entry,) = node.outputs
-        data = np.array(inputs.get(entry, node.attrs.get("data")), entry.dtype, order="C")
+        data = np.array(to_host(inputs.get(entry, node.attrs.get("data"))), entry.dtype, order="C")
         if is_constant(entry) and not data.ndim:
             attrs = {"value": data.item(), "dtype": data.dtype}
             return Node(scalar, [], attrs, name="number").outputs

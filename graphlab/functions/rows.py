@@ -7,7 +7,11 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from graphlab.context import Buffer, Context, activate, allocate
-from graphlab.functions.graphs import Compiled, private_op
+from graphlab.executor.compile import compile_job
+from graphlab.executor.frame import Frame
+from graphlab.executor.places import Store
+from graphlab.executor.program import Job, Program
+from graphlab.functions.graphs import private_op
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import (
     Entry,
@@ -53,27 +57,32 @@ class Loop:
         self.op.gradients(lambda needed, grad, out, *x: self._gradients(needed, grad, x))
 
     @functools.cached_property
-    def _compiled(self) -> Compiled:
+    def _program(self) -> Program:
         reqs = [Req.kWriteTo if stack else Req.kAddTo for stack in self._stacked]
         with np_shape(self._numpy_shapes):
-            return Compiled(self._ctx, list(self._sliced), self._outputs, reqs)
+            stores = list(map(Store, self._outputs, reqs))
+            return compile_job(Job(self._ctx, list(self._sliced), stores))
 
     def _run(self, inputs: Sequence[Buffer]) -> tuple[Buffer, ...]:
-        body = self._compiled
+        operands, outputs = (
+            [allocate(self._ctx, entry.sizes, entry.dtype) for entry in entries]
+            for entries in (self._sliced, self._outputs)
+        )
+        frame = Frame(None, operands + outputs)
         results = [allocate(self._ctx, cast(Any, shape), dtype) for shape, dtype in self._types]
-        feeds = list(zip(body.inputs, inputs, self._sliced.values(), strict=True))
-        drains = list(zip(body.outputs, results, self._stacked, strict=True))
+        feeds = list(zip(operands, inputs, self._sliced.values(), strict=True))
+        drains = list(zip(outputs, results, self._stacked, strict=True))
         rows_in = [(buffer, x) for buffer, x, sliced in feeds if sliced]
         rows_out = [(buffer, y) for buffer, y, stacked in drains if stacked]
-        with body.lock, activate(self._ctx):
+        with activate(self._ctx):
             for buffer, x, sliced in feeds:
                 buffer[...] = 0 if sliced else x
-            for buffer in body.outputs:
+            for buffer in outputs:
                 buffer.fill(0)
             for run in range(self._count):
                 for buffer, x in rows_in:
                     buffer[...] = x[run]
-                body.program.forward()
+                self._program.forward(frame)
                 for buffer, y in rows_out:
                     y[run] = buffer
             for buffer, y, stacked in drains:

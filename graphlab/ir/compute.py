@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 import graphlab.blas as blas
-from graphlab.context import Buffer, Context, activate, allocate, array_module, cpu, gpu
+from graphlab.context import Buffer, Context, activate, allocate, array_module, cpu, gpu, to_device
 from graphlab.errors import AllocationError, DTypeError, ShapeError
 from graphlab.ir.lowering import LibraryCall, View
 from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, current_mode
@@ -58,6 +58,9 @@ class Eager(Mode):
         buffers = [tensor.data for tensor in cast(Sequence[Tensor], inputs)]
         results = evaluate(op, self.ctx, buffers, attrs, op.infer(inputs, attrs))
         return [Tensor(result) for result in results]
+
+    def constant(self, entry: Any) -> Value:
+        return Tensor(to_device(self.ctx, entry.node.attrs["data"]))
 
 
 def evaluate(

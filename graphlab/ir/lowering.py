@@ -69,6 +69,11 @@ class Interpreted:
 
 
 @dataclass(eq=False, repr=False)
+class Unchecked(Interpreted):
+    """In eager mode, a call of the definition, which gives new arrays of the right types."""
+
+
+@dataclass(eq=False, repr=False)
 class Indexed(Interpreted):
     """`data[indices]`, or else its adjoint. A back end may have a kernel for that."""
 

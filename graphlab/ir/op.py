@@ -384,6 +384,20 @@ class Op:
         return result
 
 
+class Transient(Op):
+    """An op outside the registry, whose parameters hold much that no cache may keep alive.
+
+    `types(*inputs, **attrs)` gives the types of its outputs.
+    """
+
+    def __init__(self, name: str, definition: Rule, lowering: Lowering, types: Rule) -> None:
+        super().__init__(name, definition, lowering, paths=())
+        self._type_rule = _taking_attrs(types)
+
+    def infer(self, inputs: Sequence[Value | Buffer], attrs: Attrs) -> tuple[TensorType, ...]:
+        return tuple(self._type_rule(*inputs, **attrs))
+
+
 @functools.cache
 def _same_type(allowed: tuple[Any, ...]) -> SameType:
     return SameType(tuple(map(as_dtype, allowed)))

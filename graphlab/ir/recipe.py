@@ -19,7 +19,7 @@ from graphlab.errors import LinAlgError
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor, conform, evaluate
 from graphlab.ir.graph import Entry, is_constant, types_of
-from graphlab.ir.lowering import Pointwise, Reduction, View
+from graphlab.ir.lowering import Pointwise, Reduction, Unchecked, View
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, attrs_key
 
@@ -138,6 +138,8 @@ class Kernels(Mode):
 
 def _kernel(op: Op, ctx: Context, attrs: Attrs, types: Sequence[TensorType]) -> Callable[..., Any]:
     """The function from an op's inputs to its output, or to a list if it has several."""
+    if isinstance(op.lowering, Unchecked):
+        return functools.partial(op.definition, **attrs)
     if len(types) > 1:
         return lambda *inputs: evaluate(op, ctx, inputs, attrs, types)
     if not isinstance(op.lowering, Pointwise | Reduction | View):

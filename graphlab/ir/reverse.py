@@ -9,9 +9,10 @@ from graphlab.errors import GradientError, MXNetError
 from graphlab.ir import watch
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, is_inexact
-from graphlab.ir.graph import Entry, Node, rewrite, topological, typed_variable, types_of
+from graphlab.ir.graph import Entry, Node, topological, typed_variable, types_of
+from graphlab.ir.replay import replay
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Value, as_values, attrs_key, current_mode
+from graphlab.ir.value import Attrs, Value, attrs_key, current_mode
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
@@ -143,14 +144,7 @@ def gradient_from_body(
     leaves = [typed_variable("", type_) for type_ in types_of(inputs)]
     with Tracer(differentiable=True) as tracer:
         outputs = tracer.apply(op, leaves, attrs)
-    given = dict(zip(leaves, inputs, strict=True))
-
-    def replay(node: Node, operands: list[Value]) -> Sequence[Value]:
-        return (
-            node.op.all(*operands, **node.attrs) if node.op else as_values(given[node.outputs[0]])
-        )
-
-    values = rewrite(outputs, replay)
+    values = replay(topological(outputs), dict(zip(leaves, inputs, strict=True)))
     seeds = [(out, grad) for out, grad in zip(outputs, grads, strict=True) if grad is not None]
     wanted = [leaf for leaf, need in zip(leaves, needed, strict=True) if need]
     results = iter(backpropagate(seeds, wanted, values.__getitem__))

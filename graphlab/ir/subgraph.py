@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from graphlab.context import to_device
+import numpy as np
+
 from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
-from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import DType
 from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.op import Op
+from graphlab.ir.replay import origin_of, replay
 from graphlab.ir.solver import Solver
-from graphlab.ir.value import Attrs, Origin, Value, current_mode
+from graphlab.ir.value import Attrs, Value, attrs_key
 
 _T = TypeVar("_T")
 
@@ -52,25 +54,22 @@ class Subgraph:
         """The named sizes in its ops' parameters."""
         return frozenset().union(*(names_in_attrs(n.attrs) for n in self.nodes if n.op))
 
+    @functools.cached_property
+    def structure(self) -> Hashable:
+        """Equal for graphs that compute the same function in the same way."""
+        numbers: dict[Entry, int] = {}
+        parts: list[Hashable] = []
+        for node in self.nodes:
+            attrs = {name: _comparable(value) for name, value in node.attrs.items()}
+            types = () if node.op else (node.outputs[0].shape, node.outputs[0].dtype)
+            parts.append((node.op, attrs_key(attrs), types, *map(numbers.get, node.inputs)))
+            numbers.update(zip(node.outputs, itertools.count(len(numbers))))
+        return len(self.inputs), *parts, *map(numbers.get, self.outputs)
+
     def __call__(self, *values: Value) -> list[Value]:
         """Call its ops in the current mode."""
-        mode = current_mode.get()
-        assert mode
-        caller = mode.origin
-
-        def call(node: Node, op: Op, attrs: Attrs, operands: list[Value]) -> Sequence[Value]:
-            mode.origin = _origin(node)
-            op.infer(operands, attrs)
-            return op.all(*operands, **attrs)
-
-        def constant(entry: Entry) -> Value:
-            data = entry.node.attrs["data"]
-            return Tensor(to_device(mode.ctx, data)) if isinstance(mode, Eager) else entry
-
-        try:
-            return self._propagate(values, call, constant)
-        finally:
-            mode.origin = caller
+        found = replay(self.nodes, dict(zip(self.inputs, values, strict=True)))
+        return [found[entry] for entry in self.outputs]
 
     def shapes(self, solver: Solver, shapes: Sequence[Shape]) -> list[Shape]:
         """State its ops' equations, and give the shapes of the outputs."""
@@ -137,9 +136,15 @@ class Subgraph:
                 operands = [facts[entry] for entry in node.inputs]
                 results = step(node, node.op, node.op.complete(node.attrs), operands)
             except MXNetError as error:
-                raise error._within(_origin(node))  # noqa: B904 - the same error
+                raise error._within(origin_of(node) or node.op.title)  # noqa: B904 - the same error
             facts.update(zip(node.outputs, results, strict=True))
         return [facts[entry] for entry in self.outputs]
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, Subgraph):
+        return value.structure
+    return value.tobytes() if isinstance(value, np.ndarray) else value
 
 
 def names_in_attrs(attrs: Attrs) -> frozenset[str]:
@@ -178,7 +183,3 @@ def cut(
             inside.update(zip(node.outputs, twin.outputs, strict=True))
     results = list(map(reach, outputs))
     return Subgraph([*inputs, *closed.values()], results), list(closed)
-
-
-def _origin(node: Node) -> Origin:
-    return node.origin if node.origin.title or not node.op else Origin(node.op.title, node.name)

@@ -47,11 +47,18 @@ class Mode:
     """Gives meaning to op calls inside `with mode:`."""
 
     origin = Origin("")
+    differentiable = False
+    """Whether what it gives may be differentiated in turn."""
     _token: Token[Mode | None]
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Value]:
         """Call an op. `attrs` is complete."""
         raise NotImplementedError
+
+    def constant(self, entry: Any) -> Value:
+        """A constant of a graph, as a value of this mode."""
+        value: Value = entry
+        return value
 
     def __enter__(self) -> Self:
         self._token = current_mode.set(self)

@@ -17,6 +17,7 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin
 from graphlab.ndarray import state as _state
 from graphlab.ndarray.dispatch import common_context as _common_context
+from graphlab.ndarray.dispatch import is_traced_number as _is_traced_number
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.ndarray import ndarray as _ndarray
 from graphlab.ops import control as _control
@@ -41,7 +42,7 @@ def foreach(
     call.data = [x if x._numpy or x.ndim > 1 else x.expand_dims(1) for x in call.data]
     trace = _state.current_trace.get()
     if trace:
-        origin = Origin("foreach", name) if name else trace.origin("foreach")
+        origin = Origin("foreach", name) if name else trace.origin_here("foreach")
         return call.result(_traced(call, trace, origin))
     if lengths == {(0,)}:
         raise ShapeError("foreach: without any step, only a traced or symbolic loop has a result")
@@ -60,12 +61,15 @@ def _converter(*operands: Any) -> Callable[[Any], Any]:
     leaves: list[Any] = []
     _trees.flatten(operands, leaves)
     arrays = [x for x in leaves if isinstance(x, NDArray)]
+    leaves = [x for x in leaves if not _is_traced_number(x)]
     dtypes = [_np.dtype(x.dtype) for x in leaves if isinstance(x, NDArray | _NUMPY)]
     floats = [_dtypes.real_dtype(dtype) for dtype in dtypes if _dtypes.is_inexact(dtype)]
     float_type = _np.result_type(*floats) if floats else _state.default_float()
     ctx = _common_context(arrays)
 
     def convert(leaf: Any) -> Any:
+        if _is_traced_number(leaf):
+            return leaf.astype(_np.result_type(float_type, leaf._python_zero()))
         if not isinstance(leaf, _NUMPY | int | float | complex):
             return leaf
         is_weak = type(leaf) in (float, complex)

@@ -15,7 +15,7 @@ from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.op import Op
 from graphlab.ndarray.conversion import refuse_masked
-from graphlab.ndarray.dispatch import common_context
+from graphlab.ndarray.dispatch import common_context, is_traced_number
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
@@ -80,9 +80,19 @@ def _adapted(numbers: Sequence[Any], like: Any) -> ndarray:
     )
 
 
+def _holds_only_numbers(nested: Any) -> bool:
+    """Python's, or those that stand for them in a traced function."""
+    if isinstance(nested, list | tuple):
+        return all(map(_holds_only_numbers, nested))
+    return isinstance(nested, int | float | complex) or is_traced_number(nested)
+
+
 def _classic_copy(kind: type[_A], source: Any, ctx: Context | None, dtype: Any, kept: str) -> _A:
     """As in MXNet, data that is not of a `kept` kind becomes the default float."""
-    if dtype is None and not holds_arrays(source):
+    if dtype is None and _holds_only_numbers(source) and holds_arrays(source):
+        source = _copy_of(kind, source, ctx, None)
+        dtype = None if np.dtype(source.dtype).kind == "c" else default_float()
+    elif dtype is None and not holds_arrays(source):
         source = _host_data(source)
         dtype = None if source.dtype.kind in kept else default_float()
     return _copy_of(kind, source, ctx, dtype)
@@ -106,7 +116,7 @@ def asarray(
     if isinstance(obj, NDArray) and not copy:
         same_type = dtype is None or as_dtype(dtype) == obj.dtype
         if same_type and device in (None, obj.context):
-            return obj if isinstance(obj, ndarray) else obj.as_np_ndarray()
+            return obj if type(obj) is ndarray else obj.as_np_ndarray()
     if copy is False:
         raise ArgumentError("asarray: this takes a copy; to share memory, use from_dlpack")
     return _copy_of(ndarray, obj, device, dtype)

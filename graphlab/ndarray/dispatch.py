@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class Dispatching(Convertible):
     """The methods of arrays that call ops."""
 
     __slots__ = ()
+    _is_number: ClassVar[bool] = False
+    """Whether it stands for a Python number in a traced function."""
 
     def __init__(self, data: Buffer | Value, ctx: Context) -> None:
         raise NotImplementedError
@@ -51,6 +53,26 @@ class Dispatching(Convertible):
         if isinstance(other, np.ndarray):  # else NumPy would take over, and gradients be lost
             raise ArgumentTypeError("mx.nd takes no NumPy arrays: convert with mx.nd.array")
         return NotImplemented
+
+    def _python_zero(self) -> complex:
+        return 0j if self._value.dtype.kind == "c" else 0.0
+
+    @classmethod
+    def _operand(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
+        """A traced number gets the dtype that a Python number would."""
+        if type(value) is cls or not state.current_trace.get():
+            return super()._operand(op, value, others)
+        plain = [x._python_zero() if is_traced_number(x) else x for x in others]
+        if not is_traced_number(value):
+            return super()._operand(op, value, plain)
+        if any(isinstance(x, Dispatching | np.ndarray) for x in plain):
+            dtype = cls._number(op, value._python_zero(), plain)._value.dtype
+        elif cls._numpy:
+            dtype = value._value.dtype
+        else:
+            dtype = np.result_type(state.default_float(), value._python_zero())
+        number = cls(value._value, value.context)
+        return number if dtype == value._value.dtype else number.astype(dtype)
 
     @classmethod
     def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
@@ -123,11 +145,13 @@ class Dispatching(Convertible):
         trace, recording = state.current_trace.get(), state.is_recording()
         values = [x._followable() if recording or trace else x._value for x in operands]
         try:
-            if (trace and not values) or not all(isinstance(value, Tensor) for value in values):
+            if (trace and not values) or any(_needs_a_trace(value, trace) for value in values):
                 trace = state.require_trace()
-                results = trace.call(op, values, attrs, trace.origin(op.title))
+                results = trace.call(op, values, attrs, trace.origin_here(op.title))
             else:
                 recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
+                for value in values if trace else ():
+                    state.require_trace().note_read(value)
                 with state.untraced():
                     results = tape.run(recipe, values, recording, options.get("share", False))
         except ShapeError as error:
@@ -147,8 +171,20 @@ class Dispatching(Convertible):
         results: list[Any] = cls._run(variant, [*keys, *operands], variant.complete(attrs), ctx, {})
         count = len(results) - len(op.auxiliary)
         for role, new in zip(op.auxiliary, results[count:], strict=True):
-            operands[op.all_inputs.index(role)]._assign(new.detach())
+            target, new = operands[op.all_inputs.index(role)], new.detach()
+            if new._is_traced:
+                state.require_trace().note_update(target._value, new._value)
+            target._assign(new)
         return results[:count]
+
+
+def is_traced_number(x: Any) -> bool:
+    return isinstance(x, Dispatching) and x._is_number
+
+
+def _needs_a_trace(value: Value, trace: state.Trace | None) -> bool:
+    """Gradients must reach an array from outside, so nothing is computed from it in advance."""
+    return not isinstance(value, Tensor) or (trace is not None and value.history is not None)
 
 
 def common_context(arrays: Sequence[Convertible], ctx: Context | None = None) -> Context:

@@ -100,6 +100,8 @@ class NDArray(Methods, Dispatching):
     def _data(self) -> Buffer:
         if not isinstance(self._value, Tensor):
             raise ArgumentTypeError(_NO_DATA)
+        if trace := state.current_trace.get():
+            trace.note_read(self._value)
         return self._value.data
 
     @property
@@ -265,7 +267,9 @@ class NDArray(Methods, Dispatching):
     def _is_followed(self) -> bool:
         """Whether a trace or the tape must see what is done with this array: then use ops."""
         value = self._value
-        return not isinstance(value, Tensor) or (value.history is not None and state.is_recording())
+        if not isinstance(value, Tensor):
+            return True
+        return value.history is not None and bool(state.is_recording() or state.current_trace.get())
 
     def _view(self, op: Op, /, *args: Any, **kwargs: Any) -> Self:
         """Like `_call(op, self, ...)`, but the result shares this array's memory.

@@ -5,21 +5,24 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from graphlab.context import to_host
+from graphlab.context import copy_of, to_host
 from graphlab.errors import ArgumentTypeError
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, DType
-from graphlab.ir.graph import Entry, constant
+from graphlab.ir.graph import Entry, constant, typed_variable
 from graphlab.ir.op import Op
-from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Origin, Value, current_mode
+from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
+from graphlab.ops.unary import copy
+from graphlab.passes.pool_first import PoolingFirst
+
+_T = TypeVar("_T")
 
 recording = ContextVar("recording", default=False)
 training = ContextVar("training", default=False)
@@ -35,17 +38,39 @@ ESCAPED = (
 )
 
 
-class Trace:
-    """The graph that is being built from a function of arrays, inside `with trace:`."""
+class Trace(PoolingFirst):
+    """The graph that is being built from a function of arrays."""
 
-    def __init__(self, float_type: DType) -> None:
-        self.float_type = float_type
+    def __init__(
+        self, float_type: DType, outer: Iterable[Any] = (), *, folds_constants: bool = True
+    ) -> None:
+        """The `outer` values are inputs. So is any other array, unless it `folds_constants`."""
+        super().__init__(differentiable=True)
+        self.float_type, self._outer, self._folds = float_type, set(outer), folds_constants
         self.keys: list[Entry] = []
         """Hidden arguments, each of which gets a new random key at every call."""
-        self._constants: dict[tuple[Tensor, int], Entry] = {}
+        self.captured: dict[Entry, Tensor] = {}
+        """More hidden arguments, for the arrays that the function did not get as arguments."""
+        self.read: dict[int, list[int]] = {}
+        """The versions of the memory whose elements have gone into the graph, by their ids."""
+        self.updates: dict[Entry, Entry] = {}
+        """The last value of each input that is an auxiliary state, and has changed."""
+        self._entries: dict[tuple[Tensor, int], Entry] = {}
         self._rebound: list[tuple[Any, Tensor]] = []
 
-    def origin(self, title: str) -> Origin:
+    def run(self, function: Callable[[], _T]) -> _T:
+        """Call the function, whose ops on traced arrays join this graph."""
+        self._outermost = id(sys._getframe())
+        tokens: list[Any] = [current_trace.set(self), recording.set(False), current_mode.set(None)]
+        try:
+            return function()
+        finally:
+            for token in tokens:
+                token.var.reset(token)
+            for array, value in self._rebound:
+                array._value = value
+
+    def origin_here(self, title: str) -> Origin:
         """Arrays have no names, so an op is named for the line of the traced code that calls it."""
         frame: FrameType | None = sys._getframe(1)
         while frame and id(frame) != self._outermost:
@@ -56,14 +81,40 @@ class Trace:
         return Origin(title)
 
     def entry(self, value: Value) -> Entry:
-        """The value in the graph. A computed one is copied, so later changes do not reach it."""
+        """The value in the graph."""
         if isinstance(value, Entry):
             return value
         assert isinstance(value, Tensor)
-        key = (value, value.version[0])
-        if key not in self._constants:
-            self._constants[key] = constant(np.array(to_host(value.data), order="C"))
-        return self._constants[key]
+        if (key := (value, value.version[0])) not in self._entries:
+            self._entries[key] = self._capture(value)
+        return self._entries[key]
+
+    def _capture(self, value: Tensor) -> Entry:
+        if value not in self._outer and value.history is None:
+            self.note_read(value)
+            if self._folds:
+                return constant(np.array(to_host(value.data), order="C"))
+            value = Tensor(copy_of(value.data))  # so that later changes do not reach it
+        entry = typed_variable("", TensorType(value.shape, value.dtype))
+        self.captured[entry] = value
+        return entry
+
+    def note_read(self, value: Tensor) -> None:
+        """The graph is valid only as long as the value's elements stay the same."""
+        self.read[id(value.version)] = value.version
+
+    def note_update(self, old: Value, new: Value) -> None:
+        """An op has given an auxiliary state a new value."""
+        entry = self.entry(old)
+        while entry.node.op is copy:
+            (entry,) = entry.node.inputs
+        first = next((start for start, last in self.updates.items() if last is entry), entry)
+        self.updates[first] = self.entry(new)
+
+    def has_changed_a_captured_array(self) -> bool:
+        """Whether the function wrote to an array from outside after the graph had read it."""
+        seen = (key for key, entry in self._entries.items() if self.captured.get(entry) is key[0])
+        return any(value.version[0] != version for value, version in seen)
 
     def call(
         self, op: Op, inputs: Sequence[Value], attrs: Attrs, origin: Origin
@@ -71,26 +122,17 @@ class Trace:
         """Add an op to the graph."""
         entries = [self.entry(value) for value in inputs]
         op.infer(entries, attrs)  # the op's own rules give the clearest errors
-        with Tracer(differentiable=True) as tracer:
-            tracer.origin = origin
-            return tracer.apply(op, entries, attrs)
+        self.origin, token = origin, current_mode.set(self)
+        try:
+            return self.apply(op, entries, attrs)
+        finally:
+            current_mode.reset(token)
 
     def rebind(self, array: Any, value: Value) -> None:
         """Give an array new contents. A computed array gets its own back when the trace ends."""
         if isinstance(array._value, Tensor):
             self._rebound.append((array, array._value))
         array._value = self.entry(value)
-
-    def __enter__(self) -> None:
-        self._outermost = id(sys._getframe(1))
-        self._tokens = current_trace.set(self), recording.set(False), current_mode.set(None)
-
-    def __exit__(self, *_: object) -> None:
-        current_trace.reset(self._tokens[0])
-        recording.reset(self._tokens[1])
-        current_mode.reset(self._tokens[2])
-        for array, value in self._rebound:
-            array._value = value
 
 
 @contextlib.contextmanager

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, copy_of, to_device
+from graphlab.context import Buffer, Context, copy_of
 from graphlab.errors import AllocationError, GradientError
 from graphlab.ir import watch
 from graphlab.ir.compute import Eager, Req, Tensor
-from graphlab.ir.graph import Entry
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import Recipe, recipe_for
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
@@ -155,15 +154,12 @@ class Recording(Eager):
     """Computes the ops that gradient rules call, and may record them for a higher derivative."""
 
     def __init__(self, ctx: Context, *, record: bool) -> None:
-        self.ctx, self.record = ctx, record
+        self.ctx, self.differentiable = ctx, record
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Value]:
         recipe = recipe_for(op, inputs, attrs, self.ctx)
-        tensors = [
-            x if isinstance(x, Tensor) else Tensor(to_device(self.ctx, x.node.attrs["data"]))
-            for x in cast(Sequence[Tensor | Entry], inputs)
-        ]
-        return run(recipe, tensors, self.record, share=True)
+        tensors: list[Any] = [x if isinstance(x, Tensor) else self.constant(x) for x in inputs]
+        return run(recipe, tensors, self.differentiable, share=True)
 
 
 def records_behind(heads: Sequence[Tensor]) -> list[Record]:

@@ -99,10 +99,12 @@ def simple_bind(
 
 
 def limited(graph: Graph, memory_limit: Any) -> Graph:
-    if memory_limit is None:
-        return graph
+    return replace(graph, memory_limit=read_memory_limit(memory_limit))
+
+
+def read_memory_limit(memory_limit: Any) -> int | None:
     try:
-        return replace(graph, memory_limit=read_bytes(memory_limit))
+        return None if memory_limit is None else read_bytes(memory_limit)
     except ArgumentError as error:
         raise error._within("memory_limit") from None
 

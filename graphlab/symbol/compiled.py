@@ -1,29 +1,23 @@
-"""The user's graph, compiled for one set of arrays."""
+"""The user's graph, compiled for one set of shapes and dtypes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, activate, allocate, array_module, assign
-from graphlab.executor.guarded import make_program
-from graphlab.executor.places import Store
-from graphlab.executor.program import Budget
+from graphlab.context import Context, allocate, array_module
+from graphlab.executor.compile import compile_job, forward_job, with_backward
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, bulk_allocation, typed_variable
+from graphlab.ir.graph import Entry, bulk_allocation
 from graphlab.ir.shape_mode import PartialShape, is_np_shape, np_shape
-from graphlab.ir.trace import Tracer
-from graphlab.ir.value import TensorType
 from graphlab.ndarray.dispatch import common_context
-from graphlab.ndarray.keys import draw_key
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops.creation import zeros_like
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
-from graphlab.passes.recognize import cotangents
+from graphlab.symbol.arguments import output_name
 
 
 @dataclass(frozen=True)
@@ -62,120 +56,48 @@ class Graph:
 
 
 class Compiled:
-    """A program, and the copies that connect it to arrays which it cannot use directly."""
+    """The program for the types of some arrays, in one mode. It holds none of those arrays.
+
+    Its operands are the `variables`, the `keys`, the `results`, the new values of the `updated`
+    states, a head for each output, and the gradients of the `wanted` variables.
+    """
 
     def __init__(
         self,
         graph: Graph,
         arrays: Mapping[str, NDArray],
-        grads: Mapping[str, NDArray],
-        reqs: Mapping[str, Req],
+        wanted: Mapping[str, Req],
+        taps: Sequence[Entry],
+        *,
         is_train: bool,
-        taps: Sequence[Entry] = (),
-        outputs: Sequence[NDArray] = (),
-        budget: Budget | None = None,
     ) -> None:
-        """Values in `taps` are kept, in `tapped`. Without `outputs`, new arrays are made."""
-        self._ctx = graph.ctx
-        self._before: list[tuple[Buffer, Buffer]] = []
-        self._after: list[tuple[Store, Store]] = []
+        """The values in `taps` are results too."""
+        self.wanted, self._kept = wanted, [*graph.outputs, *taps]
         with np_shape(graph.numpy_shapes), bulk_allocation():
             shapes, dtypes = graph.infer(arrays)
             effects = Effects(is_train)
             typed = expand(graph.outputs, shapes, dtypes, concrete=True, effects=effects)
             self.depends_on_mode = any(node.op and node.op.variant for node in shapes.nodes)
-            self._keys = {key: allocate(graph.ctx, key.sizes, key.dtype) for key in effects.keys}
-            # Auxiliary states change only once the whole forward pass has succeeded.
-            self._updates = [
-                (arrays[old.node.name], Store(new, allocate(graph.ctx, new.sizes, new.dtype)))
-                for old, new in effects.updates.items()
-                if old.node.op is None
-            ]
-            variables = {n: typed[shapes.variable(n)] for n in shapes.variables}
-            results = [typed[entry] for entry in graph.outputs]
-            self.outputs = list(outputs) or [graph.zeros(e.shape, e.dtype) for e in results]
-            self.tapped = {e: graph.zeros(typed[e].shape, typed[e].dtype) for e in taps}
-            kept = [*zip(graph.outputs, self.outputs, strict=True), *self.tapped.items()]
-            self.heads = [allocate(graph.ctx, entry.sizes, entry.dtype) for entry in results]
-            seeds = [typed_variable("head", TensorType(e.shape, e.dtype)) for e in results]
-            wanted = {name: variables[name] for name in grads if reqs[name] is not Req.kNullOp}
-            found = gradients(results, seeds, list(wanted.values()))
-
-            self._forward_writes = [array._value.version for _, array in kept]
-            self._backward_writes = [grads[name]._value.version for name in wanted]
-            # Backward may repeat a forward step, which must then see the states as they were.
-            changing = {old.node.name for old in effects.updates if budget and not old.node.op}
-            inputs = {
-                variables[name]: self._readable(array._data, changes=name in changing)
-                for name, array in arrays.items()
+            self.variables = {name: typed[shapes.variable(name)] for name in shapes.variables}
+            self.keys, self.results = list(effects.keys), [typed[entry] for entry in self._kept]
+            updates = {
+                old.node.name: new for old, new in effects.updates.items() if not old.node.op
             }
-            stores = [Store(g, grads[n]._data, reqs[n]) for n, g in zip(wanted, found, strict=True)]
-            crowded = _overlapping([*inputs.values(), *(store.buffer for store in stores)])
-            self.program = make_program(
-                graph.ctx,
-                inputs | self._keys | dict(zip(seeds, self.heads, strict=True)),
-                [Store(typed[entry], array._data) for entry, array in kept]
-                + [store for _, store in self._updates],
-                [self._writable(s, i in crowded) for i, s in enumerate(stores, len(inputs))],
-                budget,
+            self.updated = list(updates)
+            inputs, results = [*self.variables.values(), *self.keys], self.results
+            self.job = with_backward(
+                forward_job(graph.ctx, inputs, [*results, *updates.values()], graph.memory_limit),
+                results[: len(graph.outputs)],
+                {self.variables[name]: req for name, req in wanted.items()},
             )
+            self.program = compile_job(self.job)
+        read = {self.program.operands[position] for position in self.program.read_by_backward()}
+        may_repeat = graph.memory_limit is not None
+        self.read_after_update = {n for n in updates if may_repeat or self.variables[n] in read}
+        """The states that backward must see as they were before forward updated them."""
 
-    def forward(self) -> None:
-        for source, dense in self._before:
-            assign(dense, source)
-        for version in self._forward_writes:
-            version[0] += 1
-        for key in self._keys.values():
-            assign(key, draw_key(self._ctx))
-        self.program.forward()
-        for state, store in self._updates:
-            assign(state._data, store.buffer)
-            state._value.version[0] += 1
-
-    def backward(self) -> None:
-        for version in self._backward_writes:
-            version[0] += 1
-        self.program.backward()
-        for private, (_, buffer, req) in self._after:
-            with activate(self._ctx):
-                buffer[...] = buffer + private.buffer if req is Req.kAddTo else private.buffer
-
-    def _readable(self, buffer: Buffer, *, changes: bool) -> Buffer:
-        if _is_plain(buffer) and not changes:
-            return buffer
-        self._before.append((buffer, allocate(self._ctx, buffer.shape, buffer.dtype)))
-        return self._before[-1][1]
-
-    def _writable(self, store: Store, crowded: bool) -> Store:
-        if _is_plain(store.buffer) and not crowded:
-            return store
-        private = Store(store.entry, allocate(self._ctx, store.entry.sizes, store.entry.dtype))
-        self._after.append((private, store))
-        return private
-
-
-def gradients(results: list[Entry], seeds: list[Entry], wanted: list[Entry]) -> list[Entry]:
-    with Tracer(differentiable=True):
-        found = cotangents(zip(results, seeds, strict=True), wanted) if wanted else []
-        pairs = zip(found, wanted, strict=True)
-        return [cast(Entry, zeros_like(x) if grad is None else grad) for grad, x in pairs]
-
-
-def _is_plain(buffer: Buffer) -> bool:
-    return bool(buffer.flags.c_contiguous and getattr(buffer.flags, "aligned", True))
-
-
-def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
-    """The positions of the contiguous buffers that share memory with another."""
-    spans = sorted(
-        (b.ctypes.data if isinstance(b, np.ndarray) else b.data.ptr, b.nbytes, position)
-        for position, b in enumerate(buffers)
-        if b.nbytes and b.flags.c_contiguous
-    )
-    found: set[int] = set()
-    end, owner = 0, 0
-    for start, size, position in spans:
-        if start < end:
-            found |= {owner, position}
-        end, owner = max((end, owner), (start + size, position))
-    return found
+    def describe_operand(self, position: int) -> str:
+        """An argument or a result, for a message."""
+        if position < len(self.variables):
+            return f"the argument {list(self.variables)[position]!r}"
+        return f"the output {output_name(self._kept[position - len(self.job.inputs)])!r}"

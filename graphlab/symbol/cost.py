@@ -10,22 +10,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphlab.context import cpu
 from graphlab.errors import ArgumentError, MXNetError, ShapeError
+from graphlab.executor.compile import forward_job, with_backward
 from graphlab.executor.footprint import TYPICAL_SIZE, peak_bytes
-from graphlab.executor.places import Store
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, bulk_allocation, topological, typed_variable, types_of
+from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ops.control import scan_parameters
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify
 from graphlab.symbol.arguments import by_name, list_variables, read_size, shapes_and_sizes
 from graphlab.symbol.binding import read_bytes, read_reqs
-from graphlab.symbol.compiled import gradients
 
 _TOTALS = ("parameters", "flops", "peak_bytes", "total_bytes")
 _WEIGHT = re.compile(r"(.*_)?(weight|bias|gamma|beta)", re.DOTALL)
@@ -143,16 +143,18 @@ def cost_of(
         variables = {n: typed[shapes.variable(n)] for n in shapes.variables}
         results = [typed[entry] for entry in outputs]
         wanted = {n: variables[n] for n in reqs if is_train and is_inexact(variables[n].dtype)}
-        heads = [typed_variable("head", type_) for type_ in types_of(results if wanted else [])]
-        found = gradients(results, heads, list(wanted.values())) if wanted else []
-        backward = [Store(grad, None, reqs[name]) for grad, name in zip(found, wanted, strict=True)]
         forward = [*results, *effects.updates.values()]
-        peak = peak_bytes([Store(entry, None) for entry in forward], backward)
+        job = with_backward(
+            forward_job(cpu(), [], forward),
+            results if wanted else [],
+            {variable: reqs[name] for name, variable in wanted.items()},
+        )
+        peak, found = peak_bytes(job.forward, job.backward), [s.entry for s in job.backward]
         flops: dict[str, Any] = defaultdict(int)
         for node in topological(simplify([*forward, *found], for_fusion=False)):
             if node.op:
                 flops[node.origin.name] += count_flops(node)
-    arrays = [*variables.values(), *results, *heads, *wanted.values()]
+    arrays = [*variables.values(), *results, *job.heads, *wanted.values()]
     return Cost(
         parameters=sum(variables[name].size for name in parameters),
         flops=_whole(sum(flops.values())),

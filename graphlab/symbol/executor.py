@@ -14,8 +14,8 @@ from graphlab.context import assign, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.memory import MemoryPlan
-from graphlab.executor.program import Budget
 from graphlab.ir import dims
+from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, topological
 from graphlab.ir.shape_mode import np_shape
@@ -24,9 +24,13 @@ from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import require_complete
 from graphlab.symbol.arguments import by_name, check_known, output_name, read_shapes
 from graphlab.symbol.compiled import Compiled, Graph
+from graphlab.symbol.wiring import Indirect, Wiring
 
 Arrays = dict[str, NDArray]
 Monitor = Callable[[str, NDArray], object]
+
+_PROGRAMS_KEPT = 16
+"""For as many sizes, or half as many in both modes."""
 
 
 class Executor:
@@ -42,31 +46,47 @@ class Executor:
         self._graph, self._reqs, self._lock = graph, reqs, _forks.lock_of(self, "_lock")
         self._monitor: Monitor | None = None
         self._taps: list[Entry] = []
-        self._adopt(args, grads, aux)
+        self._wanted = {name: reqs[name] for name in grads if reqs[name] is not Req.kNullOp}
+        self._indirect = Indirect.among(args | aux, {name: grads[name] for name in self._wanted})
+        self._programs: Cache[Compiled] = Cache(_PROGRAMS_KEPT)
+        self._adopt(args, grads, aux, None)
 
     def _adopt(
-        self, args: Arrays, grads: Arrays, aux: Arrays, outputs: Sequence[NDArray] = ()
+        self,
+        args: Arrays,
+        grads: Arrays,
+        aux: Arrays,
+        arena: Any,
+        outputs: Sequence[NDArray] = (),
     ) -> None:
-        is_train = any(self._reqs[name] is not Req.kNullOp for name in grads)
-        limit = self._graph.memory_limit
-        budget = None if limit is None else Budget(limit)
-        compile_ = functools.partial(
-            Compiled, self._graph, args | aux, grads, self._reqs, taps=self._taps, budget=budget
-        )
+        """Take these arrays. Any outputs and tapped values that are not given get new ones."""
+        arrays, is_train = args | aux, bool(self._wanted)
 
         def other_mode() -> None:
             if any(node.op and node.op.variant for node in topological(self._graph.outputs)):
-                compile_(not is_train)
+                self._compile(arrays, not is_train)
 
         with allowing_for(other_mode):
-            self._compiled = compile_(is_train, outputs=outputs)
-        self._compile = compile_
-        self._by_mode = {is_train: self._compiled}
-        self._args, self._grads, self._aux = args, grads, aux
-        self.outputs = list(self._compiled.outputs)
+            compiled = self._compile(arrays, is_train)
+        missing = compiled.results[len(outputs) :]
+        results = [*outputs, *(self._graph.zeros(entry.shape, entry.dtype) for entry in missing)]
+        self._wiring = Wiring(compiled, arrays, grads, results, self._indirect, arena)
+        self._by_mode = {is_train: self._wiring}
+        self._args, self._grads, self._aux, self._results = args, grads, aux, results
+        self.outputs = results[: len(self._graph.outputs)]
         self.arg_dict, self.aux_dict = dict(args), dict(aux)
-        self.grad_dict: dict[str, NDArray | Any] = {name: grads.get(name) for name in args}
+        self.grad_dict: dict[str, NDArray | Any] = dict.fromkeys(args) | grads
         self._has_run = False
+
+    def _compile(self, arrays: Arrays, is_train: bool) -> Compiled:
+        key = (is_train, len(self._taps), *[array._value.shape for array in arrays.values()])
+        return self._programs.get(key) or self._programs.put(
+            key, Compiled(self._graph, arrays, self._wanted, self._taps, is_train=is_train)
+        )
+
+    @property
+    def _compiled(self) -> Compiled:
+        return self._wiring.compiled
 
     @property
     def arg_arrays(self) -> list[NDArray]:
@@ -108,17 +128,19 @@ class Executor:
         with self._lock:
             if kwargs:
                 self._feed(kwargs)
-            if self._compiled.depends_on_mode:
+            if self._wiring.compiled.depends_on_mode:
                 self._switch_to(bool(is_train))
             self._has_run = False
             token = state.training.set(bool(is_train))
             try:
-                self._compiled.forward()
+                self._wiring.forward()
             finally:
                 state.training.reset(token)
             self._has_run = True
             if monitor := self._monitor:
-                for entry, array in self._compiled.tapped.items():
+                for entry, array in zip(
+                    self._taps, self._results[len(self._graph.outputs) :], strict=True
+                ):
                     monitor(output_name(entry), array)
             return self.outputs
 
@@ -131,7 +153,7 @@ class Executor:
         with self._lock:
             if not self._has_run:
                 raise MXNetError("backward needs a forward pass that has succeeded")
-            heads = self._compiled.heads
+            heads = self._wiring.heads
             if isinstance(out_grads, Mapping):
                 check_known("backward", out_grads, list(self.output_dict))
                 out_grads = [out_grads.get(name) for name in map(output_name, self._graph.outputs)]
@@ -144,7 +166,7 @@ class Executor:
             for position, head in enumerate(heads):
                 given = out_grads[position] if position < len(out_grads) else None
                 assign(head, 1 if given is None else self._head(position, given))
-            self._compiled.backward()
+            self._wiring.backward()
             if monitor := self._monitor:
                 for name, grad in self._grads.items():
                     if self._reqs[name] is not Req.kNullOp:
@@ -165,7 +187,11 @@ class Executor:
             before, self._taps = self._taps, taps
             try:
                 if taps != before:
-                    self._adopt(self._args, self._grads, self._aux, self._compiled.outputs)
+                    outputs, arena = (
+                        self._results[: len(self._graph.outputs)],
+                        self._wiring.frame.arena,
+                    )
+                    self._adopt(self._args, self._grads, self._aux, arena, outputs)
             except MXNetError:
                 self._taps = before
                 raise
@@ -204,7 +230,7 @@ class Executor:
         with np_shape(self._graph.numpy_shapes):
             given = read_shapes(kwargs)
         shapes = self._shapes_after(given)
-        is_open = any(map(dims.names_in, self._declared_shapes().values()))
+        is_open = any(map(dims.names_in, self._declared_shapes.values()))
 
         def resized(name: str, array: NDArray) -> NDArray:
             shape, size = shapes[name], math.prod(shapes[name])
@@ -240,14 +266,20 @@ class Executor:
         require_complete(inference, "reshape")
         return {n: inference.shape(inference.variable(n)) for n in inference.variables}
 
+    @functools.cached_property
     def _declared_shapes(self) -> dict[str, Any]:
         nodes = topological(self._graph.outputs)
         return {n.name: n.attrs["shape"] for n in nodes if n.op is None and "shape" in n.attrs}
 
     def _switch_to(self, is_train: bool) -> None:
         if is_train not in self._by_mode:
-            self._by_mode[is_train] = self._compile(is_train, outputs=self._compiled.outputs)
-        self._compiled = self._by_mode[is_train]
+            arrays, arena = self._args | self._aux, self._wiring.frame.arena
+            compiled = self._compile(arrays, is_train)
+            self._by_mode[is_train] = Wiring(
+                compiled, arrays, self._grads, self._results, self._indirect, arena
+            )
+            self._wiring.frame.share_arena(self._by_mode[is_train].frame)
+        self._wiring = self._by_mode[is_train]
 
     def _feed(self, values: Mapping[str, Any]) -> None:
         if not values.keys() <= self._args.keys():
@@ -259,7 +291,7 @@ class Executor:
             _assign(name, self._args[name], buffer)
 
     def _rebind(self, resized: Mapping[str, tuple[int, ...]]) -> None:
-        declared = self._declared_shapes()
+        declared = self._declared_shapes
         is_open = any(map(dims.names_in, declared.values()))
         for name, shape in resized.items():
             if not is_open or (name in declared and not dims.names_in(declared[name])):
@@ -268,16 +300,13 @@ class Executor:
                     "name the sizes that vary, as in var('x', shape=('N', 3)), or use reshape"
                 )
         args, grads = (
-            {
-                n: self._graph.zeros(resized[n], a.dtype) if n in resized else a
-                for n, a in old.items()
-            }
+            old | {n: self._graph.zeros(resized[n], old[n].dtype) for n in resized if n in old}
             for old in (self._args, self._grads)
         )
-        self._adopt(args, grads, self._aux)
+        self._adopt(args, grads, self._aux, self._wiring.frame.arena)
 
     def _head(self, position: int, given: Any) -> Any:
-        head = self._compiled.heads[position]
+        head = self._wiring.heads[position]
         value = given._data if isinstance(given, NDArray) else _buffer("out_grads", given)
         # A loss may have shape () or (1,), depending on the op that reduced it.
         if value.shape != head.shape and not value.size == head.size == 1:

@@ -19,7 +19,7 @@ class Result(NamedTuple):
 
 
 class Storage:
-    """Numbers the blocks of the arena, and recognises the user's arrays among the buffers."""
+    """Numbers the blocks of the arena, and names the operands."""
 
     def __init__(self, executor: Executor) -> None:
         self._executor, compiled = executor, executor._compiled
@@ -28,22 +28,14 @@ class Storage:
         self.blocks: dict[Block, str] = {block: f"b{i}" for i, block in enumerate(in_order)}
 
         names = [entry.node.name for entry in executor._graph.outputs]
-        heads = dict(zip(map(id, compiled.heads), names, strict=True))
-        outputs = zip(executor.outputs, names, strict=True)
-        results = {id(array._data): Result(name, name, Req.kWriteTo) for array, name in outputs}
-        wanted = [name for name in executor._grads if executor._reqs[name] is not Req.kNullOp]
-        self.heads: dict[Entry, str] = {}
+        self.heads: dict[Entry, str] = dict(zip(compiled.job.heads, names, strict=True))
         """The name of the output for each head gradient."""
-        self.results: dict[Entry, Result] = {}
-        for entry, buffer in self._bindings.outside.items():
-            if id(buffer) in heads:
-                self.heads[entry] = heads[id(buffer)]
-            elif entry.node.op and id(buffer) in results:
-                self.results[entry] = results[id(buffer)]
-        # Gradients may share an array or go through a private one, so only their order tells.
-        stored = [entry for entry in self._bindings.outside if entry.node.op]
-        for entry, name in zip(stored[len(stored) - len(wanted) :], wanted, strict=True):
-            self.results[entry] = Result(f"∇ {name}", name, executor._reqs[name])
+        stored = [store.entry for store in compiled.program.stores if store.buffer is None]
+        outputs = zip(stored, names, strict=False)
+        self.results = {entry: Result(name, name, Req.kWriteTo) for entry, name in outputs}
+        gradients = stored[len(stored) - len(compiled.wanted) :]
+        for entry, (name, req) in zip(gradients, compiled.wanted.items(), strict=True):
+            self.results[entry] = Result(f"∇ {name}", name, req)
 
     def buffer(self, entry: Entry) -> str:
         """Where the value lives."""
@@ -56,7 +48,7 @@ class Storage:
             place = f"∇ {self.heads[root]}"
         elif root.node.op is None:
             place = "constant" if is_constant(root) else root.node.name
-        elif root in self._bindings.outside:
+        elif self._bindings.is_outside(root):
             place = "own buffer"
         else:
             return "registers"
@@ -65,7 +57,7 @@ class Storage:
     def req(self, entry: Entry) -> str | None:
         """What the value's step does to its buffer. None if no step writes one."""
         bindings = self._bindings
-        if entry.node.op is None or not (entry in bindings.blocks or entry in bindings.outside):
+        if entry.node.op is None or not (entry in bindings.blocks or bindings.is_outside(entry)):
             return None
         return str(Req.kWriteInplace if bindings.overwrites_input(entry) else bindings.req(entry))
 

@@ -55,7 +55,7 @@ def filled(net, limit=None, req="write", **shapes):
 
 def results(executor, is_train=True):
     mx.random.seed(0)
-    executor._compiled.program.bindings.arena[...] = 0xFF
+    executor._wiring.frame.arena[...] = 0xFF
     for _ in range(2):
         executor.forward(is_train)
         executor.backward()
@@ -227,7 +227,7 @@ def test_both_modes_fit_the_figure_and_share_the_arena(req):
             executor.forward(is_train)
         assert_array_equal(lean.outputs[0].asnumpy(), whole.outputs[0].asnumpy())
         assert lean.memory_plan.arena_bytes <= limit
-    first, second = (compiled.program.bindings.arena for compiled in lean._by_mode.values())
+    first, second = (wiring.frame.arena for wiring in lean._by_mode.values())
     assert first is second
 
 
@@ -242,9 +242,7 @@ def test_the_figure_holds_at_a_tie():
             executor.arg_dict["A"][:] = np.diag(spectrum)
         assert_same(lean, whole)
         assert np.isfinite(lean.grad_dict["A"].asnumpy()).all()
-    plain_program = lean._compiled.program
-    assert plain_program._with_limits.bindings.arena is plain_program.bindings.arena
-    assert plain_program.bindings.arena.size <= limit
+    assert lean._wiring.frame.arena.size <= limit
 
 
 def test_the_limit_carries_over_to_other_sizes():

@@ -125,7 +125,7 @@ def test_memory_is_steady_over_steps_and_binds(rng):
 
 def test_the_arena_goes_with_its_executor_without_the_collector(backend, rng):
     executor = bind(S.linalg.det(S.tanh(S.var("a"))), {"a": rng.normal(size=(40, 3, 3))})
-    arena = weakref.ref(executor._compiled.program.bindings.arena.base)
+    arena = weakref.ref(executor._wiring.frame.arena.base)
     gc.disable()
     try:
         del executor

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import np as mnp
 from graphlab.errors import GradientError
-from graphlab.functions import rows, staging
+from graphlab.functions import rows
+from graphlab.ndarray import calls
 
 FIRST, REST = np.eye(4)[:-1], np.eye(4)[1:]
 
@@ -39,7 +40,7 @@ def test_argnums_nesting_and_aux():
     (value, aux), (dscale, dp, zero) = mx.value_and_grad(f, (-1, 0, 1), has_aux=True)(*args)
     assert (value, aux, dscale, dp["b"]) == (30, {"twice": 4}, 15, (10,))
     assert_array_equal([dp["w"], zero], [[12, 24], [0, 0]])
-    assert dp["w"].dtype == dscale.dtype == "float32"
+    assert (dp["w"].dtype, dscale.dtype) == ("float32", "float64")
     assert mx.grad(f, 2, has_aux=True)(*args) == (15, aux)
     assert mx.hessian(f, 2, has_aux=True)(*args) == (0, aux)
 
@@ -132,16 +133,16 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], rows.Compiled
-    for module in (rows, staging):
+    programs, build = [], rows.compile_job
+    for module in (rows, calls):
         monkeypatch.setattr(
-            module, "Compiled", lambda *a: programs.append(build(*a)) or programs[-1]
+            module, "compile_job", lambda job: programs.append(build(job)) or programs[-1]
         )
 
     def steps(n):
         programs.clear()
         assert mx.hessian(lambda x: mnp.sum(mnp.exp(x)) ** 2)(np.zeros(n))[0, 0] == 2 * n + 2
-        return sum(len(compiled.program.forward_steps) for compiled in programs)
+        return sum(len(program.forward_steps) for program in programs)
 
     assert steps(300) == steps(400) < 40
 

@@ -77,7 +77,7 @@ def test_non_contiguous_and_empty_arguments(backend):
         assert_array_equal(f(view), view.T * 2)
 
 
-def test_what_it_closes_over_is_fixed_and_left_alone():
+def test_what_it_closes_over_is_read_and_left_alone():
     offset, total = np.ones(1), mnp.zeros(1, dtype="float64")
 
     @mx.jit
@@ -90,7 +90,7 @@ def test_what_it_closes_over_is_fixed_and_left_alone():
     x = mnp.ones(1, dtype="float64")
     assert f(x).item() == 4
     offset += 1
-    assert (f(x).item(), total.item(), x.item()) == (4, 0, 1)
+    assert (f(x).item(), total.item(), x.item()) == (5, 0, 1)
 
 
 def test_random_keys_are_new_at_each_call_and_follow_the_seed():

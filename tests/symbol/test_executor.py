@@ -180,3 +180,30 @@ def test_simple_bind_takes_a_size_that_only_a_loop_names():
     loop, _ = mx.sym.contrib.foreach(step, mx.sym.var("rows"), [])
     (sums,) = loop.simple_bind(rows=(2, 1), M=3).forward(rows=np.ones((2, 1)))
     assert_array_equal(sums, [[3], [3]])
+
+
+def test_backward_refuses_a_change_only_to_what_it_reads(backend):
+    x, a, b = map(mx.sym.var, "xab")
+    executor = (mx.sym.exp(x) * a + b).simple_bind(mx.cpu(), {"x": "write"}, x=(2,), a=(2,), b=(2,))
+    executor.forward(is_train=True, a=np.full(2, 3.0))
+    executor.arg_dict["b"][:] = executor.outputs[0][:] = 7
+    executor.backward()
+    assert executor.grad_dict["x"].asnumpy().tolist() == [3, 3]
+    executor.arg_dict["a"][:] = 10
+    with pytest.raises(mx.MXNetError, match="the argument 'a', which has changed"):
+        executor.backward()
+
+    executor = mx.sym.exp(x, name="e").simple_bind(mx.cpu(), x=(2,))
+    executor.forward(is_train=True)[0][:] = 5
+    with pytest.raises(mx.MXNetError, match="the output 'e_output'"):
+        executor.backward()
+
+
+def test_a_size_that_was_seen_before_is_not_compiled_again(backend):
+    executor = mx.sym.tanh(mx.sym.var("x", shape=("N",)) * 2).simple_bind(mx.cpu(), N=2)
+    programs, outputs = [], []
+    for size in (2, 3, 2):
+        outputs += executor.forward(x=np.full(size, len(outputs) / 2))
+        programs.append(executor._compiled.program)
+    assert programs[0] is programs[2] is not programs[1]
+    np.testing.assert_allclose([y.asnumpy()[0] for y in outputs], np.tanh([0, 1, 2]), rtol=1e-6)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import TYPE_CHECKING, cast
-
-import numpy as np
+from typing import cast
 
 from graphlab.context import Context
 from graphlab.executor.bindings import Bindings
@@ -17,20 +15,18 @@ from graphlab.executor.cuda.fused import record_loop
 from graphlab.executor.cuda.indexed import record_indexed, suits_a_loop
 from graphlab.executor.cuda.loop_kernel import Mode
 from graphlab.executor.cuda.recorder import Recorder
-from graphlab.executor.cuda.sequence import Linked, Sequence
+from graphlab.executor.cuda.relocation import Relocatable
 from graphlab.executor.cuda.small import record_merged, suits_threads
 from graphlab.executor.interpret import Runner
 from graphlab.executor.memory import Arrangement
 from graphlab.executor.recording import Placed, Recording, Request
+from graphlab.executor.scan import CompileBody
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
-from graphlab.ir.compute import Req, call_kernel
+from graphlab.ir.compute import call_kernel
 from graphlab.ir.loops import real_parts
 from graphlab.ir.lowering import Indexed, LibraryCall, Scan
-
-if TYPE_CHECKING:
-    from graphlab.executor.program import Program
 
 
 class Cuda(Recording[Template]):
@@ -39,7 +35,7 @@ class Cuda(Recording[Template]):
     name = "cuda"
     can_print = staticmethod(functions.supports)
 
-    def __init__(self, compile_: type[Program], turns: int, ctx: Context) -> None:
+    def __init__(self, compile_: CompileBody, turns: int, ctx: Context) -> None:
         super().__init__(compile_, turns)
         self._device = device(ctx.device_id)
 
@@ -75,31 +71,12 @@ class Cuda(Recording[Template]):
                 record_indexed(lib, inputs, outputs[0], lowering)
             elif isinstance(lowering, Scan):
                 lib.keep(scan := self._scan(step, bindings))
-                body = functools.partial(lib.enter, cast(list[Sequence], scan.program._forward))
+                runners = cast(list[Relocatable], scan.program.forward_runners)
+                body = functools.partial(lib.enter, [runner.on(scan.frame) for runner in runners])
                 scan.run(lib, inputs, outputs, lib.repeat, body)
             else:
                 raise Unsupported
         return lib.finish()
 
     def runner(self, steps: dict[Step, Placed[Template]], bindings: Bindings) -> Runner:
-        linked = [
-            Linked(template, template.frame(workspace, operands), origin)
-            for template, workspace, operands, origin in steps.values()
-        ]
-        return Sequence(self._device, linked, _ruined(list(steps), bindings))
-
-
-def _ruined(steps: list[Step], bindings: Bindings) -> list[tuple[int, int]]:
-    """The address and size of each value that the steps need, and have overwritten by their end."""
-    storage, made = bindings.addresses, {entry for step in steps for entry in step.outputs}
-    written = [(storage[entry], entry.nbytes) for entry in made]
-    written += [(storage[step], step.workspace_bytes) for step in steps if step.workspace_bytes]
-    starts, sizes = np.array(written, np.int64).reshape(-1, 2).T
-
-    def overlaps(start: int, end: int) -> bool:
-        return bool(((starts < end) & (start < starts + sizes)).any())
-
-    read = {root for step in steps for root in step.roots if root in bindings.blocks} - made
-    lost = [e for e in read if overlaps(storage[e], storage[e] + e.nbytes)]
-    lost += [entry for entry in made if bindings.req(entry) is Req.kAddTo]
-    return [(storage[entry], entry.nbytes) for entry in lost if entry.nbytes]
+        return Relocatable(self._device, steps, bindings)

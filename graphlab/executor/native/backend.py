@@ -45,7 +45,8 @@ class Native(Recording[Template]):
             record_running(lib, *arrays, combine=lowering.combine.__name__)
         elif isinstance(lowering, Scan):
             lib.keep(scan := self._scan(step, bindings))
-            body = functools.partial(lib.enter, cast(list[Table], scan.program._forward))
+            tables = [cast(Table, runner).on(scan.frame) for runner in scan.program.forward_runners]
+            body = functools.partial(lib.enter, tables)
             scan.run(lib, inputs, outputs, functools.partial(record_turns, lib, scan), body)
         else:
             raise Unsupported

@@ -10,6 +10,12 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
     recall     the address of the status of a call that ran in parallel
     poll       C's `time`, its last result, a record to run if that has changed
 
+`relocate` moves a table to a frame, from a record of its own kind:
+
+    n, n times (slot in the frame, that buffer's last address, first word, last word + 1), words...
+
+where the last `words` are the addresses of all that point into those buffers.
+
 After a failure, each `position` says how far its record had come.
 """
 
@@ -25,6 +31,10 @@ from graphlab.executor.native import jit
 MAX_ARGUMENTS = 20
 POSITION = STATUS = 2
 """The index of those words in their records."""
+
+_ARRAY_DATA = object.__basicsize__
+"""In NumPy's C ABI, an array's pointer to its elements comes right after the object's header.
+Reading it there is ten times quicker than asking the array."""
 
 
 def _words(**types: str) -> str:
@@ -135,6 +145,51 @@ done:
   ret i64 0
 }}
 
+define void @relocate(ptr %r, ptr %objects) nounwind {{
+entry:
+  %n = load i64, ptr %r
+  br label %test
+test:
+  %i = phi i64 [0, %entry], [%next, %buffer], [%next, %move]
+  %more = icmp slt i64 %i, %n
+  br i1 %more, label %buffer, label %done
+buffer:
+  %next = add i64 %i, 1
+  %slot.at = getelementptr [4 x i64], ptr %r, i64 %i, i64 1
+  %old.at = getelementptr i64, ptr %slot.at, i64 1
+  %first.at = getelementptr i64, ptr %slot.at, i64 2
+  %end.at = getelementptr i64, ptr %slot.at, i64 3
+  %slot = load i64, ptr %slot.at
+  %old = load i64, ptr %old.at
+  %first = load ptr, ptr %first.at
+  %end = load ptr, ptr %end.at
+  %object.at = getelementptr ptr, ptr %objects, i64 %slot
+  %object = load ptr, ptr %object.at, align 1
+  %data.at = getelementptr i8, ptr %object, i64 {_ARRAY_DATA}
+  %new = load i64, ptr %data.at
+  store i64 %new, ptr %old.at
+  %distance = sub i64 %new, %old
+  %same = icmp eq i64 %distance, 0
+  br i1 %same, label %test, label %move
+move:
+  %word.at = phi ptr [%first, %buffer], [%following, %move]
+  %word = load ptr, ptr %word.at
+  %address = load i64, ptr %word
+  %moved = add i64 %address, %distance
+  store i64 %moved, ptr %word
+  %following = getelementptr ptr, ptr %word.at, i64 1
+  %last = icmp eq ptr %following, %end
+  br i1 %last, label %test, label %move
+done:
+  ret void
+}}
+
+define i64 @run(ptr %table, ptr %relocations, ptr %objects) nounwind {{
+  call void @relocate(ptr %relocations, ptr %objects)
+  %status = tail call i64 @sequence(ptr %table)
+  ret i64 %status
+}}
+
 define i64 @call(ptr %r) nounwind {{
   {_words(routine="ptr", status="i32", **_ARGUMENTS)}
   store i64 0, ptr %status.at
@@ -181,6 +236,8 @@ class Driver(NamedTuple):
     call: jit.Address
     recall: jit.Address
     poll: jit.Address
+    relocate: jit.Address
+    run: jit.Address
 
 
 @functools.cache
@@ -189,9 +246,16 @@ def driver() -> Driver:
 
 
 @functools.cache
-def run_sequence() -> Callable[[int], int]:
-    """The Python function that runs a sequence record. It releases the GIL."""
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(int(driver().sequence))
+def run_table() -> Callable[[int, int, bytes], int]:
+    """`f(table, relocations, ids of a frame's arrays)`, which releases the GIL."""
+    address = ctypes.c_void_p
+    return ctypes.CFUNCTYPE(ctypes.c_int64, address, address, ctypes.c_char_p)(int(driver().run))
+
+
+@functools.cache
+def relocate_table() -> Callable[[int, bytes], None]:
+    """Like `run_table`, without the run."""
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)(int(driver().relocate))
 
 
 @functools.cache

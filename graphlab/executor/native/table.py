@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -15,8 +16,10 @@ from graphlab import _forks
 from graphlab.blas.fortran import Array
 from graphlab.blas.library import failure
 from graphlab.errors import MXNetError
+from graphlab.executor.bindings import FIXED, Location
+from graphlab.executor.frame import Frame
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.driver import POSITION, STATUS, driver, run_sequence
+from graphlab.executor.native.driver import POSITION, STATUS, driver, relocate_table, run_table
 from graphlab.executor.native.jit import Address
 from graphlab.executor.recording import Placed
 
@@ -75,12 +78,16 @@ class Template:
     kept: list[object]  # which own memory that the values point to
     awaited: dict[int, Address]  # the values that are filled in once LLVM has finished
 
-    def write(self, words: Array, start: int, workspace: int, operands: Sequence[int]) -> None:
-        """Put the records into `words`, which are at the address `start`."""
+    def write(self, words: Array, slots: Array, start: int, bases: Sequence[Location]) -> None:
+        """Put the records into `words`, which are at the address `start`.
+
+        A word that points into a frame gets its offset, and `slots` says into which buffer.
+        """
         while self.awaited:
             word, address = self.awaited.popitem()
             self.values[word] = int(address)
-        np.add(self.values, np.array([0, start, workspace, *operands])[self.bases], out=words)
+        slots[:], offsets = np.array([(FIXED, 0), (FIXED, start), *bases])[self.bases].T
+        np.add(self.values, offsets, out=words)
 
 
 class Table:
@@ -99,13 +106,21 @@ class Table:
         words[4:poll:2] = base + 8 * poll
         words[poll : poll + 4] = int(driver().poll), _CLOCK, 0, base + 8 * (poll + 4)
         words[poll + 4] = self._signals.address
+        slots = np.full_like(words, FIXED)
         for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
-            step.template.write(words[start:end], base + 8 * start, step.workspace, step.operands)
-        self._run = run_sequence()
+            step.template.write(words[start:end], slots[start:end], base + 8 * start, step.bases)
+        self._relocations = _relocations(base, slots)
+        self._relocations_address: int = self._relocations.ctypes.data
+        self._run = run_table()
 
-    def __call__(self) -> None:
+    def on(self, frame: Frame) -> Table:
+        """The table, for another to enter. It must run on no other frame."""
+        relocate_table()(self._relocations_address, _ids(frame))
+        return self
+
+    def __call__(self, frame: Frame) -> None:
         with _forks.delayed():  # a fork stops OpenBLAS's threads, and their work would be lost
-            failed = self._run(self.address)
+            failed = self._run(self.address, self._relocations_address, _ids(frame))
         if failed:
             raise self.error(self._words)
 
@@ -117,3 +132,21 @@ class Table:
         (template, *_, origin), own = self._steps[position], self._words[self._starts[position] :]
         error = template.checks[int(own[template.root + POSITION])].error(own)
         return error if origin is None else error._within(origin)
+
+
+def _ids(frame: Frame) -> bytes:
+    return struct.pack(f"{len(frame.buffers)}P", *map(id, frame.buffers))
+
+
+def _relocations(address: int, slots: Array) -> Array:
+    """The record for `relocate`, from the slot that each word of a table points into."""
+    (moving,) = np.nonzero(slots != FIXED)
+    moving = moving[np.argsort(slots[moving], kind="stable")]
+    used, firsts, counts = np.unique(slots[moving], return_index=True, return_counts=True)
+    head = 1 + 4 * len(used)
+    record = np.empty(head + len(moving), np.int64)
+    begins = record.ctypes.data + 8 * (head + firsts)
+    record[0] = len(used)
+    record[1:head] = np.column_stack([used, 0 * used, begins, begins + 8 * counts]).ravel()
+    record[head:] = address + 8 * moving
+    return record

@@ -27,12 +27,13 @@ def trace_turn(
     and by how many bytes it moves. None if a turn is large, or could fail."""
     program, lib = scan.program, NestLibrary()
     bindings, backend = program.bindings, program._backend
+    outside = {e: bindings.storage(scan.frame, e) for e in (*bindings.slots, *bindings.fixed)}
     storage: dict[Entry, Buffer] = {}
 
     def flat(root: Entry) -> Buffer:
         if root not in storage:
-            is_planned = root not in bindings.outside or bindings.req(root) is Req.kAddTo
-            array = lib.scratch(root.sizes, root.dtype) if is_planned else bindings.outside[root]
+            is_planned = root not in outside or bindings.req(root) is Req.kAddTo
+            array = lib.scratch(root.sizes, root.dtype) if is_planned else outside[root]
             storage[root] = array.reshape(-1)
         return storage[root]
 
@@ -46,9 +47,9 @@ def trace_turn(
                 part.work.run_on(lib, [flat(w.root)[w.start :] for w in part.windows])
         for root, term in storage.items():
             if bindings.req(root) is Req.kAddTo:
-                lib.map(np.add, total := bindings.outside[root].reshape(-1), total, term)
+                lib.map(np.add, total := outside[root].reshape(-1), total, term)
 
-    sizes = [array.size for array in bindings.outside.values()]
+    sizes = [array.size for array in outside.values()]
     if backend.turns < MIN_RUNS or not 0 < min(sizes) <= sum(sizes) <= _MAX_WORK:
         return None
     try:

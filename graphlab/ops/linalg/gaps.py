@@ -11,9 +11,10 @@ from typing import cast
 import numpy as np
 
 from graphlab.ir.dtypes import BOOL
-from graphlab.ir.graph import Entry, topological
+from graphlab.ir.graph import Entry, Node, topological, types_of
 from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
 from graphlab.ops.linalg.fractions import anywhere, limits, peak, read_kinds
@@ -38,6 +39,17 @@ def small_gap_flag(outputs: Sequence[Entry], *, tight: bool = False) -> Entry | 
                 )
                 flags.append(_small_gap(node.inputs[0], at_zero=at_zero, tight=tight))
         return cast(Entry, any_of(flags)) if flags else None
+
+
+def small_gap_among(nodes: Sequence[Node]) -> list[Entry]:
+    """One flag for a small gap in any decomposition among the nodes, or none without one."""
+    with Tracer(differentiable=True):
+        flags = [
+            has_small_gap(node.op, *types_of(node.inputs), node.outputs[1])
+            for node in nodes
+            if node.op in DECOMPOSITIONS
+        ]
+        return [cast(Entry, any_of(flags))] if flags else []
 
 
 def has_small_gap(op: Op | None, A: TensorType, s: Value) -> Value:

@@ -39,7 +39,7 @@ def compare(gpu):
         }
         reqs = {name: req if name in grads else "null" for name in args}
         executor = symbol.bind(ctx, args, grads, reqs)
-        executor._compiled.program.bindings.arena[...] = 0xFF
+        executor._wiring.frame.arena[...] = 0xFF
         found = []
         for _ in range(runs):
             outputs = executor.forward(is_train=True)

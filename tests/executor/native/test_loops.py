@@ -113,8 +113,10 @@ def test_integer_division_truncates_and_never_traps(backend):
     assert_array_equal(evaluate(x / y, x=a, y=b), [3, -3, -3, 0, -(2**31)])
 
 
-def python_calls(program):
+def python_calls(executor):
     """Those of the quietest of several steps, since a pass stops for signals once a second."""
+
+    program, frame = executor._compiled.program, executor._wiring.frame
 
     def step():
         calls = []
@@ -122,8 +124,8 @@ def python_calls(program):
             lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name)
         )
         try:
-            program.forward()
-            program.backward()
+            program.forward(frame)
+            program.backward(frame)
         finally:
             sys.setprofile(None)
         return calls
@@ -139,10 +141,10 @@ def test_a_step_is_one_native_call_and_allocates_nothing():
     assert len(program.forward_steps + program.backward_steps) > 8
     tracemalloc.start()
     try:
-        calls = python_calls(program)
+        calls = python_calls(executor)
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert calls.count("__call__") == 2
-    assert calls == python_calls(bind(x * x, {"x": np.ones(3)})._compiled.program)
+    assert calls == python_calls(bind(x * x, {"x": np.ones(3)}))
     assert peak < 10_000

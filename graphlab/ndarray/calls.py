@@ -1,0 +1,191 @@
+"""The `call` op on arrays: one compiled pass, and under autograd one entry of the tape."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from graphlab.context import Buffer, Context, allocate, copy_of
+from graphlab.errors import GradientError
+from graphlab.executor.compile import compile_job, forward_job, with_backward
+from graphlab.executor.frame import Frame, is_plain
+from graphlab.executor.program import Program
+from graphlab.ir import watch
+from graphlab.ir.caches import Cache
+from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.dtypes import is_inexact
+from graphlab.ir.graph import Entry, bulk_allocation, types_of
+from graphlab.ir.lowering import Unchecked
+from graphlab.ir.op import Transient
+from graphlab.ir.recipe import Recipe
+from graphlab.ir.shape_mode import is_np_shape, np_shape
+from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.value import TensorType, Value, current_mode
+from graphlab.ndarray import state, tape
+from graphlab.ops.call import call
+from graphlab.ops.linalg.gaps import small_gap_among
+
+_Flags = tuple[bool, ...]
+_SAVED = TensorType((), np.dtype(object))
+
+
+class Callee:
+    """A typed graph to call. Its programs are compiled when they are first needed.
+
+    Callees that take turns may share a list of spare `arenas`.
+    """
+
+    def __init__(
+        self,
+        ctx: Context,
+        body: Subgraph,
+        arenas: list[Buffer],
+        memory_limit: int | None = None,
+    ) -> None:
+        self.ctx, self.body, self._arenas, self._limit = ctx, body, arenas, memory_limit
+        self._numpy_shapes, self._types = is_np_shape(), _concrete(body.outputs)
+        self._passes: Cache[_Passes | None] = Cache(8)
+        self._given = tuple(is_inexact(entry.dtype) for entry in body.outputs)
+        """The outputs that had a head gradient last time, and so will probably have one again."""
+
+    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """The outputs, which autograd follows if it is recording."""
+        wanted = tuple([x.history is not None and is_inexact(x.dtype) for x in inputs])
+        if not (state.is_recording() and any(wanted)):
+            return list(map(Tensor, self.run([x.data for x in inputs])))
+        if not watch.is_on() and (passes := self.passes(wanted, self._given)):
+            *results, _ = tape.run(passes.recipe, inputs, record=True, share=False)
+            if len(results) == len(self._types) or not results.pop().data:
+                return results
+        # The limit at a tie depends on what follows the call, so the tape needs every op.
+        return tape.run(self._op_by_op, inputs, record=True, share=False)
+
+    def run(self, inputs: Sequence[Buffer]) -> list[Buffer]:
+        """New buffers with the outputs."""
+        outputs, frame = self.forward(self._program, inputs, self._types)
+        self._arenas.append(frame.arena)
+        return outputs
+
+    def forward(
+        self, program: Program, inputs: Sequence[Buffer], types: Sequence[Any]
+    ) -> tuple[list[Buffer], Frame]:
+        """The program's outputs, and its frame, which has taken a spare arena."""
+        ctx = self.ctx
+        outputs = [allocate(ctx, shape, dtype) for shape, dtype in types]
+        try:
+            arena = self._arenas.pop()
+        except IndexError:
+            arena = None
+        frame = Frame(arena, [x if is_plain(x) else copy_of(x) for x in inputs] + outputs)
+        del arena  # which the frame may have to replace
+        program.forward(frame)
+        return outputs, frame
+
+    def passes(self, wanted: _Flags, given: _Flags) -> _Passes | None:
+        """Both passes, from the `given` heads to the `wanted` inputs. None without a gradient."""
+        if (key := (wanted, given)) not in self._passes:
+            found = None
+            with contextlib.suppress(GradientError):  # it is raised if backward gets that far
+                found = self._compile(wanted, given)
+            self._passes.put(key, found)
+        return self._passes[key]
+
+    def _compile(self, wanted: _Flags, given: _Flags) -> _Passes:
+        inputs, outputs = self.body.inputs, self.body.outputs
+        with np_shape(self._numpy_shapes), bulk_allocation():
+            results = [*outputs, *small_gap_among(self.body.nodes)]
+            job = with_backward(
+                forward_job(self.ctx, inputs, results, self._limit),
+                _chosen(outputs, given),
+                dict.fromkeys(_chosen(inputs, wanted), Req.kWriteTo),
+            )
+            program = Program(job)  # with no guard, because backward never runs at a tie
+        return _Passes(self, program, wanted, given, _concrete(results))
+
+    @functools.cached_property
+    def _program(self) -> Program:
+        with np_shape(self._numpy_shapes):
+            job = forward_job(self.ctx, self.body.inputs, self.body.outputs, self._limit)
+            return compile_job(job)
+
+    @functools.cached_property
+    def _op_by_op(self) -> Recipe:
+        return Recipe(call, types_of(self.body.inputs), {"body": self.body}, self.ctx)
+
+
+class _Passes:
+    """A callee's forward pass with one of its backward passes."""
+
+    def __init__(
+        self, callee: Callee, program: Program, wanted: _Flags, given: _Flags, types: Sequence[Any]
+    ) -> None:
+        self.callee, self.program, self.types = callee, program, types
+        self.wanted, self.given = wanted, given
+        self.gradient_types = tuple(types_of(_chosen(callee.body.inputs, wanted)))
+        self.recipe = Recipe(_forward, types_of(callee.body.inputs), {"passes": self}, callee.ctx)
+
+
+class _Saved(NamedTuple):
+    """What a recorded call leaves for backward. Its arena is spare again once the tape is freed."""
+
+    passes: _Passes
+    frame: Frame
+
+    def __del__(self) -> None:
+        self.passes.callee._arenas.append(self.frame.arena)
+
+
+def _run_forward(*inputs: Buffer, passes: _Passes) -> list[Buffer]:
+    outputs, frame = passes.callee.forward(passes.program, inputs, passes.types)
+    saved = np.empty((), object)
+    saved[()] = _Saved(passes, frame)
+    return [*outputs, saved]
+
+
+def _run_backward(saved: Buffer, *operands: Buffer, types: Sequence[Any]) -> Any:
+    """The heads are followed by what the pass reads, so that the tape checks it for changes."""
+    passes, forward = saved[()]
+    heads = [x if is_plain(x) else copy_of(x) for x in operands[: sum(passes.given)]]
+    grads = [allocate(passes.callee.ctx, shape, dtype) for shape, dtype in types]
+    passes.program.backward(Frame(forward.arena, forward.buffers[1:] + heads + grads))
+    return grads if len(grads) > 1 else grads[0]
+
+
+_forward = Transient(
+    call.name, _run_forward, Unchecked(), lambda *_, passes: [*passes.types, _SAVED]
+)
+_backward = Transient(call.name, _run_backward, Unchecked(), lambda *_, types: types)
+
+
+@_forward.gradients
+def _gradients(
+    needed: _Flags, grads: Sequence[Any], outputs: Sequence[Value], *inputs: Value, passes: _Passes
+) -> list[Value | None]:
+    callee, mode = passes.callee, current_mode.get()
+    assert mode
+    grads = grads[: len(callee.body.outputs)]
+    given = tuple([grad is not None for grad in grads])
+    fitting: _Passes | None = passes
+    if mode.differentiable:
+        fitting = None
+    elif given != passes.given:  # zeros would not do for a missing head, since 0 * inf is NaN
+        fitting, callee._given = callee.passes(passes.wanted, given), given
+    if fitting is None:
+        return call.FGradient(grads, outputs, inputs, {"body": callee.body}, needed)
+    *results, saved = outputs if fitting is passes else _forward.all(*inputs, passes=fitting)
+    read = [(*inputs, *results)[position] for position in fitting.program.read_by_backward()]
+    heads = _chosen(grads, given)
+    found = iter(_backward.all(saved, *heads, *read, types=fitting.gradient_types))
+    return [next(found) if is_wanted else None for is_wanted in fitting.wanted]
+
+
+def _chosen(items: Sequence[Any], flags: _Flags) -> list[Any]:
+    return [item for item, flag in zip(items, flags, strict=True) if flag]
+
+
+def _concrete(entries: Sequence[Entry]) -> list[Any]:
+    return cast(list[Any], types_of(entries))

@@ -1,0 +1,132 @@
+"""An executor's arrays, laid out as the frame of its program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from graphlab.context import Buffer, activate, address_of, allocate, assign
+from graphlab.errors import GradientError
+from graphlab.executor.frame import Frame, is_plain
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry
+from graphlab.ndarray.keys import draw_key
+from graphlab.ndarray.ndarray import NDArray
+from graphlab.symbol.compiled import Compiled
+
+
+class Indirect(NamedTuple):
+    """The names of the arrays that a program cannot use where they lie, so reaches by copies."""
+
+    inputs: set[str]
+    grads: set[str]
+
+    @staticmethod
+    def among(arrays: Mapping[str, NDArray], grads: Mapping[str, NDArray]) -> Indirect:
+        crowded = _overlapping([array._data for array in (*arrays.values(), *grads.values())])
+        return Indirect(
+            {name for name, array in arrays.items() if not is_plain(array._data)},
+            {
+                name
+                for position, (name, grad) in enumerate(grads.items(), len(arrays))
+                if position in crowded or not is_plain(grad._data)
+            },
+        )
+
+
+class Wiring:
+    """Runs a compiled graph on arrays, and tells autograd of what it writes."""
+
+    def __init__(
+        self,
+        compiled: Compiled,
+        arrays: Mapping[str, NDArray],
+        grads: Mapping[str, NDArray],
+        results: Sequence[NDArray],
+        indirect: Indirect,
+        arena: Buffer | None,
+    ) -> None:
+        """`results` are the outputs, and then the values that a monitor sees."""
+        self.compiled, self._arrays, self._grads = compiled, arrays, grads
+        self._ctx, job = compiled.job.ctx, compiled.job
+
+        def new(entry: Entry) -> Buffer:
+            return allocate(self._ctx, entry.sizes, entry.dtype)
+
+        copied = indirect.inputs | compiled.read_after_update
+        self._input_copies = {name: new(compiled.variables[name]) for name in copied}
+        self._grad_copies = {name: new(compiled.variables[name]) for name in indirect.grads}
+        self._keys, self.heads = list(map(new, compiled.keys)), list(map(new, job.heads))
+        # Auxiliary states change only once the whole forward pass has succeeded.
+        self._updates = {name: new(compiled.variables[name]) for name in compiled.updated}
+        inputs = {name: arrays[name]._value for name in compiled.variables}
+        outputs = [array._value for array in results]
+        gradients = {name: grads[name]._value for name in compiled.wanted}
+        operands = [
+            *({name: x.data for name, x in inputs.items()} | self._input_copies).values(),
+            *self._keys,
+            *[x.data for x in outputs],
+            *self._updates.values(),
+            *self.heads,
+            *({name: x.data for name, x in gradients.items()} | self._grad_copies).values(),
+        ]
+        self.frame = Frame(arena, operands)
+        self.frame.reserve(self._ctx, compiled.program.arena_bytes)
+        self._forward_writes = [x.version for x in outputs]
+        self._backward_writes = [x.version for x in gradients.values()]
+        unchanging = [0]
+        versions = [unchanging if name in copied else x.version for name, x in inputs.items()]
+        versions += [unchanging] * len(self._keys)
+        self._versions = versions + self._forward_writes + [unchanging] * len(self._updates)
+        """The count of writes to each of forward's operands. Nobody writes to the private ones."""
+
+    def forward(self) -> None:
+        for name, copy in self._input_copies.items():
+            assign(copy, self._arrays[name]._data)
+        for version in self._forward_writes:
+            version[0] += 1
+        for key in self._keys:
+            assign(key, draw_key(self._ctx))
+        self.compiled.program.forward(self.frame)
+        for name, value in self._updates.items():
+            assign(self._arrays[name]._data, value)
+            self._arrays[name]._value.version[0] += 1
+        self._seen = self._versions_read()
+
+    def backward(self) -> None:
+        if (now := self._versions_read()) != self._seen:
+            positions = zip(self.compiled.program.read_by_backward(), now, self._seen, strict=True)
+            changed = next(position for position, new, old in positions if new != old)
+            raise GradientError(
+                f"backward reads {self.compiled.describe_operand(changed)}, which has changed "
+                "since forward: change a copy, call backward first, or run forward again"
+            )
+        for version in self._backward_writes:
+            version[0] += 1
+        for copy in self._grad_copies.values():
+            assign(copy, 0)
+        self.compiled.program.backward(self.frame)
+        for name in filter(self._grad_copies.__contains__, self.compiled.wanted):
+            grad, copy = self._grads[name]._data, self._grad_copies[name]
+            with activate(self._ctx):
+                grad[...] = grad + copy if self.compiled.wanted[name] is Req.kAddTo else copy
+
+    def _versions_read(self) -> list[int]:
+        versions = self._versions
+        return [versions[position][0] for position in self.compiled.program.read_by_backward()]
+
+
+def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
+    """The positions of the contiguous buffers that share memory with another."""
+    spans = sorted(
+        (address_of(buffer), buffer.nbytes, position)
+        for position, buffer in enumerate(buffers)
+        if buffer.nbytes and buffer.flags.c_contiguous
+    )
+    found: set[int] = set()
+    end, owner = 0, 0
+    for start, size, position in spans:
+        if start < end:
+            found |= {owner, position}
+        end, owner = max((end, owner), (start + size, position))
+    return found
