@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from graphlab.executor.frame import Frame
 from graphlab.ir.lowering import Pointwise
 
 
 def check_plan(executor):
     """Replay forward, backward and backward again, tracking which value each byte holds."""
     program = executor._compiled.program
-    bindings, frame = program.bindings, executor._wiring.frame
-    arena = frame.arena
+    bindings, (arena, *operands) = program.bindings, executor._wiring.frame.buffers
+    frame = Frame(arena, operands)
     owner = np.full(arena.size, -1)
     labels = {}
 

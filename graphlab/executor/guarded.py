@@ -51,7 +51,9 @@ class Guarded(Program):
             super().backward(frame)
 
     def read_by_backward(self) -> list[int]:
-        return (self._with_limits if self._at_limits else super()).read_by_backward()
+        if self._at_limits:
+            return self._with_limits.read_by_backward()
+        return super().read_by_backward()
 
     def _try_plainly(self, frame: Frame) -> bool:
         """Run forward. If that will not do, take back what it has added, and say so."""

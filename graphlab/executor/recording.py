@@ -138,6 +138,6 @@ class Recording(Interpreter, Generic[T], abc.ABC):
 
     def _placed(self, step: Step, bindings: Bindings) -> Placed[T]:
         template, parameters = self._prepared[step]
-        bases = [bindings.locate(owner) for owner in (step, *step.roots, *step.outputs)]
+        bases = [bindings.locate(step), *map(bindings.locate, (*step.roots, *step.outputs))]
         bases += [Location(FIXED, bits) for bits in parameters]
         return Placed(template, bases, None if isinstance(step, Merged) else step.nodes[0].origin)

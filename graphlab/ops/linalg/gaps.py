@@ -45,7 +45,7 @@ def small_gap_among(nodes: Sequence[Node]) -> list[Entry]:
     """One flag for a small gap in any decomposition among the nodes, or none without one."""
     with Tracer(differentiable=True):
         flags = [
-            has_small_gap(node.op, *types_of(node.inputs), node.outputs[1])
+            has_small_gap(node.op, types_of(node.inputs)[0], node.outputs[1])
             for node in nodes
             if node.op in DECOMPOSITIONS
         ]

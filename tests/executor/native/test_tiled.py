@@ -5,8 +5,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from graphlab.blas.direct import Direct
+from graphlab.executor.bindings import Location
+from graphlab.executor.frame import Frame
 from graphlab.executor.native import jit, tiled
-from graphlab.executor.native.driver import run_sequence
+from graphlab.executor.native.table import Table
+from graphlab.executor.recording import Placed
 
 
 def gemm(A, B, C, **scales):
@@ -14,10 +17,9 @@ def gemm(A, B, C, **scales):
     lib = tiled.TiledRecorder([A, B, C])
     lib.gemm(A, B, C, **scales)
     template = lib.finish()
-    words = np.empty(len(template.values), np.int64)
-    template.write(words, words.ctypes.data, 0, [X.base.ctypes.data for X in (A, B, C)])
     assert not template.workspace_bytes
-    assert not run_sequence()(words.ctypes.data + 8 * template.root)
+    bases = [Location(slot, 0) for slot in range(4)]
+    Table([Placed(template, bases, None)])(Frame(np.empty(0), [X.base for X in (A, B, C)]))
 
 
 def matrices(rng, shape, dtype, *, transposed=False):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
+from graphlab.executor.frame import Frame
 from graphlab.executor.native import jit, loop_kernel, traversal
 from graphlab.executor.native.loop_kernel import Form, kernel_source
 from graphlab.executor.native.recorder import Recorder
@@ -34,7 +35,7 @@ def width(request, monkeypatch):
 def run_map(formula, out, *inputs):
     lib = Recorder([])
     lib.map(formula, out, *inputs)
-    Table([Placed(lib.finish(), 0, [], None)])()
+    Table([Placed(lib.finish(), [], None)])(Frame(None, []))
 
 
 def test_any_layout_is_copied_and_the_gaps_are_left_alone(width):
