@@ -95,10 +95,13 @@ def _cho_factor(kind: type[Operand], a: Any, lower: bool = False) -> tuple[Any, 
     return kind._call(cholesky, a, upper=not lower), bool(lower)
 
 
-def _cho_solve(kind: type[Operand], c: Any, b: Any, lower: bool = True, **options: Any) -> Any:
+def _cho_solve(
+    kind: type[Operand], c: Any, b: Any, lower: bool | None = None, **options: Any
+) -> Any:
     """The solution x of a x = b, from the Cholesky factor `c` of `a`.
 
-    `c` is lower triangular unless `lower` is false; it may also be SciPy's pair `(c, lower)`.
+    `lower` says which triangle to read: by default the upper one if there are only zeros below the
+    diagonal, and else the lower. `c` may also be SciPy's pair `(c, lower)`.
     Batches broadcast, and `b` is a vector only if it is 1-d.
     """
     if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], int):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, cast
 
 from graphlab.context import Context
@@ -194,10 +195,10 @@ class _Call:
     def with_aux(self, result: Any) -> Any:
         return (result, self._aux) if self._has_aux else result
 
-    def pull_back(self, seeds: Sequence[Value]) -> list[Value]:
+    def pull_back(self, seeds: Sequence[Value], *, selecting: bool = False) -> list[Value]:
         """The cotangents of the inputs, from those of the outputs. Call it inside `tracer`."""
         pairs = zip([output._value for output in self.outputs], seeds, strict=True)
-        found = zip(cotangents(pairs, self._inputs), self._inputs, strict=True)
+        found = zip(cotangents(pairs, self._inputs, selecting=selecting), self._inputs, strict=True)
         self.tracer.origin = Origin(self._name)
         return [zeros_like(x) if cotangent is None else cotangent for cotangent, x in found]
 
@@ -226,7 +227,7 @@ class _Call:
                     [_rotated(row[i], x.ndim) for x, row in zip(inputs, columns, strict=True)]
                     for i in range(len(outputs))
                 ]
-            return _stack_images(ctx, outputs, self.pull_back)
+            return _stack_images(ctx, outputs, partial(self.pull_back, selecting=True))
 
     def _require_real_outputs(self) -> None:
         for output in self.outputs:
@@ -285,7 +286,7 @@ def _push_forward(inputs: Sequence[Entry], outputs: Sequence[Entry]) -> _LinearM
 
     def push(directions: Sequence[Value]) -> list[Value]:
         pairs = [(p, v) for p, v in zip(pulled, directions, strict=True) if p is not None]
-        found = zip(backpropagate(pairs, seeds), seeds, strict=True)
+        found = zip(cotangents(pairs, seeds, selecting=True), seeds, strict=True)
         return [zero if rate is None else rate for rate, zero in found]
 
     try:

@@ -9,7 +9,8 @@ from graphlab.errors import GradientError, MXNetError
 from graphlab.ir import watch
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, is_inexact
-from graphlab.ir.graph import Entry, Node, topological, typed_variable, types_of
+from graphlab.ir.graph import Entry, Node, post_order, topological, typed_variable, types_of
+from graphlab.ir.registry import OPS
 from graphlab.ir.replay import replay
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, attrs_key, current_mode
@@ -21,13 +22,23 @@ DECOMPOSITIONS: set[Op] = set()
 """Ops whose second output holds values, and whose others hold vectors that ties leave open."""
 
 
+StandIns = dict[Node, Entry]
+SMOOTHINGS: list[Callable[..., StandIns]] = []
+"""Each takes the nodes, the entries that vary, those that are wanted, and `value_of`. For nodes
+whose higher derivatives the chain rule would lose, it gives an equal expression that keeps them."""
+
+Rule = Callable[..., Sequence[Value | None]]
+"""From (node, grads, outputs, inputs, needed) to the cotangents of the node's inputs."""
+
+
 def _itself(entry: Entry) -> Value:
     return entry
 
 
-def _declared_rule(
+def declared_rule(
     node: Node, grads: Any, outputs: Any, inputs: Any, needed: Any
 ) -> Sequence[Value | None]:
+    """The `Rule` that the node's op declares."""
     assert node.op
     return node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
 
@@ -37,7 +48,7 @@ def backpropagate(
     wanted: Sequence[Entry],
     value_of: Callable[[Entry], Value] = _itself,
     *,
-    rule: Callable[..., Sequence[Value | None]] = _declared_rule,
+    rule: Rule = declared_rule,
 ) -> list[Value | None]:
     """The cotangents of `wanted`, given those of some outputs; None where one is zero.
 
@@ -52,10 +63,13 @@ def backpropagate(
         wanted = [merged.get(entry, entry) for entry in wanted]
         nodes = topological(entry for entry, _ in seeds)
     kept = set(wanted)
-    active = {entry for entry in wanted if is_inexact(entry.dtype)}
-    for node in nodes:
-        if not active.isdisjoint(node.inputs):
-            active.update(entry for entry in node.outputs if is_inexact(entry.dtype))
+    active = _varying(nodes, wanted)
+    stand_ins: StandIns = {}
+    for smooth in SMOOTHINGS if mode.differentiable else ():
+        stand_ins |= smooth(nodes, active, kept, value_of)
+    if stand_ins:
+        nodes, value_of = _with_stand_ins(nodes, stand_ins, value_of)
+        active = _varying(nodes, wanted)
 
     cotangents: dict[Entry, Value] = {}
 
@@ -91,6 +105,39 @@ def backpropagate(
         except MXNetError as error:
             raise error._within(mode.origin) if node.origin.title else error from None
     return list(map(total, wanted))
+
+
+def _varying(nodes: Sequence[Node], wanted: Sequence[Entry]) -> set[Entry]:
+    active = {entry for entry in wanted if is_inexact(entry.dtype)}
+    for node in nodes:
+        if not active.isdisjoint(node.inputs):
+            active.update(entry for entry in node.outputs if is_inexact(entry.dtype))
+    return active
+
+
+def _with_stand_ins(
+    nodes: Sequence[Node], stand_ins: StandIns, value_of: Callable[[Entry], Value]
+) -> tuple[list[Node], Callable[[Entry], Value]]:
+    """The nodes with copies of the stand-ins in place of theirs, and `value_of` for all."""
+    relays = {}
+    for node, stand_in in stand_ins.items():
+        relays[node] = Node(OPS["_copy"], [stand_in], origin=node.origin)
+        relays[node].outputs = node.outputs
+    order = post_order(nodes, lambda node: [entry.node for entry in relays.get(node, node).inputs])
+    extended = [relays.get(node, node) for node in order]
+    if value_of is _itself:
+        return extended, value_of
+    known, computed = set(nodes), dict[Entry, Value]()
+
+    def extended_value_of(entry: Entry) -> Value:
+        for node in topological([entry], beyond=known):
+            assert node.op
+            results = node.op.all(*map(extended_value_of, node.inputs), **node.attrs)
+            computed.update(zip(node.outputs, results, strict=True))
+            known.add(node)
+        return computed[entry] if entry in computed else value_of(entry)
+
+    return extended, extended_value_of
 
 
 def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dict[Entry, Entry]:

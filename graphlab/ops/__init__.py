@@ -41,6 +41,7 @@ from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
     reduce,
     sampling,
     slicing,
+    squares,
     statistics,
     tiling,
     unary,

@@ -3,7 +3,7 @@
 import importlib
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite, elementwise, primitive
-from graphlab.ir.dtypes import ALL_TYPES, FLOATS, REALS
+from graphlab.ir.dtypes import ALL_TYPES, FLOAT32, FLOAT64, FLOATS, REALS
 from graphlab.ir.op import Op
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import between, nonzero, positive, sample
@@ -19,8 +19,9 @@ from graphlab.ir.shape_rules import same_rank, same_shape
 from graphlab.ir.value import Value
 from graphlab.ops.arithmetic import binary, maximum, minimum
 from graphlab.ops.creation import one_for_zero, scalar_like
+from graphlab.ops.kinks import at_kinks, subgradient
 from graphlab.ops.logic import mask, where
-from graphlab.ops.unary import absolute, exp, relu, sigmoid, sign, sqrt, square, unary
+from graphlab.ops.unary import absolute, cos, exp, relu, sigmoid, sign, sqrt, square, unary
 
 _Table: TypeAlias = list[tuple[Any, ...]]
 
@@ -28,7 +29,7 @@ _real = partial(unary, dtypes=FLOATS)
 _INSIDE = partial(between, -0.8, 0.8)
 _LN2, _LN10, _DEGREE = math.log(2), math.log(10), math.pi / 180
 
-tan = unary("tan", "The tangent of x", np.tan, lambda g, y, x: g * (1 + y * y), _INSIDE)
+tan = unary("tan", "The tangent of x", np.tan, lambda g, y, x: g / square(cos(x)), _INSIDE)
 sinh: Op = unary("sinh", "The hyperbolic sine of x", np.sinh, lambda g, y, x: g * cosh(x))
 cosh: Op = unary("cosh", "The hyperbolic cosine of x", np.cosh, lambda g, y, x: g * sinh(x))
 _INVERSES: _Table = [
@@ -100,6 +101,38 @@ for _name, _meaning, _chain, _domain in _SPECIAL:
     _real(_name, _meaning, partial(_special, _name), _chain, _domain, paths=[_name, f"npx.{_name}"])
 
 
+@cache
+def _tail_polynomial(degree: int) -> list[float]:
+    """(3 + x) e**(x**2 / 2) Q(x) for the normal tail Q, in powers of t = (x - 3) / (x + 3)."""
+
+    def scaled_tail(t: Buffer) -> Buffer:
+        x = 3 * (1 + t) / (1 - t)
+        return (3 + x) * _special("erfcx", x / math.sqrt(2)) / 2
+
+    series = np.polynomial.chebyshev.chebinterpolate(scaled_tail, degree)
+    return [float(c) for c in np.polynomial.chebyshev.cheb2poly(series)[::-1]]
+
+
+def _normal_cdf(x: Buffer) -> Buffer:
+    # 1 + erf cancels in the left tail, and erfc is missing from the vector code and from ONNX.
+    polynomial, *coefficients = _tail_polynomial(27 if x.dtype == FLOAT64 else 11)
+    inverse = 1 / (np.absolute(x) + 3)
+    t = 1 - 6 * inverse
+    for coefficient in coefficients:
+        polynomial = polynomial * t + coefficient
+    tail = polynomial * inverse * np.exp(x * x * -0.5)
+    return np.where(x < 0, tail, 1 - tail)
+
+
+normal_cdf = unary(
+    "_gl_normal_cdf",
+    "The standard normal distribution function of x",
+    _normal_cdf,
+    lambda g, y, x: g * (exp(x * x * -0.5) / math.sqrt(2 * math.pi)),
+    dtypes=(FLOAT32, FLOAT64),
+)
+
+
 def clamp(x: Value, low: Scalar, high: Scalar) -> Value:
     """x, but no less than `low` and no more than `high`."""
     return minimum.with_scalar(maximum.with_scalar(x, scalar=low), scalar=high)
@@ -138,10 +171,9 @@ def smooth_l1(data: Value, *, scalar: float = 1.0) -> Value:
     return where(absolute(data) < knee, square(data) / (2 * knee), absolute(data) - knee / 2)
 
 
-def _over(x: Any, length: Value) -> Value:
-    """x / length, where 0 / 0 is the subgradient 0."""
-    result: Value = x / one_for_zero(length)
-    return result
+def _leg_gradient(g: Value, length: Value, leg: Value) -> Value:
+    kinks = length.equal(0)
+    return subgradient(g, at_kinks(leg / one_for_zero(length), kinks), leg, kinks)
 
 
 def _wraps(y: Value, a: Any, b: Any) -> Value:
@@ -153,7 +185,7 @@ hypot = binary(
     "broadcast_hypot _hypot|_Hypot _hypot_scalar|_HypotScalar",
     "sqrt(a**2 + b**2), without overflow",
     np.hypot,
-    (lambda g, y, a, b: g * _over(a, y), lambda g, y, a, b: g * _over(b, y)),
+    (lambda g, y, a, b: _leg_gradient(g, y, a), lambda g, y, a, b: _leg_gradient(g, y, b)),
     dtypes=FLOATS,
 )
 remainder = binary(
@@ -192,7 +224,7 @@ arctan2 = _of_two(np.arctan2, lambda g, y, a, b: _turn(g, b, a), lambda g, y, a,
 logaddexp = _of_two(
     np.logaddexp, lambda g, y, a, b: _share(g, a, b), lambda g, y, a, b: _share(g, b, a)
 )
-copysign = _of_two(np.copysign, lambda g, y, a, b: g * (sign(a) * sign(y)))
+copysign = _of_two(np.copysign, lambda g, y, a, b: subgradient(g, sign(a) * sign(y), a, a.equal(0)))
 nextafter = _of_two(np.nextafter, lambda g, y, a, b: g)
 
 unary(

@@ -25,10 +25,10 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops import cumulative
-from graphlab.ops.creation import one_for_zero
+from graphlab.ops.creation import scalar_like
 from graphlab.ops.gather import along
 from graphlab.ops.layout import at_least_1d
-from graphlab.ops.logic import mask
+from graphlab.ops.linalg.norms import length
 from graphlab.ops.reduce import (
     kept_ranks,
     reduce_max,
@@ -109,12 +109,7 @@ _plain(
 )
 
 
-def _root(x: Value) -> Value:
-    """The root of a sum of squares, with the subgradient 0 at 0."""
-    return mask(x.not_equal(0), sqrt(one_for_zero(x)))
-
-
-def _spread(name: str, finish: Callable[[Value], Value]) -> None:
+def _spread(name: str, *, root: bool) -> None:
     result_type = _type_rule(np.var)
 
     @composite(name, **_options(name, result_type))
@@ -130,20 +125,23 @@ def _spread(name: str, finish: Callable[[Value], Value]) -> None:
         if ddof and correction:
             raise ArgumentError("ddof and correction are two names for one parameter")
 
-        def variance(x: Value, *, axes: Axes) -> Value:
+        def spread(x: Value, *, axes: Axes) -> Value:
             deviation = x - reduce_mean(x, axes=axes)
-            squares = square(absolute(deviation) if x.dtype.kind == "c" else deviation)
             freedom = math.prod(x.shape[i] for i in axes) - (ddof or correction)
             divisor = freedom if isinstance(freedom, dims.Dim) else max(freedom, 0)
+            if root:
+                total = length(deviation, axes=axes)
+                return total / sqrt(scalar_like(total, value=divisor))
+            squares = square(absolute(deviation) if x.dtype.kind == "c" else deviation)
             return reduce_sum(squares, axes=axes) / divisor
 
         result = result_type(a.dtype, dtype=dtype)
         wide = a.astype(np.result_type(a.dtype, result, np.float32))
-        return finish(_over(variance, wide, axis, keepdims)).astype(result)
+        return _over(spread, wide, axis, keepdims).astype(result)
 
 
-_spread("_npi_var", lambda variance: variance)
-_spread("_npi_std", _root)
+_spread("_npi_var", root=False)
+_spread("_npi_std", root=True)
 
 
 def _running(name: str, standard_name: str, scan: Op, initial: int) -> Op:
@@ -226,6 +224,7 @@ def norm(
 ) -> Value:
     """The sum of magnitudes (`ord=1`) or the root of the sum of squares, over `axis`."""
     wide = data.astype(FLOAT64)  # the squares could overflow
-    total = _over(reduce_sum, absolute(wide) if ord == 1 else square(wide), axis or None, keepdims)
-    result = (total if ord == 1 else _root(total)).reshape(at_least_1d(total.shape))
+    combine, terms = (reduce_sum, absolute(wide)) if ord == 1 else (length, wide)
+    total = _over(combine, terms, axis or None, keepdims)
+    result = total.reshape(at_least_1d(total.shape))
     return result.astype(_norm_type(data.dtype, out_dtype=out_dtype))

@@ -16,19 +16,21 @@ from graphlab.ir.shape_rules import chosen_axes, collapsed, inverse_order, same_
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import one_for_zero
-from graphlab.ops.gradient_control import block_grad
 from graphlab.ops.linalg.cholesky import potrf
 from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
 from graphlab.ops.linalg.norms import p_norm
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.logic import mask
+from graphlab.ops.nn.activation import log_total, softmax_chain
 from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_sum, sum_along, without_axes
-from graphlab.ops.unary import absolute, exp, log, square
+from graphlab.ops.unary import absolute, at_least_float32, cast_like, exp, log, square
 
 
-def _if_finite(x: Value) -> Value:
-    return mask(absolute(x) < math.inf, x)
+def _shift(x: Value, axes: Axes) -> Value:
+    """The largest element, or 0 if that is not finite."""
+    largest = (reduce_max if x.size else reduce_sum)(x, axes=axes)
+    return mask(absolute(largest) < math.inf, largest)
 
 
 @composite(
@@ -43,19 +45,31 @@ def logsumexp(a: Value, *, axis: Axes | None = None, keepdims: bool = False) -> 
     If there are no terms, or all are -inf, the result is -inf and its gradient 0.
     """
     axes = chosen_axes(axis, a.ndim)
-    shift = _if_finite((reduce_max if a.size else reduce_sum)(a, axes=axes))
-    result = log(reduce_sum(exp(a - shift), axes=axes)) + shift
+    x = at_least_float32(a)
+    shift = _shift(x, axes)
+    result = (log_total(x - shift, axes) + shift).astype(a.dtype)
     return result if keepdims else result.reshape(without_axes(a.shape, axes))
+
+
+@composite("_gl_shares", ranks=same_rank, dtypes=FLOATS, samples=[sample((2, 3, 4), axes=(0, 2))])
+def _shares(a: Value, *, axes: Axes) -> Value:
+    """The softmax over several axes, which is 0 where all elements are -inf."""
+    axes = chosen_axes(axes, a.ndim)
+    weights = exp(a - _shift(a, axes))
+    return weights / one_for_zero(reduce_sum(weights, axes=axes))
+
+
+_shares.gradient("a")(
+    lambda grad, out, a, *, axes: softmax_chain(grad, out, chosen_axes(axes, a.ndim))
+)
 
 
 @logsumexp.gradient("a")
 def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None) -> Value:
-    # Normalising removes the rounding error of a large result, and makes the shift a constant.
+    # exp(a - out) would carry the rounding error of a large result.
     axes = chosen_axes(axis, a.ndim)
-    kept = collapsed(a.shape, axes)
-    weights = exp(a - block_grad(_if_finite(out.reshape(kept))))
-    total = reduce_sum(weights, axes=axes)
-    return weights * (grad.reshape(kept) / one_for_zero(total))
+    shares = cast_like(_shares(at_least_float32(a), axes=axes), a)
+    return shares * grad.reshape(collapsed(a.shape, axes))
 
 
 def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
@@ -116,9 +130,8 @@ def cdist(
 ) -> Value:
     """The distance from each row of XA, (..., m, d), to each row of XB, (..., n, d).
 
-    It comes from differences, so equal rows give exactly 0. There "euclidean" has the gradient 0,
-    and a second derivative that moves the rows apart warns. For a smooth function of the distance,
-    such as a kernel, take "sqeuclidean".
+    It comes from differences, so equal rows give exactly 0. There "euclidean" has the gradient 0.
+    A second derivative that moves the rows apart is right for its square, and else NaN.
     """
     A, B = XA.mT, XB.mT  # so that the inner loop runs over points, as d is often small
     steps = A.reshape((*A.shape, 1)) - B.reshape((*B.shape[:-1], 1, B.shape[-1]))

@@ -21,9 +21,12 @@ from graphlab.ir.dtypes import (
     DType,
     RealType,
 )
+from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
+from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
+from graphlab.ops.kinks import at_kinks, subgradient
 from graphlab.ops.logic import mask
 
 
@@ -64,7 +67,39 @@ def _sign_chain(g: Value, y: Value, x: Value) -> Value | None:
 
 
 def _absolute_chain(g: Value, y: Value, x: Value) -> Value:
-    return cast_like(g, x) * sign(x).conj() if x.dtype.kind == "c" else g * sign(x)
+    kinks, x = x.equal(0), x.conj()
+    if x.dtype.kind == "c":
+        return subgradient(cast_like(g, x), at_kinks(sign(x), kinks), x, kinks)
+    return subgradient(g, sign(x), x, kinks)
+
+
+# The usual 1 - y**2 and y (1 - y) cancel where y is near 1. These formulas use the same
+# exponentials as the functions themselves, so that a fused loop computes them once.
+def _tanh_slope(x: Buffer) -> Buffer:
+    if x.dtype.kind == "c":
+        size = np.where(x.real < 0, -x, x)
+        return np.exp(size * -2) * np.square(1 + np.tanh(size))
+    small = 1 / (np.expm1(np.absolute(x + x)) + 2)
+    return 4 * small * (1 - small)
+
+
+def _spread(x: Buffer, y: Buffer) -> Buffer:
+    """y (1 - y), where y is the sigmoid of x."""
+    return y * np.where(x < 0, 1 - y, np.exp(-x) * y)
+
+
+_sigmoid_spread = Op(
+    "_gl_sigmoid_spread", _spread, Pointwise(_spread), shape=broadcast_shape, paths=()
+)
+
+
+@composite("_gl_sigmoid_slope", ranks=same_rank, dtypes=FLOATS, samples=[sample((3, 7))])
+def _sigmoid_slope(x: Value) -> Value:
+    """sigmoid(x) sigmoid(-x), for each element."""
+    return _sigmoid_spread(x, sigmoid(x))
+
+
+_sigmoid_slope.gradient("x")(lambda grad, out, x: grad * (out * tanh(x * -0.5)))
 
 
 _real = partial(unary, dtypes=FLOATS)
@@ -102,20 +137,23 @@ log1p = unary(
 )
 sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
 cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
-tanh = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * (1 - y * y))
+tanh: Op = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * tanh_slope(x))
 sigmoid = _real(
     "sigmoid",
     "1 / (1 + e**-x)",
     lambda x: 1 / (1 + np.exp(-x)),
-    lambda g, y, x: g * (y * (1 - y)),
+    lambda g, y, x: g * _sigmoid_slope(x),
     paths=["sigmoid", "npx.sigmoid"],
+)
+tanh_slope: Op = unary(
+    "_gl_tanh_slope", "1 / cosh(x)**2", _tanh_slope, lambda g, y, x: g * (y * tanh(x) * -2)
 )
 softrelu = _real("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
 softsign = _real(
     "softsign",
     "x / (1 + |x|)",
     lambda x: x / (1 + np.absolute(x)),
-    lambda g, y, x: g / square(1 + absolute(x)),
+    lambda g, y, x: g / square(1 + x * sign(x)),
     nonzero,
 )
 conj = unary(

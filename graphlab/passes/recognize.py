@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, topological
-from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
+from graphlab.ir.reverse import DECOMPOSITIONS, Rule, backpropagate, declared_rule
 from graphlab.ir.value import Value, current_mode
 from graphlab.ops import unary, views
 from graphlab.ops.arithmetic import add, divide, multiply, power, subtract
@@ -29,6 +29,7 @@ from graphlab.ops.linalg.solve import solve
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.reduce import reduce_sum
+from graphlab.passes.reach import WithinReach
 
 _SCALINGS = (unary.copy, unary.negative, multiply.with_scalar, divide.with_scalar)
 _SUMS = (add.broadcast, add.elemwise, subtract.broadcast, subtract.elemwise)
@@ -36,14 +37,24 @@ _PRODUCTS = (multiply.broadcast, multiply.elemwise)
 _QUOTIENTS = (divide.broadcast, divide.elemwise)
 
 
-def cotangents(seeds: Iterable[tuple[Entry, Value]], wanted: Sequence[Entry]) -> list[Value | None]:
-    """`backpropagate` on known sizes, with the cheaper rules for the factors that allow them."""
+def cotangents(
+    seeds: Iterable[tuple[Entry, Value]], wanted: Sequence[Entry], *, selecting: bool = False
+) -> list[Value | None]:
+    """`backpropagate` on known sizes, with the cheaper rules for the factors that allow them.
+
+    If the seeds are `selecting`, as for a row of a Jacobian, what only their zeros meet may be NaN.
+    """
     seeds = list(seeds)
+    rule = _cheapest_rule(seeds, wanted)
+    return backpropagate(seeds, wanted, rule=WithinReach(rule, seeds) if selecting else rule)
+
+
+def _cheapest_rule(seeds: Sequence[tuple[Entry, Value]], wanted: Sequence[Entry]) -> Rule:
     nodes = topological(entry for entry, _ in seeds)
     factors = [n for n in nodes if n.op is potrf and n.outputs[0].dtype.kind == "f"]
     # `backpropagate` merges repeated decompositions, and the rules would then miss some nodes.
     if not factors or sum(node.op in DECOMPOSITIONS for node in nodes) > 1:
-        return backpropagate(seeds, wanted)
+        return declared_rule
     users: dict[Entry, list[int]] = defaultdict(list)
     for position, node in enumerate(nodes):
         for entry in dict.fromkeys(node.inputs):
@@ -59,7 +70,7 @@ def cotangents(seeds: Iterable[tuple[Entry, Value]], wanted: Sequence[Entry]) ->
         results = owners[node].gradients(node, grads[0], needed) if node in owners else None
         return results or node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
 
-    return backpropagate(seeds, wanted, rule=rule)
+    return rule
 
 
 class _Kind(enum.Enum):

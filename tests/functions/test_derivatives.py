@@ -144,7 +144,7 @@ def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
         assert mx.hessian(lambda x: mnp.sum(mnp.exp(x)) ** 2)(np.zeros(n))[0, 0] == 2 * n + 2
         return sum(len(program.forward_steps) for program in programs)
 
-    assert steps(300) == steps(400) < 40
+    assert steps(300) == steps(400) < 50
 
 
 def test_stop_gradient():

@@ -5,7 +5,7 @@ import scipy.special
 import scipy.stats
 
 import graphlab as mx
-from graphlab.errors import ArgumentError, GradientWarning, LinAlgError, ShapeError
+from graphlab.errors import ArgumentError, LinAlgError, ShapeError
 from tests.slopes import along, array, assert_slopes, draw, with_spectrum
 
 npx = mx.npx
@@ -57,15 +57,6 @@ def test_cdist_far_from_the_origin(metric, rng):
 
 def test_distances_of_points_to_themselves(rng):
     assert_slopes(lambda x: npx.cdist(x, x), 3 * draw(rng, (4, 2)), rng, 3)
-
-
-def test_a_second_derivative_that_parts_equal_points_warns(backend):
-    def loss(x):
-        return mx.np.sum(npx.cdist(x, x) ** 2)
-
-    np.testing.assert_array_equal(mx.grad(loss)(np.ones((2, 1))), 0)
-    with pytest.warns(GradientWarning, match="sqeuclidean"):
-        mx.hessian(loss)(np.ones((2, 1)))
 
 
 @pytest.mark.parametrize("nu", [0.5, 1.5, 2.5])

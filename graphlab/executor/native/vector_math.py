@@ -115,22 +115,24 @@ def exp(x: Vec) -> Vec:
     return x.function.branch(ordinary, lambda: [times_power_of_two(n)], at_the_limits)[0]
 
 
-def expm1(x: Vec) -> Vec:
+def _half_expm1(x: Vec) -> Vec:
+    """(e**x - 1) / 2, which levels off just where twice that overflows."""
     info = np.finfo(x.dtype)
     limit = math.log(info.max) + 0.1
     bounded = select(x < -40, -40, select(x > limit, limit, x))
     n, r = _reduce(bounded, _LN2, _ln2_pieces(x), bias=info.maxexp - 2)
     half = (n << info.nmant).from_bits()  # 2**n itself may be out of range
-    return select(abs(x) < 2.0**-60, x, half.multiply_add(_expm1_near_zero(r), half - 0.5) * 2)
+    return half.multiply_add(_expm1_near_zero(r), half - 0.5)
+
+
+def expm1(x: Vec) -> Vec:
+    return select(abs(x) < 2.0**-60, x, _half_expm1(x) * 2)
 
 
 def tanh(x: Vec) -> Vec:
-    info, size = np.finfo(x.dtype), abs(x + x)
-    # One piece of log(2) will do: the error grows with n, but tanh flattens faster.
-    n, r = _reduce(select(size > 40, 40, size), _LN2, [float(_LN2)], bias=info.maxexp - 1)
-    scale = (n << info.nmant).from_bits()
-    grown = scale.multiply_add(_expm1_near_zero(r), scale - 1)
-    return (grown / (grown + 2)).intrinsic("copysign", x)
+    # The slope takes expm1 of the same value, so LLVM computes this once for both.
+    grown = _half_expm1(abs(x + x))
+    return (grown / (grown + 1)).intrinsic("copysign", x)
 
 
 def _artanh_tail(z: float) -> float:

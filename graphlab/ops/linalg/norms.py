@@ -1,32 +1,23 @@
 """NumPy's vector and matrix norms."""
 
 import math
-import warnings
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from graphlab.context import Buffer
-from graphlab.errors import ArgumentError, GradientWarning, ShapeError
-from graphlab.ir.declare import composite, primitive
-from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BOOL, INEXACT, DType, Promoting, RealType, common_dtype, real_dtype
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir.declare import composite
+from graphlab.ir.dtypes import INEXACT, DType, Promoting, RealType, real_dtype
 from graphlab.ir.params import Axes
-from graphlab.ir.samples import Domain, distinct_singular_values, nonzero, sample
+from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
-from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation import one_for_zero, scalar_like
+from graphlab.ops.kinks import at_kinks, subgradient
 from graphlab.ops.linalg.svd import svdvals
 from graphlab.ops.logic import mask, where
 from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
 from graphlab.ops.unary import absolute, cast_like, sign, sqrt
-from graphlab.ops.views import state_broadcast
-
-_AT_A_KINK = (
-    "a second derivative through a norm or a distance that is 0 may be wrong: "
-    "use a sum of squares, or cdist's metric 'sqeuclidean'"
-)
 
 
 def _largest(sizes: Value, *, axes: Axes) -> Value:
@@ -34,41 +25,6 @@ def _largest(sizes: Value, *, axes: Axes) -> Value:
     return (reduce_sum if any(sizes.shape[axis] == 0 for axis in axes) else reduce_max)(
         sizes, axes=axes
     )
-
-
-def _flagged_shape(solver: Solver, data: Shape, kinks: Shape) -> Shape:
-    state_broadcast(solver, kinks, data)
-    return data
-
-
-def _flagged_type(data: DType, kinks: DType) -> DType:
-    common_dtype([kinks], [BOOL])
-    return common_dtype([data], INEXACT)
-
-
-_FLAGGED: dict[str, Any] = {
-    "shape": _flagged_shape,
-    "dtypes": _flagged_type,
-    "samples": [sample((2, 3), Domain((2, 1), lambda x: x.real > np.inf, None, BOOL))],
-}
-
-
-@composite("_gl_at_kinks", **_FLAGGED)
-def _at_kinks(data: Value, kinks: Value) -> Value:
-    """`data`, which is part of a gradient. Differentiating it where `kinks` holds warns."""
-    return data
-
-
-@primitive("_gl_warn_at_kinks", **_FLAGGED)
-def _warn_at_kinks(data: Buffer, kinks: Buffer) -> Buffer:
-    """`data`, with a warning unless it is 0 wherever `kinks` holds."""
-    if kinks.any() and (kinks & (abs(data) > 0)).any():
-        warnings.warn(_AT_A_KINK, GradientWarning, stacklevel=2)
-    return data
-
-
-_at_kinks.gradient("data")(lambda grad, out, data, kinks: _warn_at_kinks(grad, kinks))
-_warn_at_kinks.gradient("data")(lambda grad, *_: grad)
 
 
 @composite(
@@ -88,18 +44,29 @@ def p_norm(x: Value, *, axes: Axes, p: float) -> Value:
     return unit * (sqrt(total) if p == 2 else total ** (1 / p))
 
 
+@composite(
+    "_gl_length", ranks=same_rank, dtypes=RealType(INEXACT), samples=[sample((3, 4), axes=(1,))]
+)
+def length(x: Value, *, axes: Axes) -> Value:
+    """The Euclidean norm over `axes`, which stay. Unlike `p_norm`, it squares `x` as it is."""
+    return sqrt(reduce_sum((x * x.conj()).real, axes=normalize_axes(axes, x.ndim)))
+
+
 @p_norm.gradient("x")
 def _p_norm_gradient(grad: Value, out: Value, x: Value, *, p: float) -> Value:
     # Where the norm is 0 it has no derivative, and 0 is the shortest subgradient.
-    regular = out.not_equal(0)
+    kinks = out.equal(0)
     ratio = x / cast_like(one_for_zero(out), x)
     if p < 0 or p % 2:
         sizes = where(x.not_equal(0), absolute(ratio), scalar_like(out, value=1))
         ratio = sign(x) * cast_like(sizes ** (p - 1), x)
     elif p > 2:  # as a polynomial, which is smooth at an element that is 0
         ratio = ratio * cast_like((ratio * ratio.conj()).real ** (p / 2 - 1), x)
-    # The square of the norm has a second derivative there, which no chain rule can find.
-    return _at_kinks(cast_like(mask(regular, grad), x) * ratio, ~regular)
+    ratio = at_kinks(mask(~kinks, ratio), kinks)
+    return subgradient(cast_like(grad, x), ratio, x, kinks)
+
+
+length.gradient("x")(lambda grad, out, x: _p_norm_gradient(grad, out, x, p=2))
 
 
 def _vector_norm(x: Value, order: float, axes: Axes) -> Value:
@@ -151,7 +118,8 @@ def norm(
 ) -> Value:
     """NumPy's norm: of vectors along one axis, or of matrices in two; by default of everything.
 
-    No intermediate overflows. Where a norm is 0, its gradient is 0, and a second derivative warns.
+    No intermediate overflows. Where a norm is 0, its gradient is 0. A second derivative
+    there is right for its square, and NaN for other functions of it.
     """
     dtype = _floating(x.dtype)
     x = x.astype(np.promote_types(dtype, np.float32))

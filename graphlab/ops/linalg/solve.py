@@ -16,11 +16,14 @@ from graphlab.ir.dtypes import (
     BLAS_TYPES,
     FLOAT64,
     INT32,
+    INT64,
     DType,
     Promoting,
     common_dtype,
     is_inexact,
 )
+from graphlab.ir.graph import Entry
+from graphlab.ir.registry import OPS
 from graphlab.ir.samples import distinct_singular_values, sample, triangular
 from graphlab.ir.shape_rules import Pattern
 from graphlab.ir.solver import Solver, Undecided
@@ -29,9 +32,10 @@ from graphlab.ops.creation import on_diagonal, scalar_like
 from graphlab.ops.dot import matrix_product
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.elimination import eliminate
+from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
-from graphlab.ops.logic import where
-from graphlab.ops.reduce import sum_along
+from graphlab.ops.logic import mask, where
+from graphlab.ops.reduce import reduce_sum, sum_along
 
 SQUARE = "(..., n, n) -> (..., n, n)"
 _MATRIX = Pattern(SQUARE, ["a"])
@@ -217,17 +221,34 @@ def solve_triangular(
     return X.reshape(X.shape[:-1]) if b.ndim == 1 else X
 
 
+def _with_its_triangle(c: Value) -> tuple[Value, bool]:
+    """A factor that stands for the same matrix as `c`, and whether it is the lower one."""
+    if isinstance(c, Entry) and c.node.op is OPS["_linalg_potrf"]:
+        return c, c.node.attrs["lower"]  # unchanged, so that `recognize` can follow it
+    below = reduce_sum(tril(c, k=-1).not_equal(0).astype(INT64), axes=(c.ndim - 2, c.ndim - 1))
+    is_upper = below.equal(0)
+    # A diagonal factor is both, so it has a gradient in both triangles.
+    diagonal = where(is_upper & on_diagonal(c.shape[-1]), c.conj(), c)
+    return tril(diagonal) + mask(is_upper, triu(c, k=1).mH), True
+
+
 @composite(
     "_gl_cho_solve",
     ignored=["overwrite_b", "check_finite"],
     samples=[
         sample(triangular(3, (2,)), (3,)),
         sample(triangular(3, lower=False), (2, 3, 2), lower=False),
+        sample(triangular(3), (3,), lower=None),
     ],
     **_SUBSTITUTION,
 )
-def cho_solve(c: Value, b: Value, *, lower: bool = True) -> Value:
-    """The solution x of c c^H x = b, or of c^H c x = b if `lower` is false."""
+def cho_solve(c: Value, b: Value, *, lower: bool | None = True) -> Value:
+    """The solution x of c c^H x = b, or of c^H c x = b if `lower` is false.
+
+    With None, a matrix is an upper factor if it has only zeros below its diagonal.
+    """
+    if lower is None:
+        c, lower = _with_its_triangle(c)
     C, X = _as_system(c, b, vector=b.ndim == 1)
     for adjoint in (not lower, lower):
         X = _substitute(C.conj() if adjoint else C, X, lower=lower, transpose=adjoint)

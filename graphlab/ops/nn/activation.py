@@ -25,7 +25,8 @@ from graphlab.ops.unary import (
     at_least_float32,
     cast_like,
     exp,
-    log,
+    expm1,
+    log1p,
     relu,
     sigmoid,
     softrelu,
@@ -143,17 +144,38 @@ def _normalized(weights: Value, axes: Axes) -> Value:
     return weights / reduce_sum(weights, axes=axes)
 
 
+def log_total(x: Value, axes: Axes) -> Value:
+    """log(sum(exp(x))), where the largest x is 0. Its 1 stays out of the sum, which may be tiny."""
+    largest = x.equal(0)
+    rest = reduce_sum(mask(~largest, exp(x)), axes=axes)
+    return log1p(rest + (reduce_sum(cast_like(largest, x), axes=axes) - 1))
+
+
+def softmax_chain(g: Value, y: Value, axes: Axes) -> Value:
+    """The cotangent of the inputs of a softmax y, from its own."""
+    # A common shift of g changes nothing. This one avoids forming 1 - y for a y near 1.
+    g = g - reduce_sum(mask(y > 0.75, g), axes=axes)
+    return y * (g - reduce_sum(g * y, axes=axes))
+
+
+def exp_minus(log_p: Value, target: Value) -> Value:
+    """p - target, without rounding a probability near 1."""
+    return where(log_p > -0.5, expm1(log_p) + (1 - target), exp(log_p) - target)
+
+
+def _log_softmax_chain(g: Value, y: Value, axes: Axes) -> Value:
+    total = reduce_sum(g, axes=axes)
+    return where(y > -0.5, (g - total) - expm1(y) * total, g - exp(y) * total)
+
+
 softmax = _softmax_op(
-    "softmax",
-    "exp(x) / sum(exp(x))",
-    lambda x, axes: _normalized(exp(x), axes),
-    lambda g, y, axes: y * (g - reduce_sum(g * y, axes=axes)),
+    "softmax", "exp(x) / sum(exp(x))", lambda x, axes: _normalized(exp(x), axes), softmax_chain
 )
 log_softmax = _softmax_op(
     "log_softmax",
     "x - log(sum(exp(x)))",
-    lambda x, axes: x - log(reduce_sum(exp(x), axes=axes)),
-    lambda g, y, axes: g - exp(y) * reduce_sum(g, axes=axes),
+    lambda x, axes: x - log_total(x, axes),
+    _log_softmax_chain,
 )
 
 

@@ -17,8 +17,8 @@ from graphlab.ops import arithmetic, unary
 from graphlab.ops.creation import ones_like
 from graphlab.ops.gather import as_index, checked_labels, pick, positions, with_indices
 from graphlab.ops.layout import flatten
-from graphlab.ops.logic import mask
-from graphlab.ops.nn.activation import log_softmax, softmax
+from graphlab.ops.logic import mask, where
+from graphlab.ops.nn.activation import exp_minus, log_softmax, softmax
 from graphlab.ops.reduce import reduce_sum
 from graphlab.ops.unary import at_least_float32, cast_like
 from graphlab.ops.views import replace_axis
@@ -42,7 +42,7 @@ def _regression(
     name: str,
     meaning: str,
     predict: Callable[[Value], Value],
-    slope: Callable[[Value], Value],
+    slope: Callable[[Value, Value], Value],
     loss: Callable[[Value, Value], Value],
 ) -> Op:
     def weighted(x: Value, grad_scale: float) -> Value:
@@ -66,7 +66,7 @@ def _regression(
 
     @head.gradient("data")
     def gradient(grad: Value, out: Value, data: Value, label: Value, *, grad_scale: float) -> Value:
-        return weighted(slope(predict(data) - target(data, label)), grad_scale)
+        return weighted(slope(data, target(data, label)), grad_scale)
 
     return head
 
@@ -90,21 +90,21 @@ _regression(
     "LinearRegressionOutput",
     "`data`. Its gradient is that of half the squared error",
     lambda x: x,
-    lambda error: error,
+    lambda x, y: x - y,
     lambda x, y: unary.square(x - y) / 2,
 )
 _regression(
     "MAERegressionOutput",
     "`data`. Its gradient is that of the absolute error",
     lambda x: x,
-    unary.sign,
+    lambda x, y: unary.sign(x - y),
     lambda x, y: unary.absolute(x - y),
 )
 _regression(
     "LogisticRegressionOutput",
     "sigmoid(data). Its gradient is that of the cross-entropy",
     unary.sigmoid,
-    lambda error: error,
+    lambda x, y: where(x > 0, (1 - y) - unary.sigmoid(-x), unary.sigmoid(x) - y),
     lambda x, y: unary.softrelu(x) - x * y,
 )
 
@@ -215,7 +215,8 @@ def _softmax_output_gradient(
     scores = at_least_float32(data)
     target, weight = _cross_entropy_terms(scores, label, attrs)
     layout = {key: attrs[key] for key in ("multi_output", "preserve_shape")}
-    result = ((_over_classes(softmax, scores, **layout) - target) * weight).astype(data.dtype)
+    error = exp_minus(_over_classes(log_softmax, scores, **layout), target)
+    result = (error * weight).astype(data.dtype)
     return result * grad if attrs["out_grad"] else result
 
 

@@ -1,6 +1,5 @@
 """Dropout, embeddings and the leaky activations."""
 
-import math
 from typing import Any, Literal
 
 from graphlab.errors import ArgumentError
@@ -10,16 +9,16 @@ from graphlab.ir.dtypes import FLOAT32, FLOATS, REALS, DType, Promoting, common_
 from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op, Rule
 from graphlab.ir.params import Axes
-from graphlab.ir.registry import OPS
 from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.arithmetic import maximum
+from graphlab.ops.elementary import normal_cdf
 from graphlab.ops.gather import as_index, gather
 from graphlab.ops.logic import mask, where
 from graphlab.ops.random import draw
-from graphlab.ops.unary import expm1
+from graphlab.ops.unary import at_least_float32, expm1
 from graphlab.ops.views import state_broadcast
 
 # Klambauer et al., "Self-Normalizing Neural Networks", arXiv:1706.02515.
@@ -143,7 +142,7 @@ def leaky_relu(
     the normal distribution function of x.
     """
     if act_type == "gelu":
-        return data * (0.5 + 0.5 * OPS["erf"](data / math.sqrt(2)))
+        return data * normal_cdf(at_least_float32(data)).astype(data.dtype)
     if act_type in ("elu", "selu"):
         # Masked first: the exponential of a large x would put NaN in the gradient.
         curve = expm1(mask(~(data > 0), data))

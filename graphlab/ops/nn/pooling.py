@@ -17,6 +17,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation import one_for_zero, scalar_like
 from graphlab.ops.elementary import clamp
 from graphlab.ops.gather import positions
+from graphlab.ops.logic import mask
 from graphlab.ops.nn.correlation import correlate
 from graphlab.ops.nn.maxima import first_max, padded_windows, window_max
 from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
@@ -36,7 +37,9 @@ def _summed(x: Value, pool_type: str, p: int | None, add_up: Callable[[Value], V
     assert p
     total = add_up(x**p)
     # The root has no slope at 0, where the sign makes both the result and its gradient 0.
-    return sign(total) * one_for_zero(absolute(total)) ** (1 / p)
+    root = sign(total) * one_for_zero(absolute(total)) ** (1 / p)
+    # For an even p it is a length. This term is 0, and gives it the kink that lengths have.
+    return root if p % 2 else root + mask(total.equal(0), add_up(absolute(x)))
 
 
 def _window_sums(x: Value, grid: Windows, pad: Axes) -> Value:

@@ -128,6 +128,21 @@ def test_gradient_for_symbolic_sizes(backend, rng):
 
 
 @pytest.mark.parametrize("lower", [False, True])
+def test_a_bare_factor_is_solved_with_the_triangle_that_it_has(lower):
+    def solved(K):
+        return mx.np.linalg.cho_solve(mx.np.linalg.cho_factor(K, lower)[0] * 1, np.ones(2))
+
+    for K in (np.array([[4.0, 2], [2, 3]]), np.diag([4.0, 3])):
+        x, K = np.linalg.solve(K, np.ones(2)), mx.np.array(K)
+        K.attach_grad()
+        with mx.autograd.record():
+            found = solved(K)
+        found.backward()
+        np.testing.assert_allclose(found.asnumpy(), x)
+        np.testing.assert_allclose(K.grad.asnumpy(), -np.outer(x, x))
+
+
+@pytest.mark.parametrize("lower", [False, True])
 def test_cho_factor_feeds_cho_solve(lower):
     A, b = np.array([[4.0, 1], [1, 3]]), np.array([1.0, 2])
     x = mx.np.linalg.cho_solve(mx.np.linalg.cho_factor(A, lower), b)
