@@ -3,7 +3,7 @@ from typing import Any
 from graphlab.ndarray.ndarray import ndarray
 
 def cho_factor(a: Any, lower: Any = False, **options: Any) -> ndarray: "SciPy's cho_factor: the pair that `cho_solve` takes."
-def cho_solve(c: Any, b: Any, lower: Any = True, **options: Any) -> ndarray: 'The solution x of a x = b, from the Cholesky factor `c` of `a`.'
+def cho_solve(c: Any, b: Any, lower: Any = None, **options: Any) -> ndarray: 'The solution x of a x = b, from the Cholesky factor `c` of `a`.'
 def cholesky(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The factor L of a = L L^H, or U of a = U^H U with `upper`.'
 def cholesky_ex(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> Any: '(L, info): `cholesky` that never raises.'
 def det(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The determinant of each square matrix, without overflow in partial products.'
