@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import itertools
+from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -130,14 +132,24 @@ def allocate(
     ctx: Context, shape: tuple[int, ...], dtype: np.dtype[Any], *, zeroed: bool = False
 ) -> Buffer:
     """A new C-contiguous array."""
-    xp = array_module(ctx)
     try:
-        if xp is np:
+        if ctx.device_type == "cpu":
             return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+        xp = array_module(ctx)
         with activate(ctx):
             return xp.zeros(shape, dtype) if zeroed else xp.empty(shape, dtype)
     except (MemoryError, ValueError, OverflowError):
         raise AllocationError(f"a {dtype} array of shape {shape} does not fit on {ctx}") from None
+
+
+def allocate_each(ctx: Context, types: Sequence[Any]) -> list[Buffer]:
+    """`allocate` for each pair of a shape and a dtype, with the least delay on the CPU."""
+    if ctx.device_type == "cpu":
+        try:
+            return list(itertools.starmap(np.empty, types))
+        except (MemoryError, ValueError, OverflowError):
+            pass  # `allocate` says which
+    return [allocate(ctx, shape, dtype) for shape, dtype in types]
 
 
 def address_of(buffer: Buffer) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
-from graphlab.context import Buffer, Context, allocate
+from graphlab.context import Buffer, Context, allocate, copy_of
 from graphlab.ir.graph import Entry
 
 ARENA = 0
@@ -53,3 +53,12 @@ def is_plain(buffer: Buffer) -> bool:
     """Whether the buffer can be an operand as it is."""
     flags = buffer.flags
     return bool(flags.c_contiguous and getattr(flags, "aligned", True))
+
+
+def plain(buffers: Sequence[Buffer]) -> list[Buffer]:
+    """The buffers, with copies in place of those that cannot be operands."""
+    # Most are NumPy's, which answer all questions at once.
+    return [
+        x if (type(x) is np.ndarray and x.flags.carray) or is_plain(x) else copy_of(x)
+        for x in buffers
+    ]

@@ -88,7 +88,9 @@ class Program:
 
     def forward(self, frame: Frame) -> None:
         """Run on a frame, which gets a new arena if need be. Backward's operands may be missing."""
-        frame.reserve(self.ctx, self.arena_bytes)
+        if (arena := frame.buffers[ARENA]) is None or len(arena) < self.arena_bytes:
+            del arena
+            frame.reserve(self.ctx, self.arena_bytes)
         with self._lock:
             if watch.is_on():
                 self._stepwise.run(self.forward_steps, frame)

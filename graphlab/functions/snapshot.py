@@ -6,6 +6,7 @@ import gc
 import itertools
 import operator
 from collections.abc import Callable
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,6 @@ class Snapshot:
         self._holders: list[Any] = []
         self._dicts: list[dict[Any, Any]] = []
         self._states: list[tuple[Callable[[], Any], Any]] = []
-        self._seen: list[Any] = []
 
     def watch_identity(self, probe: Callable[[], Any]) -> None:
         """It must go on giving the same object."""
@@ -54,21 +54,21 @@ class Snapshot:
 
     def take(self) -> None:
         """Note the objects that are watched for their identity."""
-        self._seen = self._look()
+        self._probed = list(map(operator.call, self._probes))
+        self._held = self._contents()
 
     def holds(self) -> bool:
         """Whether all is as it was."""
-        now = self._look()
-        if len(now) != len(self._seen) or not all(map(operator.is_, now, self._seen)):
+        if self._probes and not all(map(is_, map(operator.call, self._probes), self._probed)):
             return False
+        if self._holders:
+            now = self._contents()
+            if len(now) != len(self._held) or not all(map(is_, now, self._held)):
+                return False
         for state, value in self._states:
             if state() != value:
                 return False
         return self.is_foreseeable
 
-    def _look(self) -> list[Any]:
-        found = list(map(operator.call, self._probes))
-        if self._holders:
-            found += gc.get_referents(*self._holders)
-            found += itertools.chain.from_iterable(self._dicts)
-        return found
+    def _contents(self) -> list[Any]:
+        return [*gc.get_referents(*self._holders), *itertools.chain.from_iterable(self._dicts)]

@@ -124,7 +124,7 @@ class Traced:
     def _describe_results(self, results: list[Any]) -> None:
         arrays = [x for x in results if isinstance(x, NDArray)]
         self.results: list[Entry] = [x._value for x in arrays]
-        self._kinds = [ndarray if x._is_number else type(x) for x in arrays]
+        self._kinds = list(enumerate(ndarray if x._is_number else type(x) for x in arrays))
         self._static = [(i, x) for i, x in enumerate(results) if not isinstance(x, NDArray)]
         self._assemble = trees.assembler(self._structure)
 
@@ -191,7 +191,7 @@ class Traced:
 
     def _packed(self, outputs: list[Any], *, to_numpy: bool) -> Any:
         if not to_numpy:
-            outputs = [kind(x, self.ctx) for kind, x in zip(self._kinds, outputs, strict=False)]
+            outputs = [kind(outputs[i], self.ctx) for i, kind in self._kinds]
         elif self.ctx.device_type != "cpu":
             outputs = list(map(to_host, outputs))
         for position, value in self._static:

@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, allocate, copy_of
+from graphlab.context import Buffer, Context, allocate_each
 from graphlab.errors import GradientError
 from graphlab.executor.compile import compile_job, forward_job, with_backward
-from graphlab.executor.frame import Frame, is_plain
+from graphlab.executor.frame import ARENA, Frame, plain
 from graphlab.executor.program import Program
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import is_inexact
-from graphlab.ir.graph import Entry, bulk_allocation, types_of
+from graphlab.ir.graph import bulk_allocation, types_of
 from graphlab.ir.lowering import Unchecked
 from graphlab.ir.op import Transient
 from graphlab.ir.recipe import Recipe
@@ -47,7 +47,7 @@ class Callee:
         memory_limit: int | None = None,
     ) -> None:
         self.ctx, self.body, self._arenas, self._limit = ctx, body, arenas, memory_limit
-        self._numpy_shapes, self._types = is_np_shape(), _concrete(body.outputs)
+        self._numpy_shapes, self._types = is_np_shape(), types_of(body.outputs)
         self._passes: Cache[_Passes | None] = Cache(8)
         self._given = tuple(is_inexact(entry.dtype) for entry in body.outputs)
         """The outputs that had a head gradient last time, and so will probably have one again."""
@@ -66,24 +66,18 @@ class Callee:
 
     def run(self, inputs: Sequence[Buffer]) -> list[Buffer]:
         """New buffers with the outputs."""
-        outputs, frame = self.forward(self._program, inputs, self._types)
-        self._arenas.append(frame.arena)
+        outputs = allocate_each(self.ctx, self._types)
+        frame = self.frame(inputs, outputs)
+        self._program.forward(frame)
+        self._arenas.append(frame.buffers[ARENA])
         return outputs
 
-    def forward(
-        self, program: Program, inputs: Sequence[Buffer], types: Sequence[Any]
-    ) -> tuple[list[Buffer], Frame]:
-        """The program's outputs, and its frame, which has taken a spare arena."""
-        ctx = self.ctx
-        outputs = [allocate(ctx, shape, dtype) for shape, dtype in types]
+    def frame(self, inputs: Sequence[Buffer], outputs: list[Buffer]) -> Frame:
+        """A frame that has taken a spare arena, if there is one."""
         try:
-            arena = self._arenas.pop()
+            return Frame(self._arenas.pop(), plain(inputs) + outputs)
         except IndexError:
-            arena = None
-        frame = Frame(arena, [x if is_plain(x) else copy_of(x) for x in inputs] + outputs)
-        del arena  # which the frame may have to replace
-        program.forward(frame)
-        return outputs, frame
+            return Frame(None, plain(inputs) + outputs)
 
     def passes(self, wanted: _Flags, given: _Flags) -> _Passes | None:
         """Both passes, from the `given` heads to the `wanted` inputs. None without a gradient."""
@@ -104,7 +98,7 @@ class Callee:
                 dict.fromkeys(_chosen(inputs, wanted), Req.kWriteTo),
             )
             program = Program(job)  # with no guard, because backward never runs at a tie
-        return _Passes(self, program, wanted, given, _concrete(results))
+        return _Passes(self, program, wanted, given, types_of(results))
 
     @functools.cached_property
     def _program(self) -> Program:
@@ -140,7 +134,9 @@ class _Saved(NamedTuple):
 
 
 def _run_forward(*inputs: Buffer, passes: _Passes) -> list[Buffer]:
-    outputs, frame = passes.callee.forward(passes.program, inputs, passes.types)
+    outputs = allocate_each(passes.callee.ctx, passes.types)
+    frame = passes.callee.frame(inputs, outputs)
+    passes.program.forward(frame)
     saved = np.empty((), object)
     saved[()] = _Saved(passes, frame)
     return [*outputs, saved]
@@ -149,8 +145,8 @@ def _run_forward(*inputs: Buffer, passes: _Passes) -> list[Buffer]:
 def _run_backward(saved: Buffer, *operands: Buffer, types: Sequence[Any]) -> Any:
     """The heads are followed by what the pass reads, so that the tape checks it for changes."""
     passes, forward = saved[()]
-    heads = [x if is_plain(x) else copy_of(x) for x in operands[: sum(passes.given)]]
-    grads = [allocate(passes.callee.ctx, shape, dtype) for shape, dtype in types]
+    heads = plain(operands[: sum(passes.given)])
+    grads = allocate_each(passes.callee.ctx, types)
     passes.program.backward(Frame(forward.arena, forward.buffers[1:] + heads + grads))
     return grads if len(grads) > 1 else grads[0]
 
@@ -185,7 +181,3 @@ def _gradients(
 
 def _chosen(items: Sequence[Any], flags: _Flags) -> list[Any]:
     return [item for item, flag in zip(items, flags, strict=True) if flag]
-
-
-def _concrete(entries: Sequence[Entry]) -> list[Any]:
-    return cast(list[Any], types_of(entries))

@@ -12,7 +12,7 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
 
 `relocate` moves a table to a frame, from a record of its own kind:
 
-    n, n times (slot in the frame, that buffer's last address, first word, last word + 1), words...
+    table, n, n times (slot in the frame, that buffer's last address, first word, last word + 1), words...
 
 where the last `words` are the addresses of all that point into those buffers.
 
@@ -24,7 +24,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphlab.executor.native import jit
 
@@ -32,9 +32,11 @@ MAX_ARGUMENTS = 20
 POSITION = STATUS = 2
 """The index of those words in their records."""
 
-_ARRAY_DATA = object.__basicsize__
-"""In NumPy's C ABI, an array's pointer to its elements comes right after the object's header.
-Reading it there is ten times quicker than asking the array."""
+_TUPLE_ITEMS, _ARRAY_DATA = tuple.__basicsize__, object.__basicsize__
+"""A tuple's items follow its fixed part, and in NumPy's C ABI an array's pointer to its elements
+follows the object's header. Reading them there is ten times quicker than asking each array."""
+
+_ON_A_FRAME = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)
 
 
 def _words(**types: str) -> str:
@@ -145,9 +147,10 @@ done:
   ret i64 0
 }}
 
-define void @relocate(ptr %r, ptr %objects) nounwind {{
+define i64 @relocate(ptr %r, ptr %tuple) nounwind {{
 entry:
-  %n = load i64, ptr %r
+  {_words(n="i64")}
+  %objects = getelementptr i8, ptr %tuple, i64 {_TUPLE_ITEMS}
   br label %test
 test:
   %i = phi i64 [0, %entry], [%next, %buffer], [%next, %move]
@@ -155,7 +158,7 @@ test:
   br i1 %more, label %buffer, label %done
 buffer:
   %next = add i64 %i, 1
-  %slot.at = getelementptr [4 x i64], ptr %r, i64 %i, i64 1
+  %slot.at = getelementptr [4 x i64], ptr %r, i64 %i, i64 2
   %old.at = getelementptr i64, ptr %slot.at, i64 1
   %first.at = getelementptr i64, ptr %slot.at, i64 2
   %end.at = getelementptr i64, ptr %slot.at, i64 3
@@ -164,7 +167,7 @@ buffer:
   %first = load ptr, ptr %first.at
   %end = load ptr, ptr %end.at
   %object.at = getelementptr ptr, ptr %objects, i64 %slot
-  %object = load ptr, ptr %object.at, align 1
+  %object = load ptr, ptr %object.at
   %data.at = getelementptr i8, ptr %object, i64 {_ARRAY_DATA}
   %new = load i64, ptr %data.at
   store i64 %new, ptr %old.at
@@ -181,11 +184,12 @@ move:
   %last = icmp eq ptr %following, %end
   br i1 %last, label %test, label %move
 done:
-  ret void
+  ret i64 0
 }}
 
-define i64 @run(ptr %table, ptr %relocations, ptr %objects) nounwind {{
-  call void @relocate(ptr %relocations, ptr %objects)
+define i64 @run(ptr %r, ptr %tuple) nounwind {{
+  call i64 @relocate(ptr %r, ptr %tuple)
+  %table = load ptr, ptr %r
   %status = tail call i64 @sequence(ptr %table)
   ret i64 %status
 }}
@@ -246,16 +250,15 @@ def driver() -> Driver:
 
 
 @functools.cache
-def run_table() -> Callable[[int, int, bytes], int]:
-    """`f(table, relocations, ids of a frame's arrays)`, which releases the GIL."""
-    address = ctypes.c_void_p
-    return ctypes.CFUNCTYPE(ctypes.c_int64, address, address, ctypes.c_char_p)(int(driver().run))
+def run_table() -> Callable[[Any, tuple[Any, ...]], int]:
+    """`f(the record for relocate, a frame's arrays)`, which releases the GIL."""
+    return _ON_A_FRAME(int(driver().run))
 
 
 @functools.cache
-def relocate_table() -> Callable[[int, bytes], None]:
+def relocate_table() -> Callable[[Any, tuple[Any, ...]], int]:
     """Like `run_table`, without the run."""
-    return ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)(int(driver().relocate))
+    return _ON_A_FRAME(int(driver().relocate))
 
 
 @functools.cache

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -110,17 +109,17 @@ class Table:
         for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
             step.template.write(words[start:end], slots[start:end], base + 8 * start, step.bases)
         self._relocations = _relocations(base, slots)
-        self._relocations_address: int = self._relocations.ctypes.data
+        self._entry = ctypes.c_void_p(self._relocations.ctypes.data)
         self._run = run_table()
 
     def on(self, frame: Frame) -> Table:
         """The table, for another to enter. It must run on no other frame."""
-        relocate_table()(self._relocations_address, _ids(frame))
+        relocate_table()(self._entry, tuple(frame.buffers))
         return self
 
     def __call__(self, frame: Frame) -> None:
         with _forks.delayed():  # a fork stops OpenBLAS's threads, and their work would be lost
-            failed = self._run(self.address, self._relocations_address, _ids(frame))
+            failed = self._run(self._entry, tuple(frame.buffers))
         if failed:
             raise self.error(self._words)
 
@@ -134,19 +133,15 @@ class Table:
         return error if origin is None else error._within(origin)
 
 
-def _ids(frame: Frame) -> bytes:
-    return struct.pack(f"{len(frame.buffers)}P", *map(id, frame.buffers))
-
-
 def _relocations(address: int, slots: Array) -> Array:
     """The record for `relocate`, from the slot that each word of a table points into."""
     (moving,) = np.nonzero(slots != FIXED)
     moving = moving[np.argsort(slots[moving], kind="stable")]
     used, firsts, counts = np.unique(slots[moving], return_index=True, return_counts=True)
-    head = 1 + 4 * len(used)
+    head = 2 + 4 * len(used)
     record = np.empty(head + len(moving), np.int64)
     begins = record.ctypes.data + 8 * (head + firsts)
-    record[0] = len(used)
-    record[1:head] = np.column_stack([used, 0 * used, begins, begins + 8 * counts]).ravel()
+    record[:2] = address, len(used)
+    record[2:head] = np.column_stack([used, 0 * used, begins, begins + 8 * counts]).ravel()
     record[head:] = address + 8 * moving
     return record
