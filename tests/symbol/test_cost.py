@@ -27,8 +27,8 @@ def test_a_perceptron_matches_hand_counts():
     assert cost.peak_bytes == 4 * (64 + 10) * N  # the second product, before its bias
     assert cost.total_bytes == 4 * (cost.parameters + (100 + 64 + 10 + 10) * N)
 
-    # No gradient for the data; a sum for each bias; and grad * (1 - y * y).
-    backward = first + 2 * second + (64 + 10) * N + 3 * 64 * N
+    # No gradient for the data; a sum for each bias; and grad times the slope of tanh.
+    backward = first + 2 * second + (64 + 10) * N + 2 * 64 * N
     assert perceptron().cost(is_train=True, data=("N", 100)).flops == cost.flops + backward
     everything = perceptron().cost(is_train=True, grad_req="write", data=("N", 100))
     assert everything.flops == cost.flops + backward + first
