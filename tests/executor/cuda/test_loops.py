@@ -56,6 +56,7 @@ def test_it_has_the_functions_that_the_cpu_has():
 def test_each_function_and_cast_gives_what_numpy_gives(gpu, dtype):
     names = {name for name, kind in functions.FUNCTIONS if kind == dtype.kind}
     names -= {"where", "multiply_add", *(["subtract"] * (dtype == BOOL))}
+    names -= {"nextafter"} if dtype == np.float16 else set()  # which is left to CuPy
     ufuncs = [getattr(np, name, None) or getattr(scipy.special, name) for name in sorted(names)]
     ufuncs = [f for f in ufuncs if dtype != np.float16 or hasattr(np, f.__name__)]
     targets = [*FLOATS, BOOL] if dtype.kind == "f" else [*FLOATS, *INTEGERS, BOOL]
@@ -67,8 +68,8 @@ def test_each_function_and_cast_gives_what_numpy_gives(gpu, dtype):
     labels = [f.__name__ for f in ufuncs] + targets
     for label, got, want in zip(labels, *mapped(gpu, formula, *pairs), strict=True):
         usable = np.ones(len(want), bool)
-        if label in ("gammaln", "nextafter"):  # SciPy has its own limits, and float16 its own steps
-            usable = (abs(pairs[0]) > 0.1) & (abs(pairs[0]) < 9) & (dtype != np.float16)
+        if label == "gammaln":  # SciPy has its own limits
+            usable = (abs(pairs[0]) > 0.1) & (abs(pairs[0]) < 9)
         if want.dtype.kind == "f" and label not in EXACT:
             tolerance = 8 * np.finfo(want.dtype).eps
             assert_allclose(got[usable], want[usable], tolerance, err_msg=str(label))
