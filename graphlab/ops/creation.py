@@ -199,10 +199,15 @@ def check_counting(start: Scalar, step: Scalar, count: Size, dtype: DType) -> No
             raise DTypeError(f"{dtype} cannot count to {end}: use a wider dtype")
 
 
+def _counted_shape(solver: Solver, data: Shape, *, axis: int | None) -> Shape:
+    return data if axis is None else (data[normalize_axis(axis, len(data))],)
+
+
 @composite(
     "_contrib_arange_like",
     aliases=["_npx_arange_like"],
     paths=["contrib.arange_like", "npx.arange_like"],
+    shape=_counted_shape,
     dtypes=REALS,
     ignored=["ctx"],
     constant=True,
@@ -217,7 +222,7 @@ def arange_like(
     axis: int | None = None,
 ) -> Value:
     """start, start + step and so on, in the shape of `data` or as long as one of its axes."""
-    shape = data.shape if axis is None else (data.shape[normalize_axis(axis, data.ndim)],)
+    shape = _counted_shape(Checker(), data.shape, axis=axis)
     check_counting(start, step, math.prod(shape), data.dtype)
     counts = integer_range(start=0, stop=math.prod(shape)).astype(FLOAT64)
     return (counts * step + start).astype(data.dtype).reshape(shape)

@@ -149,6 +149,11 @@ def _declare_search(name: str, meaning: str, extreme: Op) -> Op:
         size = data.size if axis is None else data.shape[axis]
         return index_as(first.reshape(at_least_1d(first.shape)), size, index_dtype(data.dtype))
 
+    @classic.shape
+    def classic_shape(solver: Solver, data: Shape, **attrs: Any) -> Shape:
+        # The body would be traced in float32, which refuses axes that other dtypes can index.
+        return at_least_1d(search.FInferShape(solver, [data], attrs)[0])
+
     return classic
 
 

@@ -58,6 +58,11 @@ def test_indices_that_their_dtype_cannot_hold_are_refused(f):
         f(x).simple_bind(mx.cpu(), x=(1,))
 
 
+@pytest.mark.parametrize("f", [mx.sym.argmax, mx.sym.argmax_channel, mx.sym.contrib.arange_like])
+def test_a_long_axis_is_refused_for_its_dtype_and_not_for_its_shape(f):
+    assert f(mx.sym.var("x", dtype="float64")).infer_shape(x=(1, 2**24 + 2))[1]
+
+
 def test_an_integer_range_does_not_wrap():
     assert mx.np.arange(256, dtype="uint8")[-1] == 255
     with pytest.raises(DTypeError, match="uint8 cannot count to 256"):

@@ -43,6 +43,8 @@ def draw(domain, dtype, rng):
 def trials(op, dtype, wide, rng):
     """Pairs of trials on equal values, wherever the op takes both the dtype and the shapes."""
     for sample in op.samples:
+        if sample.attrs.get("ord") == "nuc":
+            continue  # alike terms make a matrix of nearly rank 1, which is ill-conditioned
         attrs = op.complete(op.read_attrs(sample.attrs))
         for domains in stretched(sample.inputs):
             try:
