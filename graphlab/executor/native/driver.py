@@ -12,7 +12,7 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
 
 `relocate` moves a table to a frame, from a record of its own kind:
 
-    table, n, n times (slot in the frame, that buffer's last address, first word, last word + 1), words...
+    table, n, n times (slot in the frame, its last address, first word, end of words), words...
 
 where the last `words` are the addresses of all that point into those buffers.
 
