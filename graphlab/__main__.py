@@ -2,6 +2,6 @@
 
 import sys
 
-from graphlab.cli import main
+from graphlab.cli.commands import main
 
 sys.exit(main())

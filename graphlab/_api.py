@@ -3,31 +3,31 @@
 Neither this module nor any that it loads may say `from graphlab import x`, which leads back here.
 """
 
-import graphlab.attribute as attribute
-import graphlab.autograd as autograd
-import graphlab.base as base
 import graphlab.context as context
-import graphlab.name as name
+import graphlab.frontend.attribute as attribute
+import graphlab.frontend.base as base
+import graphlab.frontend.name as name
+import graphlab.frontend.util as util
 import graphlab.ndarray as nd
 import graphlab.ndarray as ndarray
-import graphlab.npx as npx
-import graphlab.numpy as np
-import graphlab.numpy as numpy
-import graphlab.operator as operator
+import graphlab.ndarray.autograd as autograd
+import graphlab.ndarray.custom as operator
+import graphlab.ndarray.npx as npx
+import graphlab.ndarray.numpy as np
+import graphlab.ndarray.numpy as numpy
 import graphlab.ops as ops
 import graphlab.random as random
 import graphlab.symbol as sym
 import graphlab.symbol as symbol
-import graphlab.util as util
-from graphlab.attribute import AttrScope
 from graphlab.context import Context, cpu, current_context, gpu
 from graphlab.context import cpu as cpu_pinned
 from graphlab.errors import LinAlgError, MXNetError, NonFiniteError, ShapeError
+from graphlab.frontend.attribute import AttrScope
+from graphlab.frontend.util import is_np_array, use_np, use_np_shape
 from graphlab.functions import as_executor, grad, hessian, hvp, jacobian, jit, value_and_grad
 from graphlab.ir.dims import Dim
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
 from graphlab.ir.watch import debug_nans
-from graphlab.util import is_np_array, use_np, use_np_shape
 
 __all__ = [
     "AttrScope",

@@ -1,6 +1,6 @@
 """Rewrite every generated file, and say how the public API has changed."""
 
-from graphlab.ops import reference
+from graphlab.cli import reference
 from tools import stubs, surface
 
 for path in stubs.PACKAGE.rglob("*.pyi"):

@@ -6,9 +6,9 @@ import functools
 
 from graphlab.context import activate
 from graphlab.errors import LinAlgError, NonFiniteError
-from graphlab.executor.checkpoints import allowing_for
 from graphlab.executor.frame import Frame
 from graphlab.executor.program import Job, Program
+from graphlab.executor.rematerialize import allowing_for
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import bulk_allocation
 from graphlab.ir.shape_mode import is_np_shape, np_shape

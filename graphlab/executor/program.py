@@ -11,11 +11,11 @@ from graphlab import _forks
 from graphlab.context import Context, to_device
 from graphlab.errors import ArgumentError
 from graphlab.executor.bindings import Bindings
-from graphlab.executor.checkpoints import OverLimit, fit
 from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.memory import Arrangement, plan_memory
 from graphlab.executor.places import Store, direct_stores, place_views
+from graphlab.executor.rematerialize import OverLimit, fit
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch

@@ -40,4 +40,6 @@ _OWN = [
 ]  # fmt: skip
 __getattr__, __dir__ = generated(globals(), NDArray, own=_OWN)
 
-_importlib.import_module("graphlab.operator")  # which adds `Custom`, and is built on this package
+_importlib.import_module(
+    "graphlab.ndarray.custom"
+)  # which adds `Custom`

@@ -257,7 +257,7 @@ class NDArray(Methods, Dispatching):
         self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
         """Compute the `grad` of each variable that this array was recorded from."""
-        from graphlab.autograd import backward  # which is built on this class
+        from graphlab.ndarray.autograd import backward  # which is built on this class
 
         backward([self], [out_grad], retain_graph, train_mode)
 
@@ -396,7 +396,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
         self._assign(self._call(FUNCTIONS["np.sort"], self, axis))
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
-        return sys.modules["graphlab.numpy"]
+        return sys.modules["graphlab.ndarray.numpy"]
 
 
 def waitall() -> None:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from graphlab._stubs import Methods, NumpyMethods
-from graphlab.attribute import _annotations
 from graphlab.context import Context
 from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError, NotImplementedForSymbol
 from graphlab.formats.atomic import write_atomically
@@ -20,13 +19,14 @@ from graphlab.formats.attributes import (
     variable_from_strings,
 )
 from graphlab.formats.symbol_json import from_json, to_json
+from graphlab.frontend.attribute import _annotations
+from graphlab.frontend.name import _node_name
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import write_unknowns
-from graphlab.name import _node_name
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ops import arithmetic, indexing
 from graphlab.passes.gradient import symbolic_gradient

@@ -2,6 +2,7 @@
 
 import functools
 
+from graphlab.frontend.util import use_np
 from graphlab.ir.missing import no_attribute
 from graphlab.ir.samples import (
     distinct_eigenvalues,
@@ -47,7 +48,6 @@ from graphlab.test_utils.symbols import (
     check_symbolic_forward,
     numeric_grad,
 )
-from graphlab.util import use_np
 
 __all__ = [
     "almost_equal",

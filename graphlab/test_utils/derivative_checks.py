@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphlab import autograd
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.samples import Array, Domain
+from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.arithmetic import multiply
 from graphlab.symbol.create import Group, load_json, var

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from graphlab.errors import ArgumentError
-from graphlab.name import NameManager
+from graphlab.frontend.name import NameManager
 from graphlab.training._cluster import Cluster
 from graphlab.training._loops import BaseModule
 from graphlab.training._module import Module

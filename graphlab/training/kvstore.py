@@ -6,10 +6,10 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from graphlab import autograd
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.formats.atomic import write_atomically
 from graphlab.ir.missing import no_attribute
+from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._cluster import Cluster, world
 from graphlab.training._replicas import total

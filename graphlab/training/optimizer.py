@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
 
-from graphlab import autograd
 from graphlab import ndarray as nd
 from graphlab.context import Context
 from graphlab.errors import (
@@ -22,6 +21,7 @@ from graphlab.errors import (
 )
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
 from graphlab.ir.missing import no_attribute
+from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
 from graphlab.ops.updates import clipped

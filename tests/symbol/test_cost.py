@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import graphlab as mx
-from graphlab.demo.model import HYPERPARAMETERS, build
+from graphlab.cli.demo.model import HYPERPARAMETERS, build
+from graphlab.cli.reference import all_ops
 from graphlab.ir.lowering import LibraryCall
-from graphlab.ops.reference import all_ops
 from graphlab.symbol.binding import read_bytes
 from tests.graphs import random_graph
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphlab as mx
-from graphlab.operator import classes
+from graphlab.ndarray.custom import classes
 
 ONES = np.ones(3, np.float32)
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
-from graphlab.autograd.ties import backpropagate_with_limits
 from graphlab.context import Context
 from graphlab.errors import MXNetError
 from graphlab.ir import watch
@@ -20,6 +19,7 @@ from graphlab.ir.recipe import Kernels, Slot
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
+from graphlab.ndarray.autograd.ties import backpropagate_with_limits
 from graphlab.ops.creation import scalar_like
 from graphlab.ops.linalg.gaps import has_small_gap
 

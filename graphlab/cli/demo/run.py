@@ -12,8 +12,8 @@ from scipy.optimize import minimize
 from tqdm import tqdm
 
 import graphlab as mx
-from graphlab.demo.model import HYPERPARAMETERS, build
-from graphlab.demo.picture import draw_forecast
+from graphlab.cli.demo.model import HYPERPARAMETERS, build
+from graphlab.cli.demo.picture import draw_forecast
 from graphlab.symbol.executor import Executor
 
 FIRST_UNSEEN_YEAR = 1997

@@ -8,8 +8,8 @@ from graphlab.frontend.numpy_names import __all__ as _NUMPY_NAMES
 from graphlab.ndarray.create import asarray as asarray
 from graphlab.ndarray.create import numpy_array, numpy_from_dlpack
 from graphlab.ndarray.ndarray import ndarray as ndarray
-from graphlab.numpy import linalg as linalg
-from graphlab.numpy import random as random
+from graphlab.ndarray.numpy import linalg as linalg
+from graphlab.ndarray.numpy import random as random
 
 if TYPE_CHECKING:
     from graphlab._stubs.numpy import *

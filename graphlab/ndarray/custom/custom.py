@@ -17,6 +17,7 @@ import numpy as np
 
 from graphlab.context import Buffer, Context, activate, allocate, cpu, current_context, gpu, to_host
 from graphlab.errors import ArgumentTypeError, GradientError
+from graphlab.frontend.util import is_np_array
 from graphlab.ir.compute import Req
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import INT64, DType, Promoting
@@ -28,12 +29,11 @@ from graphlab.ir.samples import integer, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Attrs, TensorType, Value, current_mode
 from graphlab.ndarray import state
+from graphlab.ndarray.custom import classes
+from graphlab.ndarray.custom.classes import Arrays, CustomOp, CustomOpProp
+from graphlab.ndarray.custom.declaration import Declaration, declaration_for, read_attrs
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.operator import classes
-from graphlab.operator.classes import Arrays, CustomOp, CustomOpProp
-from graphlab.operator.declaration import Declaration, declaration_for, read_attrs
 from graphlab.ops.creation import zeros_like
-from graphlab.util import is_np_array
 
 _NEEDED = "_needed"
 """The parameter of the gradient that has a digit for each argument: 1 if it needs a gradient."""

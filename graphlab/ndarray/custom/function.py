@@ -7,8 +7,8 @@ from typing import Any
 from graphlab.errors import ArgumentTypeError, MXNetError
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.ndarray.custom.custom import custom
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.operator.custom import custom
 
 
 def _custom(kind: type[Operand], /, *data: Any, op_type: Any = None, **kwargs: Any) -> Any:

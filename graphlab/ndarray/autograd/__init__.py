@@ -1,8 +1,8 @@
 """Gradients of what is computed on arrays inside `with record():`."""
 
-from graphlab.autograd.function import Function
-from graphlab.autograd.reverse import backward, grad, mark_variables
-from graphlab.autograd.scopes import (
+from graphlab.ndarray.autograd.function import Function
+from graphlab.ndarray.autograd.reverse import backward, grad, mark_variables
+from graphlab.ndarray.autograd.scopes import (
     is_recording,
     is_training,
     pause,
@@ -12,7 +12,7 @@ from graphlab.autograd.scopes import (
     set_training,
     train_mode,
 )
-from graphlab.autograd.symbols import get_symbol
+from graphlab.ndarray.autograd.symbols import get_symbol
 
 __all__ = [
     "Function",

@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 import graphlab as mx
-from graphlab import cli
+from graphlab.cli import commands as cli
 
 W = np.arange(6, dtype="float32").reshape(2, 3) / 10
 X = np.array([[1.0, 2, 3], [0, -1, 1]])

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphlab.autograd.playback import Playback
-from graphlab.autograd.scopes import Scope
 from graphlab.context import activate, allocate, assign, copy_of
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import is_inexact
+from graphlab.ndarray.autograd.playback import Playback
+from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops import creation, unary, views

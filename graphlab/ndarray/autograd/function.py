@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphlab.autograd.scopes import Scope
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.graph import types_of
@@ -14,6 +13,7 @@ from graphlab.ir.op import Transient
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.value import Origin, Value, current_mode
 from graphlab.ndarray import state, tape
+from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation import zeros_like

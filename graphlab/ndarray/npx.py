@@ -7,16 +7,16 @@ from graphlab.context import current_context as current_context
 from graphlab.context import gpu as gpu
 from graphlab.context import num_gpus as num_gpus
 from graphlab.frontend.namespace import generated
+from graphlab.frontend.util import is_np_array as is_np_array
+from graphlab.frontend.util import is_np_shape as is_np_shape
+from graphlab.frontend.util import reset_np as reset_np
+from graphlab.frontend.util import set_np as set_np
+from graphlab.frontend.util import use_np as use_np
 from graphlab.ndarray import waitall as waitall
 from graphlab.ndarray.files import numpy_load
 from graphlab.ndarray.files import save as save
 from graphlab.ndarray.keys import seed as seed
 from graphlab.ndarray.ndarray import ndarray as _Kind
-from graphlab.util import is_np_array as is_np_array
-from graphlab.util import is_np_shape as is_np_shape
-from graphlab.util import reset_np as reset_np
-from graphlab.util import set_np as set_np
-from graphlab.util import use_np as use_np
 
 if TYPE_CHECKING:
     from graphlab._stubs.npx import *

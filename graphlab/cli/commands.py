@@ -14,11 +14,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import graphlab as mx
-from graphlab import _checkpoints, _scripts
+from graphlab.cli import models, reference, scripts
 from graphlab.errors import ArgumentError, MXNetError
 from graphlab.formats.attributes import read_shape
 from graphlab.formats.table import format_table, printable
-from graphlab.ops import reference
 from graphlab.symbol.binding import read_bytes
 
 
@@ -65,8 +64,8 @@ def _run_options(parser: ArgumentParser) -> None:
 
 
 def _run(args: Namespace) -> None:
-    symbol, params = _checkpoints.load(args.prefix, args.epoch, args.output)
-    _checkpoints.run(symbol, params, args.input or {}, args.out)
+    symbol, params = models.load(args.prefix, args.epoch, args.output)
+    models.run(symbol, params, args.input or {}, args.out)
 
 
 def _export_options(parser: ArgumentParser) -> None:
@@ -75,8 +74,8 @@ def _export_options(parser: ArgumentParser) -> None:
 
 
 def _export(args: Namespace) -> None:
-    symbol, params = _checkpoints.load(args.prefix, args.epoch, args.output)
-    _checkpoints.export(symbol, params, args.shape or {}, args.out)
+    symbol, params = models.load(args.prefix, args.epoch, args.output)
+    models.export(symbol, params, args.shape or {}, args.out)
 
 
 def _exec_options(parser: ArgumentParser) -> None:
@@ -88,7 +87,7 @@ def _exec_options(parser: ArgumentParser) -> None:
 
 
 def _exec(args: Namespace) -> None:
-    _scripts.run(args.script, args.arguments)
+    scripts.run(args.script, args.arguments)
 
 
 def _ops_options(parser: ArgumentParser) -> None:
@@ -123,7 +122,7 @@ def _demo_options(parser: ArgumentParser) -> None:
 
 
 def _demo(args: Namespace) -> None:
-    from graphlab.demo import run  # SciPy's optimisers are slow to import
+    from graphlab.cli.demo import run  # SciPy's optimisers are slow to import
 
     run.main(args.out)
 
@@ -176,7 +175,7 @@ def _one_line(error: Exception) -> str:
 
 
 def _load(args: Namespace) -> mx.sym.Symbol:
-    return _checkpoints.cut(mx.sym.load(args.model), args.output)
+    return models.cut(mx.sym.load(args.model), args.output)
 
 
 def _checkpoint_options(parser: ArgumentParser, formats: str) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import graphlab as mx
-from graphlab import cli
-from graphlab.demo.picture import draw_forecast
+from graphlab.cli import commands as cli
+from graphlab.cli.demo.picture import draw_forecast
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

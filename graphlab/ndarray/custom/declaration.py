@@ -16,7 +16,7 @@ from graphlab.ir.params import REQUIRED, Param, reader_for
 from graphlab.ir.shape_mode import read_unknowns
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Attrs
-from graphlab.operator.classes import PROPS, CustomOpProp
+from graphlab.ndarray.custom.classes import PROPS, CustomOpProp
 
 _SHAPE = Param("each shape from infer_shape", Shape, REQUIRED, reader_for(Shape))
 
