@@ -1,16 +1,16 @@
-"""Operator graphs with symbolic shapes, compiled gradients and MXNet's API."""
+"""Operator graphs with symbolic shapes, compiled gradients and MXNet's API.
+
+Its names load on first use. `_names/table.py` lists them.
+"""
 
 import sys
 from typing import TYPE_CHECKING
 
-from graphlab import _aliases
+from graphlab import _names
 
 if TYPE_CHECKING:
-    from graphlab._api import *
-    from graphlab._stubs.modules import *
+    from graphlab._stubs.top import *
 
 __version__ = "0.1.0"
 
-__getattr__, __dir__ = _aliases.attribute, _aliases.names
-sys.meta_path.insert(0, _aliases.AliasFinder())
-sys.meta_path.append(_aliases.OutOfScopeFinder())
+_names.install(sys.modules[__name__])

@@ -15,7 +15,6 @@ import numpy as np
 from graphlab.errors import AllocationError, ArgumentError, DeviceError
 
 __all__ = ["Context", "cpu", "current_context", "gpu", "num_gpus"]
-__dir__ = __all__.copy
 
 Buffer = Any
 """A NumPy or CuPy array."""
@@ -66,6 +65,9 @@ _default: ContextVar[Context] = ContextVar("default_context", default=_CPU)
 def cpu(device_id: int = 0) -> Context:
     """The host. Every `device_id` means the same memory."""
     return Context("cpu", device_id)
+
+
+cpu_pinned = cpu
 
 
 def gpu(device_id: int = 0) -> Context:

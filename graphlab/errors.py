@@ -23,7 +23,6 @@ __all__ = [
     "OutOfScopeError",
     "ShapeError",
 ]
-__dir__ = __all__.copy
 
 
 class MXNetError(RuntimeError):

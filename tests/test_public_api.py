@@ -18,7 +18,7 @@ def test_the_listing_and_the_stubs_are_fresh():
     script = """if True:
         from tools import stubs, surface
         print(surface.changes(surface.FILE.read_text("utf-8"), surface.text()), end="")
-        found = {path: path.read_text("utf-8") for path in stubs.PACKAGE.rglob("*.pyi")}
+        found = {path: path.read_text("utf-8") for path in stubs.existing()}
         for path in {path for path, _ in found.items() ^ stubs.files().items()}:
             print("stale:", path.name)
     """

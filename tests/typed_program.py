@@ -1,12 +1,13 @@
-"""A user's program with types. mypy must accept it through the stubs, and a test runs it."""
+"""A user's program with types. mypy must accept it through the installed stubs, and a test runs it."""
 
 from typing import assert_type
 
 import numpy as np
+from graphlab.autograd import record
+from graphlab.io import NDArrayIter
 
 import graphlab as mx
 from graphlab import autograd, nd
-from graphlab.io import NDArrayIter
 
 data = mx.sym.var("data", shape=("N", 4))
 hidden = mx.sym.FullyConnected(data, num_hidden=3, name="fc", lr_mult=2).relu()
@@ -19,7 +20,7 @@ assert_type(executor.forward(data=np.ones((5, 4)))[0], nd.NDArray)
 
 A = nd.eye(3) + nd.random.uniform(0, 0.1, shape=(3, 3))
 A.attach_grad()
-with autograd.record():
+with record(), autograd.train_mode():
     loss = nd.linalg.sumlogdiag(nd.linalg.potrf(nd.dot(A, A, transpose_b=True))).exp()
 assert_type(loss, nd.NDArray)
 loss.backward()

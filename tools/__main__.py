@@ -3,10 +3,11 @@
 from graphlab.cli import reference
 from tools import stubs, surface
 
-for path in stubs.PACKAGE.rglob("*.pyi"):
+for path in stubs.existing():
     path.unlink()
 listing = surface.text()
 print(surface.changes(surface.FILE.read_text(encoding="utf-8"), listing), end="")
 pages = {surface.FILE: listing, surface.FILE.with_name("ops.md"): reference.markdown()}
 for path, text in (stubs.files() | pages).items():
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="\n")

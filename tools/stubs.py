@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import graphlab as mx
-from graphlab._aliases import ALIASES, LAZY_MODULES
+from graphlab._names.table import EMPTY_PACKAGES, MODULES, NAMES
 from graphlab.frontend.namespace import _for_op
 from graphlab.frontend.operand import Operand
 from graphlab.ir.registry import FUNCTIONS
@@ -19,8 +19,12 @@ from graphlab.symbol.symbol import NumpySymbol
 from tools.surface import modules, parameters
 
 PACKAGE = Path(mx.__file__).parent
+ALIASES = PACKAGE.parent / "typings/graphlab-stubs"
+"""The stubs of paths that have no source. Type checkers lay them over the package."""
 
 _HEADER = "# Written by `make generate`.\n"
+_IMPORT_NAME = "from graphlab.{1} import {0} as {0}\n"
+_PATHS_OF_OTHER_NAMES = {"operator", *EMPTY_PACKAGES}
 _NOT_ONE_ARRAY = re.compile(
     r"Custom|np\.(.*split|unstack|broadcast_arrays|meshgrid|atleast_.d|allclose|array_equal"
     r"|average|nonzero|histogram|unravel_index|unique)|split_v2"
@@ -85,19 +89,43 @@ def _classes() -> str:
     return "from typing import Any, Self\n" + "".join(classes)
 
 
+def _rows(package: str) -> str:
+    """The text that gives a package its rows of the tables."""
+    lines, names = [], []
+    for path, true in sorted((MODULES | NAMES).items()):
+        parent, _, name = path.rpartition(".")
+        if parent == package:
+            names.append(name)
+            form = "import graphlab.{1} as {0}\n" if path in MODULES else _IMPORT_NAME
+            lines.append(form.format(name, f"_stubs.{true}" if true in EMPTY_PACKAGES else true))
+    return "".join(lines) + f"\n__all__ = {names}\n"
+
+
+def _aliases(path: str, module: ModuleType) -> Iterator[tuple[str, str]]:
+    """Stubs so that `from graphlab.io import DataIter` checks, also for the modules inside."""
+    inner = {name: getattr(module, name) for name in module.__all__}
+    inner = {name: x for name, x in inner.items() if isinstance(x, ModuleType)}
+    text = _rows(path) if path in EMPTY_PACKAGES else f"from {module.__name__} import *\n"
+    yield f"{path}/__init__" if inner else path, text
+    for name, x in inner.items():
+        yield from _aliases(f"{path}/{name}", x)
+
+
 def files() -> dict[Path, str]:
     """The text of every stub."""
-    aliases = {name: getattr(mx, name).__name__ for name in sorted(LAZY_MODULES)}
-    texts = {
-        "_stubs/__init__": _classes(),
-        "_stubs/modules": "".join(f"import {true} as {name}\n" for name, true in aliases.items())
-        + f"\n__all__ = {list(aliases)}\n",
-    }
+    texts = {PACKAGE / "_stubs/__init__": _classes(), PACKAGE / "_stubs/top": _rows("")}
+    texts |= {PACKAGE / "_stubs" / path: _rows(path) for path in EMPTY_PACKAGES}
     for module in modules():
-        if module is not mx and "__all__" not in vars(module):
+        if "__all__" not in vars(module):
             name = module.__name__.removeprefix("graphlab.").replace(".", "_")
-            texts[f"_stubs/{name}"] = _functions(module)
-    for name, true in ALIASES.items():
-        if true == f"training.{name}":  # so that `from graphlab.io import DataIter` checks
-            texts[name] = f"from graphlab.{true} import *\n"
-    return {PACKAGE / f"{name}.pyi": _HEADER + text for name, text in texts.items()}
+            texts[PACKAGE / "_stubs" / name] = _functions(module)
+    for path, true in MODULES.items():
+        # The short forms, such as `nd`, are attributes in MXNet too, and no paths.
+        if "." not in path and (true.endswith(f".{path}") or path in _PATHS_OF_OTHER_NAMES):
+            texts |= {ALIASES / name: text for name, text in _aliases(path, getattr(mx, path))}
+    return {path.with_suffix(".pyi"): _HEADER + text for path, text in texts.items()}
+
+
+def existing() -> list[Path]:
+    """The stubs that are there now."""
+    return [path for folder in (PACKAGE, ALIASES) for path in folder.rglob("*.pyi")]

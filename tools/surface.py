@@ -27,6 +27,9 @@ _PREFACE = """\
 # A class has the members of its bases too. Each op that takes an array is also a method of the
 # arrays and symbols of its conventions.
 """
+_SHORT_CUTS = ("mx.random", "mx.rnd")
+"""Paths to a module that is listed further down."""
+
 _RESULTS = [Cost, MemoryPlan, NumpySymbol]
 """Classes that users get from calls, and never name."""
 
@@ -46,6 +49,10 @@ _NOT_FOR_CALLING = (
 """Classes whose constructors are private, or Python's."""
 
 
+def _is_alias(name: str, module: ModuleType) -> bool:
+    return name == "contrib" or not (module.__name__.endswith(f".{name}") or name == "operator")
+
+
 def modules() -> dict[ModuleType, str]:
     """Each public module, with the path under which it is listed."""
     found, pending = {}, [("mx", mx)]
@@ -55,7 +62,8 @@ def modules() -> dict[ModuleType, str]:
             inner = [(name, getattr(module, name)) for name in module.__all__]
             inner = [(name, x) for name, x in inner if isinstance(x, ModuleType)]
             # True names before aliases, of which mx.contrib is full.
-            inner.sort(key=lambda x: x[0] == "contrib" or not x[1].__name__.endswith(f".{x[0]}"))
+            inner.sort(key=lambda x: _is_alias(*x))
+            inner = [(name, x) for name, x in inner if f"{path}.{name}" not in _SHORT_CUTS]
             pending += [(f"{path}.{name}", x) for name, x in inner]
     return found
 

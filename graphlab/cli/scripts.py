@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from graphlab._names import import_path
+
 
 class _Impostor(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Answers the import of `mxnet`, or of a part of it, with graphlab's module."""
@@ -23,7 +25,7 @@ class _Impostor(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        sys.modules[name] = importlib.import_module("graphlab" + name.removeprefix("mxnet"))
+        sys.modules[name] = import_path(name.partition(".")[2])
 
 
 def run(script: str, arguments: Sequence[str]) -> None:

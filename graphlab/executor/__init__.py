@@ -1,14 +1,22 @@
-"""From a typed graph and raw buffers to a program that runs."""
+"""From a typed graph to a program, which runs on raw buffers: schedule, plan and back ends.
 
-import importlib
-from typing import Any
+`compile.py` is the way in. It imports `passes` and what lies below, and knows no array class.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from graphlab.ir.compute import KERNEL_RUNNERS
+
+if TYPE_CHECKING:  # MXNet programs look for it here, so `_names` has a row for it
+    from graphlab.symbol.executor import Executor
 
 __all__ = ["Executor"]
-__dir__ = __all__.copy
 
 
-def __getattr__(name: str) -> Any:
-    """MXNet programs look here for the public class, which wraps this package in NDArrays."""
-    if name != "Executor":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module("graphlab.symbol.executor").Executor
+def _run_on_gpu(*args: Any, **kwargs: Any) -> None:
+    from graphlab.executor.cuda.eager import run_kernel  # which few programs need
+
+    run_kernel(*args, **kwargs)
+
+
+KERNEL_RUNNERS["gpu"] = _run_on_gpu

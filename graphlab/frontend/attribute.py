@@ -9,7 +9,6 @@ from typing import Any, Self
 from graphlab.errors import ArgumentError
 
 __all__ = ["AttrScope"]
-__dir__ = __all__.copy
 
 _scopes: ContextVar[tuple[Mapping[str, str], ...]] = ContextVar("attr_scopes", default=())
 

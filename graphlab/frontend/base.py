@@ -12,7 +12,6 @@ __all__ = [
     "numeric_types",
     "string_types",
 ]
-__dir__ = __all__.copy
 
 string_types = (str,)
 numeric_types = (float, int, np.generic)

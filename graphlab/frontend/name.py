@@ -7,7 +7,6 @@ from collections import Counter
 from typing import Self
 
 __all__ = ["NameManager", "Prefix"]
-__dir__ = __all__.copy
 
 
 class NameManager:

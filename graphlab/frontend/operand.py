@@ -9,13 +9,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from graphlab._names.missing import no_attribute
 from graphlab.errors import ArgumentTypeError, MXNetError
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
-from graphlab.ir.missing import no_attribute
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_style, unary
+from graphlab.ops import (
+    arithmetic,
+    comparison,
+    creation,
+    dot,
+    elementary,
+    numpy_style,
+    slicing,
+    unary,
+)
 
 SCALARS = (numbers.Number, np.bool_, Dim)
 _UNPROMOTED = ("condition", "indices")
@@ -250,13 +259,25 @@ class Operand:
 
     def split_v2(self, *args: Any, **kwargs: Any) -> Any:
         """See `mx.nd.split_v2`."""
-        from graphlab.frontend.polymorphic import POLYMORPHIC  # which is built on this class
-
-        return POLYMORPHIC["split_v2"](type(self), self, *args, **kwargs)
+        return split_v2(type(self), self, *args, **kwargs)
 
     def astype(self, dtype: Any) -> Any:
         """The elements as another dtype."""
         return self._call(unary.cast, self, dtype=dtype)
+
+
+def split_v2(
+    kind: type[Operand],
+    ary: Any,
+    indices_or_sections: Any,
+    axis: int = 0,
+    squeeze_axis: bool = False,
+    **options: Any,
+) -> Any:
+    """So many equal parts of an axis, or its slices between the given indices."""
+    cuts = indices_or_sections
+    options |= {"indices": (0, *cuts)} if np.iterable(cuts) else {"indices": (), "sections": cuts}
+    return kind._call(slicing.split_v2, ary, axis=axis, squeeze_axis=squeeze_axis, **options)
 
 
 def names_below(prefix: str, paths: Iterable[str]) -> list[str]:

@@ -11,8 +11,8 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.frontend import linear_algebra, numpy_extras  # noqa: F401 - it fills NUMPY_FUNCTIONS
 from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
-from graphlab.frontend.operand import SCALARS, Operand
-from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_layout, slicing
+from graphlab.frontend.operand import SCALARS, Operand, split_v2
+from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_layout
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -36,20 +36,6 @@ def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -
 def _full(kind: type[Operand], shape: Any, val: Any, dtype: Any = None, **options: Any) -> Any:
     """An array in which every element is `val`."""
     return kind._call(creation.full, shape, val, dtype, **options)
-
-
-def _split_v2(
-    kind: type[Operand],
-    ary: Any,
-    indices_or_sections: Any,
-    axis: int = 0,
-    squeeze_axis: bool = False,
-    **options: Any,
-) -> Any:
-    """So many equal parts of an axis, or its slices between the given indices."""
-    cuts = indices_or_sections
-    options |= {"indices": (0, *cuts)} if np.iterable(cuts) else {"indices": (), "sections": cuts}
-    return kind._call(slicing.split_v2, ary, axis=axis, squeeze_axis=squeeze_axis, **options)
 
 
 def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
@@ -76,7 +62,7 @@ POLYMORPHIC: dict[str, Callable[..., Any]] = {
     },
     "moveaxis": _moveaxis,
     "full": _full,
-    "split_v2": _split_v2,
+    "split_v2": split_v2,
     "modulo": _arithmetic(elementary.remainder, "remainder"),
     "hypot": _arithmetic(elementary.hypot, "hypot"),
     "true_divide": _arithmetic(arithmetic.divide, "divide"),

@@ -23,7 +23,6 @@ __all__ = [
     "use_np_array",
     "use_np_shape",
 ]
-__dir__ = __all__.copy
 
 _T = TypeVar("_T")
 _numpy_arrays = ContextVar("np_array", default=False)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import enum
-import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -17,6 +16,10 @@ from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, current
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
+
+
+KERNEL_RUNNERS: dict[str, Callable[..., None]] = {}
+"""How a device other than the CPU runs a library kernel. Its back end puts that here."""
 
 
 class Req(enum.StrEnum):
@@ -120,9 +123,8 @@ def _run_kernel(
 ) -> None:
     if ctx.device_type == "cpu":
         call_kernel(call, blas.Immediate(workspace, accumulate=accumulate), inputs, outputs, attrs)
-    else:  # a GPU has only the one library, whose loops the back end generates
-        eager = importlib.import_module("graphlab.executor.cuda.eager")
-        eager.run_kernel(call, ctx, inputs, outputs, attrs, accumulate=accumulate)
+    else:
+        KERNEL_RUNNERS[ctx.device_type](call, ctx, inputs, outputs, attrs, accumulate=accumulate)
 
 
 def compute(

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from graphlab._names import load_core
 from graphlab.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def register(op: Op) -> Op:
     A user's module may declare an op again, as a notebook does when a cell is run twice.
     """
     if not op.is_builtin:
-        _load_front_ends()
+        load_core()  # the front ends add ops and reserve names
     names, old = (op.name, *op.aliases), OPS.get(op.name)
     if old and (old.is_builtin or old.definition.__module__ != op.definition.__module__):
         old = None
@@ -56,13 +56,13 @@ def unregister(name: str) -> None:
 
 def list_ops() -> list[str]:
     """The registered name of every op."""
-    _load_front_ends()
+    load_core()
     return sorted({op.name for op in OPS.values()})
 
 
 def get(name: str) -> Op:
     """The op with this name, alias or function path (`_np_dot` or `np.dot`)."""
-    _load_front_ends()
+    load_core()
     op = OPS.get(name) or FUNCTIONS.get(name)
     if op is None:
         import difflib  # which only this error needs
@@ -71,8 +71,3 @@ def get(name: str) -> Op:
         hint = f"; did you mean {close[0]!r}?" if close else ""
         raise ArgumentError(f"there is no op called {name!r}{hint}")
     return op
-
-
-def _load_front_ends() -> None:
-    """They add ops and reserve names, and `import graphlab.ops` alone does not load them."""
-    importlib.import_module("graphlab._api")

@@ -16,7 +16,6 @@ __all__ = [
     "integer", "nonzero", "of_rank", "positive", "positive_definite", "sample", "symmetric",
     "triangular",
 ]  # fmt: skip
-__dir__ = __all__.copy
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Sizes: TypeAlias = tuple[int, ...]

@@ -1,10 +1,10 @@
 """Arrays, and ops that compute on them at once."""
 
-import importlib as _importlib
 from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray import contrib as contrib
+from graphlab.ndarray import custom  # noqa: F401 - it adds `Custom`
 from graphlab.ndarray import linalg as linalg
 from graphlab.ndarray import random as random
 from graphlab.ndarray.create import array as array
@@ -39,7 +39,3 @@ _OWN = [
     "waitall", "zeros", *_UPDATES,
 ]  # fmt: skip
 __getattr__, __dir__ = generated(globals(), NDArray, own=_OWN)
-
-_importlib.import_module(
-    "graphlab.ndarray.custom"
-)  # which adds `Custom`

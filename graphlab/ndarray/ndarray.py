@@ -21,6 +21,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from graphlab._names.missing import refuse_if_out_of_scope
 from graphlab._stubs import Methods, NumpyMethods
 from graphlab.context import (
     Buffer,
@@ -39,7 +40,6 @@ from graphlab.errors import (
 )
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import as_dtype
-from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.value import Value, current_mode

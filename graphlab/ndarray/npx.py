@@ -19,7 +19,7 @@ from graphlab.ndarray.keys import seed as seed
 from graphlab.ndarray.ndarray import ndarray as _Kind
 
 if TYPE_CHECKING:
-    from graphlab._stubs.npx import *
+    from graphlab._stubs.ndarray_npx import *
 
 load = numpy_load
 

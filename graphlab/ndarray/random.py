@@ -1,4 +1,4 @@
-"""Random arrays in MXNet's classic conventions.
+"""Random arrays in MXNet's classic conventions: `mx.nd.random` and `mx.random`.
 
 Parameters that are arrays describe one distribution for each element, and `shape` is that of the
 sample from each. Every function takes `dtype`, `ctx` and `out`.
@@ -6,7 +6,6 @@ sample from each. Every function takes `dtype`, `ctx` and `out`.
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,8 +14,8 @@ import numpy as np
 
 from graphlab.context import Context
 from graphlab.errors import ArgumentTypeError
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import sampling
+from graphlab.ndarray.keys import seed
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.state import default_float
 
@@ -24,10 +23,8 @@ __all__ = [
     "exponential", "exponential_like", "gamma", "gamma_like", "generalized_negative_binomial",
     "generalized_negative_binomial_like", "multinomial", "negative_binomial",
     "negative_binomial_like", "normal", "normal_like", "poisson", "poisson_like", "randint",
-    "randn", "shuffle", "uniform", "uniform_like",
+    "randn", "seed", "shuffle", "uniform", "uniform_like",
 ]  # fmt: skip
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 
 def _sizes(shape: Any) -> tuple[Any, ...]:

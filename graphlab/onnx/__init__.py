@@ -4,4 +4,3 @@ from graphlab.onnx._export import export_model
 from graphlab.onnx._writer import OPSET
 
 __all__ = ["OPSET", "export_model"]
-__dir__ = __all__.copy

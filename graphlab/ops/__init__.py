@@ -79,6 +79,5 @@ __all__ = [
     "samples",
     "unregister",
 ]
-__dir__ = __all__.copy
 
 kNullOp, kWriteTo, kWriteInplace, kAddTo = Req

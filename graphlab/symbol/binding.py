@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from graphlab._names.missing import refuse_if_out_of_scope
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node, bulk_allocation, topological
-from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from graphlab._names.missing import refuse_if_out_of_scope
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.attributes import is_annotation, read_shape, variable_from_strings
 from graphlab.formats.symbol_json import from_json
 from graphlab.frontend.attribute import _annotations
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node
-from graphlab.ir.missing import refuse_if_out_of_scope
 from graphlab.symbol.symbol import Symbol, check_name
 
 

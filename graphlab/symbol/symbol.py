@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
+from graphlab import _names
 from graphlab._stubs import Methods, NumpyMethods
 from graphlab.context import Context
 from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError, NotImplementedForSymbol
@@ -151,9 +152,7 @@ class Symbol(Methods, Operand):
         return f"<Symbol {self.name or f'group [{names}]'}>"
 
     def _repr_svg_(self) -> str:
-        from graphlab.viz.drawing import notebook_svg  # which is built on this module
-
-        return notebook_svg(self)
+        return str(_names.resolve("viz.notebook_svg")(self))
 
     # Inference
 

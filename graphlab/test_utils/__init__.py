@@ -1,9 +1,6 @@
 """Tools for testing ops and graphs."""
 
-import functools
-
 from graphlab.frontend.util import use_np
-from graphlab.ir.missing import no_attribute
 from graphlab.ir.samples import (
     distinct_eigenvalues,
     distinct_singular_values,
@@ -86,5 +83,3 @@ __all__ = [
     "triangular",
     "use_np",
 ]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)

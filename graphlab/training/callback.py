@@ -21,7 +21,6 @@ __all__ = [
     "log_train_metric",
     "module_checkpoint",
 ]
-__dir__ = __all__.copy
 
 
 def _every(period: int, action: Callable[..., None]) -> Callable[..., None]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import logging
 import math
@@ -15,7 +14,6 @@ import numpy as np
 
 from graphlab import ndarray as nd
 from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -38,8 +36,6 @@ __all__ = [
     "create",
     "register",
 ]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 _BY_ENDING = {
     ("weight",): "_init_weight",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import copy
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ import numpy as np
 
 from graphlab import ndarray as nd
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._files import read_csv, read_idx
@@ -27,8 +25,6 @@ __all__ = [
     "PrefetchingIter",
     "ResizeIter",
 ]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 
 class DataDesc(collections.namedtuple("DataDesc", ["name", "shape"])):

@@ -6,9 +6,9 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
+from graphlab._names.missing import no_attribute
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.formats.atomic import write_atomically
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._cluster import Cluster, world
@@ -17,7 +17,6 @@ from graphlab.training.model import _Prefix
 from graphlab.training.optimizer import Index, Optimizer, Updater
 
 __all__ = ["KVStore", "create"]
-__dir__ = __all__.copy
 
 _LOCAL = ("local", "device", "nccl")
 _DISTRIBUTED = ("dist_sync", "dist_device_sync", "dist_sync_device", "dist")

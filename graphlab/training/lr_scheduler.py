@@ -20,7 +20,6 @@ __all__ = [
     "MultiFactorScheduler",
     "PolyScheduler",
 ]
-__dir__ = __all__.copy
 
 
 class LRScheduler:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -10,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy
 
 from graphlab.errors import ArgumentError, ShapeError
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -36,8 +34,6 @@ __all__ = [
     "np",
     "register",
 ]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 _Names: TypeAlias = Sequence[str] | None
 _Tally: TypeAlias = tuple[Any, int]

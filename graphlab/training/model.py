@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from graphlab.errors import FormatError
 from graphlab.formats.atomic import write_atomically
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import files
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol import create
 from graphlab.symbol.symbol import Symbol
 
 __all__ = ["BatchEndParam", "load_checkpoint", "load_params", "save_checkpoint"]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 _Prefix: TypeAlias = str | os.PathLike[str]
 _Arrays: TypeAlias = dict[str, NDArray]

@@ -13,7 +13,6 @@ from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.executor import Executor
 
 __all__ = ["Monitor"]
-__dir__ = __all__.copy
 
 
 class Monitor:

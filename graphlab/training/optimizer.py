@@ -20,7 +20,6 @@ from graphlab.errors import (
     ShapeError,
 )
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
@@ -44,8 +43,6 @@ __all__ = [
     "get_updater",
     "register",
 ]
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)
 
 Index: TypeAlias = int | str
 _P = ParamSpec("_P")

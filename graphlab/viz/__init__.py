@@ -4,4 +4,3 @@ from graphlab.viz.drawing import export, plot_network, to_networkx
 from graphlab.viz.summary import print_summary
 
 __all__ = ["export", "plot_network", "print_summary", "to_networkx"]
-__dir__ = __all__.copy

@@ -17,7 +17,6 @@ from graphlab.ir import watch
 from graphlab.ir.value import Origin
 
 __all__ = ["dump", "dumps", "pause", "profile", "resume", "set_config", "set_state"]
-__dir__ = __all__.copy
 
 _MXNET_OPTIONS = {
     *("profile_all", "profile_symbolic", "profile_imperative", "profile_memory", "profile_api"),

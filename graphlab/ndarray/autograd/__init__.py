@@ -1,5 +1,7 @@
 """Gradients of what is computed on arrays inside `with record():`."""
 
+from typing import TYPE_CHECKING
+
 from graphlab.ndarray.autograd.function import Function
 from graphlab.ndarray.autograd.reverse import backward, grad, mark_variables
 from graphlab.ndarray.autograd.scopes import (
@@ -12,7 +14,9 @@ from graphlab.ndarray.autograd.scopes import (
     set_training,
     train_mode,
 )
-from graphlab.ndarray.autograd.symbols import get_symbol
+
+if TYPE_CHECKING:  # it is built on symbols, so `_names` has a row for it
+    from graphlab.symbol.recorded import get_symbol
 
 __all__ = [
     "Function",
@@ -29,4 +33,3 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
-__dir__ = __all__.copy

@@ -4,4 +4,3 @@ from graphlab.ndarray.custom import function  # noqa: F401 - importing it adds `
 from graphlab.ndarray.custom.classes import CustomOp, CustomOpProp, register
 
 __all__ = ["CustomOp", "CustomOpProp", "register"]
-__dir__ = __all__.copy

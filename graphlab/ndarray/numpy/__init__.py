@@ -12,7 +12,7 @@ from graphlab.ndarray.numpy import linalg as linalg
 from graphlab.ndarray.numpy import random as random
 
 if TYPE_CHECKING:
-    from graphlab._stubs.numpy import *
+    from graphlab._stubs.ndarray_numpy import *
 
 array, from_dlpack = numpy_array, numpy_from_dlpack
 

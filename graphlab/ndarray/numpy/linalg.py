@@ -6,6 +6,6 @@ from graphlab.frontend.namespace import generated
 from graphlab.ndarray.ndarray import ndarray as _Kind
 
 if TYPE_CHECKING:
-    from graphlab._stubs.numpy_linalg import *
+    from graphlab._stubs.ndarray_numpy_linalg import *
 
 __getattr__, __dir__ = generated(globals(), _Kind, "np.linalg.")

@@ -1,8 +1,5 @@
 """Random arrays in NumPy's conventions. Under `mx.jit` they are drawn afresh at each call."""
 
-import functools
-
-from graphlab.ir.missing import no_attribute
 from graphlab.ndarray.keys import seed
 from graphlab.ndarray.sampling import (
     beta,
@@ -31,5 +28,3 @@ __all__ = [
     "negative_binomial", "normal", "permutation", "poisson", "rand", "randint", "randn", "random",
     "random_sample", "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
-__dir__ = __all__.copy
-__getattr__ = functools.partial(no_attribute, __name__)

@@ -1,0 +1,142 @@
+"""The public paths, which load on first use, and the parts of MXNet that are left out.
+
+It imports only `errors` and `_forks`. Nothing else in graphlab imports a part of it by string.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import importlib
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from graphlab import _forks
+from graphlab._names.table import CORE, EMPTY_PACKAGES, MODULES, NAMES
+
+
+def install(package: ModuleType) -> None:
+    """Make the tables' rows attributes of the package, and paths that can be imported."""
+    sys.meta_path.insert(0, _AliasFinder())
+    sys.meta_path.append(_OutOfScopeFinder())
+    package.__class__ = _Package
+    vars(package).update(
+        __all__=_rows_of(""),
+        __dir__=lambda: ["__version__", *_rows_of("")],
+        __getattr__=functools.partial(_attribute, package),
+    )
+
+
+def resolve(path: str) -> Any:
+    """What a row of the tables stands for."""
+    load_core()
+    if path in NAMES:
+        return getattr(import_path(NAMES[path]), path.rpartition(".")[2])
+    return _published(import_path(true_path(path)))
+
+
+def load_core() -> None:
+    """Load it at one go, so that threads which start together cannot see half of it."""
+    is_first = f"graphlab.{CORE}" not in sys.modules
+    with _forks.delayed(), _lasting() if is_first else contextlib.nullcontext():
+        import_path(CORE)
+
+
+def import_path(path: str) -> ModuleType:
+    """The module at a public path, or graphlab itself for an empty one."""
+    return importlib.import_module(f"graphlab.{path}".rstrip("."))
+
+
+def true_path(path: str) -> str:
+    found = ""
+    for part in path.split("."):
+        joined = f"{found}.{part}".lstrip(".")
+        found = MODULES.get(joined, joined)
+    return found
+
+
+def _rows_of(package: str) -> list[str]:
+    paths = (path.rpartition(".") for path in (*MODULES, *NAMES))
+    return sorted(name for parent, _, name in paths if parent == package)
+
+
+def _attribute(module: ModuleType, name: str) -> Any:
+    """The `__getattr__` of a public module."""
+    path = f"{module.__name__}.{name}".removeprefix("graphlab.")
+    if path in NAMES or path in MODULES:
+        return vars(module).setdefault(name, resolve(path))
+    if name[0] == "_":
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+    from graphlab._names.missing import no_attribute  # which would load NumPy at the start
+
+    return no_attribute(module.__name__, name)
+
+
+def _published(module: ModuleType) -> ModuleType:
+    """A module with a fixed `__all__` shows only that, and explains what it lacks."""
+    scope = vars(module)
+    if "__all__" in scope and "__dir__" not in scope:
+        scope["__dir__"] = scope["__all__"].copy
+        scope.setdefault("__getattr__", functools.partial(_attribute, module))
+    for name, inner in list(scope.items()):
+        if isinstance(inner, ModuleType) and (
+            name in scope.get("__all__", ()) or inner.__name__ == f"{module.__name__}.{name}"
+        ):
+            _published(inner)
+    return module
+
+
+class _Package(ModuleType):
+    """The importer sets an attribute for each submodule, which is the moment to publish it."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, _published(value) if isinstance(value, ModuleType) else value)
+
+
+@contextlib.contextmanager
+def _lasting() -> Iterator[None]:
+    """Spare the cycle collector its scans of objects that will never be garbage."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # which leaves them in the oldest generation
+        if collecting:
+            gc.enable()
+
+
+class _AliasFinder:
+    """Answers the import of a public path with the module that it stands for."""
+
+    def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        package, _dot, path = fullname.partition(".")
+        if package != "graphlab" or (true_path(path) == path and path not in EMPTY_PACKAGES):
+            return None
+        return ModuleSpec(fullname, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        pass
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = module.__name__.removeprefix("graphlab.")
+        if path in EMPTY_PACKAGES:
+            vars(module)["__all__"] = _rows_of(path)
+        else:
+            sys.modules[module.__name__] = import_path(true_path(path))
+
+
+class _OutOfScopeFinder:
+    """Comes last, and says why a part of MXNet was not found."""
+
+    def find_spec(self, fullname: str, *_: Any, **__: Any) -> None:
+        if fullname.startswith("graphlab."):
+            from graphlab._names.missing import refuse_if_out_of_scope  # as in `_attribute`
+
+            refuse_if_out_of_scope(fullname.rpartition(".")[2])
