@@ -1,4 +1,4 @@
-"""A user's program with types. mypy must accept it through the installed stubs, and a test runs it."""
+"""A typed program. mypy must accept it through the installed stubs, and a test runs it."""
 
 from typing import assert_type
 
