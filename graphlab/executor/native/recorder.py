@@ -7,7 +7,6 @@ are filled in after planning. Steps that look alike share one `Template`.
 from __future__ import annotations
 
 import contextlib
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
@@ -16,6 +15,7 @@ import numpy as np
 
 from graphlab.blas import routines
 from graphlab.blas.blocked import Blocked
+from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
@@ -73,7 +73,7 @@ class Recorder(Blocked):
         with self.on_alarm(function, out, *others) as alarm:
             builder = LoopBuilder()
             found = cast(Expr, np.isnan(builder.load(out.dtype))).astype(alarm.dtype)
-            whole = Split(0, [(0, len(out) if out.ndim else 1)])
+            whole = Split(0, [slice(None)])
             scan = builder.finish((found, "maximum"))
             self.loop(scan, out.shape, [real_parts([out, alarm])], [], whole)
 
@@ -113,9 +113,9 @@ class Recorder(Blocked):
         if 0 in shape:
             return
         tasks = []
-        for operands, (start, stop) in zip(arrays, parts.ranges, strict=True):
+        for operands, part in zip(arrays, parts.ranges, strict=True):
             views = [np.broadcast_to(array, shape or (1,)) for array in operands]
-            window = (*[slice(None)] * parts.axis, slice(start, stop))
+            window = (*[slice(None)] * parts.axis, part)
             tasks.append(self._nest(loop, [view[window] for view in views], parameters))
         self._run_together(tasks)
 
@@ -142,11 +142,11 @@ class Recorder(Blocked):
             call(...)
             return
         tasks, checks = [], []
-        for start, stop in itertools.pairwise(batch[0] * i // count for i in range(count + 1)):
-            call(slice(start, stop))
+        for part in shares(batch[0], count):
+            call(part)
             tasks.append(self._records.pop())
             check = cast(BatchCheck, self._checks.pop(len(self._records)))
-            checks.append(check._replace(start=start))
+            checks.append(check._replace(start=part.start))
         self._records.append(self._parallel(tasks))
         for check in checks:
             self._checks[len(self._records)] = check
@@ -271,7 +271,7 @@ class Split(NamedTuple):
     """A loop's `axis`, cut into a range for each thread."""
 
     axis: int
-    ranges: list[tuple[int, int]]
+    ranges: list[slice]
 
 
 def split_loop(loop: Loop, shape: tuple[int, ...]) -> Split:
@@ -281,5 +281,4 @@ def split_loop(loop: Loop, shape: tuple[int, ...]) -> Split:
     count = min(routines.threads_for(count), max(*shape, 1))
     balanced = (i for i, size in enumerate(shape) if size % count == 0 or size >= 8 * count)
     axis = next(balanced, shape.index(max(shape)))
-    cuts = [shape[axis] * part // count for part in range(count + 1)]
-    return Split(axis, list(itertools.pairwise(cuts)))
+    return Split(axis, shares(shape[axis], count) or [slice(0)])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from graphlab.blas import routines
+from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Array
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.native.jit import Address
@@ -40,9 +40,9 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
     def run_again(redo: Array, *operands: Array) -> None:
         redo_items(ctx, step, places, redo[: step.batch], operands, added)
 
-    def task(first: int, stop: int, alarm: Array | int) -> list[Array | int | Address]:
-        workspace = lib.scratch((kernel.workspace_bytes,), _BYTE)
-        words: list[Array | int | Address] = [kernel.address, min(stop, step.batch) - first]
+    def task(part: slice, alarm: Array | int) -> list[Array | int | Address]:
+        first, workspace = part.start, lib.scratch((kernel.workspace_bytes,), _BYTE)
+        words: list[Array | int | Address] = [kernel.address, part.stop - first]
         words += workspace, redo[first:], alarm
         for number, window in zip(nest.operands, windows, strict=True):
             role, dtype = nest.arrays[number][:2]
@@ -56,11 +56,10 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
             ]
         return words
 
-    count = min(routines.threads_for(blocks * work(nest.body) // _MIN_TASK_WORK), blocks)
-    cuts = [blocks * part // count * lanes for part in range(count + 1)]
+    count = routines.threads_for(blocks * work(nest.body) // _MIN_TASK_WORK)
     guard = lib.on_alarm(run_again, redo, *arrays) if nest.fallible else contextlib.nullcontext(0)
     with guard as alarm:
-        lib.run_kernels([task(first, stop, alarm) for first, stop in itertools.pairwise(cuts)])
+        lib.run_kernels([task(part, alarm) for part in shares(step.batch, count, lanes)])
 
 
 def record_turns(
