@@ -8,7 +8,7 @@ number is a pair of them, and a complex array the pair of views that `real_parts
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -63,8 +63,35 @@ def identity(combine: str, dtype: DType) -> Any:
     return -np.inf if combine == "maximum" else np.inf
 
 
+def _sign(x: Any) -> Any:
+    if x.dtype.kind == "u":
+        return np.minimum(x, 1)
+    return np.where(x > 0, 1, np.where(x < 0, -1, abs(x)))
+
+
+def _remainder(a: Any, b: Any) -> Any:
+    rest = np.fmod(a, b)
+    if a.dtype.kind == "u":
+        return rest
+    zero = np.copysign(rest, b) if a.dtype.kind == "f" else rest
+    return np.where(rest == 0, zero, np.where((rest < 0) ^ (b < 0), rest + b, rest))
+
+
+DERIVED: dict[str, Callable[..., Any]] = {
+    "square": lambda x: x * x,
+    "isnan": lambda x: x != x,
+    "isinf": lambda x: abs(x) == np.inf,
+    "isfinite": lambda x: abs(x) < np.inf,
+    "sign": _sign,
+    "remainder": _remainder,
+}
+"""The ufuncs that are exact formulas in others, so that no back end has to print them."""
+
+
 class LoopBuilder:
     """Collects instructions. Numbers become parameters, so one kernel serves all their values."""
+
+    derived = DERIVED
 
     def __init__(self) -> None:
         self.parameters: list[np.generic] = []
@@ -144,6 +171,8 @@ class Expr(NDArrayOperatorsMixin):
             return _Pair(*parts) if result.kind == "c" else parts
         if ufunc is np.conjugate:
             return operands[0]
+        if formula := self.builder.derived.get(ufunc.__name__):
+            return formula(*operands)
         return self.builder.emit(ufunc.__name__, result, *[expr.index for expr in operands])
 
     def __array_function__(self, function: Any, _: Any, args: Any, kwargs: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import BOOL, FLOAT32, FLOAT64, DType
-from graphlab.ir.loops import LoopBuilder
+from graphlab.ir.loops import DERIVED, LoopBuilder
 from graphlab.ir.value import Value
 from graphlab.onnx._tensor import Inexpressible, constant, convert, emit, typed, working_dtype
 
@@ -62,11 +62,6 @@ def _hypot(a: Any, b: Any) -> Any:
     return np.where(plain, large, large * np.sqrt(1 + np.square(small / large)))
 
 
-def _remainder(a: Any, b: Any) -> Any:
-    rest = np.fmod(a, b)
-    return np.where((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest)
-
-
 def _arctan2(y: Any, x: Any) -> Any:
     slope = np.where(abs(x) == abs(y), np.sign(y) * np.sign(x), y / x)
     angle = abs(np.arctan(slope))
@@ -101,17 +96,14 @@ def _erf(x: Any) -> Any:
 
 
 _FORMULAS: dict[str, Callable[..., Any]] = {
+    **DERIVED,
     "not_equal": lambda a, b: ~(a == b),
-    "isnan": lambda x: x != x,
-    "isinf": lambda x: abs(x) == math.inf,
-    "isfinite": lambda x: abs(x) < math.inf,
     "signbit": lambda x: (x < 0) | (1 / x < 0),
     "copysign": lambda a, b: abs(a) * (1 - 2 * np.signbit(b).astype(a.dtype)),
     "logical_and": lambda a, b: (a != 0) & (b != 0),
     "logical_or": lambda a, b: (a != 0) | (b != 0),
     "logical_xor": lambda a, b: (a != 0) ^ (b != 0),
     "logical_not": lambda x: x == 0,
-    "square": lambda x: x * x,
     "trunc": lambda x: np.where(x < 0, np.ceil(x), np.floor(x)),
     "log2": lambda x: np.log(x) / math.log(2),
     "log10": lambda x: np.log(x) / math.log(10),
@@ -121,7 +113,6 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "log1p": _log1p,
     "expm1": _expm1,
     "hypot": _hypot,
-    "remainder": _remainder,
     "arctan2": _arctan2,
 }
 # onnxruntime has these ops for float32 only.
@@ -142,6 +133,7 @@ _IN_FLOAT64: dict[str, Callable[..., Any]] = {
 def translate(formula: Callable[..., Any], *inputs: Value) -> Value:
     """The formula's result. Its dtype is right, but its shape is for the caller to declare."""
     builder = LoopBuilder()
+    builder.derived = {}  # ONNX has ops for some of them
     try:
         result = formula(*[builder.load(x.dtype) for x in inputs])
         loop = builder.finish((result, None))

@@ -50,8 +50,7 @@ _C_NAMES = {
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}
 _COMPARISONS |= {"greater": ">", "greater_equal": ">="}
 _ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*"}
-_SAFE_REST = "({1} == 0 || {1} == -1 ? 0 : {0} % {1})"
-_FLOORED = "(REST != 0 && (REST < 0) != ({1} < 0))"
+
 
 # For each function, its forms by the kinds of the operands. {f} is the suffix of a C function.
 # Integers wrap around, which C++ promises only for unsigned ones.
@@ -66,29 +65,17 @@ _FORMS: dict[str, dict[str, str]] = {
     "floor_divide": {
         "u": "{1} == 0 ? 0 : {0} / {1}",
         "i": "{1} == 0 ? 0 : {1} == -1 ? (word)-(uword){0} : {0} / {1} - "
-        + _FLOORED.replace("REST", "{0} % {1}"),
+        "({0} % {1} != 0 && ({0} % {1} < 0) != ({1} < 0))",
     },
-    "fmod": {"u": "{1} == 0 ? 0 : {0} % {1}", "i": _SAFE_REST},
-    "remainder": {
-        "u": "{1} == 0 ? 0 : {0} % {1}",
-        "i": f"{_FLOORED} ? REST + {{1}} : REST".replace("REST", _SAFE_REST),
-        "f": f"REST == 0 ? copysign{{f}}(REST, {{1}}) : {_FLOORED} ? REST + {{1}} : REST".replace(
-            "REST", "fmod{f}({0}, {1})"
-        ),
-    },
+    "fmod": {"u": "{1} == 0 ? 0 : {0} % {1}", "i": "{1} == 0 || {1} == -1 ? 0 : {0} % {1}"},
     "logaddexp": {
         "f": "{0} == {1} ? {0} + log{f}(2.0{f}) : ({0} > {1} ? {0} : {1})"
         " + log1p{f}(exp{f}(-fabs{f}({0} - {1})))"
     },
     "negative": {"f": "-{0}", "iu": "-(uword){0}"},
     "absolute": {"i": "{0} < 0 ? -(uword){0} : (uword){0}", "ub": "{0}"},
-    "square": {"f": "{0} * {0}", "iu": "(uword){0} * (uword){0}"},
-    "sign": {"fi": "{0} > 0 ? 1 : {0} < 0 ? -1 : {0} == 0 ? 0 : {0}", "u": "{0} != 0"},
     "maximum": {"f": "{0} > {1} || {0} != {0} ? {0} : {1}", "iub": "{0} > {1} ? {0} : {1}"},
     "minimum": {"f": "{0} < {1} || {0} != {0} ? {0} : {1}", "iub": "{0} < {1} ? {0} : {1}"},
-    "isnan": {"fiub": "{0} != {0}"},
-    "isinf": {"f": "{0} == {0} && {0} - {0} != 0"},
-    "isfinite": {"f": "{0} - {0} == 0"},
     "logical_and": {"b": "{0} && {1}"},
     "logical_or": {"b": "{0} || {1}"},
     "logical_not": {"b": "!{0}"},

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -48,18 +47,6 @@ def _fmod(a: Vec, b: Vec) -> Vec:
     return a % (b if a.is_float else _safe_divisor(b))
 
 
-def _remainder(a: Vec, b: Vec) -> Vec:
-    rest = _fmod(a, b)
-    if a.dtype.kind == "u":
-        return rest
-    zero = a.like(0).intrinsic("copysign", b) if a.is_float else rest
-    return select(rest.equal(0), zero, select((rest < 0) ^ (b < 0), rest + b, rest))
-
-
-def _sign(x: Vec) -> Vec:
-    return select(x > 0, 1, select(x < 0, -1, select(x.equal(0), 0, x)))
-
-
 def _intrinsic(name: str, cost: int = 1) -> Implementation:
     return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
 
@@ -83,11 +70,8 @@ FUNCTIONS: dict[str, Implementation] = {
     "divide": Implementation(operator.truediv, "f", 10),
     "floor_divide": Implementation(_floor_divide, "iu", 100),
     "fmod": Implementation(_fmod, "fiu", 100),
-    "remainder": Implementation(_remainder, "fiu", 100),
     "negative": Implementation(operator.neg),
     "absolute": Implementation(abs),
-    "square": Implementation(lambda x: x * x),
-    "sign": Implementation(_sign, "fiu", 6),
     "maximum": _extreme(operator.gt),
     "minimum": _extreme(operator.lt),
     "equal": Implementation(Vec.equal),
@@ -96,9 +80,6 @@ FUNCTIONS: dict[str, Implementation] = {
     "less_equal": Implementation(operator.le),
     "greater": Implementation(operator.gt),
     "greater_equal": Implementation(operator.ge),
-    "isnan": Implementation(lambda x: x.not_equal(x)),
-    "isinf": Implementation(lambda x: abs(x).equal(math.inf), "f"),
-    "isfinite": Implementation(lambda x: abs(x) < math.inf, "f"),
     "logical_and": Implementation(operator.and_, "b"),
     "logical_or": Implementation(operator.or_, "b"),
     "logical_not": Implementation(operator.invert, "b"),

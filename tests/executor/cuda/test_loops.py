@@ -11,6 +11,7 @@ from graphlab.errors import DeviceError, IndexingError
 from graphlab.executor.cuda import eager, functions, fused, loop_kernel
 from graphlab.executor.native.functions import FUNCTIONS as ON_THE_CPU
 from graphlab.ir.dtypes import BOOL, FLOATS, INTEGERS
+from graphlab.ir.loops import DERIVED
 from graphlab.ir.lowering import LibraryCall
 from tests.graphs import random_graph
 
@@ -48,13 +49,14 @@ def awkward_values(dtype):
 
 def test_it_has_the_functions_that_the_cpu_has():
     wanted = {(name, kind) for name, found in ON_THE_CPU.items() for kind in found.kinds}
-    undefined = {("negative", "b"), ("square", "b")}  # in NumPy
+    undefined = {("negative", "b")}  # in NumPy
     assert wanted - undefined <= functions.FUNCTIONS.keys()
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS, BOOL], ids=str)
 def test_each_function_and_cast_gives_what_numpy_gives(gpu, dtype):
     names = {name for name, kind in functions.FUNCTIONS if kind == dtype.kind}
+    names |= set() if dtype == BOOL else DERIVED.keys()
     names -= {"where", "multiply_add", *(["subtract"] * (dtype == BOOL))}
     names -= {"nextafter"} if dtype == np.float16 else set()  # which is left to CuPy
     ufuncs = [getattr(np, name, None) or getattr(scipy.special, name) for name in sorted(names)]

@@ -7,6 +7,7 @@ import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
+from graphlab.ir.loops import DERIVED
 from tests.graphs import bind, evaluate
 
 S = mx.sym
@@ -73,6 +74,22 @@ def test_logaddexp_is_native_and_neither_overflows_nor_loses_infinities():
     assert executor.interpreted_ops == []
     with np.errstate(invalid="ignore"):
         assert_allclose(executor.forward()[0].asnumpy(), np.logaddexp(a, b), rtol=1e-15)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int8", "uint64"])
+def test_derived_functions_are_native_and_exact(dtype):
+    special = [-0.0, np.inf, -np.inf, np.nan] if "float" in dtype else [-128]
+    a, b = np.meshgrid(*[np.array([0, 1, -1, 3, -3, 7, *special]).astype(dtype)] * 2)
+    operands = x.as_np_ndarray(), y.as_np_ndarray()
+    ufuncs = [getattr(np, name) for name in DERIVED]
+    results = [getattr(S.np, f.__name__)(*operands[: f.nin]) for f in ufuncs]
+    executor = bind(S.Group(results), {"x": a, "y": b}, "null")
+    assert executor.interpreted_ops == []
+    for f, result in zip(ufuncs, executor.forward(), strict=True):
+        with np.errstate(all="ignore"):
+            got, want = result.asnumpy(), f(*(a, b)[: f.nin])
+        assert_array_equal(got, want, err_msg=f.__name__)
+        assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
 
 
 def test_erf_is_within_four_ulps(rng):
