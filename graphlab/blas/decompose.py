@@ -80,9 +80,7 @@ def _fold_in_order(lib: Library, combine: Callable[[Any, Any], Any], X: Buffer) 
         left = X[..., : count - 1 : 2]
         lib.map(combine, left, left, X[..., 1::2])
         X = X[..., ::2]
-    result = lib.scratch(X.shape, X.dtype)
-    lib.copy(X, result)
-    return result
+    return lib.copied(X)
 
 
 def _shaped_like(spare: Buffer, X: Buffer) -> Buffer:

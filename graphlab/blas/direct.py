@@ -107,9 +107,7 @@ class Direct(Fortran):
 
     def planar(self, array: Array) -> Array:
         """The array, or a copy if its planes are not in C order."""
-        if not array[0, 0].flags.c_contiguous:
-            self.copy(array, array := self.scratch(array.shape, array.dtype))
-        return array
+        return array if array[0, 0].flags.c_contiguous else self.copied(array)
 
 
 class DirectDryRun(DryRun, Direct):
@@ -135,6 +133,6 @@ class DirectDryRun(DryRun, Direct):
 def shares(size: int, count: int, unit: int = 1) -> list[slice]:
     """At most `count` slices of similar length that cover `size`, cut at multiples of `unit`."""
     units = -(-size // unit)
-    count = min(count, units)
+    count = min(count, units) or 1
     cuts = [min(size, units * part // count * unit) for part in range(count + 1)]
     return list(itertools.starmap(slice, itertools.pairwise(cuts)))

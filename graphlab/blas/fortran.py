@@ -19,8 +19,8 @@ from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, alig
 from graphlab.context import Buffer, allocate, cpu
 from graphlab.errors import ShapeError
 
-_PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
-_MAX_INT = 2**31 - 1
+PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
+MAX_INT = 2**31 - 1
 _BLOCK = 64  # the columns that LAPACK's blocked routines take at a time
 _SERIAL_ORDER = 16  # far below the sizes at which BLAS starts threads of its own
 _INT = np.dtype(np.int32)
@@ -73,7 +73,7 @@ class Fortran(Library):
         """
         encoded = [a if isinstance(a, (np.ndarray, Info)) else _encode(a, dtype) for a in arguments]
         if 0 not in batch:
-            self._call(_PREFIXES[dtype.char] + name, batch, encoded)
+            self._call(PREFIXES[dtype.char] + name, batch, encoded)
 
     def share_out(self, batch: tuple[int, ...], call: Callable[[Any], None]) -> None:
         """`call(index)` for parts of the batch that together cover it, perhaps at the same time.
@@ -88,9 +88,7 @@ class Fortran(Library):
             if leading := leading_dimension(stored):
                 full = X if X.shape[:-2] == batch else np.broadcast_to(X, batch + X.shape[-2:])
                 return full, leading, transposed
-        packed = self.scratch(X.shape, X.dtype)
-        self.copy(X, packed)
-        return self.matrix(packed, batch)
+        return self.matrix(self.copied(X), batch)
 
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
         if not C.size:
@@ -272,8 +270,8 @@ def _encode(scalar: str | float, dtype: np.dtype[Any]) -> bytes:
         return scalar.encode()
     if not isinstance(scalar, int):
         return np.array(scalar, dtype).tobytes()
-    if scalar > _MAX_INT:
-        raise ShapeError(f"BLAS takes sizes up to {_MAX_INT}, not {scalar}")
+    if scalar > MAX_INT:
+        raise ShapeError(f"BLAS takes sizes up to {MAX_INT}, not {scalar}")
     return scalar.to_bytes(4, sys.byteorder, signed=True)
 
 

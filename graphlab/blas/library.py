@@ -56,7 +56,7 @@ def _identity(x: Any) -> Any:
     return x
 
 
-def _keep(keep: Any, x: Any) -> Any:
+def where_or_zero(keep: Any, x: Any) -> Any:
     return np.where(keep, x, 0)
 
 
@@ -118,9 +118,9 @@ class Library(abc.ABC):
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
         """C = alpha A B + beta C. A and B broadcast to C's batch; beta = 0 does not read C."""
 
-    @abc.abstractmethod
     def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
         """The lower triangle of C = alpha A A^T."""
+        self.gemm(A, A.swapaxes(-1, -2), C, alpha=alpha, beta=0)
 
     @abc.abstractmethod
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
@@ -185,6 +185,11 @@ class Library(abc.ABC):
         """out = source."""
         self.map(_identity, out, source)
 
+    def copied(self, X: Buffer) -> Buffer:
+        """A contiguous copy, in scratch space."""
+        self.copy(X, copy := self.scratch(X.shape, X.dtype))
+        return copy
+
     def fill(self, out: Buffer, value: complex) -> None:
         """out = value."""
         self.copy(self.constant(np.array(value, out.dtype)), out)
@@ -192,7 +197,7 @@ class Library(abc.ABC):
     def copy_triangle(self, source: Buffer, out: Buffer, *, lower: bool) -> None:
         """out = one triangle of the square `source`, with zeros in the other."""
         if out.size:
-            self.map(_keep, out, self._triangle(out.shape[-1], lower), source)
+            self.map(where_or_zero, out, self._triangle(out.shape[-1], lower), source)
 
     def transpose_triangle(self, source: Buffer, out: Buffer) -> None:
         """out = the transpose of the lower triangle of `source`, which may be `out`."""

@@ -13,12 +13,11 @@ from graphlab.executor.memory import Block
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
+from graphlab.ir.dtypes import BYTE
 from graphlab.ir.graph import Entry
 
 FIXED = -1
 """In place of a slot: the offset is an address, which is the same in every frame."""
-
-_BYTE = np.dtype(np.uint8)
 
 
 class Location(NamedTuple):
@@ -85,7 +84,7 @@ class Bindings:
         """An array with the entry's layout over memory that is never touched, so costs none."""
         root, layout = self.places[entry]
         array: np.ndarray[Any, Any] = layout.view(
-            allocate(Context("cpu"), (root.nbytes,), _BYTE), entry.dtype
+            allocate(Context("cpu"), (root.nbytes,), BYTE), entry.dtype
         )
         return array
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
 from graphlab.context import Buffer, Context, allocate, copy_of
+from graphlab.ir.dtypes import BYTE
 from graphlab.ir.graph import Entry
 
 ARENA = 0
 """The arena's slot in a frame. The operands follow."""
-
-_BYTE = np.dtype(np.uint8)
 
 
 class Frame:
@@ -38,7 +37,7 @@ class Frame:
         if self.arena is None or len(self.arena) < size:
             self.buffers[ARENA] = None  # so that the two are never alive together
             self.views.clear()
-            raw = allocate(ctx, (size + ALIGNMENT,), _BYTE)
+            raw = allocate(ctx, (size + ALIGNMENT,), BYTE)
             skip = -raw.ctypes.data % ALIGNMENT if isinstance(raw, np.ndarray) else 0
             self.buffers[ARENA] = raw[skip : skip + size]
 

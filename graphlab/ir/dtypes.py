@@ -18,6 +18,7 @@ def _dtypes(names: str) -> tuple[DType, ...]:
 
 
 BOOL, INT32, INT64, FLOAT16, FLOAT32, FLOAT64 = _dtypes("bool int32 int64 float16 float32 float64")
+BYTE = np.dtype(np.uint8)
 COMPLEX = _dtypes("complex64 complex128")
 INTEGERS = _dtypes("int32 int64 int8 int16 uint8 uint16 uint32 uint64")
 FLOATS = (FLOAT32, FLOAT64, FLOAT16)

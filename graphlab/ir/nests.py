@@ -133,6 +133,16 @@ def accesses(body: Sequence[Statement]) -> Iterator[tuple[int, Index]]:
             yield statement.array, statement.at
 
 
+def lifetimes(body: Sequence[Statement]) -> Iterator[tuple[Statement, list[int], list[int]]]:
+    """Each statement, with the arrays that it is the first to use and those that it is the last."""
+    used = [dict.fromkeys(array for array, _ in accesses([statement])) for statement in body]
+    last = {array: time for time, arrays in enumerate(used) for array in arrays}
+    first = {array: time for time in reversed(range(len(used))) for array in used[time]}
+    for time, arrays in enumerate(used):
+        opened = [array for array in arrays if first[array] == time]
+        yield body[time], opened, [array for array in arrays if last[array] == time]
+
+
 def unroll(body: Sequence[Statement], limit: int) -> tuple[Statement, ...]:
     """Write out each loop that then has at most `limit` statements. Its turns reuse their names."""
 

@@ -20,13 +20,13 @@ from graphlab.blas.fortran import Array
 from graphlab.context import Buffer, allocate, array_module, gpu
 from graphlab.errors import DeviceError
 from graphlab.executor.native import disk_cache
+from graphlab.ir.dtypes import BYTE
 
 DEFAULT_STREAM = 0
 
 # Without contraction, a value that two kernels compute is the same in both.
 _OPTIONS = ("--std=c++17", "--fmad=false")
 _BLAS_WORKSPACE = 32 << 20  # what NVIDIA recommends for Hopper
-_BYTE = np.dtype(np.uint8)
 
 
 def compile_source(source: str, architecture: str) -> bytes:
@@ -62,8 +62,8 @@ class Device:
         self._outer: list[int] = []
         self._kernels: dict[str, int] = {}
         self._handles: dict[str, int] = {}
-        self._flag = allocate(self.ctx, (), _BYTE, zeroed=True)
-        self._seen = np.zeros((), _BYTE)
+        self._flag = allocate(self.ctx, (), BYTE, zeroed=True)
+        self._seen = np.zeros((), BYTE)
         self.flag_address: int = self._flag.data.ptr
         """The byte that a kernel sets if it finds something that the host must look at."""
 
@@ -160,7 +160,7 @@ class Device:
 
     @functools.cached_property
     def _blas_workspace(self) -> Buffer:
-        return allocate(self.ctx, (_BLAS_WORKSPACE,), _BYTE)
+        return allocate(self.ctx, (_BLAS_WORKSPACE,), BYTE)
 
     def _direct_blas(self, stream: int) -> None:
         # Without a workspace of ours, which a change of stream takes away, a graph would allocate.

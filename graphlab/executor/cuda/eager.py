@@ -13,11 +13,11 @@ from graphlab.executor.cuda.device import DEFAULT_STREAM, device
 from graphlab.executor.cuda.recorder import Recorder
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import call_kernel
+from graphlab.ir.dtypes import BYTE
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.value import Attrs, attrs_key
 
-_BYTE = np.dtype(np.uint8)
 _templates: Cache[tuple[Template, list[int]]] = Cache(1024)
 
 
@@ -41,7 +41,7 @@ def run_kernel(
             call_kernel(call, lib, stand_ins[: len(inputs)], stand_ins[len(inputs) :], attrs)
             recorded = _templates.put(key, (lib.finish(), list(offsets)))
         template, before = recorded
-        workspace = allocate(ctx, (template.workspace_bytes,), _BYTE)
+        workspace = allocate(ctx, (template.workspace_bytes,), BYTE)
         starts = [x.data.ptr - offset for x, offset in zip(arrays, before, strict=True)]
         frame = template.frame(workspace.data.ptr, starts)
         for command in template.commands:
@@ -51,5 +51,5 @@ def run_kernel(
 def _stand_in(array: Buffer) -> tuple[Array, int]:
     """An array with the same layout, and how many bytes of its storage come before it."""
     span = Layout(array.shape, array.strides).span
-    storage = np.empty(len(span) + array.itemsize, _BYTE)
+    storage = np.empty(len(span) + array.itemsize, BYTE)
     return np.ndarray(array.shape, array.dtype, storage, -span.start, array.strides), -span.start

@@ -17,21 +17,9 @@ from graphlab.executor.cuda import functions
 from graphlab.executor.cuda.functions import held_type
 from graphlab.executor.cuda.kernel import Kernel
 from graphlab.executor.words import Unsupported
+from graphlab.ir import nests
 from graphlab.ir.dtypes import BOOL, DType
-from graphlab.ir.nests import (
-    REDO,
-    For,
-    Index,
-    Let,
-    Load,
-    Nest,
-    Number,
-    Role,
-    Statement,
-    Store,
-    accesses,
-    unroll,
-)
+from graphlab.ir.nests import REDO, For, Index, Let, Load, Nest, Number, Role, Statement, Store
 
 _UNROLLED = (4096, 512, 64)
 """The statements that one loop may grow to: the first of these that keeps to `_MAX_STATEMENTS`."""
@@ -49,9 +37,11 @@ def nest_kernel(nest: Nest) -> Kernel | None:
     if max(nest.arrays[number].size for number in nest.operands) > _MAX_ARRAY:
         return None
     for limit in _UNROLLED:
-        if _length(body := unroll(nest.body, limit)) <= _MAX_STATEMENTS:
+        if _length(body := nests.unroll(nest.body, limit)) <= _MAX_STATEMENTS:
             break
-    indexed = [nest.arrays[n] for n in {array for array, index in accesses(body) if index.terms}]
+    indexed = [
+        nest.arrays[n] for n in {array for array, index in nests.accesses(body) if index.terms}
+    ]
     if sum(array.size * array.dtype.itemsize for array in indexed) > _MAX_STACK:
         return None
     try:
@@ -83,13 +73,10 @@ class _Printer:
         yield f"x{REDO}[0] = false;"
 
         # Moving an operand as late, or as early, as can be keeps few registers in use.
-        used = [dict.fromkeys(array for array, _ in accesses([s])) for s in body]
-        last_use = {array: time for time, arrays in enumerate(used) for array in arrays}
-        first_use = {array: time for time in reversed(range(len(used))) for array in used[time]}
-        for time, (statement, arrays) in enumerate(zip(body, used, strict=True)):
-            yield from (self._move(n, inwards=True) for n in arrays if first_use[n] == time)
+        for statement, first_used, last_used in nests.lifetimes(body):
+            yield from (self._move(number, inwards=True) for number in first_used)
             yield from self._print([statement])
-            yield from (self._move(n, inwards=False) for n in arrays if last_use[n] == time)
+            yield from (self._move(number, inwards=False) for number in last_used)
         if nest.fallible:
             yield functions.store(BOOL, "a.w[1] + item", f"x{REDO}[0]")
             yield f"if (x{REDO}[0]) {functions.store(BOOL, 'a.w[2]', '1')}"

@@ -14,16 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.blas.fortran import Array
+from graphlab.blas.fortran import MAX_INT, PREFIXES, Array, leading_dimension
 from graphlab.blas.immediate import Immediate
-from graphlab.blas.library import SINGULAR, Library, are_thin, failure
+from graphlab.blas.library import SINGULAR, Library, are_thin, failure, where_or_zero
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
+from graphlab.ir.dtypes import INT32
 from graphlab.ir.layout import merge_axes
-
-_PREFIXES = {"f": "s", "d": "d", "F": "c", "D": "z"}
-_INT = np.dtype(np.int32)
-_MAX_INT = 2**31 - 1
 
 # The libraries' enumerations. A flag for "transposed", "upper" or "right side" is its own number.
 _PLAIN = _LOWER = _NON_UNIT = 0
@@ -94,11 +91,8 @@ class Routines(Library):
             matrices = (b, ldb, sb, a, lda, sa, factor, c, ldc, sc)
             self._blas("gemm_strided_batched", C, *head, *matrices, count)
 
-    def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
-        self.gemm(A, A.mT, C, alpha=alpha, beta=0)
-
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
-        T, X = self.scratch(A.shape, A.dtype), self._copied(B)
+        T, X = self.scratch(A.shape, A.dtype), self.copied(B)
         self.copy_triangle(A, T, lower=lower)
         left, right = (X, T) if rightside else (T, X)
         self.gemm(left, right, B, alpha=alpha, beta=0)
@@ -126,7 +120,7 @@ class Routines(Library):
             return
         # cuSOLVER is quickest on the lower triangle, and may ruin the other one.
         T, batch, n = A if lower else A.mT, A.shape[:-2], A.shape[-1]
-        L, info = self._copied(T.mT).mT, self.scratch(batch, _INT)
+        L, info = self.copied(T.mT).mT, self.scratch(batch, INT32)
         if count := _batched(A, _MAX_BATCHED):
             self._solver("potrf_batched", A, _LOWER, n, self._addresses(L), n, info, count)
         else:
@@ -161,13 +155,13 @@ class Routines(Library):
             self.map(formula, A, self._triangle(A.shape[-1], lower), A, A.mT)
 
     def transpose_triangle(self, source: Buffer, out: Buffer) -> None:
-        self.copy_triangle(self._copied(source.mT), out, lower=False)
+        self.copy_triangle(self.copied(source.mT), out, lower=False)
 
     def getrf(self, A: Buffer, pivots: Buffer, *, check: bool) -> None:
         if not A.size:
             return
         batch, n = A.shape[:-2], A.shape[-1]
-        info = self.scratch(batch, _INT)
+        info = self.scratch(batch, INT32)
         if count := _batched(A, _MAX_BATCHED):
             self._blas("getrf_batched", A, n, self._addresses(A), n, pivots, info, count)
         else:
@@ -191,11 +185,11 @@ class Routines(Library):
         batch, (n, columns) = B.shape[:-2], B.shape[-2:]
         A, pivots = np.broadcast_to(A, (*batch, n, n)), np.broadcast_to(pivots, (*batch, n))
         if count := _batched(A, _MAX_BATCHED):
-            rows = pivots if pivots.flags.c_contiguous else self._copied(pivots)
+            rows = pivots if pivots.flags.c_contiguous else self.copied(pivots)
             matrices = (self._addresses(A), n, rows, self._addresses(B), n)
             self._blas("getrs_batched", B, _PLAIN, n, columns, *matrices, _host_status(), count)
         else:
-            info = self.scratch((), _INT)
+            info = self.scratch((), INT32)
             for matrix, rows, X in _each(batch, A, pivots, B):
                 self._solver("getrs", B, _PLAIN, n, columns, matrix, n, rows, X, n, info)
 
@@ -206,7 +200,7 @@ class Routines(Library):
         count = math.prod(batch) if m <= _MAX_JACOBI_BATCHED else 0
         left = self.scratch((*batch, m if count else P.shape[-1], m), A.dtype).mT
         right, values = self.scratch((*batch, n, n), A.dtype).mT, self.scratch(s.shape, s.dtype)
-        copy, info = self._copied(T.mT), self.scratch(batch, _INT)
+        copy, info = self.copied(T.mT), self.scratch(batch, INT32)
         if count:
             head = (_VECTORS, m, n, copy, m, values, left, m, right, n)
             work = self._work("gesvdj_batched", A, *head, "gesvdj", count)
@@ -223,7 +217,7 @@ class Routines(Library):
 
     def syevd(self, A: Buffer, w: Buffer) -> None:
         batch, n, stem = A.shape[:-2], A.shape[-1], "heev" if A.dtype.kind == "c" else "syev"
-        columns, info = self._copied(A.mT).mT, self.scratch(batch, _INT)
+        columns, info = self.copied(A.mT).mT, self.scratch(batch, INT32)
         head = (_VECTORS, _LOWER, n, columns, n, values := self.scratch(w.shape, w.dtype))
         if count := _batched(A, _MAX_JACOBI_BATCHED):
             work = self._work(f"{stem}j_batched", A, *head, "syevj", count)
@@ -243,23 +237,23 @@ class Routines(Library):
             matrices = (self._addresses(A), n, self._addresses(tau[..., None, :]))
             self._blas("geqrf_batched", A, n, m, *matrices, _host_status(), count)
         else:
-            work, info = self._work("geqrf", A, n, m, A, n), self.scratch((), _INT)
+            work, info = self._work("geqrf", A, n, m, A, n), self.scratch((), INT32)
             for matrix, factors in _each(batch, A, tau):
                 self._solver("geqrf", A, n, m, matrix, n, factors, *work, info)
 
     def lq(self, A: Buffer, Q: Buffer, L: Buffer) -> None:
         batch, (m, n), k = A.shape[:-2], A.shape[-2:], min(A.shape[-2:])
-        packed, tau = self._copied(A), self.scratch((*batch, k), A.dtype)
+        packed, tau = self.copied(A), self.scratch((*batch, k), A.dtype)
         self.geqrf(packed, tau)
         self.fill(L, 0)
-        self.map(_where_or_zero, L[..., :k], self._triangle(m, True)[:, :k], packed[..., :k])
+        self.map(where_or_zero, L[..., :k], self._triangle(m, True)[:, :k], packed[..., :k])
         if math.prod(batch) > k:
             self._multiply_reflectors(packed[..., :k, :], tau, Q)
             return
         name, rows = "ungqr" if A.dtype.kind == "c" else "orgqr", Q.shape[-2]
         self.fill(Q, 0)
         self.copy(packed[..., :k, :], Q[..., :k, :])
-        work, info = self._work(name, A, n, rows, k, Q, n, tau), self.scratch((), _INT)
+        work, info = self._work(name, A, n, rows, k, Q, n, tau), self.scratch((), INT32)
         for matrix, factors in _each(batch, Q, tau):
             self._solver(name, A, n, rows, k, matrix, n, factors, *work, info)
 
@@ -277,14 +271,14 @@ class Routines(Library):
             self.map(lambda q, w, v: q - w * v, Q, Q, w, v[..., j, None, :])
 
     def _blas(self, name: str, like: Array, *arguments: Any) -> None:
-        self._call("cublas", _PREFIXES[like.dtype.char] + name, arguments)
+        self._call("cublas", PREFIXES[like.dtype.char] + name, arguments)
 
     def _solver(self, name: str, like: Array, *arguments: Any) -> None:
-        self._call("cusolverDn", _PREFIXES[like.dtype.char] + name, arguments)
+        self._call("cusolverDn", PREFIXES[like.dtype.char] + name, arguments)
 
     def _work(self, name: str, like: Array, *arguments: Any) -> tuple[Array, int]:
         """The scratch space that a routine of cuSOLVER asks for, and its size."""
-        size = self._ask(f"{_PREFIXES[like.dtype.char]}{name}_buffer_size", arguments)
+        size = self._ask(f"{PREFIXES[like.dtype.char]}{name}_buffer_size", arguments)
         return self.scratch((max(size, 1),), like.dtype), size
 
     def _matrix(self, X: Array, batch: tuple[int, ...]) -> tuple[Array, int, bool]:
@@ -293,13 +287,7 @@ class Routines(Library):
             for transposed, stored in ((False, X), (True, X.mT)):
                 if leading := _leading_dimension(stored):
                     return np.broadcast_to(X, batch + X.shape[-2:]), leading, transposed
-        return self._matrix(self._copied(X), batch)
-
-    def _copied(self, X: Array) -> Array:
-        """A contiguous copy, in scratch space."""
-        copy: Array = self.scratch(X.shape, X.dtype)
-        self.copy(X, copy)
-        return copy
+        return self._matrix(self.copied(X), batch)
 
     def _identity(self, like: Array) -> Array:
         X: Array = self.scratch(like.shape, like.dtype)
@@ -321,7 +309,7 @@ def _scalar(value: float, like: Array) -> OnHost:
 
 def _host_status() -> OnHost:
     """For the routines that report only a wrong argument, and do so on the host."""
-    return OnHost(np.zeros((), _INT))
+    return OnHost(np.zeros((), INT32))
 
 
 def _batched(A: Array, limit: int) -> int:
@@ -344,17 +332,11 @@ def _diagonal(A: Array) -> Array:
 
 
 def _leading_dimension(X: Array) -> int:
-    """The distance between the rows of a C-ordered matrix, in elements; 0 for any other."""
-    (rows, columns), (row_stride, column_stride) = X.shape[-2:], X.strides[-2:]
-    leading, remainder = divmod(row_stride, X.itemsize) if rows > 1 else (columns, 0)
-    if (size := max(rows, columns)) > _MAX_INT:
-        raise ShapeError(f"BLAS takes sizes up to {_MAX_INT}, not {size}")
-    is_dense = columns == 1 or column_stride == X.itemsize
-    return leading if is_dense and columns <= leading <= _MAX_INT and not remainder else 0
-
-
-def _where_or_zero(keep: Any, x: Any) -> Any:
-    return np.where(keep, x, 0)
+    """`leading_dimension`, or 0 if the libraries cannot take it."""
+    if (size := max(X.shape[-2:])) > MAX_INT:
+        raise ShapeError(f"BLAS takes sizes up to {MAX_INT}, not {size}")
+    leading = leading_dimension(X)
+    return leading if leading <= MAX_INT else 0
 
 
 def _is_doubtful(info: Any, first: Any, last: Any) -> Any:

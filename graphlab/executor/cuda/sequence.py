@@ -7,12 +7,11 @@ import itertools
 from collections import abc
 from typing import NamedTuple
 
-import numpy as np
-
 from graphlab.context import Buffer, allocate
 from graphlab.errors import MXNetError
 from graphlab.executor.cuda.commands import Command, Frame, Stage, Template, joined
 from graphlab.executor.cuda.device import DEFAULT_STREAM, Device
+from graphlab.ir.dtypes import BYTE
 from graphlab.ir.value import Origin
 
 _MIN_GRAPH, _MAX_GRAPH = 2, 20_000
@@ -102,8 +101,8 @@ class Sequence(Command):
 
     @functools.cached_property
     def _backups(self) -> list[tuple[int, int, Buffer]]:
-        ctx, byte = self._device.ctx, np.dtype(np.uint8)
-        return [(address, size, allocate(ctx, (size,), byte)) for address, size in self._ruined]
+        ctx = self._device.ctx
+        return [(address, size, allocate(ctx, (size,), BYTE)) for address, size in self._ruined]
 
 
 def _run(part: _Part, stream: int, *, carefully: bool = False) -> None:

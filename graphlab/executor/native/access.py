@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from graphlab.blas.library import ALIGNMENT
 from graphlab.executor.native.scalars import lane_numbers
 from graphlab.executor.native.vector import Function, Vec, indices, scalar_type
-from graphlab.ir.dtypes import BOOL, FLOAT16, FLOAT32, INT64, DType
+from graphlab.ir.dtypes import BOOL, BYTE, FLOAT16, FLOAT32, INT64, DType
 
 Access: TypeAlias = int | Literal["gathered", "by lane", "transposed"]
 """How many elements an array moves from one column to the next, if that is a small constant.
@@ -19,8 +17,6 @@ Otherwise its stride is a word of the record. A gather is the least code for tha
 are several times faster with a load for each lane. An input that is contiguous from row to row can
 be transposed instead (see `transposition`).
 """
-
-_BYTE = np.dtype(np.uint8)
 
 
 @dataclass
@@ -34,7 +30,7 @@ class Row:
     stride: str = ""
 
     def __post_init__(self) -> None:
-        self.stored = _BYTE if self.dtype == BOOL else self.dtype
+        self.stored = BYTE if self.dtype == BOOL else self.dtype
         self._element = scalar_type(self.stored)
 
     def load(self, column: str = "", mask: Vec | None = None) -> Vec:

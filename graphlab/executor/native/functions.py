@@ -10,7 +10,7 @@ import numpy as np
 
 from graphlab.executor.native import jit, vector_math
 from graphlab.executor.native.vector import Vec, select
-from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT64, DType
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
 from graphlab.ir.loops import Instruction
 
 
@@ -129,7 +129,7 @@ def _cast(x: Vec, dtype: DType) -> Vec:
         return x.not_equal(0)
     if x.is_float and dtype.kind != "f":
         # Through a wide integer, as C does. Out of range the value is arbitrary, but not poison.
-        wide: Any = np.dtype(np.int32) if dtype.itemsize < 4 or dtype == np.int32 else INT64
+        wide: Any = INT32 if dtype.itemsize < 4 or dtype == np.int32 else INT64
         whole = x.convert("fptoui" if dtype == np.uint64 else "fptosi", wide)
         return _cast(x.function.vector(wide, f"freeze {whole}"), dtype)
     if dtype.kind == "f" and not x.is_float:

@@ -128,7 +128,8 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
         fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, total, term)}")
     fn.repeat_while("j", fn.lanes, columns, "column", "row_end")
     for name, total, _, _, combine, array in totals:
-        array.store(_combined(combine, array, _across_lanes(combine, Vec(fn, name, total.dtype))))
+        join = functools.partial(functions.apply, combine, total.dtype)
+        array.store(_combined(combine, array, Vec(fn, name, total.dtype).across(join)))
     fn.repeat_while("i", 1, rows, "row", "done")
     fn.do("ret i64 0")
     return fn.module("i64 @loop(ptr %record)")
@@ -163,11 +164,3 @@ def _combined(
     if combine is None:
         return value
     return functions.apply(combine, array.dtype, array.load(column, mask), value)
-
-
-def _across_lanes(combine: str, total: Vec) -> Vec:
-    lanes = distance = total.function.lanes
-    while distance := distance // 2:
-        partner = total.shuffle([lane ^ distance for lane in range(lanes)])
-        total = functions.apply(combine, total.dtype, total, partner)
-    return total

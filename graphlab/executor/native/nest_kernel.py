@@ -17,21 +17,9 @@ import numpy as np
 from graphlab.blas.library import aligned
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.vector import Function, Vec, scalar_type
-from graphlab.ir.dtypes import BOOL, DType
-from graphlab.ir.nests import (
-    REDO,
-    For,
-    Index,
-    Let,
-    Load,
-    Nest,
-    Number,
-    Role,
-    Statement,
-    Store,
-    accesses,
-    unroll,
-)
+from graphlab.ir import nests
+from graphlab.ir.dtypes import BOOL, BYTE, DType
+from graphlab.ir.nests import REDO, For, Index, Let, Load, Nest, Number, Role, Statement, Store
 
 MOVED_IN = (Role.INPUT, Role.UPDATE)
 MOVED_OUT = (Role.OUTPUT, Role.UPDATE)
@@ -41,7 +29,6 @@ _UNROLLED = 128
 """The statements that a loop may grow to. LLVM takes about 50 us for each."""
 _UNROLLED_ALONE = 256
 
-_BYTE = np.dtype(np.uint8)
 _FIRST_OPERAND = 5
 
 
@@ -69,9 +56,9 @@ class _Printer:
 
     def __init__(self, nest: Nest, lanes: int) -> None:
         self.nest, self.fn = nest, Function(lanes)
-        self.body = unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
+        self.body = nests.unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
         self.workspace_bytes = 0
-        self._indexed = {array for array, index in accesses(self.body) if index.terms}
+        self._indexed = {array for array, index in nests.accesses(self.body) if index.terms}
         self._values: dict[int, Vec] = {}
         self._counters: dict[int, str] = {}
         self._bases: dict[int, str] = {}
@@ -91,24 +78,18 @@ class _Printer:
         fn.do("%item = phi i64 [0, %entry], [%next_item, %next]")
         self._last = fn.let(f"sub i64 {fn.let(f'sub i64 {count}, 1')}, %item")
 
-        used = [dict.fromkeys(array for array, _ in accesses([s])) for s in self.body]
-        last_use = {array: time for time, arrays in enumerate(used) for array in arrays}
-        for time, (statement, arrays) in enumerate(zip(self.body, used, strict=True)):
-            for array in arrays:
-                if array not in self._bases:
-                    self._open(array)
+        for statement, first_used, last_used in nests.lifetimes(self.body):
+            for array in first_used:
+                self._open(array)
             self._run([statement])
-            for array in arrays:
-                if last_use[array] == time:
-                    self._close(array)
+            for array in last_used:
+                self._close(array)
         if nest.fallible:
             self._report()
 
         fn.do("br label %next")
         fn.begin("next")
-        fn.do(f"%next_item = add i64 %item, {fn.lanes}")
-        fn.do(f"br i1 {fn.let(f'icmp slt i64 %next_item, {count}')}, label %items, label %done")
-        fn.begin("done")
+        fn.repeat_while("item", fn.lanes, count, "items", "done")
         fn.do("ret i64 0")
         fn.lines[:0] = self._prologue
         return fn.module("i64 @nest(ptr %record)")
@@ -117,8 +98,7 @@ class _Printer:
         """Its first word, the address of the first item in hand, and the stride."""
         word = _FIRST_OPERAND + 4 * (number - 1)
         start, stride = self.fn.read(word, "ptr"), self.fn.read(word + 1)
-        skipped = self.fn.let(f"mul i64 %item, {stride}")
-        return word, self.fn.let(f"getelementptr i8, ptr {start}, i64 {skipped}"), stride
+        return word, self.fn.moved(start, "%item", stride), stride
 
     def _in_lanes(self, number: int) -> bool:
         role = self.nest.arrays[number].role
@@ -145,11 +125,8 @@ class _Printer:
             if free := self._free[size := self._bytes(number)]:
                 self._bases[number] = free.pop()
             else:
-                where = f"getelementptr i8, ptr {self._workspace}, i64 {self.workspace_bytes}"
-                self._bases[number], self.workspace_bytes = (
-                    fn.let(where),
-                    self.workspace_bytes + size,
-                )
+                self._bases[number] = fn.moved(self._workspace, self.workspace_bytes)
+                self.workspace_bytes += size
             if array.role in MOVED_IN:
                 self._move(number, inwards=True)
 
@@ -174,8 +151,8 @@ class _Printer:
 
     def _report(self) -> None:
         fn, redo = self.fn, self._load(REDO, Index(0))
-        address = fn.let(f"getelementptr i8, ptr {fn.read(3, 'ptr')}, i64 %item")
-        fn.do(f"store {redo.convert('zext', _BYTE)}, ptr {address}, align 1")
+        address = fn.moved(fn.read(3, "ptr"), "%item")
+        fn.do(f"store {redo.convert('zext', BYTE)}, ptr {address}, align 1")
 
         def alarm() -> list[Vec]:
             fn.do(f"store i64 1, ptr {fn.read(4, 'ptr')}")
@@ -262,7 +239,7 @@ class _Printer:
 
     def _stored(self, number: int) -> DType:
         dtype = self.nest.arrays[number].dtype
-        return _BYTE if dtype == BOOL and not self._in_registers(number) else dtype
+        return BYTE if dtype == BOOL and not self._in_registers(number) else dtype
 
     def _address(self, number: int, index: Index) -> str:
         fn, stored = self.fn, self._stored(number)

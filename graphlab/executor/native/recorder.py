@@ -281,4 +281,4 @@ def split_loop(loop: Loop, shape: tuple[int, ...]) -> Split:
     count = min(routines.threads_for(count), max(*shape, 1))
     balanced = (i for i, size in enumerate(shape) if size % count == 0 or size >= 8 * count)
     axis = next(balanced, shape.index(max(shape)))
-    return Split(axis, shares(shape[axis], count) or [slice(0)])
+    return Split(axis, shares(shape[axis], count))

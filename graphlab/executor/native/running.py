@@ -12,6 +12,7 @@ from graphlab.blas.fortran import Array
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
 from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.native.scalars import Int, count_up
 from graphlab.executor.native.vector import Function, Vec
 from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import FLOAT16, DType, accumulator_dtype
@@ -35,18 +36,16 @@ def _kernel_address(combine: str, dtype: DType) -> jit.Address:
     start = fn.constant(identity(combine, wide), wide)
     if combine == "add" and start.is_float:
         start = start.like(-0.0)  # which, unlike 0.0, leaves the sign of a first zero
-    fn.do("br label %element")
-    fn.begin("element")
-    fn.do("%i = phi i64 [0, %entry], [%next_i, %element]")
-    before = fn.vector(wide, f"phi {start.type} [{start.name}, %entry], [%total, %element]")
-    data, out = (Row(fn, dtype, 0, fn.moved(first, "%i", stride)) for first, stride in layouts)
 
     def cast(value: Vec, to: DType) -> Vec:
         return value if wide == dtype else functions.apply("cast", to, value)
 
-    total = functions.apply(combine, wide, before, cast(data.load(), wide))
-    fn.do(f"%total = freeze {total}")
-    out.store(cast(total, dtype))
-    fn.repeat_while("i", 1, length, "element", "done")
+    def one_element(i: Int, before: Vec) -> list[Vec]:
+        data, out = (Row(fn, dtype, 0, fn.moved(first, i.name, step)) for first, step in layouts)
+        total = functions.apply(combine, wide, before, cast(data.load(), wide))
+        out.store(cast(total, dtype))
+        return [total]
+
+    count_up(Int(fn, length), one_element, start)
     fn.do("ret i64 0")
     return jit.start(fn.module("i64 @running(ptr %record)"), "running")[0]

@@ -7,12 +7,8 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from graphlab.executor.native.vector import Function, Vec, scalar_type
-from graphlab.ir.dtypes import DType
-
-INT32 = np.dtype(np.int32)
+from graphlab.ir.dtypes import INT32, DType
 
 
 def _operator(opcode: str) -> Callable[[Int, Int | int], Int]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 
-import numpy as np
-
 from graphlab.blas import routines
 from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Array
@@ -20,10 +18,8 @@ from graphlab.executor.small.merge import Merged
 from graphlab.executor.small.redo import redo_items
 from graphlab.executor.small.turns import trace_turn
 from graphlab.ir.compute import Req
-from graphlab.ir.dtypes import BOOL
+from graphlab.ir.dtypes import BOOL, BYTE
 from graphlab.ir.nests import work
-
-_BYTE = np.dtype(np.uint8)
 
 _MIN_TASK_WORK = 100_000
 """Vector statements: about 15 us."""
@@ -41,7 +37,7 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
         redo_items(ctx, step, places, redo[: step.batch], operands, added)
 
     def task(part: slice, alarm: Array | int) -> list[Array | int | Address]:
-        first, workspace = part.start, lib.scratch((kernel.workspace_bytes,), _BYTE)
+        first, workspace = part.start, lib.scratch((kernel.workspace_bytes,), BYTE)
         words: list[Array | int | Address] = [kernel.address, part.stop - first]
         words += workspace, redo[first:], alarm
         for number, window in zip(nest.operands, windows, strict=True):
@@ -71,5 +67,5 @@ def record_turns(
         return
     nest, operands = traced
     kernel = nest_kernel(nest, 1)
-    head = kernel.address, count, lib.scratch((kernel.workspace_bytes,), _BYTE), 0, 0
+    head = kernel.address, count, lib.scratch((kernel.workspace_bytes,), BYTE), 0, 0
     lib.run_kernels([[*head, *(word for operand in operands for word in (*operand, 0, 0))]])

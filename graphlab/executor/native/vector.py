@@ -206,6 +206,14 @@ class Vec:
         expression = f"shufflevector {self}, {other or self.type + ' poison'}, {indices(order)}"
         return self.function.vector(self.dtype, expression)
 
+    def across(self, combine: Callable[[Vec, Vec], Vec]) -> Vec:
+        """All lanes combined, in every lane."""
+        total, distance = self, self.function.lanes
+        while distance := distance // 2:
+            partner = total.shuffle([lane ^ distance for lane in range(self.function.lanes)])
+            total = combine(total, partner)
+        return total
+
     def all(self) -> str:
         """The scalar that says whether every lane is true."""
         packed = f"i{self.function.lanes}"

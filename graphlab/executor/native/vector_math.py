@@ -16,7 +16,7 @@ from fractions import Fraction
 import numpy as np
 
 from graphlab.executor.native.vector import Vec, select
-from graphlab.ir.dtypes import FLOAT32, FLOAT64
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT32
 
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255")
 _HALF_PI = Fraction("1.570796326794896619231321691639751442098584699687553")
@@ -157,7 +157,7 @@ def log(x: Vec) -> Vec:
     bits = normal.bits()
     exponent = (bits - x.like(math.sqrt(0.5)).bits()) >> info.nmant
     f = (bits - (exponent << info.nmant)).from_bits() - 1
-    narrow = exponent if x.dtype == FLOAT32 else exponent.convert("trunc", np.dtype(np.int32))
+    narrow = exponent if x.dtype == FLOAT32 else exponent.convert("trunc", INT32)
     e = narrow.convert("sitofp", x.dtype) + correction
     # log(1 + f) = 2 artanh(s) = f - s (f - tail), where s = f / (2 + f).
     s = f / (f + 2)
@@ -190,7 +190,7 @@ def _sinusoid(x: Vec, c_function: str, quarter_turns: int) -> Vec:
     wide = x.convert("fpext", FLOAT64) if single else x
     n, r = _reduce(wide, _HALF_PI, _split(_HALF_PI, 32, parts=3))
     if single:
-        n, r = n.convert("trunc", np.dtype(np.int32)), r.convert("fptrunc", FLOAT32)
+        n, r = n.convert("trunc", INT32), r.convert("fptrunc", FLOAT32)
     n, z, orders = n + quarter_turns, r * r, range(1, 6 if single else 10)
     odd, even = ([(-1) ** k / math.factorial(2 * k + j) for k in orders] for j in (1, 0))
     sine = (r * z).multiply_add(_polynomial(z, odd), r)

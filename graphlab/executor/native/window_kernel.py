@@ -16,9 +16,10 @@ import numpy as np
 from graphlab.blas.direct import LONGEST_STRIDE, Geometry, Slide
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import jit
-from graphlab.executor.native.scalars import INT32, Int, count_up, lane_numbers, read_record
-from graphlab.executor.native.vector import Function, Vec, scalar_type, select
-from graphlab.ir.dtypes import BOOL, DType
+from graphlab.executor.native.access import Row
+from graphlab.executor.native.scalars import Int, count_up, lane_numbers, read_record
+from graphlab.executor.native.vector import Function, Vec, select
+from graphlab.ir.dtypes import BOOL, INT32, DType
 
 TAP = np.dtype([(name, INT32) for name in ("offset", "shift", "phase", "index")])
 """Element `index` of the window. The first column of a row reads the element at `offset` in the
@@ -175,13 +176,11 @@ def slider(kind: Slide, dtype: DType, stride: int) -> jit.Address:
             sums = count_up(p.rows, add_row, *zeros)
             at = field(p.taps + offset, "index").word("i32") * size
             totals = [
-                _across(x) + (w + at).element(dtype) for x, w in zip(sums, extras, strict=True)
+                x.across(Vec.__add__) + (w + at).element(dtype)
+                for x, w in zip(sums, extras, strict=True)
             ]
             for weights, total in zip(extras, totals, strict=True):
-                element = fn.let(f"extractelement {total}, i32 0")
-                fn.do(
-                    f"store {scalar_type(dtype)} {element}, ptr {(weights + at).pointer}, align 1"
-                )
+                Row(fn, dtype, 0, (weights + at).pointer).store(total)
 
         if kind is Slide.WEIGHTS:
             count_up(p.row_bytes, one_weight, step=TAP.itemsize)
@@ -193,10 +192,3 @@ def slider(kind: Slide, dtype: DType, stride: int) -> jit.Address:
     count_up(p.count, some_planes, step=_TOGETHER)
     fn.do("ret i64 0")
     return jit.start(fn.module("i64 @slide(i64 %record)"), "slide")[0]
-
-
-def _across(total: Vec) -> Vec:
-    lanes = distance = total.function.lanes
-    while distance := distance // 2:
-        total += total.shuffle([lane ^ distance for lane in range(lanes)])
-    return total

@@ -105,9 +105,6 @@ class NestLibrary(Library):
         for c, a, b in self._matrices(C, A, B):
             products.gemm(a, b, c, alpha=alpha, beta=beta)
 
-    def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
-        self.gemm(A, A.swapaxes(-1, -2), C, alpha=alpha, beta=0)
-
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         for L, X in self._lower_left(A, B, lower, rightside):
             products.trmm(L, X, alpha=alpha)
@@ -130,9 +127,7 @@ class NestLibrary(Library):
             factorizations.getrf(LU, rows.at(0))
 
     def getri(self, A: Buffer, pivots: Buffer) -> None:
-        factors = self.scratch(A.shape, A.dtype)
-        self.copy(A, factors)
-        for inverse, LU, rows in self._matrices(A, factors, pivots[..., None, :]):
+        for inverse, LU, rows in self._matrices(A, self.copied(A), pivots[..., None, :]):
             jacobi.set_identity(inverse)
             factorizations.getrs(LU, rows.at(0), inverse)
 

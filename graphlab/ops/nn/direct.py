@@ -155,7 +155,7 @@ def images(lib: Direct, geometry: Geometry, x: Array, w: Array, y: Array, groups
         return
     W = _grouped(w[None], groups)[0].swapaxes(1, 2)
     if w.nbytes > _BAND_BYTES and len(x) > 1:  # from beyond the cache, only rows come quickly
-        lib.copy(W, W := lib.scratch(W.shape, W.dtype))
+        W = lib.copied(W)
 
     def one_phase(*axes: tuple[slice, slice, int, int]) -> None:
         places, taps, dilate, pad = zip(*axes, strict=True)
