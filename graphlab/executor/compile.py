@@ -13,8 +13,8 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, bulk_allocation, typed_variable, types_of
 from graphlab.ir.trace import Tracer
-from graphlab.ops.creation import zeros_like
-from graphlab.ops.linalg.gaps import small_gap_flag
+from graphlab.ops.creation.filled import zeros_like
+from graphlab.ops.linalg.ties.gaps import small_gap_flag
 from graphlab.passes.recognize import cotangents
 
 

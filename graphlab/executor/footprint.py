@@ -31,8 +31,8 @@ from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import LibraryCall, Scan
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import attrs_key
-from graphlab.ops.linalg.gaps import small_gap_flag
-from graphlab.ops.scan import like, row_of
+from graphlab.ops.control.scan import like, row_of
+from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 TYPICAL_SIZE = 1920
 """Large enough for the highest powers to dominate, and a multiple of the usual strides."""

@@ -16,8 +16,8 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import FLOAT64
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.trace import Tracer
-from graphlab.ops.linalg.gaps import small_gap_flag
-from graphlab.ops.scan import like, refuse_tie, row_of, split
+from graphlab.ops.control.scan import like, refuse_tie, row_of, split
+from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 if TYPE_CHECKING:
     from graphlab.executor.program import Program

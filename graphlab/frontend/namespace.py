@@ -10,9 +10,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from graphlab._names.missing import no_attribute
+from graphlab.frontend.numpy.results import as_numpy_gives
 from graphlab.frontend.operand import Operand, names_below
 from graphlab.frontend.polymorphic import POLYMORPHIC
-from graphlab.frontend.results import as_numpy_gives
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
 from graphlab.ir.registry import FUNCTIONS, OPS, RESERVED

@@ -15,16 +15,10 @@ from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ops import (
-    arithmetic,
-    comparison,
-    creation,
-    dot,
-    elementary,
-    numpy_style,
-    slicing,
-    unary,
-)
+from graphlab.ops.creation import filled
+from graphlab.ops.elementwise import binary, compare, promoting, special, unary
+from graphlab.ops.linalg import dot
+from graphlab.ops.shape import slicing
 
 SCALARS = (numbers.Number, np.bool_, Dim)
 _UNPROMOTED = ("condition", "indices")
@@ -32,9 +26,9 @@ _UNPROMOTED = ("condition", "indices")
 
 
 def _operator(
-    family: arithmetic.Family | None, numpy_op: Op, *, swapped: bool = False
+    family: binary.Family | None, numpy_op: Op, *, swapped: bool = False
 ) -> Callable[[Any, Any], Any]:
-    is_arithmetic = numpy_op not in numpy_style.COMPARISONS.values()
+    is_arithmetic = numpy_op not in promoting.COMPARISONS.values()
 
     def apply(self: Operand, other: Any) -> Any:
         if not isinstance(other, SCALARS) and (other := self._coerce(other)) is NotImplemented:
@@ -52,13 +46,13 @@ def _operator(
     return apply
 
 
-def _both_ways(family: arithmetic.Family | None, numpy_op: Op) -> tuple[Any, Any]:
+def _both_ways(family: binary.Family | None, numpy_op: Op) -> tuple[Any, Any]:
     return _operator(family, numpy_op), _operator(family, numpy_op, swapped=True)
 
 
 def _comparison(name: str) -> Any:
-    family = comparison.FAMILIES[name.replace("less", "lesser")]
-    return _operator(family, numpy_style.COMPARISONS[name])
+    family = compare.FAMILIES[name.replace("less", "lesser")]
+    return _operator(family, promoting.COMPARISONS[name])
 
 
 class Operand:
@@ -87,7 +81,7 @@ class Operand:
         """Refuse what classic arithmetic would truncate. A symbol does not know its dtype yet."""
 
     @classmethod
-    def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:
+    def _binary(cls, family: binary.Family, lhs: Any, rhs: Any) -> Any:
         return cls._call(family.broadcast, lhs, rhs)
 
     @classmethod
@@ -150,32 +144,32 @@ class Operand:
             arrays = [] if value is apart[0] else [x for x in arrays if x is not apart[0]]
         same_type = isinstance(op.type_rule, SameType)
         if arrays and (same_type or not isinstance(value, np.generic)):
-            widen = isinstance(value, int) and op in numpy_style.TAKE_ANY_INTEGER
+            widen = isinstance(value, int) and op in promoting.TAKE_ANY_INTEGER
             options = {"widen": True} if widen else {}
-            return cls._call(creation.scalar_like, arrays[-1], value=value, **options)
+            return cls._call(filled.scalar_like, arrays[-1], value=value, **options)
         floating = same_type and op.type_rule == SameType(INEXACT)
         dtype = np.result_type(value, 0.0) if floating else np.result_type(value)
-        return cls._call(creation.scalar, value=value, dtype=dtype)
+        return cls._call(filled.scalar, value=value, dtype=dtype)
 
-    __add__, __radd__ = _both_ways(arithmetic.add, numpy_style.add)
-    __sub__, __rsub__ = _both_ways(arithmetic.subtract, numpy_style.subtract)
-    __mul__, __rmul__ = _both_ways(arithmetic.multiply, numpy_style.multiply)
-    __truediv__, __rtruediv__ = _both_ways(arithmetic.divide, numpy_style.true_divide)
-    __pow__, __rpow__ = _both_ways(arithmetic.power, numpy_style.power)
-    __mod__, __rmod__ = _both_ways(elementary.remainder, numpy_style.remainder)
-    __floordiv__, __rfloordiv__ = _both_ways(None, numpy_style.floor_divide)
-    __and__, __rand__ = _both_ways(None, numpy_style.bitwise_and)
-    __or__, __ror__ = _both_ways(None, numpy_style.bitwise_or)
-    __xor__, __rxor__ = _both_ways(None, numpy_style.bitwise_xor)
-    __lshift__, __rlshift__ = _both_ways(None, numpy_style.left_shift)
-    __rshift__, __rrshift__ = _both_ways(None, numpy_style.right_shift)
+    __add__, __radd__ = _both_ways(binary.add, promoting.add)
+    __sub__, __rsub__ = _both_ways(binary.subtract, promoting.subtract)
+    __mul__, __rmul__ = _both_ways(binary.multiply, promoting.multiply)
+    __truediv__, __rtruediv__ = _both_ways(binary.divide, promoting.true_divide)
+    __pow__, __rpow__ = _both_ways(binary.power, promoting.power)
+    __mod__, __rmod__ = _both_ways(special.remainder, promoting.remainder)
+    __floordiv__, __rfloordiv__ = _both_ways(None, promoting.floor_divide)
+    __and__, __rand__ = _both_ways(None, promoting.bitwise_and)
+    __or__, __ror__ = _both_ways(None, promoting.bitwise_or)
+    __xor__, __rxor__ = _both_ways(None, promoting.bitwise_xor)
+    __lshift__, __rlshift__ = _both_ways(None, promoting.left_shift)
+    __rshift__, __rrshift__ = _both_ways(None, promoting.right_shift)
     __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
     __lt__, __le__ = _comparison("less"), _comparison("less_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
     __hash__ = object.__hash__
 
     def __invert__(self) -> Any:
-        return self._call(numpy_style.invert, self)
+        return self._call(promoting.invert, self)
 
     def __matmul__(self, other: Any) -> Any:
         return self._call(dot.matmul, self, other)
@@ -187,7 +181,7 @@ class Operand:
         return self._call(unary.negative, self)
 
     def __abs__(self) -> Any:
-        return self._call(numpy_style.absolute if self._numpy else unary.absolute, self)
+        return self._call(promoting.absolute if self._numpy else unary.absolute, self)
 
     def __pos__(self) -> Any:
         return self._call(unary.copy, self)
@@ -250,12 +244,12 @@ class Operand:
     def clip(self, a_min: Any = None, a_max: Any = None, **options: Any) -> Any:
         """The elements limited to an interval. With NumPy's conventions see `mx.np.clip`."""
         if not self._numpy:
-            return self._call(elementary.clip, self, a_min, a_max, **options)
+            return self._call(special.clip, self, a_min, a_max, **options)
         low, high = options.pop("min", a_min), options.pop("max", a_max)
-        x = self if low is None else self._call(numpy_style.maximum, self, low)
+        x = self if low is None else self._call(promoting.maximum, self, low)
         if high is None:
             return self._call(unary.copy, x, **options)
-        return self._call(numpy_style.minimum, x, high, **options)
+        return self._call(promoting.minimum, x, high, **options)
 
     def split_v2(self, *args: Any, **kwargs: Any) -> Any:
         """See `mx.nd.split_v2`."""

@@ -9,10 +9,16 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
-from graphlab.frontend import linear_algebra, numpy_extras  # noqa: F401 - it fills NUMPY_FUNCTIONS
-from graphlab.frontend.numpy_functions import NUMPY_FUNCTIONS
+from graphlab.frontend.numpy import (
+    linalg,
+    statistics,  # noqa: F401 - it fills NUMPY_FUNCTIONS
+)
+from graphlab.frontend.numpy.shapes import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand, split_v2
-from graphlab.ops import arithmetic, comparison, creation, dot, elementary, numpy_layout
+from graphlab.ops import numpy_layout
+from graphlab.ops.creation import filled
+from graphlab.ops.elementwise import binary, compare, special
+from graphlab.ops.linalg import dot
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -35,10 +41,10 @@ def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -
 
 def _full(kind: type[Operand], shape: Any, val: Any, dtype: Any = None, **options: Any) -> Any:
     """An array in which every element is `val`."""
-    return kind._call(creation.full, shape, val, dtype, **options)
+    return kind._call(filled.full, shape, val, dtype, **options)
 
 
-def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
+def _arithmetic(family: binary.Family, name: str) -> Callable[..., Any]:
     def function(kind: type[Operand], lhs: Any, rhs: Any) -> Any:
         if isinstance(lhs, SCALARS) and isinstance(rhs, SCALARS):
             return getattr(np, name)(lhs, rhs).item()
@@ -53,22 +59,22 @@ def _arithmetic(family: arithmetic.Family, name: str) -> Callable[..., Any]:
 
 
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
-    **linear_algebra.FUNCTIONS,
+    **linalg.FUNCTIONS,
     "np.tensordot": _tensordot,
     **NUMPY_FUNCTIONS,
     **{
         name: _arithmetic(family, name.replace("lesser", "less"))
-        for name, family in comparison.FAMILIES.items()
+        for name, family in compare.FAMILIES.items()
     },
     "moveaxis": _moveaxis,
     "full": _full,
     "split_v2": split_v2,
-    "modulo": _arithmetic(elementary.remainder, "remainder"),
-    "hypot": _arithmetic(elementary.hypot, "hypot"),
-    "true_divide": _arithmetic(arithmetic.divide, "divide"),
-    "pow": _arithmetic(arithmetic.power, "power"),
+    "modulo": _arithmetic(special.remainder, "remainder"),
+    "hypot": _arithmetic(special.hypot, "hypot"),
+    "true_divide": _arithmetic(binary.divide, "divide"),
+    "pow": _arithmetic(binary.power, "power"),
     **{
-        name: _arithmetic(getattr(arithmetic, name), name)
+        name: _arithmetic(getattr(binary, name), name)
         for name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum")
     },
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.errors import IndexingError
 from graphlab.ir.dims import Dim
-from graphlab.ops.indexing import ELLIPSIS, Item, Key
+from graphlab.ops.index.subscript import ELLIPSIS, Item, Key
 
 
 def encode(items: tuple[Any, ...], array_type: type) -> tuple[Key, list[Any]]:

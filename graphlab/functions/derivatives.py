@@ -20,10 +20,10 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops import unary
-from graphlab.ops.creation import integer_range, ones_like, zeros_like
-from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.views import narrow
+from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.creation.filled import integer_range, ones_like, zeros_like
+from graphlab.ops.elementwise import unary
+from graphlab.ops.shape.views import narrow
 from graphlab.passes.recognize import cotangents
 
 Argnums = int | Sequence[int]

@@ -15,7 +15,7 @@ from graphlab.ir.lowering import Lowering
 from graphlab.ir.op import Op, Rule
 from graphlab.ir.value import TensorType
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops.creation import scalar
+from graphlab.ops.creation.filled import scalar
 from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
 

@@ -26,7 +26,7 @@ from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import cut
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
-from graphlab.ops.scan import like
+from graphlab.ops.control.scan import like
 from graphlab.passes.limits import spectra_behind
 
 

@@ -26,8 +26,8 @@ from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
-from graphlab.ops.call import call
-from graphlab.ops.linalg.gaps import small_gap_among
+from graphlab.ops.control.call import call
+from graphlab.ops.linalg.ties.gaps import small_gap_among
 
 _Flags = tuple[bool, ...]
 _SAVED = TensorType((), np.dtype(object))

@@ -20,9 +20,9 @@ from graphlab.ndarray.dispatch import common_context as _common_context
 from graphlab.ndarray.dispatch import is_traced_number as _is_traced_number
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.ndarray import ndarray as _ndarray
-from graphlab.ops import control as _control
-from graphlab.ops import joining as _joining
-from graphlab.ops import scan as _scan
+from graphlab.ops.control import foreach as _control
+from graphlab.ops.control import scan as _scan
+from graphlab.ops.shape import joining as _joining
 
 if TYPE_CHECKING:
     from graphlab._stubs.ndarray_contrib import *

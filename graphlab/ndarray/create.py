@@ -19,7 +19,10 @@ from graphlab.ndarray.dispatch import common_context, is_traced_number
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
-from graphlab.ops import creation, joining, numpy_creation, numpy_layout, unary
+from graphlab.ops import numpy_layout
+from graphlab.ops.creation import filled, ranges
+from graphlab.ops.elementwise import unary
+from graphlab.ops.shape import joining
 
 _A = TypeVar("_A", bound=NDArray)
 _CPU_DLPACK = 1
@@ -143,13 +146,13 @@ def _classic(op: Op, *names: str) -> Callable[..., NDArray]:
     return create
 
 
-zeros = empty = _classic(creation.zeros, "shape", "ctx", "dtype", "stype")
-ones = _classic(creation.ones, "shape", "ctx", "dtype")
-eye = _classic(creation.eye, "N", "M", "k", "ctx", "dtype")
+zeros = empty = _classic(filled.zeros, "shape", "ctx", "dtype", "stype")
+ones = _classic(filled.ones, "shape", "ctx", "dtype")
+eye = _classic(filled.eye, "N", "M", "k", "ctx", "dtype")
 arange = _classic(
-    numpy_creation.classic_arange, "start", "stop", "step", "repeat", "infer_range", "ctx", "dtype"
+    ranges.classic_arange, "start", "stop", "step", "repeat", "infer_range", "ctx", "dtype"
 )
-linspace = _classic(numpy_creation.linspace, "start", "stop", "num", "endpoint", "ctx", "dtype")
+linspace = _classic(ranges.linspace, "start", "stop", "num", "endpoint", "ctx", "dtype")
 
 
 def full(
@@ -157,7 +160,7 @@ def full(
 ) -> NDArray:
     """An array in which every element is `val`."""
     dtype = (default_float() if out is None else out.dtype) if dtype is None else dtype
-    result: NDArray = NDArray._call(creation.full, shape, val, dtype, ctx=ctx, out=out)
+    result: NDArray = NDArray._call(filled.full, shape, val, dtype, ctx=ctx, out=out)
     return result
 
 

@@ -15,7 +15,9 @@ from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ndarray.conversion import Convertible, refuse_masked
-from graphlab.ops import indexing, numpy_layout, numpy_style, unary
+from graphlab.ops import numpy_layout
+from graphlab.ops.elementwise import promoting, unary
+from graphlab.ops.index import subscript
 
 if TYPE_CHECKING:
     from graphlab.ndarray.ndarray import NDArray
@@ -30,9 +32,9 @@ def read(array: NDArray, key: Any) -> Any:
         if len(items) == 1 and (flag := _flag(items[0])) is not None:
             return array[None][: int(flag)].copy()
         encoded, arrays = encode(_without_masks(array, items), Operand)
-        return _with_classic_rank(array._call(indexing.index, array, *arrays, key=encoded))
+        return _with_classic_rank(array._call(subscript.index, array, *arrays, key=encoded))
     if array._is_followed:
-        part = array._view(indexing.index, key=encode(items, Operand)[0])
+        part = array._view(subscript.index, key=encode(items, Operand)[0])
     else:
         try:
             part = array._alias(array._data[_with_ellipsis(items)])
@@ -69,7 +71,7 @@ def write(array: NDArray, key: Any, value: Any) -> None:
     def updated() -> Any:
         encoded, arrays = encode(items, Operand)
         cast = array._call(unary.cast, source, dtype=array.dtype)
-        return array._call(indexing.assign, array, cast, *arrays, key=encoded)
+        return array._call(subscript.assign, array, cast, *arrays, key=encoded)
 
     def change(buffer: Any) -> None:
         plain = tuple(item._data if isinstance(item, Operand) else item for item in items)
@@ -127,7 +129,7 @@ def _is_contiguous(array: NDArray, items: tuple[Any, ...], part: NDArray) -> boo
 def _source(array: NDArray, value: Any) -> NDArray:
     dtype = np.dtype(array.dtype)
     if isinstance(value, Operand):
-        source: NDArray = array._operand(indexing.assign, value, ())
+        source: NDArray = array._operand(subscript.assign, value, ())
         given = np.dtype(source.dtype)
     elif isinstance(value, list | tuple) and holds_arrays(value):
         return _source(array, array._call(numpy_layout.stack, [_source(array, x) for x in value]))
@@ -182,7 +184,7 @@ def _masked(array: NDArray, mask: NDArray, source: NDArray) -> NDArray:
         raise ShapeError("a traced mask takes one value for all that it selects: use mx.np.where")
     chosen = array._call(numpy_layout.reshape, mask, mask.shape + (1,) * rest)
     cast = array._call(unary.cast, source, dtype=array.dtype)
-    result: NDArray = array._call(numpy_style.where, chosen, cast, array)
+    result: NDArray = array._call(promoting.where, chosen, cast, array)
     return result
 
 

@@ -14,7 +14,7 @@ from graphlab.ir.dtypes import INT64
 from graphlab.ir.graph import typed_variable
 from graphlab.ir.value import Value
 from graphlab.ndarray import state
-from graphlab.ops.random import KEY
+from graphlab.ops.random.draws import KEY
 
 
 @functools.cache

@@ -45,7 +45,9 @@ from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.value import Value, current_mode
 from graphlab.ndarray import indexing, state, tape
 from graphlab.ndarray.dispatch import Dispatching, check_cast
-from graphlab.ops import gradient_control, layout, unary
+from graphlab.ops.control import gradients
+from graphlab.ops.elementwise import unary
+from graphlab.ops.shape import reshaping
 
 _A = TypeVar("_A", bound="NDArray")
 
@@ -154,7 +156,7 @@ class NDArray(Methods, Dispatching):
         """The same memory under another shape, if strides can express it; else a copy."""
         if self._numpy:
             return super().reshape(*shape, **kwargs)
-        return self._view(layout.reshape, *([shape] if len(shape) > 1 else shape), **kwargs)
+        return self._view(reshaping.reshape, *([shape] if len(shape) > 1 else shape), **kwargs)
 
     def copy(self) -> Self:
         result: Self = self._call(unary.copy, self)
@@ -251,7 +253,7 @@ class NDArray(Methods, Dispatching):
         """The same memory, as a constant through which no gradient flows."""
         if isinstance(self._value, Tensor):
             return self._alias(self._data)
-        return self._view(gradient_control.block_grad)
+        return self._view(gradients.block_grad)
 
     def backward(
         self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True

@@ -23,7 +23,9 @@ from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.keys import next_key
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
-from graphlab.ops import numpy_creation, ordering, random
+from graphlab.ops.creation import ranges
+from graphlab.ops.index import sorting
+from graphlab.ops.random import draws
 
 _P = ParamSpec("_P")
 
@@ -36,7 +38,7 @@ def _named(function: Callable[_P, Any]) -> Callable[_P, Any]:
         try:
             return function(*args, **kwargs)
         except MXNetError as error:
-            error.args = (str(error).removeprefix(f"{random.draw.title}: "),)
+            error.args = (str(error).removeprefix(f"{draws.draw.title}: "),)
             raise error._within(f"random.{function.__name__}")  # noqa: B904
 
     return named
@@ -68,7 +70,7 @@ def draw(
     operands = [asarray(x, device=ctx) for x in parameters]
     key = ndarray(next_key(ctx), ctx)
     x = ndarray._call(
-        random.draw, key, *operands, distribution=distribution, shape=shape, dtype=dtype
+        draws.draw, key, *operands, distribution=distribution, shape=shape, dtype=dtype
     )
     if not (isinstance(scale, int) and scale == 1):
         x = x * (scale if isinstance(scale, SCALARS) else asarray(scale, device=ctx))
@@ -182,7 +184,7 @@ def randn(*size: int, **options: Any) -> Any:
 
 def _population(a: Any, ctx: Context | None = None) -> Any:
     if isinstance(a, numbers.Integral):
-        return ndarray._call(numpy_creation.arange, a, dtype=INT64, ctx=ctx)
+        return ndarray._call(ranges.arange, a, dtype=INT64, ctx=ctx)
     return asarray(a, device=ctx)
 
 
@@ -212,7 +214,7 @@ def categorical(p: Any, count: int) -> Any:
     bounds = p.detach().cumsum(axis=-1, dtype=FLOAT64)
     points = uniform(0, bounds[..., -1:], (*p.shape[:-1], count), FLOAT64)
     if p.ndim == 1:
-        return ndarray._call(ordering.searchsorted, bounds[:-1], points, side="right")
+        return ndarray._call(sorting.searchsorted, bounds[:-1], points, side="right")
     return (points[..., None] >= bounds[..., None, :-1]).sum(axis=-1)
 
 

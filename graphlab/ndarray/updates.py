@@ -20,7 +20,7 @@ from graphlab.ndarray import tape
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.state import is_recording
-from graphlab.ops.updates import RULES, Rule
+from graphlab.ops.optimizers import RULES, Rule
 
 UPDATES: dict[str, Callable[..., NDArray]] = {}
 

@@ -17,15 +17,15 @@ from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.value import Value
 from graphlab.onnx._primitives import place
 from graphlab.onnx._tensor import constant, emit, typed
-from graphlab.ops import layout
-from graphlab.ops.creation import ones_like
-from graphlab.ops.cumulative import flip
-from graphlab.ops.gather import positions, take_axis
-from graphlab.ops.logic import mask
+from graphlab.ops.creation.filled import ones_like
+from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.index.gather import positions, take_axis
 from graphlab.ops.nn.maxima import first_max, first_place, padded_windows
 from graphlab.ops.nn.pooling import may_miss_the_data
 from graphlab.ops.nn.windows import Windows, per_axis
-from graphlab.ops.views import embed, swap_axes
+from graphlab.ops.reduce.running import flip
+from graphlab.ops.shape import reshaping
+from graphlab.ops.shape.views import embed, swap_axes
 
 
 def _is_plain(data: Value, order: str | None) -> bool:
@@ -135,7 +135,7 @@ def _local_response(
 
 
 def _dense(data: Value, *parameters: Value, flatten: bool, **_: Any) -> Value | None:
-    x = layout.flatten(data) if flatten else data
+    x = reshaping.flatten(data) if flatten else data
     return emit("Gemm", x, *parameters, transB=1) if x.ndim == 2 else None
 
 

@@ -22,10 +22,10 @@ from graphlab.onnx._tensor import (
     widened,
     working_dtype,
 )
-from graphlab.ops.creation import integer_range, scalar, scalar_like
-from graphlab.ops.gather import gather, positions
-from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.views import move_axis
+from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
+from graphlab.ops.index.gather import gather, positions
+from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.views import move_axis
 
 _BEFORE_THE_FIRST = -(2**63)
 

@@ -11,7 +11,7 @@ import numpy as np
 from graphlab.ir.dims import Dim, Shape
 from graphlab.ir.dtypes import INT64, DType
 from graphlab.ir.value import Attrs, Origin, Value, current_mode
-from graphlab.ops.creation import scalar
+from graphlab.ops.creation.filled import scalar
 
 INPUT, PARAMETER, CONSTANT, REFUSED = "input", "parameter", "constant", "refused"
 """The kinds of `Call` that are not ONNX ops."""

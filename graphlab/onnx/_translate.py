@@ -30,7 +30,7 @@ from graphlab.onnx._tensor import (
     emit,
     typed,
 )
-from graphlab.ops.creation import number
+from graphlab.ops.creation.filled import number
 from graphlab.passes.infer import ShapeInference, TypeInference
 
 _RULES = _primitives.RULES | _layers.RULES

@@ -1,4 +1,10 @@
-"""The ops, and the decorators that declare them."""
+"""The ops by subject, each with its classic and NumPy spellings, and the decorators for more.
+
+It imports `ir` and `blas`, and knows no pass, back end or front end.
+"""
+
+import importlib
+import pkgutil
 
 from graphlab.blas import Library
 from graphlab.ir import samples
@@ -11,43 +17,6 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import broadcast_shape, normalize_axis, same_rank, same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops import (  # noqa: F401 - importing a module registers its ops
-    arithmetic,
-    comparison,
-    complex,
-    control,
-    creation,
-    cumulative,
-    dot,
-    einsum,
-    elementary,
-    gather,
-    gradient_control,
-    images,
-    indexing,
-    joining,
-    layout,
-    linalg,
-    logic,
-    modes,
-    multilinear,
-    nn,
-    numpy_creation,
-    numpy_layout,
-    numpy_reductions,
-    numpy_style,
-    ordering,
-    random,
-    reduce,
-    sampling,
-    slicing,
-    squares,
-    statistics,
-    tiling,
-    unary,
-    updates,
-    views,
-)
 
 __all__ = [
     "ALL_TYPES",
@@ -81,3 +50,6 @@ __all__ = [
 ]
 
 kNullOp, kWriteTo, kWriteInplace, kAddTo = Req
+
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)  # which registers its ops

@@ -16,13 +16,13 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops import joining
-from graphlab.ops.gather import along
-from graphlab.ops.layout import fill_in_size, one_more_axis, squeezed_shape
-from graphlab.ops.reduce import sum_along
-from graphlab.ops.slicing import part_names, sliced
-from graphlab.ops.unary import at_least_float32
-from graphlab.ops.views import move_axis, narrow, replace_axis, swap_axes
+from graphlab.ops.elementwise.unary import at_least_float32
+from graphlab.ops.index.gather import along
+from graphlab.ops.reduce.totals import sum_along
+from graphlab.ops.shape import joining
+from graphlab.ops.shape.reshaping import fill_in_size, one_more_axis, squeezed_shape
+from graphlab.ops.shape.slicing import part_names, sliced
+from graphlab.ops.shape.views import move_axis, narrow, replace_axis, swap_axes
 
 _PERMUTING: dict[str, Any] = {"ranks": same_rank, "dtypes": ALL_TYPES}
 

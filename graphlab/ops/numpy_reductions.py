@@ -24,12 +24,12 @@ from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops import cumulative
-from graphlab.ops.creation import scalar_like
-from graphlab.ops.gather import along
-from graphlab.ops.layout import at_least_1d
+from graphlab.ops.creation.filled import scalar_like
+from graphlab.ops.elementwise.unary import absolute, sqrt, square
+from graphlab.ops.index.gather import along
 from graphlab.ops.linalg.norms import length
-from graphlab.ops.reduce import (
+from graphlab.ops.reduce import running
+from graphlab.ops.reduce.totals import (
     kept_ranks,
     reduce_max,
     reduce_mean,
@@ -37,9 +37,9 @@ from graphlab.ops.reduce import (
     reduce_sum,
     without_axes,
 )
-from graphlab.ops.slicing import sliced
-from graphlab.ops.unary import absolute, sqrt, square
-from graphlab.ops.views import swap_axes
+from graphlab.ops.shape.reshaping import at_least_1d
+from graphlab.ops.shape.slicing import sliced
+from graphlab.ops.shape.views import swap_axes
 
 
 def _over(combine: Callable[..., Value], a: Value, axis: Axes | None, keepdims: bool) -> Value:
@@ -98,7 +98,7 @@ def _zeros_and_ones(shape: tuple[int, ...]) -> Any:
 
 
 _total("_np_sum", reduce_sum)
-_total("_np_prod", cumulative.reduce_prod)
+_total("_np_prod", running.reduce_prod)
 _total("_npi_mean", reduce_mean)
 _plain("_np_max", reduce_max, "amax")
 _plain("_np_min", reduce_min, "amin")
@@ -164,15 +164,13 @@ def _running(name: str, standard_name: str, scan: Op, initial: int) -> Op:
     ) -> Value:
         a, axis = along(a.astype(result_type(a.dtype, dtype=dtype)), axis)
         totals = scan(swap_axes(a, axis, -1))
-        return swap_axes(
-            cumulative.prepend(totals, initial) if include_initial else totals, axis, -1
-        )
+        return swap_axes(running.prepend(totals, initial) if include_initial else totals, axis, -1)
 
     return body
 
 
-cumsum = _running("_npi_cumsum", "cumulative_sum", cumulative.cumsum, 0)
-_running("_npi_cumprod", "cumulative_prod", cumulative.cumprod, 1)
+cumsum = _running("_npi_cumsum", "cumulative_sum", running.cumsum, 0)
+_running("_npi_cumprod", "cumulative_prod", running.cumprod, 1)
 
 
 @composite(

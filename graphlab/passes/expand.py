@@ -10,8 +10,8 @@ from graphlab.ir import dims
 from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
 from graphlab.ir.subgraph import names_in_attrs
 from graphlab.ir.value import Origin, TensorType
-from graphlab.ops.modes import key_of
-from graphlab.ops.random import KEY
+from graphlab.ops.control.modes import key_of
+from graphlab.ops.random.draws import KEY
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.pool_first import PoolingFirst
 

@@ -14,10 +14,10 @@ from graphlab.ir.graph import Entry, Node, post_order
 from graphlab.ir.op import Op
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.trace import Tracer
-from graphlab.ops.creation import ones_like, zeros_like
-from graphlab.ops.gradient_control import assume
-from graphlab.ops.modes import by_mode, key_of
-from graphlab.ops.unary import copy
+from graphlab.ops.control.gradients import assume
+from graphlab.ops.control.modes import by_mode, key_of
+from graphlab.ops.creation.filled import ones_like, zeros_like
+from graphlab.ops.elementwise.unary import copy
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 

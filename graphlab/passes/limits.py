@@ -20,10 +20,12 @@ from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.creation import band, integer_range, ones_like, scalar_like, zeros_like
-from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.linalg import fractions
-from graphlab.ops.linalg.fractions import (
+from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.creation.filled import band, integer_range, ones_like, scalar_like, zeros_like
+from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.elementwise.unary import absolute, cast_like
+from graphlab.ops.linalg.ties import fractions
+from graphlab.ops.linalg.ties.fractions import (
     Kind,
     anywhere,
     limits,
@@ -32,10 +34,8 @@ from graphlab.ops.linalg.fractions import (
     report,
     typed_like,
 )
-from graphlab.ops.linalg.gaps import any_of, has_small_gap, small_gap_bound
-from graphlab.ops.logic import mask
-from graphlab.ops.unary import absolute, cast_like
-from graphlab.ops.views import narrow, widen
+from graphlab.ops.linalg.ties.gaps import any_of, has_small_gap, small_gap_bound
+from graphlab.ops.shape.views import narrow, widen
 
 _MATRIX = (-2, -1)
 

@@ -22,11 +22,11 @@ from graphlab.ir.registry import OPS
 from graphlab.ir.reverse import Rule
 from graphlab.ir.shape_rules import chosen_axes, collapsed
 from graphlab.ir.value import Value
-from graphlab.ops import arithmetic, unary
-from graphlab.ops.creation import scalar, scalar_like
-from graphlab.ops.dot import matrix_product
-from graphlab.ops.kinks import undefined_at
-from graphlab.ops.logic import mask, where
+from graphlab.ops.creation.filled import scalar, scalar_like
+from graphlab.ops.elementwise import binary, unary
+from graphlab.ops.elementwise.kinks import undefined_at
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.linalg.dot import matrix_product
 
 
 def _ops(names: str) -> set[Op]:
@@ -38,7 +38,7 @@ _MOVES = _ops("Concat _gl_embed _gl_sum _gl_sum_to _gl_cumsum _gl_unstack _npi_t
 
 _WITHOUT_SLOPES = {
     *(unary.copy, unary.negative, unary.cast, unary.cast_like, where, mask),
-    *(arithmetic.add.broadcast, arithmetic.subtract.broadcast),
+    *(binary.add.broadcast, binary.subtract.broadcast),
 }
 _ELEMENTWISE = _ops("_gl_at_kinks _gl_subgradient _gl_polygamma _gl_sigmoid_slope")
 _ALONG_AXES = _ops("_gl_p_norm _gl_length _gl_shares _gl_first_max")

@@ -19,12 +19,13 @@ from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, attrs_key
-from graphlab.ops import arithmetic, logic, unary, views
-from graphlab.ops.dot import matrix_product
-from graphlab.ops.linalg import fractions
+from graphlab.ops.elementwise import binary, logic, unary
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
+from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.solve import solve, solve_triangular
-from graphlab.ops.reduce import reduce_max, reduce_min, reduce_sum
+from graphlab.ops.linalg.ties import fractions
+from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
+from graphlab.ops.shape import views
 from graphlab.passes.definite import try_cholesky
 from graphlab.passes.products import fold_products
 
@@ -122,7 +123,7 @@ def _same_type_is_identity(_: _Simplifier, op: Op, x: Entry, **attrs: Any) -> Va
     return x if op.infer([x], attrs)[0] == (x.shape, x.dtype) else None
 
 
-@_rewrites(arithmetic.multiply.with_scalar, arithmetic.divide.with_scalar)
+@_rewrites(binary.multiply.with_scalar, binary.divide.with_scalar)
 def _scale_by_one(_: _Simplifier, op: Op, x: Entry, *, scalar: Any) -> Value | None:
     return x if scalar == 1 else None
 
@@ -217,7 +218,7 @@ def _nothing_to_report(_: _Simplifier, op: Op, x: Entry, flag: Entry, **__: Any)
     return x if _is_never(flag) else None
 
 
-@_rewrites(arithmetic.power.broadcast)
+@_rewrites(binary.power.broadcast)
 def _constant_exponent(_: _Simplifier, op: Op, x: Entry, exponent: Entry) -> Value | None:
     """The scalar form turns small whole powers into products."""
     if is_constant(exponent) and not exponent.shape:

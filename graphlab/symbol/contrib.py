@@ -9,8 +9,8 @@ from graphlab.frontend import loops as _loops
 from graphlab.frontend.namespace import generated
 from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.subgraph import Subgraph, cut
-from graphlab.ops import control as _control
-from graphlab.ops import scan as _scan
+from graphlab.ops.control import foreach as _control
+from graphlab.ops.control import scan as _scan
 from graphlab.symbol.symbol import Symbol, only_output
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
-from graphlab.ops.control import scan_parameters
+from graphlab.ops.control.foreach import scan_parameters
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify

@@ -13,7 +13,7 @@ from graphlab.ir.registry import OPS
 from graphlab.ir.value import Attrs
 from graphlab.ndarray import tape
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops.creation import scalar
+from graphlab.ops.creation.filled import scalar
 from graphlab.symbol.symbol import NumpySymbol, Symbol
 
 

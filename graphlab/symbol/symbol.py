@@ -29,7 +29,8 @@ from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import write_unknowns
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.ops import arithmetic, indexing
+from graphlab.ops.elementwise import binary
+from graphlab.ops.index import subscript
 from graphlab.passes.gradient import symbolic_gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
@@ -356,8 +357,8 @@ class Symbol(Methods, Operand):
         return other if isinstance(other, Symbol) else NotImplemented
 
     @classmethod
-    def _binary(cls, family: arithmetic.Family, lhs: Any, rhs: Any) -> Any:
-        return cls._call(family.elemwise, lhs, rhs, **{arithmetic.BROADCAST_MARK: True})
+    def _binary(cls, family: binary.Family, lhs: Any, rhs: Any) -> Any:
+        return cls._call(family.elemwise, lhs, rhs, **{binary.BROADCAST_MARK: True})
 
     @classmethod
     def _invoke(
@@ -399,7 +400,7 @@ class NumpySymbol(NumpyMethods, Symbol):  # type: ignore[misc]
         if len(self) > 1 or isinstance(index, str):
             return super().__getitem__(index)
         key, arrays = encode(index if isinstance(index, tuple) else (index,), Symbol)
-        return self._call(indexing.index, self, *arrays, key=key)
+        return self._call(subscript.index, self, *arrays, key=key)
 
 
 def check_name(name: Any) -> str:

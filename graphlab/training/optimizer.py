@@ -23,7 +23,7 @@ from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
 from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.updates import UPDATES
-from graphlab.ops.updates import clipped
+from graphlab.ops.optimizers import clipped
 from graphlab.training import _states
 
 __all__ = [

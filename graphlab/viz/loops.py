@@ -13,8 +13,8 @@ from graphlab.ir.graph import Node, is_constant
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Solver
-from graphlab.ops import control
-from graphlab.ops.scan import split
+from graphlab.ops.control import foreach
+from graphlab.ops.control.scan import split
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex
 from graphlab.viz.subject import Subject, UniqueNames
 from graphlab.viz.views import named_inputs, output_names, typed_port, typed_vertex
@@ -26,7 +26,7 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
     unique = UniqueNames(names)
 
     def opened(loop: Vertex) -> Iterator[Vertex]:
-        if loop.node is None or (scan := control.scan_parameters(loop.node)) is None:
+        if loop.node is None or (scan := foreach.scan_parameters(loop.node)) is None:
             yield loop
             return
         body, num_data, num_states = scan["body"], scan["num_data"], scan["num_states"]

@@ -16,7 +16,7 @@ from graphlab.executor.schedule import Step
 from graphlab.ir.dtypes import INT64, accumulator_dtype
 from graphlab.ir.loops import LoopBuilder, real_parts
 from graphlab.ir.lowering import Indexed
-from graphlab.ops.gather import check_indices
+from graphlab.ops.index.gather import check_indices
 
 _MAX_COMPARISONS = 2**28
 """A scatter compares each index with each row: unlike atomic additions, that has a fixed order."""

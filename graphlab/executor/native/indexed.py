@@ -29,7 +29,7 @@ from graphlab.ir.dtypes import FLOAT16, INT32, INT64, DType, accumulator_dtype, 
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import LoopBuilder, real_parts
 from graphlab.ir.lowering import Indexed
-from graphlab.ops.gather import out_of_range
+from graphlab.ops.index.gather import out_of_range
 
 _FAILURE, _TABLE, _DENSE, _INDICES = 2, 4, 5, 7
 

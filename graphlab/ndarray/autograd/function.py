@@ -16,7 +16,7 @@ from graphlab.ndarray import state, tape
 from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops.creation import zeros_like
+from graphlab.ops.creation.filled import zeros_like
 
 
 class Function:

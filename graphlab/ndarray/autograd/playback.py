@@ -20,8 +20,8 @@ from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
 from graphlab.ndarray.autograd.ties import backpropagate_with_limits
-from graphlab.ops.creation import scalar_like
-from graphlab.ops.linalg.gaps import has_small_gap
+from graphlab.ops.creation.filled import scalar_like
+from graphlab.ops.linalg.ties.gaps import has_small_gap
 
 _Source = tuple[int, int]
 """Where a value is kept: the position of a record, and a number in its recipe."""

@@ -13,7 +13,9 @@ from graphlab.ndarray.autograd.playback import Playback
 from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops import creation, unary, views
+from graphlab.ops.creation import filled
+from graphlab.ops.elementwise import unary
+from graphlab.ops.shape import views
 
 Arrays = NDArray | Sequence[NDArray]
 
@@ -93,7 +95,7 @@ def grad(
             result = type(x)(g, ctx).copy()
             if create_graph and result._value.history is None:
                 # A constant gradient is still a head, whose own gradients are zero.
-                result = x._call(creation.zeros_like, x) + result
+                result = x._call(filled.zeros_like, x) + result
             results.append(result)
     if not (create_graph if retain_graph is None else retain_graph):
         playback.release()

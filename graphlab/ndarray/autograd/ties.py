@@ -14,7 +14,7 @@ from graphlab.ir.op import Op
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.creation import zeros_like
+from graphlab.ops.creation.filled import zeros_like
 from graphlab.passes.limits import resolve
 
 _deferred = Op("a gradient that is written in terms of arrays", lambda *_: None, Interpreted())

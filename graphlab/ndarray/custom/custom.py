@@ -33,7 +33,7 @@ from graphlab.ndarray.custom import classes
 from graphlab.ndarray.custom.classes import Arrays, CustomOp, CustomOpProp
 from graphlab.ndarray.custom.declaration import Declaration, declaration_for, read_attrs
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.ops.creation import zeros_like
+from graphlab.ops.creation.filled import zeros_like
 
 _NEEDED = "_needed"
 """The parameter of the gradient that has a digit for each argument: 1 if it needs a gradient."""

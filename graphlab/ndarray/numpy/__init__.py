@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
-from graphlab.frontend.numpy_names import *
-from graphlab.frontend.numpy_names import __all__ as _NUMPY_NAMES
+from graphlab.frontend.numpy.names import *
+from graphlab.frontend.numpy.names import __all__ as _NUMPY_NAMES
 from graphlab.ndarray.create import asarray as asarray
 from graphlab.ndarray.create import numpy_array, numpy_from_dlpack
 from graphlab.ndarray.ndarray import ndarray as ndarray

@@ -10,9 +10,9 @@ from graphlab.ir.dtypes import BLAS_TYPES, RealType
 from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.samples import distinct_eigenvalues, sample
 from graphlab.ir.value import Value
-from graphlab.ops.linalg.fractions import as_rows, quotients, skew, typed_like
-from graphlab.ops.linalg.frames import Frame, SpectralType
 from graphlab.ops.linalg.structure import embed_diagonal
+from graphlab.ops.linalg.ties.fractions import as_rows, quotients, skew, typed_like
+from graphlab.ops.linalg.ties.frames import Frame, SpectralType
 
 _NAMES = ("output0", "output1")
 _SAMPLES = [sample(distinct_eigenvalues(3, (2,))), sample(distinct_eigenvalues(4), UPLO="U")]

@@ -10,13 +10,13 @@ from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar_like, zeros_like
-from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.joining import concat
-from graphlab.ops.logic import where
-from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.unary import absolute, cast_like
-from graphlab.ops.views import narrow
+from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.creation.filled import scalar_like, zeros_like
+from graphlab.ops.elementwise.logic import where
+from graphlab.ops.elementwise.unary import absolute, cast_like
+from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape.views import narrow
 
 _DEGREE = 13
 _PADE = [math.comb(_DEGREE, j) / math.perm(2 * _DEGREE, j) for j in range(_DEGREE + 1)]

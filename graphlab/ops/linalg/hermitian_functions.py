@@ -21,8 +21,8 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.divided_differences import Function, divided_difference, exponent
 from graphlab.ops.linalg.eigh import eigh
-from graphlab.ops.linalg.fractions import as_rows
 from graphlab.ops.linalg.matrices import hermitian_part, refuse
+from graphlab.ops.linalg.ties.fractions import as_rows
 
 _PATTERN = Pattern("(..., n, n) -> (..., n, n)", ["a"])
 _BLOCK_ELEMENTS = 2**18

@@ -30,16 +30,16 @@ from graphlab.ir.samples import Domain, distinct_singular_values, of_rank, sampl
 from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar, scalar_like
-from graphlab.ops.dot import product_shape
-from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.linalg.fractions import as_rows
+from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.creation.filled import scalar, scalar_like
+from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.linalg.dot import product_shape
 from graphlab.ops.linalg.matrices import identity_like, refuse, split_matrix, upright, with_rows
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.svd import svd, svdvals
-from graphlab.ops.logic import mask
-from graphlab.ops.reduce import sum_along
-from graphlab.ops.views import narrow, state_broadcast
+from graphlab.ops.linalg.ties.fractions import as_rows
+from graphlab.ops.reduce.totals import sum_along
+from graphlab.ops.shape.views import narrow, state_broadcast
 
 _EPSILON = float(np.finfo(FLOAT64).eps)
 _TALL, _WIDE = distinct_singular_values(4, 2, (3,)), distinct_singular_values(2, 3)

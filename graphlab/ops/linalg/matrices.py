@@ -13,8 +13,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import on_diagonal
-from graphlab.ops.unary import cast_like
+from graphlab.ops.creation.filled import on_diagonal
+from graphlab.ops.elementwise.unary import cast_like
 
 
 def split_matrix(shape: Shape) -> tuple[Shape, Size, Size]:

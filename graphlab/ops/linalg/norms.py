@@ -12,12 +12,12 @@ from graphlab.ir.params import Axes
 from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops.creation import one_for_zero, scalar_like
-from graphlab.ops.kinks import at_kinks, subgradient
+from graphlab.ops.creation.filled import one_for_zero, scalar_like
+from graphlab.ops.elementwise.kinks import at_kinks, subgradient
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.unary import absolute, cast_like, sign, sqrt
 from graphlab.ops.linalg.svd import svdvals
-from graphlab.ops.logic import mask, where
-from graphlab.ops.reduce import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
-from graphlab.ops.unary import absolute, cast_like, sign, sqrt
+from graphlab.ops.reduce.totals import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
 
 
 def _largest(sizes: Value, *, axes: Axes) -> Value:

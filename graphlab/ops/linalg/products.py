@@ -14,9 +14,15 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Pattern, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import zeros_like
-from graphlab.ops.dot import batched_shape, flipped, left_gradient, matrix_product, right_gradient
-from graphlab.ops.views import swap_axes
+from graphlab.ops.creation.filled import zeros_like
+from graphlab.ops.linalg.dot import (
+    batched_shape,
+    flipped,
+    left_gradient,
+    matrix_product,
+    right_gradient,
+)
+from graphlab.ops.shape.views import swap_axes
 
 
 @library_call(

@@ -15,13 +15,13 @@ from graphlab.ir.samples import Domain, distinct_singular_values, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.joining import concat
 from graphlab.ops.linalg.least_squares import pseudoinverse
 from graphlab.ops.linalg.matrices import hermitian_part, identity_like, split_matrix
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.structure import triu
 from graphlab.ops.linalg.triangular import trsm
-from graphlab.ops.views import narrow, widen
+from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape.views import narrow, widen
 
 _WIDE, _TALL = distinct_singular_values(2, 4, (3,)), distinct_singular_values(5, 3)
 

@@ -28,14 +28,14 @@ from graphlab.ir.samples import distinct_singular_values, sample, triangular
 from graphlab.ir.shape_rules import Pattern
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
-from graphlab.ops.creation import on_diagonal, scalar_like
-from graphlab.ops.dot import matrix_product
+from graphlab.ops.creation.filled import on_diagonal, scalar_like
+from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.linalg import balanced
+from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.elimination import eliminate
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
-from graphlab.ops.logic import mask, where
-from graphlab.ops.reduce import reduce_sum, sum_along
+from graphlab.ops.reduce.totals import reduce_sum, sum_along
 
 SQUARE = "(..., n, n) -> (..., n, n)"
 _MATRIX = Pattern(SQUARE, ["a"])

@@ -13,11 +13,11 @@ from graphlab.ir.samples import sample, triangular
 from graphlab.ir.shape_rules import Pattern, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import band
-from graphlab.ops.logic import mask
-from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.unary import log
-from graphlab.ops.views import widen
+from graphlab.ops.creation.filled import band
+from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.elementwise.unary import log
+from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.views import widen
 
 _MATRICES = Pattern("(..., m, n) -> (..., m, n)", ["data"])
 _DIAGONAL = Pattern("(..., n, n) -> (..., n)", ["A"])

@@ -14,10 +14,10 @@ from graphlab.ir.samples import distinct_singular_values, sample
 from graphlab.ir.shape_rules import Pattern, Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.linalg.fractions import Kind, as_rows, quotients, skew, typed_like
-from graphlab.ops.linalg.frames import Frame, SpectralType
 from graphlab.ops.linalg.products import add_product
 from graphlab.ops.linalg.structure import embed_diagonal
+from graphlab.ops.linalg.ties.fractions import Kind, as_rows, quotients, skew, typed_like
+from graphlab.ops.linalg.ties.frames import Frame, SpectralType
 
 _FACTORS = Pattern("(..., m, n) -> (..., m, m), (..., m), (..., m, n)", ["A"])
 _VALUES = Pattern("(..., m, n) -> (..., m)", ["A"])

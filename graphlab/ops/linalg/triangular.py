@@ -12,7 +12,7 @@ from graphlab.ir.op import Op
 from graphlab.ir.samples import sample, triangular
 from graphlab.ir.shape_rules import Pattern, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops.dot import matrix_product
+from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.structure import triangle
 
 _SIDES = [Pattern(f"(..., {n}, {n}), (..., m, n) -> (..., m, n)", "AB") for n in "mn"]

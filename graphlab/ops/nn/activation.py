@@ -16,12 +16,9 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import scalar
-from graphlab.ops.gather import as_index, positions, with_indices
-from graphlab.ops.layout import at_least_1d
-from graphlab.ops.logic import mask, where
-from graphlab.ops.reduce import reduce_max, reduce_sum
-from graphlab.ops.unary import (
+from graphlab.ops.creation.filled import scalar
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.unary import (
     at_least_float32,
     cast_like,
     exp,
@@ -33,7 +30,10 @@ from graphlab.ops.unary import (
     softsign,
     tanh,
 )
-from graphlab.ops.views import replace_axis
+from graphlab.ops.index.gather import as_index, positions, with_indices
+from graphlab.ops.reduce.totals import reduce_max, reduce_sum
+from graphlab.ops.shape.reshaping import at_least_1d
+from graphlab.ops.shape.views import replace_axis
 
 _ACTIVATIONS = {
     "relu": relu,

@@ -10,8 +10,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops import layout
-from graphlab.ops.dot import contract
+from graphlab.ops.linalg.dot import contract
+from graphlab.ops.shape import reshaping
 
 
 def _ranks(ranks: Ranks, *, no_bias: bool, flatten: bool) -> Ranks:
@@ -43,7 +43,7 @@ def fully_connected(
 
     With `flatten`, all axes of `data` but the first form the features; otherwise the last does.
     """
-    x = layout.flatten(data) if flatten else data
+    x = reshaping.flatten(data) if flatten else data
     product = contract(x, weight, [x.ndim - 1], [1])
     return product if bias is None else product + bias
 

@@ -13,15 +13,15 @@ from graphlab.ir.samples import Domain, integer, sample
 from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops import arithmetic, unary
-from graphlab.ops.creation import ones_like
-from graphlab.ops.gather import as_index, checked_labels, pick, positions, with_indices
-from graphlab.ops.layout import flatten
-from graphlab.ops.logic import mask, where
+from graphlab.ops.creation.filled import ones_like
+from graphlab.ops.elementwise import binary, unary
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.unary import at_least_float32, cast_like
+from graphlab.ops.index.gather import as_index, checked_labels, pick, positions, with_indices
 from graphlab.ops.nn.activation import exp_minus, log_softmax, softmax
-from graphlab.ops.reduce import reduce_sum
-from graphlab.ops.unary import at_least_float32, cast_like
-from graphlab.ops.views import replace_axis
+from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.reshaping import flatten
+from graphlab.ops.shape.views import replace_axis
 
 
 def _data_type(data: DType, label: DType, **_: Any) -> DType:
@@ -134,9 +134,7 @@ def _cross_entropy_terms(data: Value, label: Value, attrs: dict[str, Any]) -> tu
     weight = cast_like(ones_like(label), data) * attrs["grad_scale"]
     weight = mask(valid, weight) if attrs["use_ignore"] else weight
     if attrs["normalization"] == "valid":
-        return target, weight / arithmetic.maximum.with_scalar(
-            _total(cast_like(valid, data)), scalar=1
-        )
+        return target, weight / binary.maximum.with_scalar(_total(cast_like(valid, data)), scalar=1)
     batch = attrs["normalization"] == "batch"
     return target, weight / (
         label.size if batch else math.prod(label.shape[2:]) if multi_output else 1

@@ -13,13 +13,13 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.arithmetic import maximum
-from graphlab.ops.elementary import normal_cdf
-from graphlab.ops.gather import as_index, gather
-from graphlab.ops.logic import mask, where
-from graphlab.ops.random import draw
-from graphlab.ops.unary import at_least_float32, expm1
-from graphlab.ops.views import state_broadcast
+from graphlab.ops.elementwise.binary import maximum
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.special import normal_cdf
+from graphlab.ops.elementwise.unary import at_least_float32, expm1
+from graphlab.ops.index.gather import as_index, gather
+from graphlab.ops.random.draws import draw
+from graphlab.ops.shape.views import state_broadcast
 
 # Klambauer et al., "Self-Normalizing Neural Networks", arXiv:1706.02515.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805

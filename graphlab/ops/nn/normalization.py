@@ -15,10 +15,10 @@ from graphlab.ir.samples import positive, sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.gradient_control import block_grad
-from graphlab.ops.reduce import reduce_mean, reduce_sum, without_axes
-from graphlab.ops.unary import at_least_float32, rsqrt, sqrt, square
-from graphlab.ops.views import replace_axis
+from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.elementwise.unary import at_least_float32, rsqrt, sqrt, square
+from graphlab.ops.reduce.totals import reduce_mean, reduce_sum, without_axes
+from graphlab.ops.shape.views import replace_axis
 
 
 def _moments(x: Value, axes: Axes) -> tuple[Value, Value]:

@@ -14,15 +14,15 @@ from graphlab.ir.samples import positive, sample
 from graphlab.ir.shape_rules import Ranks, inverse_order, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation import one_for_zero, scalar_like
-from graphlab.ops.elementary import clamp
-from graphlab.ops.gather import positions
-from graphlab.ops.logic import mask
+from graphlab.ops.creation.filled import one_for_zero, scalar_like
+from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.elementwise.special import clamp
+from graphlab.ops.elementwise.unary import absolute, at_least_float32, cast_like, sign
+from graphlab.ops.index.gather import positions
 from graphlab.ops.nn.correlation import correlate
 from graphlab.ops.nn.maxima import first_max, padded_windows, window_max
 from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
-from graphlab.ops.reduce import reduce_mean, reduce_sum
-from graphlab.ops.unary import absolute, at_least_float32, cast_like, sign
+from graphlab.ops.reduce.totals import reduce_mean, reduce_sum
 
 
 def _reduced(x: Value, axes: Axes, pool_type: str, p: int | None) -> Value:

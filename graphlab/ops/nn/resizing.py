@@ -13,14 +13,14 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.arithmetic import add_n, maximum, minimum
-from graphlab.ops.gather import positions, take_axis
-from graphlab.ops.joining import concat
-from graphlab.ops.logic import mask, where
+from graphlab.ops.elementwise.binary import add_n, maximum, minimum
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.unary import at_least_float32, cast_like
+from graphlab.ops.index.gather import positions, take_axis
 from graphlab.ops.nn.convolution import deconvolution
-from graphlab.ops.reduce import sum_along
-from graphlab.ops.unary import at_least_float32, cast_like
-from graphlab.ops.views import replace_axis, window
+from graphlab.ops.reduce.totals import sum_along
+from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape.views import replace_axis, window
 
 
 def _images(ranks: Ranks) -> Ranks:

@@ -11,13 +11,13 @@ from graphlab.ir.samples import Sample, integer, sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.arithmetic import maximum
-from graphlab.ops.creation import check_number, scalar_like
-from graphlab.ops.cumulative import flip
-from graphlab.ops.gather import as_index, gather, positions
-from graphlab.ops.logic import mask, where
-from graphlab.ops.unary import cast_like
-from graphlab.ops.views import narrow, replace_axis, swap_axes
+from graphlab.ops.creation.filled import check_number, scalar_like
+from graphlab.ops.elementwise.binary import maximum
+from graphlab.ops.elementwise.logic import mask, where
+from graphlab.ops.elementwise.unary import cast_like
+from graphlab.ops.index.gather import as_index, gather, positions
+from graphlab.ops.reduce.running import flip
+from graphlab.ops.shape.views import narrow, replace_axis, swap_axes
 
 
 def _shape(solver: Solver, data: Shape, *lengths: Shape, axis: int) -> Shape:

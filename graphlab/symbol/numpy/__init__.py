@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
-from graphlab.frontend.numpy_names import *
-from graphlab.frontend.numpy_names import __all__ as _NUMPY_NAMES
+from graphlab.frontend.numpy.names import *
+from graphlab.frontend.numpy.names import __all__ as _NUMPY_NAMES
 from graphlab.symbol.numpy import linalg as linalg
 from graphlab.symbol.symbol import NumpySymbol as _Kind
 

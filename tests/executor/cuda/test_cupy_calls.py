@@ -16,7 +16,7 @@ from graphlab.context import to_device, to_host
 from graphlab.ir.compute import evaluate
 from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.lowering import Interpreted, Pointwise, Reduction, View
-from graphlab.ops.gather import scatter_add
+from graphlab.ops.index.gather import scatter_add
 
 MODULES = {
     **dict.fromkeys(["xp", "cupy", "_cupy", "array_module"], "cupy"),

@@ -1,0 +1,127 @@
+"""NumPy's functions whose arguments are not simply an op's inputs and then its parameters."""
+
+from __future__ import annotations
+
+import operator
+import string
+from collections.abc import Callable
+from typing import Any
+
+from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.frontend.operand import Operand
+from graphlab.ops.linalg.cholesky import cholesky
+from graphlab.ops.linalg.einsum import einsum
+from graphlab.ops.linalg.hermitian_functions import sym_funm
+from graphlab.ops.linalg.least_squares import matrix_rank, pinv
+from graphlab.ops.linalg.solve import cho_solve
+
+_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+_UNSET: Any = "unset"
+
+
+def _spelled(labels: Any) -> str:
+    try:
+        numbers = [label if label is ... else operator.index(label) for label in labels]
+    except TypeError:
+        raise ArgumentTypeError(
+            "np.einsum takes a string and the operands, or each operand and a list of its labels"
+        ) from None
+    if any(number is not ... and number not in range(len(_LETTERS)) for number in numbers):
+        raise ArgumentError(f"np.einsum: labels are from 0 to {len(_LETTERS) - 1}, not {labels}")
+    return "".join("..." if number is ... else _LETTERS[number] for number in numbers)
+
+
+def _einsum(kind: type[Operand], *operands: Any, optimize: Any = False, **options: Any) -> Any:
+    """NumPy's einsum: `einsum("ij,jk->ik", a, b)`, or `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
+
+    Operands are multiplied in pairs, by matrix products, in a greedy order whatever `optimize` is.
+    """
+    if len(operands) < 2:
+        raise ArgumentTypeError("np.einsum takes subscripts and at least one operand")
+    if isinstance(operands[0], str):
+        return kind._call(einsum, operands[1:], subscripts=operands[0], **options)
+    subscripts = ",".join(map(_spelled, operands[1::2]))
+    if len(operands) % 2:
+        subscripts += "->" + _spelled(operands[-1])
+    return kind._call(einsum, operands[:-1:2], subscripts=subscripts, **options)
+
+
+def _pinv(
+    kind: type[Operand],
+    a: Any,
+    rcond: Any = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = _UNSET,
+    **options: Any,
+) -> Any:
+    """NumPy's pinv: the pseudoinverse, without singular values up to `rcond` times the largest.
+
+    `rcond`, or by its other name `rtol`, is a number or an array over the batch, and by default
+    1e-15. `rtol=None` means max(m, n) times the dtype's epsilon. `hermitian` changes nothing.
+    Derivatives hold the rank constant, and take the values that were cut off to be 0.
+    """
+    if rtol is _UNSET:
+        return kind._call(pinv, a, 1e-15 if rcond is None else rcond, **options)
+    if rcond is not None:
+        raise ArgumentError("np.linalg.pinv takes rcond or rtol, not both")
+    return kind._call(pinv, a, 1 if rtol is None else rtol, in_roundings=rtol is None, **options)
+
+
+def _matrix_rank(
+    kind: type[Operand],
+    A: Any,
+    tol: Any = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = None,
+    **options: Any,
+) -> Any:
+    """NumPy's matrix_rank: how many singular values exceed `tol`, or `rtol` times the largest.
+
+    Each is a number or an array over the batch. By default `rtol` is max(m, n) times the dtype's
+    epsilon. `hermitian` changes nothing. NaN or inf in a matrix raises `LinAlgError`.
+    """
+    if tol is not None and rtol is not None:
+        raise ArgumentError("np.linalg.matrix_rank takes tol or rtol, not both")
+    if tol is not None:
+        return kind._call(matrix_rank, A, tol, **options)
+    level, unit = (1, "rounding") if rtol is None else (rtol, "largest")
+    return kind._call(matrix_rank, A, level, unit=unit, **options)
+
+
+def _cho_factor(kind: type[Operand], a: Any, lower: bool = False) -> tuple[Any, bool]:
+    """SciPy's cho_factor: the pair that `cho_solve` takes. The other triangle is zero."""
+    return kind._call(cholesky, a, upper=not lower), bool(lower)
+
+
+def _cho_solve(
+    kind: type[Operand], c: Any, b: Any, lower: bool | None = None, **options: Any
+) -> Any:
+    """The solution x of a x = b, from the Cholesky factor `c` of `a`.
+
+    `lower` says which triangle to read: by default the upper one if there are only zeros below the
+    diagonal, and else the lower. `c` may also be SciPy's pair `(c, lower)`.
+    Batches broadcast, and `b` is a vector only if it is 1-d.
+    """
+    if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], int):
+        c, lower = c
+    return kind._call(cho_solve, c, b, lower=lower, **options)
+
+
+def _sym_funm(kind: type[Operand], a: Any, function: Any = None, **options: Any) -> Any:
+    # Elsewhere `name` is that of the node, so it stands for the function only if that is missing.
+    function = options.pop("name", None) if function is None else function
+    return kind._call(sym_funm, a, function, **options)
+
+
+_sym_funm.__doc__ = sym_funm.__doc__
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "np.einsum": _einsum,
+    "np.linalg.cho_factor": _cho_factor,
+    "np.linalg.cho_solve": _cho_solve,
+    "np.linalg.matrix_rank": _matrix_rank,
+    "np.linalg.pinv": _pinv,
+    "np.linalg.sym_funm": _sym_funm,
+}

@@ -1,0 +1,1 @@
+"""Ops over subgraphs, and those that steer modes and gradients."""

@@ -1,0 +1,138 @@
+"""The ops of `mx.np` that make arrays, and evenly spaced values in both conventions."""
+
+import math
+from typing import Any
+
+from graphlab.errors import ArgumentError
+from graphlab.ir.declare import composite
+from graphlab.ir.dims import Dim, Shape, Size
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, Promoting, accumulator_dtype
+from graphlab.ir.params import Scalar
+from graphlab.ir.samples import sample
+from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.value import Value
+from graphlab.ops.creation.filled import band, check_counting, given_type, integer_range, scalar
+from graphlab.ops.elementwise.logic import where
+from graphlab.ops.elementwise.special import floor
+from graphlab.ops.shape import repeating
+
+_CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx", "order"], "constant": True}
+
+
+@composite(
+    "_npi_zeros",
+    paths=["np.zeros", "np.empty"],
+    samples=[sample(shape=(2, 0)), sample(shape=())],
+    **_CREATION,
+)
+def zeros(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
+    """An array of zeros."""
+    return scalar(value=0, dtype=dtype).broadcast_to(shape)
+
+
+@composite("_npi_ones", samples=[sample(shape=(2, 3), dtype="int32")], **_CREATION)
+def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
+    """An array of ones."""
+    return scalar(value=1, dtype=dtype).broadcast_to(shape)
+
+
+@composite("_npi_full", paths=[], samples=[sample(shape=(2, 3), value=0.1)], **_CREATION)
+def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
+    """An array in which every element is `value`."""
+    return scalar(value=value, dtype=dtype).broadcast_to(shape)
+
+
+@composite(
+    "_npi_full_like",
+    paths=[],
+    ranks=same_rank,
+    dtypes=Promoting(lambda a, *, dtype, **_: a if dtype is None else dtype),
+    constant=True,
+    samples=[sample((2, 3), fill_value=2)],
+)
+def full_like(a: Value, *, fill_value: Scalar, dtype: DType | None = None) -> Value:
+    """`fill_value` in the shape of `a`, and by default in its dtype."""
+    return full(shape=a.shape, value=fill_value, dtype=a.dtype if dtype is None else dtype)
+
+
+@composite(
+    "_npi_eye",
+    paths=["np.eye"],
+    samples=[sample(N=3), sample(N=2, M=3, k=1)],
+    **_CREATION,
+)
+def eye(*, N: Size, M: Size | None = None, k: Size = 0, dtype: DType = FLOAT32) -> Value:
+    """An N x M matrix with ones on the k-th diagonal."""
+    return band(rows=N, columns=N if M is None else M, low=k, high=k).astype(dtype)
+
+
+@composite("_npi_identity", samples=[sample(n=3)], **_CREATION)
+def identity(*, n: Size, dtype: DType = FLOAT32) -> Value:
+    """The n x n identity matrix."""
+    return eye(N=n, dtype=dtype)
+
+
+def _count(start: Any, stop: Any, step: Any) -> Any:
+    if step == 0 or any(isinstance(x, complex) for x in (start, stop, step)):
+        raise ArgumentError("start, stop and step must be real, and step cannot be 0")
+    if all(isinstance(x, int | Dim) for x in (start, stop, step)):
+        count = -((start - stop) // step)
+        return count if isinstance(count, Dim) else max(count, 0)
+    steps = (stop - start) / step
+    if isinstance(steps, Dim) or not math.isfinite(steps):
+        raise ArgumentError(f"there is no whole number of steps of {step} from {start} to {stop}")
+    return max(math.ceil(steps), 0)
+
+
+@composite(
+    "_npi_arange", samples=[sample(start=4), sample(start=1, stop=-1, step=-0.3)], **_CREATION
+)
+def arange(
+    *, start: Scalar, stop: Scalar | None = None, step: Scalar = 1, dtype: DType = FLOAT32
+) -> Value:
+    """The values from `start` up to `stop`, `step` apart. Given alone, `start` is the stop."""
+    start, stop = (0, start) if stop is None else (start, stop)
+    steps = integer_range(start=0, stop=_count(start, stop, step))
+    if dtype.kind in "iu":  # floats are rounded, as any other values of theirs are
+        check_counting(start, step, steps.size, dtype)
+    if isinstance(start, float) or isinstance(step, float):
+        steps = steps.astype(FLOAT64)
+    return (steps * step + start).astype(dtype)
+
+
+@composite(
+    "_arange",
+    paths=["arange"],
+    samples=[sample(start=1, stop=4, repeat=2, dtype="int32")],
+    **_CREATION | {"ignored": ["ctx", "infer_range"]},
+)
+def classic_arange(
+    *,
+    start: Scalar,
+    stop: Scalar | None = None,
+    step: Scalar = 1,
+    repeat: int = 1,
+    dtype: DType = FLOAT32,
+) -> Value:
+    """The values from `start` up to `stop`, `step` apart, each `repeat` times."""
+    return repeating.repeat(
+        arange(start=start, stop=stop, step=step, dtype=dtype), repeats=(repeat,)
+    )
+
+
+@composite(
+    "_npi_linspace",
+    aliases=["_linspace"],
+    paths=["np.linspace", "linspace"],
+    samples=[sample(start=0, stop=1, num=4), sample(start=2, stop=-1, num=3, endpoint=False)],
+    **_CREATION,
+)
+def linspace(
+    *, start: Scalar, stop: Scalar, num: int = 50, endpoint: bool = True, dtype: DType = FLOAT32
+) -> Value:
+    """`num` evenly spaced values from `start` to `stop`."""
+    wide = accumulator_dtype(dtype) if dtype.kind == "c" else FLOAT64
+    steps, intervals = integer_range(start=0, stop=num), max(num - endpoint, 1)
+    values = steps.astype(wide) * ((stop - start) / intervals) + start
+    values = where(steps.equal(intervals), scalar(value=stop, dtype=wide), values)
+    return (floor(values) if dtype.kind in "iu" else values).astype(dtype)

@@ -1,0 +1,200 @@
+"""Functions of one element."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError
+from graphlab.ir.declare import composite, elementwise
+from graphlab.ir.dtypes import (
+    ALL_TYPES,
+    COMPLEX,
+    FLOAT16,
+    FLOAT32,
+    FLOATS,
+    INEXACT,
+    NUMBERS,
+    REALS,
+    DType,
+    RealType,
+)
+from graphlab.ir.lowering import Pointwise
+from graphlab.ir.op import Op
+from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
+from graphlab.ir.shape_rules import broadcast_shape, same_rank
+from graphlab.ir.value import Value
+from graphlab.ops.elementwise.kinks import at_kinks, subgradient
+from graphlab.ops.elementwise.logic import mask
+
+
+def unary(
+    name: str,
+    meaning: str,
+    formula: Callable[[Buffer], Buffer],
+    chain: Callable[[Value, Value, Value], Value | None] | None,
+    domain: Callable[[Sizes], Domain] = Domain,
+    dtypes: Sequence[DType] | RealType = INEXACT,
+    **options: Any,
+) -> Op:
+    """Declare y = formula(x), whose gradient is `chain(g, y, x)`, or zero if that is None."""
+    op = elementwise(
+        name,
+        inputs=("data",),
+        dtypes=dtypes,
+        constant=chain is None,
+        doc=f"{meaning}, for each element x of `data`.",
+        samples=[sample(domain((3, 7)))],
+        **options,
+    )(lambda data: formula(data))
+    if chain:
+        # These functions have real Taylor coefficients, so conj(f'(x)) = f'(conj(x)).
+        op.gradient("data")(lambda grad, out, data: chain(grad, out.conj(), data.conj()))
+    return op
+
+
+def _softrelu(x: Buffer) -> Buffer:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.absolute(x)))
+
+
+def _sign_chain(g: Value, y: Value, x: Value) -> Value | None:
+    # A complex sign turns with the part of a step that is across x; a real one is flat.
+    if x.dtype.kind != "c":
+        return None
+    return mask(x.not_equal(0), cast_like((y * g).imag / absolute(x), x) * y.conj() * 1j)
+
+
+def _absolute_chain(g: Value, y: Value, x: Value) -> Value:
+    kinks, x = x.equal(0), x.conj()
+    if x.dtype.kind == "c":
+        return subgradient(cast_like(g, x), at_kinks(sign(x), kinks), x, kinks)
+    return subgradient(g, sign(x), x, kinks)
+
+
+# The usual 1 - y**2 and y (1 - y) cancel where y is near 1. These formulas use the same
+# exponentials as the functions themselves, so that a fused loop computes them once.
+def _tanh_slope(x: Buffer) -> Buffer:
+    if x.dtype.kind == "c":
+        size = np.where(x.real < 0, -x, x)
+        return np.exp(size * -2) * np.square(1 + np.tanh(size))
+    small = 1 / (np.expm1(np.absolute(x + x)) + 2)
+    return 4 * small * (1 - small)
+
+
+def _spread(x: Buffer, y: Buffer) -> Buffer:
+    """y (1 - y), where y is the sigmoid of x."""
+    return y * np.where(x < 0, 1 - y, np.exp(-x) * y)
+
+
+_sigmoid_spread = Op(
+    "_gl_sigmoid_spread", _spread, Pointwise(_spread), shape=broadcast_shape, paths=()
+)
+
+
+@composite("_gl_sigmoid_slope", ranks=same_rank, dtypes=FLOATS, samples=[sample((3, 7))])
+def _sigmoid_slope(x: Value) -> Value:
+    """sigmoid(x) sigmoid(-x), for each element."""
+    return _sigmoid_spread(x, sigmoid(x))
+
+
+_sigmoid_slope.gradient("x")(lambda grad, out, x: grad * (out * tanh(x * -0.5)))
+
+
+_real = partial(unary, dtypes=FLOATS)
+_signed = partial(unary, domain=nonzero, dtypes=REALS)
+_on_positives = partial(unary, domain=positive)
+
+copy = unary(
+    "_copy", "x", lambda x: x, lambda g, y, x: g, dtypes=ALL_TYPES, aliases=["identity"], flops="0"
+)
+negative = unary("negative", "-x", np.negative, lambda g, y, x: -g, dtypes=NUMBERS)
+square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), dtypes=NUMBERS)
+sign = _signed("sign", "x / |x|, or 0 if x is 0", np.sign, _sign_chain, dtypes=NUMBERS)
+absolute = _signed("abs", "|x|", np.absolute, _absolute_chain, dtypes=RealType(NUMBERS))
+relu = _signed(
+    "relu",
+    "max(x, 0)",
+    lambda x: np.maximum(x, 0),
+    lambda g, y, x: mask(y > 0, g),
+    paths=["relu", "npx.relu"],
+)
+reciprocal = unary("reciprocal", "1 / x", lambda x: 1 / x, lambda g, y, x: -g * y * y, nonzero)
+sqrt = _on_positives("sqrt", "The square root of x", np.sqrt, lambda g, y, x: g / (2 * y))
+rsqrt = _on_positives(
+    "rsqrt", "1 / sqrt(x)", lambda x: 1 / np.sqrt(x), lambda g, y, x: -0.5 * g * y / x
+)
+exp = unary("exp", "e**x", np.exp, lambda g, y, x: g * y)
+expm1 = unary("expm1", "e**x - 1, accurate near 0", np.expm1, lambda g, y, x: g * exp(x))
+log = _on_positives("log", "The natural logarithm of x", np.log, lambda g, y, x: g / x)
+log1p = unary(
+    "log1p",
+    "log(1 + x), accurate near 0",
+    np.log1p,
+    lambda g, y, x: g / (1 + x),
+    partial(between, -0.7, 2),
+)
+sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
+cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
+tanh: Op = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * tanh_slope(x))
+sigmoid = _real(
+    "sigmoid",
+    "1 / (1 + e**-x)",
+    lambda x: 1 / (1 + np.exp(-x)),
+    lambda g, y, x: g * _sigmoid_slope(x),
+    paths=["sigmoid", "npx.sigmoid"],
+)
+tanh_slope: Op = unary(
+    "_gl_tanh_slope", "1 / cosh(x)**2", _tanh_slope, lambda g, y, x: g * (y * tanh(x) * -2)
+)
+softrelu = _real("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
+softsign = _real(
+    "softsign",
+    "x / (1 + |x|)",
+    lambda x: x / (1 + np.absolute(x)),
+    lambda g, y, x: g / square(1 + x * sign(x)),
+    nonzero,
+)
+conj = unary(
+    "_gl_conj", "The conjugate of x", np.conjugate, lambda g, y, x: g.conj(), dtypes=COMPLEX
+)
+
+
+def _cast_type(data: DType, *, dtype: DType) -> DType:
+    if data.kind == "c" and dtype.kind not in "cb":
+        raise DTypeError(f"a cast from {data} to {dtype} would drop the imaginary part: use real")
+    return dtype
+
+
+@elementwise(
+    "Cast",
+    flops="0",
+    aliases=["cast"],
+    paths=["Cast", "cast", "npx.cast"],
+    dtypes=_cast_type,
+    samples=[sample((3, 7), dtype=name) for name in ("float64", "int32", "bool")],
+)
+def cast(data: Buffer, *, dtype: DType) -> Buffer:
+    """The elements as another dtype. Floats become integers by truncation."""
+    return data.astype(dtype)
+
+
+def at_least_float32(x: Value) -> Value:
+    """float16 as float32, in which sums do not overflow so soon. Other dtypes stay."""
+    return x.astype(FLOAT32) if x.dtype == FLOAT16 else x
+
+
+@composite("_gl_cast_like", dtypes=lambda data, like: like, samples=[sample((3,), (2, 2))])
+def cast_like(data: Value, like: Value) -> Value:
+    """`data` with the dtype of `like`, which a saved gradient learns only when it is bound.
+
+    Of complex `data`, a real dtype takes the real part.
+    """
+    return (data if like.dtype.kind == "c" else data.real).astype(like.dtype)
+
+
+@cast.gradient("data")
+@cast_like.gradient("data")
+def _cast_gradient(grad: Value, out: Value, data: Value, *like: Value) -> Value:
+    return cast_like(grad, data)

@@ -1,0 +1,1 @@
+"""Ops that read, write or find positions that are data."""

@@ -1,0 +1,418 @@
+"""Reading and writing at positions that are data. No kernel ever goes out of range."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError, IndexingError, ShapeError
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INT64,
+    DType,
+    Promoting,
+    accumulator_dtype,
+    common_dtype,
+    index_dtype,
+    largest_exact,
+)
+from graphlab.ir.lowering import Indexed
+from graphlab.ir.params import Scalar
+from graphlab.ir.samples import integer, sample
+from graphlab.ir.shape_rules import normalize_axis, same_rank
+from graphlab.ir.solver import Solver, Undecided
+from graphlab.ir.value import Value
+from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
+from graphlab.ops.elementwise.logic import where
+from graphlab.ops.elementwise.special import clamp, remainder
+from graphlab.ops.shape.reshaping import at_least_1d
+from graphlab.ops.shape.views import move_axis, narrow, replace_axis
+
+Mode = Literal["raise", "wrap", "clip"]
+
+_INDICES = integer(-3, 3, (2, 1), INT64), integer(0, 2, (4,), INT64)
+
+
+def out_of_range(index: int, size: int, *, labels: bool = False) -> IndexingError:
+    """The error for an index that names no element, or a label that names no class."""
+    if labels:
+        return IndexingError(f"the label {index} is none of the {size} classes, which count from 0")
+    return IndexingError(f"the index {index} is out of range for an axis of size {size}")
+
+
+def check_indices(
+    indices: Sequence[Buffer], shape: Any, *, labels: bool = False
+) -> tuple[Buffer, ...]:
+    """The indices, if all are in range. CuPy would wrap around."""
+    for index, size in zip(indices, shape, strict=False):
+        for end in (int(index.min()), int(index.max())) if index.size else ():
+            if not (0 if labels else -size) <= end < size:
+                raise out_of_range(end, size, labels=labels)
+    return tuple(indices)
+
+
+def _flat(indices: Sequence[Buffer], shape: Any) -> Buffer:
+    """One index into the leading axes, taken as one axis."""
+    flat: Any = 0
+    for index, size in zip(check_indices(indices, shape), shape, strict=False):
+        flat = flat * size + np.where(index < 0, index + size, index)
+    return flat
+
+
+def _data_type(data: DType, *indices: DType) -> DType:
+    common_dtype([INT64, *indices], [INT64])
+    return data
+
+
+def _gathered_shape(solver: Solver, data: Shape, *indices: Shape) -> Shape:
+    if not 0 < len(indices) <= len(data):
+        raise ShapeError(f"an array of rank {len(data)} cannot take {len(indices)} index arrays")
+    return (*solver.broadcast(*indices), *data[len(indices) :])
+
+
+@primitive(
+    "_gl_gather",
+    lowering=Indexed(scatters=False),
+    flops="0",
+    shape=_gathered_shape,
+    dtypes=_data_type,
+    samples=[sample((3, 2, 2), *_INDICES)],
+)
+def gather(data: Buffer, *indices: Buffer) -> Buffer:
+    """NumPy's `data[indices]`: one int64 array for each leading axis."""
+    return data[check_indices(indices, data.shape)]
+
+
+@primitive(
+    "_gl_gather_classes",
+    lowering=Indexed(scatters=False, labels=True),
+    flops="0",
+    shape=_gathered_shape,
+    dtypes=[INT64],
+    constant=True,
+    samples=[sample(integer(0, 9, (3,), INT64), integer(0, 3, (2, 4), INT64))],
+)
+def _gather_classes(data: Buffer, labels: Buffer) -> Buffer:
+    """`data[labels]`, where a negative label is out of range."""
+    return data[check_indices([labels], data.shape, labels=True)]
+
+
+def checked_labels(labels: Value, classes: Size) -> Value:
+    """The int64 `labels` themselves, after a check that each names one of so many classes."""
+    return _gather_classes(integer_range(start=0, stop=classes), labels)
+
+
+@primitive(
+    "_gl_scatter_add",
+    lowering=Indexed(scatters=True),
+    flops=lambda out, data, *_: data.size,
+    dtypes=_data_type,
+    samples=[sample((2, 4, 2), *_INDICES, shape=(3, 2, 2))],
+)
+def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
+    """The adjoint of `gather`: zeros of `shape`, with `data` added at `indices`."""
+    result = np.zeros_like(data, shape=shape, order="C")  # type: ignore[call-overload]
+    rows, wide = _flat(indices, shape).ravel(), accumulator_dtype(data.dtype)
+    width = math.prod(result.shape[len(indices) :])
+    terms = data.astype(wide, copy=False).ravel()
+    if not isinstance(data, np.ndarray):
+        _add_at_by_sorting(result.ravel(), _elements(rows, width), terms)
+    elif wide == data.dtype or result.size <= data.size:
+        result = result.astype(wide, copy=False)
+        np.add.at(result.ravel(), _elements(rows, width), terms)
+    else:  # only the rows that are named need wide totals
+        named, rows = np.unique(rows, return_inverse=True)
+        totals = np.zeros((len(named), width), wide)
+        np.add.at(totals.ravel(), _elements(rows, width), terms)
+        result.reshape(-1, width)[named] = totals
+    return result.astype(data.dtype, copy=False)
+
+
+def _elements(rows: Buffer, width: int) -> Buffer:
+    """The flat indices of the rows' elements, at which NumPy adds several times faster."""
+    if width == 1:
+        return rows
+    return (rows[:, None] * width + (np.ones_like(rows, shape=width).cumsum() - 1)).ravel()
+
+
+def _add_at_by_sorting(zeros: Buffer, places: Buffer, terms: Buffer) -> None:
+    """CuPy's `add.at` takes few dtypes, and its order of addition changes from run to run."""
+    if not places.size:
+        return
+    order, reach = places.argsort(), 1
+    places, totals = places[order], terms[order]
+    while (same := places[reach:] == places[:-reach]).any():
+        totals[reach:] += np.where(same, totals[:-reach], totals.dtype.type(0))
+        reach *= 2
+    is_last = np.ones_like(places, bool)
+    is_last[:-1] = places[1:] != places[:-1]
+    zeros[places[is_last]] = totals[is_last]
+
+
+@scatter_add.shape
+def _scatter_shape(solver: Solver, data: Shape, *indices: Shape, shape: Shape) -> Shape:
+    expected = _gathered_shape(solver, shape, *indices)
+    solver.equal_shapes(data, expected, "the shape of data must match what the indices select")
+    return shape
+
+
+gather.gradient("data")(
+    lambda grad, out, data, *indices: scatter_add(grad, *indices, shape=data.shape)
+)
+scatter_add.gradient("data")(lambda grad, out, data, *indices: gather(grad, *indices))
+
+
+def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
+    _gathered_shape(solver, shape, *indices)
+    if len(indices) != len(shape):
+        raise ShapeError(f"the shape {shape} takes one index array for each axis")
+    return shape
+
+
+@primitive(
+    "_gl_last_writer",
+    shape=_writer_shape,
+    dtypes=[INT64],
+    constant=True,
+    samples=[sample(*_INDICES, shape=(3, 2))],
+)
+def last_writer(*indices: Buffer, shape: Shape) -> Buffer:
+    """For each element of `shape`, the last flat position at which `indices` name it, or -1."""
+    result = np.full_like(indices[0], -1, shape=shape, order="C")  # type: ignore[call-overload]
+    flat = _flat(indices, shape).ravel()  # CuPy's `at` takes no tuple through NumPy
+    np.maximum.at(result.ravel(), flat, np.ones_like(flat).cumsum() - 1)
+    return result
+
+
+def scatter(data: Value, indices: Sequence[Value], update: Value) -> Value:
+    """`data` after `data[indices] = update`. Of repeated indices the last wins, gradient too."""
+    leading, rest = data.shape[: len(indices)], data.shape[len(indices) :]
+    count = math.prod(update.shape[: update.ndim - len(rest)])
+    if count == 0:
+        return data
+    writer = last_writer(*indices, shape=leading)
+    written = (writer >= 0).reshape(leading + (1,) * len(rest))
+    return where(written, gather(update.reshape((count, *rest)), writer), data)
+
+
+def positions(shape: Shape, axis: int) -> Value:
+    """0, 1, 2, ... along one axis, in an array that broadcasts to `shape`."""
+    size = shape[axis]
+    return integer_range(start=0, stop=size).reshape(replace_axis((1,) * len(shape), axis, size))
+
+
+@primitive(
+    "_gl_unrounded",
+    shape=lambda solver, index: index,
+    ranks=same_rank,
+    dtypes=FLOATS,
+    constant=True,
+    samples=[sample(integer(-3, 3, (4,)), size=5000)],
+)
+def _unrounded(index: Buffer, *, size: int) -> Buffer:
+    """`index`, unless it points to where its dtype no longer tells the `size` places apart."""
+    reach, limit = abs(index.astype(FLOAT64)), largest_exact(index.dtype)
+    if (doubtful := (reach >= limit) & (reach <= size)).any():
+        raise IndexingError(
+            f"the index {int(reach[doubtful].max())} may have been rounded, because {index.dtype} "
+            f"skips whole numbers past {limit}: use an integer dtype"
+        )
+    return index
+
+
+def as_index(index: Value, size: Size, mode: str = "raise") -> Value:
+    """Indices of any real dtype as int64. With "raise", `gather` does the checking."""
+    if index.dtype.kind == "f":
+        if isinstance(size, int) and size - 1 > largest_exact(index.dtype):
+            index = _unrounded(index, size=size)
+        # Casting what is out of range gives anything, so it is first made merely huge.
+        wide = index.astype(FLOAT64)
+        huge = scalar(value=2.0**62, dtype=FLOAT64)
+        index = where(wide.equal(wide), clamp(wide, -(2.0**62), 2.0**62), huge)
+    elif index.dtype == np.uint64:
+        index = clamp(index, 0, 2**62)
+    index = index.astype(INT64)
+    if mode == "wrap":
+        return remainder.with_scalar(index, scalar=size)
+    return clamp(index, 0, size - 1) if mode == "clip" else index
+
+
+def index_as(index: Value, size: Size, dtype: DType) -> Value:
+    """Indices into an axis of this `size` as `dtype`, which must be able to hold them all."""
+    if isinstance(size, int) and size - 1 > largest_exact(dtype):
+        raise DTypeError(
+            f"{dtype} cannot hold every index of an axis of size {size}: "
+            "ask for a wider dtype, or use the function in mx.np"
+        )
+    return index.astype(dtype)
+
+
+def with_indices(data: DType | None, **_: Any) -> list[DType | None]:
+    """The default types of data and of the indices that go with it."""
+    return [data, None if data is None else index_dtype(data)]
+
+
+def take_along(data: Value, index: Value, axis: int) -> Value:
+    """`numpy.take_along_axis`."""
+    if index.ndim != data.ndim:
+        raise ShapeError(f"the indices must have the rank {data.ndim}, not {index.ndim}")
+    return gather(
+        data, *[index if i == axis else positions(data.shape, i) for i in range(data.ndim)]
+    )
+
+
+def take_axis(data: Value, index: Value, axis: int) -> Value:
+    """`numpy.take`."""
+    taken, rank = gather(move_axis(data, axis, 0), index), index.ndim
+    return taken.transpose(
+        [*range(rank, rank + axis), *range(rank), *range(rank + axis, taken.ndim)]
+    )
+
+
+def along(data: Value, axis: int | None) -> tuple[Value, int]:
+    """The array and the axis to work on, where None means all elements in C order."""
+    if axis is None:
+        return data.reshape((data.size,)), 0
+    return data, normalize_axis(axis, data.ndim)
+
+
+def _indexed_type(data: DType, indices: DType, **_: Any) -> DType:
+    if indices.kind == "c":
+        raise DTypeError(f"indices must be real, not {indices}")
+    return data
+
+
+@composite(
+    "take",
+    dtypes=_indexed_type,
+    samples=[
+        sample((4, 3), integer(-6, 6, (2, 2))),
+        sample((2, 3), integer(-6, 6, (4,)), axis=-1, mode="wrap"),
+    ],
+)
+def take(a: Value, indices: Value, *, axis: int = 0, mode: Mode = "clip") -> Value:
+    """The slices of `a` at `indices` along an axis. `mode` treats those that are out of range."""
+    axis = normalize_axis(axis, a.ndim)
+    return take_axis(a, as_index(indices, a.shape[axis], mode), axis)
+
+
+@composite("_npi_take", dtypes=_indexed_type, samples=[sample((2, 3), integer(-6, 6, (4,), INT64))])
+def numpy_take(a: Value, indices: Value, *, axis: int | None = None, mode: Mode = "raise") -> Value:
+    """NumPy's `take`."""
+    a, axis = along(a, axis)
+    return take(a, indices, axis=axis, mode=mode)
+
+
+@composite(
+    "_npi_take_along_axis",
+    dtypes=_indexed_type,
+    samples=[sample((2, 3), integer(-3, 3, (2, 4), INT64))],
+)
+def take_along_axis(arr: Value, indices: Value, *, axis: int | None = -1) -> Value:
+    """NumPy's `take_along_axis`."""
+    arr, axis = along(arr, axis)
+    return take_along(arr, as_index(indices, arr.shape[axis]), axis)
+
+
+@composite(
+    "pick",
+    aliases=["choose_element_0index"],
+    paths=["pick", "npx.pick", "choose_element_0index"],
+    dtypes=_indexed_type,
+    samples=[
+        sample((2, 3), integer(-1, 5, (2,))),
+        sample((2, 3), integer(-4, 4, (1, 3)), axis=0, keepdims=True, mode="wrap"),
+    ],
+)
+def pick(
+    data: Value, index: Value, *, axis: int = -1, keepdims: bool = False, mode: Mode = "clip"
+) -> Value:
+    """One element of each line along `axis`. `index` has the shape of the other axes."""
+    axis = normalize_axis(axis, data.ndim)
+    index = as_index(index, data.shape[axis], mode).reshape(replace_axis(data.shape, axis, 1))
+    picked = take_along(data, index, axis)
+    return picked if keepdims else picked.reshape(at_least_1d(replace_axis(data.shape, axis)))
+
+
+@pick.shape
+def _pick_shape(solver: Solver, data: Shape, index: Shape, *, axis: int, keepdims: bool) -> Shape:
+    axis = normalize_axis(axis, len(data))
+    kept, dropped = replace_axis(data, axis, 1), replace_axis(data, axis)
+    expected = kept if len(index) == len(kept) else dropped
+    solver.equal_shapes(index, expected, "the shape of index must match the other axes of data")
+    return kept if keepdims else at_least_1d(dropped)
+
+
+@composite(
+    "one_hot",
+    paths=["one_hot", "npx.one_hot"],
+    dtypes=lambda indices, *, dtype: _indexed_type(dtype, indices),
+    constant=True,
+    samples=[sample(integer(-1, 5, (2, 3)), depth=4, on_value=2, off_value=-1)],
+)
+def one_hot(
+    indices: Value,
+    *,
+    depth: Size,
+    on_value: Scalar = 1.0,
+    off_value: Scalar = 0.0,
+    dtype: DType = FLOAT32,
+) -> Value:
+    """A new last axis, with `on_value` at each index. One that is out of range sets nothing."""
+    index = as_index(indices, depth).reshape((*indices.shape, 1))
+    on, off = scalar(value=on_value, dtype=dtype), scalar(value=off_value, dtype=dtype)
+    return where(index.equal(integer_range(start=0, stop=depth)), on, off)
+
+
+def _index_rows(indices: Value, shape: Shape) -> list[Value]:
+    if not indices.ndim:
+        raise ShapeError("indices cannot be 0-d")
+    if not isinstance(count := indices.shape[0], int):
+        raise Undecided("the first size of indices decides the rank, so it must be a number")
+    if count > len(shape):
+        raise ShapeError(f"{count} rows of indices are too many for the rank {len(shape)}")
+    rows = (narrow(indices, 0, i, 1).reshape(indices.shape[1:]) for i in range(count))
+    return list(map(as_index, rows, shape))
+
+
+@composite(
+    "gather_nd",
+    paths=["gather_nd", "npx.gather_nd"],
+    dtypes=Promoting(_indexed_type, with_indices),
+    samples=[sample((3, 3, 2), integer(0, 3, (2, 4)))],
+)
+def gather_nd(data: Value, indices: Value) -> Value:
+    """`data[indices[0], indices[1], ...]`."""
+    result = gather(data, *_index_rows(indices, data.shape))
+    return result.reshape(at_least_1d(result.shape))
+
+
+@composite("batch_take", dtypes=_indexed_type, samples=[sample((3, 2), integer(-1, 3, (3,)))])
+def batch_take(a: Value, indices: Value) -> Value:
+    """`a[i, indices[i]]` for each row i. An index that is out of range is clipped."""
+    return pick(a, indices)
+
+
+@composite(
+    "scatter_nd",
+    dtypes=_indexed_type,
+    samples=[sample((4, 2), integer(0, 3, (2, 4)), shape=(3, 3, 2))],
+)
+def scatter_nd(data: Value, indices: Value, *, shape: Shape) -> Value:
+    """Zeros of `shape`, with `data` at `[indices[0], indices[1], ...]`. The last repeat wins."""
+    rows = _index_rows(indices, shape)
+    update = data.reshape(indices.shape[1:] + shape[len(rows) :])
+    return scatter(scalar_like(data, value=0).broadcast_to(shape), rows, update)
+
+
+@scatter_nd.shape
+def _scatter_nd_shape(solver: Solver, data: Shape, indices: Shape, *, shape: Shape) -> Shape:
+    selected = gather_nd.FInferShape(solver, [shape, indices], {})[0]
+    solver.equal_shapes(data, selected, "the shape of data must match what the indices select")
+    return shape

@@ -1,0 +1,1 @@
+"""Ops that move, repeat, join and cut axes, whatever the elements are."""

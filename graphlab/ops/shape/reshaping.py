@@ -1,0 +1,228 @@
+"""MXNet's ops that rearrange or repeat axes."""
+
+import math
+from typing import Any, Literal, cast
+
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.declare import composite
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.params import Axes
+from graphlab.ir.samples import sample
+from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
+from graphlab.ir.solver import Checker, Solver, Undecided
+from graphlab.ir.value import Value
+from graphlab.ops.shape.views import SAME_COUNT, swap_axes
+
+
+def at_least_1d(shape: Shape) -> Shape:
+    """MXNet's classic ops give shape (1,) in place of (), even under `np_shape(True)`."""
+    return shape or (1,)
+
+
+def fill_in_size(solver: Solver, shape: Shape, total: Size) -> Shape:
+    """The shape of `total` elements that has the given sizes, of which one may be -1."""
+    if shape.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in shape):
+        raise ArgumentError(f"the shape {shape} may hold one -1 and no other negative size")
+    known = math.prod(size for size in shape if size != -1)
+    if -1 not in shape:
+        solver.equal(total, known, SAME_COUNT)
+        return shape
+    if known == 0:
+        raise ShapeError(f"the -1 in {shape} is ambiguous next to a size of 0")
+    missing = solver.quotient(total, known, SAME_COUNT)
+    return tuple(missing if size == -1 else size for size in shape)
+
+
+def _reshape_shape(
+    solver: Solver,
+    data: Shape,
+    *,
+    shape: Shape | None,
+    reverse: bool,
+    target_shape: Shape,
+    keep_highest: bool,
+) -> Shape:
+    if shape is None or (not shape and target_shape):
+        if not target_shape:
+            raise ArgumentError("the parameter 'shape' is required")
+        shape = tuple(0 if keep_highest and not i else s or -1 for i, s in enumerate(target_shape))
+    order = -1 if reverse else 1
+    source, codes = data[::order], list(shape[::order])
+    sizes: list[Size] = []
+    axis = 0
+    while codes:
+        code = codes.pop(0)
+        used = len(source) - axis if code == -2 else 2 if code == -3 else 1
+        taken = source[axis : axis + used]
+        if code in (0, -3, -4) and (len(taken) < used or (code == -4 and len(codes) < 2)):
+            raise ShapeError(f"the code {code} in {shape} lacks the sizes that it works on")
+        if code == -4:
+            sizes += fill_in_size(solver, (codes.pop(0), codes.pop(0)), taken[0])
+        else:
+            sizes += taken if code in (0, -2) else [math.prod(taken) if code == -3 else code]
+        axis += used
+    return fill_in_size(solver, tuple(sizes[::order]), math.prod(data))
+
+
+@composite(
+    "Reshape",
+    paths=["reshape", "Reshape"],
+    aliases=["reshape"],
+    shape=_reshape_shape,
+    dtypes=ALL_TYPES,
+    samples=[
+        *(sample((2, 3, 4), shape=s) for s in [(-1,), (0, -1), (-3, -2), (0, 0, -4, -1, 2)]),
+        sample((2, 3, 4), shape=(-1, 0), reverse=True),
+        sample((2, 3, 4), target_shape=(9, 0, 2), keep_highest=True),
+    ],
+)
+def reshape(
+    data: Value,
+    *,
+    shape: Shape | None = None,
+    reverse: bool = False,
+    target_shape: Shape = (),
+    keep_highest: bool = False,
+) -> Value:
+    """The same elements in C order, under another shape.
+
+    In `shape`, 0 copies a size of `data`, -1 stands for what is left, -2 copies all remaining
+    sizes, -3 merges two, and -4 splits one into the two that follow. `reverse` reads both shapes
+    from the right. Old files have `target_shape` instead, in which 0 stands for what is left,
+    and whose first size is that of `data` with `keep_highest`.
+    """
+    old = {"target_shape": target_shape, "keep_highest": keep_highest}
+    return data.reshape(
+        _reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse, **cast(Any, old))
+    )
+
+
+def _npx_reshape_shape(solver: Solver, a: Shape, *, newshape: Shape, reverse: bool) -> Shape:
+    order = -1 if reverse else 1
+    source, codes = list(a[::order]), list(newshape[::order])
+    sizes: list[Size] = []
+    while codes:
+        code = codes.pop(0)
+        used = len(source) if code == -4 else 2 if code == -5 else 1
+        taken, source = source[:used], source[used:]
+        if code in (-2, -3, -5, -6) and (len(taken) < used or (code == -6 and len(codes) < 2)):
+            raise ShapeError(f"the code {code} in {newshape} lacks the sizes that it works on")
+        if code == -3:
+            solver.equal(taken[0], 1, "a size that -3 skips must match 1")
+        elif code == -6:
+            sizes += fill_in_size(solver, (codes.pop(0), codes.pop(0)), taken[0])
+        else:
+            sizes += taken if code in (-2, -4) else [math.prod(taken) if code == -5 else code]
+    return fill_in_size(solver, tuple(sizes[::order]), math.prod(a))
+
+
+@composite(
+    "_npx_reshape",
+    shape=_npx_reshape_shape,
+    dtypes=ALL_TYPES,
+    samples=[
+        sample((4, 1, 3, 2), newshape=(-6, 2, -1, -3, -4)),
+        sample((2, 3, 4), newshape=(-2, -5), reverse=True),
+    ],
+)
+def npx_reshape(
+    a: Value, *, newshape: Shape, reverse: bool = False, order: Literal["C"] = "C"
+) -> Value:
+    """`Reshape` with other codes, which leave 0 to mean 0.
+
+    -2 copies a size, -3 skips a size of 1, -4 copies all remaining sizes, -5 merges two, and -6
+    splits one into the two that follow.
+    """
+    return a.reshape(_npx_reshape_shape(Checker(), a.shape, newshape=newshape, reverse=reverse))
+
+
+@composite(
+    "Flatten",
+    aliases=["flatten"],
+    paths=["Flatten", "flatten", "npx.batch_flatten"],
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4))],
+)
+def flatten(data: Value) -> Value:
+    """A matrix with one row for each index of the first axis."""
+    return data.reshape((math.prod(data.shape[:1]), math.prod(data.shape[1:])))
+
+
+@composite(
+    "transpose",
+    aliases=["_np_transpose"],
+    paths=["transpose", "np.transpose", "np.permute_dims"],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4)), sample((2, 3, 4), axes=(0, -1, 1))],
+)
+def transpose(data: Value, *, axes: Axes | None = None) -> Value:
+    """The axes in the given order, by default reversed."""
+    if axes and len(axes) != data.ndim:
+        raise ShapeError(f"axes must list each of the {data.ndim} axes once, not be {axes}")
+    return data.transpose(normalize_axes(axes or reversed(range(data.ndim)), data.ndim))
+
+
+@composite(
+    "SwapAxis",
+    paths=["swapaxes", "SwapAxis"],
+    aliases=["swapaxes"],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4), dim1=0, dim2=-1)],
+)
+def swapaxes(data: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
+    """Two axes exchanged."""
+    return swap_axes(data, dim1, dim2)
+
+
+def one_more_axis(ranks: Ranks, **_: Any) -> Ranks:
+    """The rank rule of an op whose output has one axis more than each input."""
+    *inputs, output = ranks
+    rank = same_rank([*inputs, None if output is None else output - 1])[0]
+    return ranks if rank is None else [rank] * len(inputs) + [rank + 1]
+
+
+@composite(
+    "expand_dims",
+    ranks=one_more_axis,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3), axis=1), sample((2,), axis=-1)],
+)
+def expand_dims(data: Value, *, axis: int) -> Value:
+    """A new axis of size 1."""
+    axis = normalize_axis(axis, data.ndim + 1)
+    return data.reshape((*data.shape[:axis], 1, *data.shape[axis:]))
+
+
+def squeezed_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
+    """The shape without the given axes, or without all of size 1."""
+    if axis is None and dims.names_in(data):
+        raise Undecided("which sizes are 1 is not known: give axis")
+    ones = [i for i, size in enumerate(data) if size == 1]
+    axes = normalize_axes(ones if axis is None else axis, len(data))
+    for i in axes:
+        solver.equal(data[i], 1, f"the size of axis {i} must match 1")
+    return tuple(size for i, size in enumerate(data) if i not in axes)
+
+
+def _squeeze_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
+    return at_least_1d(squeezed_shape(solver, data, axis=axis))
+
+
+@composite(
+    "squeeze", shape=_squeeze_shape, dtypes=ALL_TYPES, samples=[sample((2, 1, 3, 1), axis=(1, -1))]
+)
+def squeeze(data: Value, *, axis: Axes | None = None) -> Value:
+    """Without the given axes, which have size 1; by default without all such axes."""
+    return data.reshape(_squeeze_shape(Checker(), data.shape, axis=axis))
+
+
+@composite("broadcast_to", dtypes=ALL_TYPES, samples=[sample((2, 1), shape=(0, 3))])
+def broadcast_to(data: Value, *, shape: Shape) -> Value:
+    """`data` repeated along its axes of size 1. A 0 in `shape` keeps the size of `data`."""
+    padded = (1,) * (len(shape) - data.ndim) + data.shape
+    kept = zip(shape, padded, strict=False)
+    return data.broadcast_to(tuple(own if size == 0 else size for size, own in kept))
