@@ -16,7 +16,7 @@ from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops.creation import filled
-from graphlab.ops.elementwise import binary, compare, promoting, special, unary
+from graphlab.ops.elementwise import binary, clipping, compare, promoting, unary
 from graphlab.ops.linalg import dot
 from graphlab.ops.shape import slicing
 
@@ -156,7 +156,7 @@ class Operand:
     __mul__, __rmul__ = _both_ways(binary.multiply, promoting.multiply)
     __truediv__, __rtruediv__ = _both_ways(binary.divide, promoting.true_divide)
     __pow__, __rpow__ = _both_ways(binary.power, promoting.power)
-    __mod__, __rmod__ = _both_ways(special.remainder, promoting.remainder)
+    __mod__, __rmod__ = _both_ways(binary.remainder, promoting.remainder)
     __floordiv__, __rfloordiv__ = _both_ways(None, promoting.floor_divide)
     __and__, __rand__ = _both_ways(None, promoting.bitwise_and)
     __or__, __ror__ = _both_ways(None, promoting.bitwise_or)
@@ -244,7 +244,7 @@ class Operand:
     def clip(self, a_min: Any = None, a_max: Any = None, **options: Any) -> Any:
         """The elements limited to an interval. With NumPy's conventions see `mx.np.clip`."""
         if not self._numpy:
-            return self._call(special.clip, self, a_min, a_max, **options)
+            return self._call(clipping.clip, self, a_min, a_max, **options)
         low, high = options.pop("min", a_min), options.pop("max", a_max)
         x = self if low is None else self._call(promoting.maximum, self, low)
         if high is None:

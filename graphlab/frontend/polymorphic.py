@@ -9,16 +9,21 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
-from graphlab.frontend.numpy import (
+from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
+    creation,
+    elements,
+    joining,
     linalg,
-    statistics,  # noqa: F401 - it fills NUMPY_FUNCTIONS
+    searching,
+    shapes,
+    statistics,
 )
-from graphlab.frontend.numpy.shapes import NUMPY_FUNCTIONS
+from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand, split_v2
-from graphlab.ops import numpy_layout
 from graphlab.ops.creation import filled
-from graphlab.ops.elementwise import binary, compare, special
+from graphlab.ops.elementwise import binary, compare
 from graphlab.ops.linalg import dot
+from graphlab.ops.shape import permuting
 
 
 def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
@@ -36,7 +41,7 @@ def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: An
 
 def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -> Any:
     """Some axes in new places. The others keep their order."""
-    return kind._call(numpy_layout.moveaxis, tensor, source, destination)
+    return kind._call(permuting.moveaxis, tensor, source, destination)
 
 
 def _full(kind: type[Operand], shape: Any, val: Any, dtype: Any = None, **options: Any) -> Any:
@@ -69,8 +74,8 @@ POLYMORPHIC: dict[str, Callable[..., Any]] = {
     "moveaxis": _moveaxis,
     "full": _full,
     "split_v2": split_v2,
-    "modulo": _arithmetic(special.remainder, "remainder"),
-    "hypot": _arithmetic(special.hypot, "hypot"),
+    "modulo": _arithmetic(binary.remainder, "remainder"),
+    "hypot": _arithmetic(binary.hypot, "hypot"),
     "true_divide": _arithmetic(binary.divide, "divide"),
     "pow": _arithmetic(binary.power, "power"),
     **{

@@ -76,6 +76,11 @@ def positive(shape: Sizes) -> Domain:
     return between(0.3, 3, shape)
 
 
+def inside_unit(shape: Sizes) -> Domain:
+    """Well within (-1, 1)."""
+    return between(-0.8, 0.8, shape)
+
+
 def nonzero(shape: Sizes) -> Domain:
     """Values of either sign, well away from 0."""
     return Domain(shape, lambda x: x + 0.3 * np.sign(x))

@@ -19,7 +19,6 @@ from graphlab.ndarray.dispatch import common_context, is_traced_number
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
-from graphlab.ops import numpy_layout
 from graphlab.ops.creation import filled, ranges
 from graphlab.ops.elementwise import unary
 from graphlab.ops.shape import joining
@@ -72,7 +71,7 @@ def _stacked(nested: Any) -> Any:
         # Numbers adapt to the arrays anywhere in the nest.
         like = next(part for part in parts if isinstance(part, Operand))
         parts = [_adapted(part, like) if isinstance(part, list | tuple) else part for part in parts]
-        return ndarray._call(numpy_layout.stack, parts)
+        return ndarray._call(joining.numpy_stack, parts)
     return nested
 
 

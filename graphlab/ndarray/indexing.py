@@ -15,9 +15,9 @@ from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ndarray.conversion import Convertible, refuse_masked
-from graphlab.ops import numpy_layout
 from graphlab.ops.elementwise import promoting, unary
 from graphlab.ops.index import subscript
+from graphlab.ops.shape import joining, reshaping
 
 if TYPE_CHECKING:
     from graphlab.ndarray.ndarray import NDArray
@@ -115,7 +115,7 @@ def _with_classic_rank(part: NDArray) -> NDArray:
     if part.shape or part._numpy or is_np_shape():
         return part
     if part._is_followed:
-        return part._view(numpy_layout.reshape, (1,))
+        return part._view(reshaping.numpy_reshape, (1,))
     return part._alias(part._data.reshape(1))
 
 
@@ -132,7 +132,7 @@ def _source(array: NDArray, value: Any) -> NDArray:
         source: NDArray = array._operand(subscript.assign, value, ())
         given = np.dtype(source.dtype)
     elif isinstance(value, list | tuple) and holds_arrays(value):
-        return _source(array, array._call(numpy_layout.stack, [_source(array, x) for x in value]))
+        return _source(array, array._call(joining.numpy_stack, [_source(array, x) for x in value]))
     else:
         refuse_masked("assignment to an array", value)
         try:
@@ -182,7 +182,7 @@ def _masked(array: NDArray, mask: NDArray, source: NDArray) -> NDArray:
     _check_mask(mask.shape, array.shape[: mask.ndim])
     if any(size != 1 for size in source.shape[: max(source.ndim - rest, 0)]):
         raise ShapeError("a traced mask takes one value for all that it selects: use mx.np.where")
-    chosen = array._call(numpy_layout.reshape, mask, mask.shape + (1,) * rest)
+    chosen = array._call(reshaping.numpy_reshape, mask, mask.shape + (1,) * rest)
     cast = array._call(unary.cast, source, dtype=array.dtype)
     result: NDArray = array._call(promoting.where, chosen, cast, array)
     return result

@@ -23,9 +23,8 @@ from graphlab.ops.index.gather import positions, take_axis
 from graphlab.ops.nn.maxima import first_max, first_place, padded_windows
 from graphlab.ops.nn.pooling import may_miss_the_data
 from graphlab.ops.nn.windows import Windows, per_axis
-from graphlab.ops.reduce.running import flip
 from graphlab.ops.shape import reshaping
-from graphlab.ops.shape.views import embed, swap_axes
+from graphlab.ops.shape.views import embed, flip, swap_axes
 
 
 def _is_plain(data: Value, order: str | None) -> bool:

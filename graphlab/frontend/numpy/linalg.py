@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_array, exported, np_call
 from graphlab.frontend.operand import Operand
 from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.einsum import einsum
@@ -125,3 +127,24 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "np.linalg.pinv": _pinv,
     "np.linalg.sym_funm": _sym_funm,
 }
+
+
+@exported
+def inner(kind: Kind, a: Any, b: Any) -> Any:
+    """The sums of products over the last axis of each."""
+    a, b = as_array(kind, a), as_array(kind, b)
+    return np_call(kind, "dot", a, b.mT if a.ndim and b.ndim > 1 else b)
+
+
+@exported
+def vdot(kind: Kind, a: Any, b: Any) -> Any:
+    """The sum of conj(a) * b over all elements."""
+    return np_call(kind, "vecdot", np_call(kind, "ravel", a), np_call(kind, "ravel", b))
+
+
+def _multi_dot(kind: Kind, arrays: Sequence[Any]) -> Any:
+    """The product of the matrices, from left to right."""
+    return functools.reduce(functools.partial(np_call, kind, "dot"), arrays)
+
+
+NUMPY_FUNCTIONS["np.linalg.multi_dot"] = _multi_dot

@@ -1,5 +1,6 @@
 """Functions of two elements. Each row of the table gives MXNet's family of ops for one."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import ALL_TYPES, NUMBERS, REALS, DType, SameType
+from graphlab.ir.dtypes import ALL_TYPES, FLOATS, NUMBERS, REALS, DType, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import Domain, Sizes, nonzero, positive, sample
@@ -17,8 +18,10 @@ from graphlab.ir.shape_rules import Ranks, same_rank, same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import check_number, number, one_for_zero, scalar_like
+from graphlab.ops.elementwise.kinks import at_kinks, subgradient
 from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import at_least_float32, log
+from graphlab.ops.elementwise.rounding import floor
+from graphlab.ops.elementwise.unary import absolute, at_least_float32, log, sigmoid, sign
 
 Chain: TypeAlias = Callable[[Value, Value, Any, Any], Value]
 """The cotangent of one operand from (g, y, a, b). The other operand may be a number."""
@@ -213,3 +216,60 @@ def add_n(*args: Value) -> Value:
     """The sum of any number of arrays of the same shape."""
     first, *others = map(at_least_float32, args)
     return sum(others, start=first).astype(args[0].dtype)
+
+
+def _leg_gradient(g: Value, length: Value, leg: Value) -> Value:
+    kinks = length.equal(0)
+    return subgradient(g, at_kinks(leg / one_for_zero(length), kinks), leg, kinks)
+
+
+def _wraps(y: Value, a: Any, b: Any) -> Value:
+    """a // b, consistent with the remainder y."""
+    return floor((a - y) / b + 0.5)
+
+
+hypot = binary(
+    "broadcast_hypot _hypot|_Hypot _hypot_scalar|_HypotScalar",
+    "sqrt(a**2 + b**2), without overflow",
+    np.hypot,
+    (lambda g, y, a, b: _leg_gradient(g, y, a), lambda g, y, a, b: _leg_gradient(g, y, b)),
+    dtypes=FLOATS,
+)
+remainder = binary(
+    "broadcast_mod _mod|_Mod _mod_scalar|_ModScalar _rmod_scalar|_RModScalar",
+    "a % b, which has the sign of b",
+    np.remainder,
+    (lambda g, y, a, b: g, lambda g, y, a, b: -g * _wraps(y, a, b)),
+    nonzero,
+    REALS,
+)
+
+
+def _of_two(ufunc: np.ufunc, *chains: Callable[[Value, Value, Value, Value], Value]) -> Op:
+    op = elementwise(
+        f"_gl_{ufunc.__name__}",
+        dtypes=FLOATS,
+        doc=f"NumPy's `{ufunc.__name__}`.",
+        samples=[sample(nonzero((2, 9)), nonzero((9,)))],
+    )(lambda lhs, rhs: ufunc(lhs, rhs))
+    for name, chain in zip(op.all_inputs, chains, strict=False):
+        op.gradient(name)(chain)
+    return op
+
+
+def _turn(g: Value, across: Value, along: Value) -> Value:
+    length = hypot.broadcast(across, along)
+    return g * (across / length / length)
+
+
+def _share(g: Value, a: Value, b: Value) -> Value:
+    # Equal infinities share like other ties, though their difference is NaN.
+    return g * sigmoid(mask(a.not_equal(b) | (absolute(a) < math.inf), a - b))
+
+
+arctan2 = _of_two(np.arctan2, lambda g, y, a, b: _turn(g, b, a), lambda g, y, a, b: -_turn(g, a, b))
+logaddexp = _of_two(
+    np.logaddexp, lambda g, y, a, b: _share(g, a, b), lambda g, y, a, b: _share(g, b, a)
+)
+copysign = _of_two(np.copysign, lambda g, y, a, b: subgradient(g, sign(a) * sign(y), a, a.equal(0)))
+nextafter = _of_two(np.nextafter, lambda g, y, a, b: g)

@@ -10,12 +10,13 @@ from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import ALL_TYPES, BOOL, REALS, DType, Promoting, common_dtype
 from graphlab.ir.params import Scalar
-from graphlab.ir.samples import integer, sample
+from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import number
 from graphlab.ops.elementwise import logic
 from graphlab.ops.elementwise.binary import Family, binary
+from graphlab.ops.elementwise.unary import unary
 
 
 def _untruncated(value: Scalar, dtype: DType) -> Any:
@@ -75,3 +76,13 @@ def _where_shape(solver: Solver, condition: Shape, x: Shape, y: Shape) -> Shape:
         raise ShapeError("the condition must be a vector or have the rank of x")
     solver.equal_shapes(condition, x[: len(condition)], "the shape of the condition must match x")
     return x
+
+
+unary(
+    "logical_not",
+    "1 if x is 0, else 0",
+    lambda x: (x == 0).astype(x.dtype),
+    None,
+    nonzero,
+    ALL_TYPES,
+)

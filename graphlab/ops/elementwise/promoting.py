@@ -13,7 +13,7 @@ from graphlab.ir.samples import Domain, between, boolean, integer, nonzero, samp
 from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.elementwise import binary, logic, special, unary
+from graphlab.ops.elementwise import binary, logic, rounding, unary
 
 _STANDARD_NAMES = {
     "power": "pow",
@@ -96,20 +96,20 @@ true_divide = _twin("true_divide", binary.divide.broadcast)
 power = _twin("power", binary.power.broadcast)
 maximum = _twin("maximum", binary.maximum.broadcast, logic.logical_or)
 minimum = _twin("minimum", binary.minimum.broadcast, logic.logical_and)
-remainder = _twin("remainder", special.remainder.broadcast)
+remainder = _twin("remainder", binary.remainder.broadcast)
 absolute = _twin("abs", unary.absolute, _unchanged)
 _twin("positive", unary.copy)
-_twin("hypot", special.hypot.broadcast)
+_twin("hypot", binary.hypot.broadcast)
 _twin("logical_xor", logic.not_equal)
 for _module, _names in {
-    unary: "negative sign square sqrt exp expm1 log log1p sin cos tanh reciprocal",
-    special: "tan sinh cosh arcsin arccos arctan arcsinh arccosh arctanh log2 log10 cbrt"
-    " degrees radians floor ceil trunc arctan2 logaddexp copysign nextafter",
+    unary: "negative sign square sqrt exp expm1 log log1p log2 log10 cbrt reciprocal degrees"
+    " radians sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh",
+    binary: "arctan2 logaddexp copysign nextafter",
+    rounding: "floor ceil trunc",
     logic: "logical_and logical_or logical_not",
 }.items():
     for _name in _names.split():
-        _rounds = _name in ("floor", "ceil", "trunc")
-        _twin(_name, getattr(_module, _name), _unchanged if _rounds else None)
+        _twin(_name, getattr(_module, _name), _unchanged if _module is rounding else None)
 
 COMPARISONS = {
     name: _twin(name, getattr(logic, name))

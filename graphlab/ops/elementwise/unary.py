@@ -1,5 +1,6 @@
 """Functions of one element."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -23,7 +24,7 @@ from graphlab.ir.dtypes import (
 )
 from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
-from graphlab.ir.samples import Domain, Sizes, between, nonzero, positive, sample
+from graphlab.ir.samples import Domain, Sizes, between, inside_unit, nonzero, positive, sample
 from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.elementwise.kinks import at_kinks, subgradient
@@ -102,7 +103,7 @@ def _sigmoid_slope(x: Value) -> Value:
 _sigmoid_slope.gradient("x")(lambda grad, out, x: grad * (out * tanh(x * -0.5)))
 
 
-_real = partial(unary, dtypes=FLOATS)
+real_unary = partial(unary, dtypes=FLOATS)
 _signed = partial(unary, domain=nonzero, dtypes=REALS)
 _on_positives = partial(unary, domain=positive)
 
@@ -138,7 +139,7 @@ log1p = unary(
 sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
 cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
 tanh: Op = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * tanh_slope(x))
-sigmoid = _real(
+sigmoid = real_unary(
     "sigmoid",
     "1 / (1 + e**-x)",
     lambda x: 1 / (1 + np.exp(-x)),
@@ -148,8 +149,8 @@ sigmoid = _real(
 tanh_slope: Op = unary(
     "_gl_tanh_slope", "1 / cosh(x)**2", _tanh_slope, lambda g, y, x: g * (y * tanh(x) * -2)
 )
-softrelu = _real("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
-softsign = _real(
+softrelu = real_unary("_gl_softrelu", "log(1 + e**x)", _softrelu, lambda g, y, x: g * sigmoid(x))
+softsign = real_unary(
     "softsign",
     "x / (1 + |x|)",
     lambda x: x / (1 + np.absolute(x)),
@@ -198,3 +199,34 @@ def cast_like(data: Value, like: Value) -> Value:
 @cast_like.gradient("data")
 def _cast_gradient(grad: Value, out: Value, data: Value, *like: Value) -> Value:
     return cast_like(grad, data)
+
+
+_LN2, _LN10, _DEGREE = math.log(2), math.log(10), math.pi / 180
+
+tan = unary("tan", "The tangent of x", np.tan, lambda g, y, x: g / square(cos(x)), inside_unit)
+sinh: Op = unary("sinh", "The hyperbolic sine of x", np.sinh, lambda g, y, x: g * cosh(x))
+cosh: Op = unary("cosh", "The hyperbolic cosine of x", np.cosh, lambda g, y, x: g * sinh(x))
+_INVERSES: list[tuple[Any, ...]] = [
+    ("sin", lambda g, y, x: g / sqrt((1 - x) * (1 + x)), inside_unit),
+    ("cos", lambda g, y, x: -g / sqrt((1 - x) * (1 + x)), inside_unit),
+    ("tan", lambda g, y, x: g / (1 + x * x), nonzero),
+    ("sinh", lambda g, y, x: g / cosh(y), nonzero),
+    ("cosh", lambda g, y, x: g / (sqrt(x - 1) * sqrt(x + 1)), partial(between, 1.3, 3)),
+    ("tanh", lambda g, y, x: g / ((1 - x) * (1 + x)), inside_unit),
+]
+arcsin, arccos, arctan, arcsinh, arccosh, arctanh = (
+    unary(f"arc{name}", f"The inverse of {name} at x", getattr(np, f"arc{name}"), chain, domain)
+    for name, chain, domain in _INVERSES
+)
+log2 = unary("log2", "log(x) / log(2)", np.log2, lambda g, y, x: g / (x * _LN2), positive)
+log10 = unary("log10", "log(x) / log(10)", np.log10, lambda g, y, x: g / (x * _LN10), positive)
+cbrt = real_unary("cbrt", "The cube root of x", np.cbrt, lambda g, y, x: g / (3 * y * y), nonzero)
+real_unary(
+    "rcbrt", "1 / cbrt(x)", lambda x: 1 / np.cbrt(x), lambda g, y, x: g * y / (-3 * x), nonzero
+)
+degrees = real_unary(
+    "degrees", "x radians in degrees", lambda x: x / _DEGREE, lambda g, *_: g / _DEGREE
+)
+radians = real_unary(
+    "radians", "x degrees in radians", lambda x: x * _DEGREE, lambda g, *_: g * _DEGREE
+)

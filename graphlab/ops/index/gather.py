@@ -29,10 +29,11 @@ from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
+from graphlab.ops.elementwise.binary import remainder
+from graphlab.ops.elementwise.clipping import clamp
 from graphlab.ops.elementwise.logic import where
-from graphlab.ops.elementwise.special import clamp, remainder
 from graphlab.ops.shape.reshaping import at_least_1d
-from graphlab.ops.shape.views import move_axis, narrow, replace_axis
+from graphlab.ops.shape.views import along, move_axis, narrow, replace_axis
 
 Mode = Literal["raise", "wrap", "clip"]
 
@@ -273,13 +274,6 @@ def take_axis(data: Value, index: Value, axis: int) -> Value:
     return taken.transpose(
         [*range(rank, rank + axis), *range(rank), *range(rank + axis, taken.ndim)]
     )
-
-
-def along(data: Value, axis: int | None) -> tuple[Value, int]:
-    """The array and the axis to work on, where None means all elements in C order."""
-    if axis is None:
-        return data.reshape((data.size,)), 0
-    return data, normalize_axis(axis, data.ndim)
 
 
 def _indexed_type(data: DType, indices: DType, **_: Any) -> DType:

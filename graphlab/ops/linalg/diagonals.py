@@ -1,4 +1,4 @@
-"""NumPy's diagonal, trace, outer and kron."""
+"""Diagonals and traces over any two axes, and outer and Kronecker products."""
 
 import numpy as np
 
@@ -8,8 +8,11 @@ from graphlab.ir.dtypes import ALL_TYPES, DType, Promoting
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ir.value import Value
+from graphlab.ops.creation.filled import band
+from graphlab.ops.elementwise.logic import mask
 from graphlab.ops.linalg import structure
 from graphlab.ops.reduce.totals import sum_along
+from graphlab.ops.shape.views import widen
 
 _DIAGONALS = [sample((3, 4)), sample((3, 2, 4), offset=-1, axis1=-1, axis2=0)]
 _PROMOTING = Promoting(np.promote_types)
@@ -57,3 +60,17 @@ def kron(a: Value, b: Value) -> Value:
     a = a.reshape(tuple(size for count in blocks for size in (count, 1)))
     b = b.reshape(tuple(size for count in block for size in (1, count)))
     return _times(a, b).reshape(tuple(p * q for p, q in zip(blocks, block, strict=True)))
+
+
+@composite(
+    "diag",
+    paths=["diag", "np.diag"],
+    dtypes=ALL_TYPES,
+    samples=[sample((3,), k=-1), sample((3, 2, 4), k=1, axis1=2, axis2=0)],
+)
+def diag(data: Value, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
+    """A matrix with a vector on its k-th diagonal; else that diagonal, as the last axis."""
+    if data.ndim == 1:
+        size = data.shape[0] + abs(k)
+        return mask(band(rows=size, columns=size, low=k, high=k), widen(data, 0, max(k, 0), size))
+    return diagonal(data, offset=k, axis1=axis1, axis2=axis2)

@@ -14,11 +14,13 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BLAS_TYPES, INEXACT, DType, Promoting, common_dtype
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import Ranks, normalize_axes, same_rank
+from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.elementwise.unary import at_least_float32
-from graphlab.ops.reduce.totals import without_axes
+from graphlab.ops.reduce.totals import sum_along, without_axes
+from graphlab.ops.shape.joining import PROMOTING, promoted
+from graphlab.ops.shape.views import move_axis, replace_axis
 
 _FLAGS = [{"transpose_a": a, "transpose_b": b} for a in (False, True) for b in (False, True)]
 
@@ -220,3 +222,19 @@ def tensordot_int_axes(a: Value, b: Value, *, axes: int) -> Value:
     if not 0 <= axes <= min(a.ndim, b.ndim):
         raise ShapeError(f"axes must be from 0 to the ranks {a.ndim} and {b.ndim}, not {axes}")
     return tensordot(a, b, a_axes_summed=tuple(range(-axes, 0)), b_axes_summed=tuple(range(axes)))
+
+
+@composite("_npi_vecdot", samples=[sample((2, 3), (3,))], **PROMOTING)
+def vecdot(x1: Value, x2: Value, *, axis: int = -1) -> Value:
+    """The sum of conj(x1) * x2 along an axis. The other axes broadcast."""
+    a, b = (move_axis(x, axis, -1) for x in promoted((x1, x2)))
+    return sum_along(at_least_float32(a).conj() * at_least_float32(b), -1).astype(a.dtype)
+
+
+@vecdot.shape
+def _vecdot_shape(solver: Solver, x1: Shape, x2: Shape, *, axis: int) -> Shape:
+    if not x1 or not x2:
+        raise ShapeError("the operands cannot be 0-d")
+    first, second = normalize_axis(axis, len(x1)), normalize_axis(axis, len(x2))
+    solver.equal(x1[first], x2[second], "the lengths of the vectors must match")
+    return solver.broadcast(replace_axis(x1, first), replace_axis(x2, second))

@@ -1,13 +1,22 @@
-"""NumPy's vector and matrix norms."""
+"""Vector and matrix norms."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.declare import composite
-from graphlab.ir.dtypes import INEXACT, DType, Promoting, RealType, real_dtype
+from graphlab.ir.dtypes import (
+    FLOAT64,
+    FLOATS,
+    INEXACT,
+    DType,
+    Promoting,
+    RealType,
+    common_dtype,
+    real_dtype,
+)
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
@@ -17,7 +26,15 @@ from graphlab.ops.elementwise.kinks import at_kinks, subgradient
 from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.elementwise.unary import absolute, cast_like, sign, sqrt
 from graphlab.ops.linalg.svd import svdvals
-from graphlab.ops.reduce.totals import kept_ranks, reduce_max, reduce_min, reduce_sum, without_axes
+from graphlab.ops.reduce.totals import (
+    kept_ranks,
+    over_axes,
+    reduce_max,
+    reduce_min,
+    reduce_sum,
+    without_axes,
+)
+from graphlab.ops.shape.reshaping import at_least_1d
 
 
 def _largest(sizes: Value, *, axes: Axes) -> Value:
@@ -136,3 +153,29 @@ def norm(
         result = _vector_norm(x, ord, axes)
     shape = (collapsed if keepdims else without_axes)(x.shape, axes)
     return result.astype(real_dtype(dtype)).reshape(shape)
+
+
+def _norm_type(data: DType, *, out_dtype: DType | None, **_: Any) -> DType:
+    return common_dtype([data], FLOATS) if out_dtype is None else out_dtype
+
+
+@composite(
+    "norm",
+    ranks=kept_ranks,
+    dtypes=Promoting(_norm_type),
+    samples=[sample((2, 3)), sample(nonzero((2, 3)), ord=1, axis=0, keepdims=True)],
+)
+def classic_norm(
+    data: Value,
+    *,
+    ord: Literal[1, 2] = 2,
+    axis: Axes | None = None,
+    out_dtype: DType | None = None,
+    keepdims: bool = False,
+) -> Value:
+    """The sum of magnitudes (`ord=1`) or the root of the sum of squares, over `axis`."""
+    wide = data.astype(FLOAT64)  # the squares could overflow
+    combine, terms = (reduce_sum, absolute(wide)) if ord == 1 else (length, wide)
+    total = over_axes(combine, terms, axis or None, keepdims)
+    result = total.reshape(at_least_1d(total.shape))
+    return result.astype(_norm_type(data.dtype, out_dtype=out_dtype))

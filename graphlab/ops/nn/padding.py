@@ -14,9 +14,8 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import check_number, number
-from graphlab.ops.reduce.running import flip
 from graphlab.ops.shape.joining import concat
-from graphlab.ops.shape.views import embed, narrow, replace_axis, window
+from graphlab.ops.shape.views import embed, flip, narrow, replace_axis, window
 
 
 @library_call(

@@ -16,8 +16,7 @@ from graphlab.ops.elementwise.binary import maximum
 from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.elementwise.unary import cast_like
 from graphlab.ops.index.gather import as_index, gather, positions
-from graphlab.ops.reduce.running import flip
-from graphlab.ops.shape.views import narrow, replace_axis, swap_axes
+from graphlab.ops.shape.views import flip, narrow, replace_axis, swap_axes
 
 
 def _shape(solver: Solver, data: Shape, *lengths: Shape, axis: int) -> Shape:

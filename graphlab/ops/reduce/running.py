@@ -6,30 +6,39 @@ from typing import Any
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.ir.declare import primitive
-from graphlab.ir.dtypes import NUMBERS, TotalType, accumulator_dtype
+from graphlab.errors import ArgumentError
+from graphlab.ir.declare import composite, primitive
+from graphlab.ir.dtypes import (
+    BOOL,
+    NUMBERS,
+    DType,
+    Promoting,
+    TotalType,
+    accumulator_dtype,
+    total_dtype,
+)
 from graphlab.ir.lowering import Running
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import inverse_order
+from graphlab.ir.shape_rules import inverse_order, normalize_axis, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.elementwise.logic import where
 from graphlab.ops.elementwise.unary import at_least_float32
-from graphlab.ops.reduce.totals import legacy_reduction, reduce_sum, reduction, without_axes
+from graphlab.ops.reduce.totals import (
+    legacy_reduction,
+    numpy_total,
+    numpy_type_rule,
+    reduce_sum,
+    reduction,
+    without_axes,
+)
 from graphlab.ops.shape.joining import concat
-from graphlab.ops.shape.views import narrow, window
+from graphlab.ops.shape.slicing import sliced
+from graphlab.ops.shape.views import along, flip, narrow, swap_axes
 
 _SCAN: dict[str, Any] = {"shape": "(..., n) -> (..., n)", "dtypes": NUMBERS}
-
-
-def flip(x: Value, *axes: int) -> Value:
-    """The order along some axes reversed. By default that is the last one."""
-    axes = axes or (x.ndim - 1,)
-    start = tuple(size - 1 if i in axes and size != 0 else 0 for i, size in enumerate(x.shape))
-    step = tuple(-1 if i in axes else 1 for i in range(x.ndim))
-    return window(x, start=start, count=x.shape, step=step)
 
 
 def prepend(x: Value, value: int) -> Value:
@@ -105,3 +114,64 @@ def _skipping_nan(name: str, meaning: str, reduce: Op, neutral: int) -> None:
 
 _skipping_nan("nansum", "sum", reduce_sum, 0)
 _skipping_nan("nanprod", "product", reduce_prod, 1)
+
+
+numpy_total("_np_prod", reduce_prod)
+
+
+def _running(name: str, standard_name: str, scan: Op, initial: int) -> Op:
+    short = name.rpartition("_")[2]
+    result_type = numpy_type_rule(getattr(np, short))
+
+    @composite(
+        name,
+        paths=[f"np.{short}", f"np.{standard_name}"],
+        dtypes=Promoting(result_type),
+        doc=f"NumPy's `{short}`. With `include_initial` each line starts with {initial}.",
+        samples=[sample((2, 3)), sample((3, 2), axis=0, include_initial=True)],
+    )
+    def body(
+        a: Value,
+        *,
+        axis: int | None = None,
+        dtype: DType | None = None,
+        include_initial: bool = False,
+    ) -> Value:
+        a, axis = along(a.astype(result_type(a.dtype, dtype=dtype)), axis)
+        totals = scan(swap_axes(a, axis, -1))
+        return swap_axes(prepend(totals, initial) if include_initial else totals, axis, -1)
+
+    return body
+
+
+numpy_cumsum = _running("_npi_cumsum", "cumulative_sum", cumsum, 0)
+_running("_npi_cumprod", "cumulative_prod", cumprod, 1)
+
+
+@composite(
+    "_np_cumsum",
+    aliases=["cumsum"],
+    paths=["cumsum"],
+    dtypes=Promoting(lambda a, *, dtype, **_: total_dtype(a) if dtype is None else dtype),
+    samples=[sample((2, 3), axis=0)],
+)
+def classic_cumsum(a: Value, *, axis: int | None = None, dtype: DType | None = None) -> Value:
+    """The running sum along an axis; by default of all elements. It has the dtype of `sum`."""
+    return numpy_cumsum(a, axis=axis, dtype=total_dtype(a.dtype) if dtype is None else dtype)
+
+
+@composite(
+    "_npi_diff",
+    ranks=same_rank,
+    dtypes=Promoting(lambda a, **_: a),
+    samples=[sample((2, 4)), sample((4, 2), n=2, axis=0)],
+)
+def diff(a: Value, *, n: int = 1, axis: int = -1) -> Value:
+    """The differences of order n between neighbours along an axis."""
+    if n < 0:
+        raise ArgumentError(f"n cannot be negative, and is {n}")
+    before = [slice(None)] * normalize_axis(axis, a.ndim)
+    for _ in range(min(n, size) if isinstance(size := a.shape[axis], int) else n):
+        later, earlier = (sliced(a, [*before, part]) for part in (slice(1, None), slice(-1)))
+        a = later.not_equal(earlier) if a.dtype == BOOL else later - earlier
+    return a

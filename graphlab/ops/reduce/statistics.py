@@ -1,4 +1,4 @@
-"""Pieces of statistical models whose obvious spelling overflows or has a NaN gradient."""
+"""Spreads, and pieces of statistical models whose obvious spelling overflows or gives NaN."""
 
 import math
 from typing import Literal
@@ -7,24 +7,43 @@ import numpy as np
 
 from graphlab.context import Buffer
 from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir import dims
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INEXACT, RealType
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INEXACT, DType, RealType
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, positive_definite, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, inverse_order, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import one_for_zero
+from graphlab.ops.creation.filled import one_for_zero, scalar_like
 from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import absolute, at_least_float32, cast_like, exp, log, square
+from graphlab.ops.elementwise.unary import (
+    absolute,
+    at_least_float32,
+    cast_like,
+    exp,
+    log,
+    sqrt,
+    square,
+)
 from graphlab.ops.linalg.cholesky import potrf
 from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
-from graphlab.ops.linalg.norms import p_norm
+from graphlab.ops.linalg.norms import length, p_norm
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.nn.activation import log_total, softmax_chain
-from graphlab.ops.reduce.totals import kept_ranks, reduce_max, reduce_sum, sum_along, without_axes
+from graphlab.ops.reduce.totals import (
+    kept_ranks,
+    numpy_options,
+    numpy_type_rule,
+    over_axes,
+    reduce_max,
+    reduce_mean,
+    reduce_sum,
+    sum_along,
+    without_axes,
+)
 
 
 def _shift(x: Value, axes: Axes) -> Value:
@@ -202,3 +221,38 @@ def matern(squared_distance: Value, *, nu: float) -> Value:
         raise ArgumentError(f"nu must be 0.5, 1.5 or 2.5, not {nu}")
     result = _reduced_bessel(squared_distance * (2 * nu), order=int(nu))
     return result / 3 if nu == 2.5 else result
+
+
+def _spread(name: str, *, root: bool) -> None:
+    result_type = numpy_type_rule(np.var)
+
+    @composite(name, **numpy_options(name, result_type))
+    def body(
+        a: Value,
+        *,
+        axis: Axes | None = None,
+        dtype: DType | None = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        correction: float = 0,
+    ) -> Value:
+        if ddof and correction:
+            raise ArgumentError("ddof and correction are two names for one parameter")
+
+        def spread(x: Value, *, axes: Axes) -> Value:
+            deviation = x - reduce_mean(x, axes=axes)
+            freedom = math.prod(x.shape[i] for i in axes) - (ddof or correction)
+            divisor = freedom if isinstance(freedom, dims.Dim) else max(freedom, 0)
+            if root:
+                total = length(deviation, axes=axes)
+                return total / sqrt(scalar_like(total, value=divisor))
+            squares = square(absolute(deviation) if x.dtype.kind == "c" else deviation)
+            return reduce_sum(squares, axes=axes) / divisor
+
+        result = result_type(a.dtype, dtype=dtype)
+        wide = a.astype(np.result_type(a.dtype, result, np.float32))
+        return over_axes(spread, wide, axis, keepdims).astype(result)
+
+
+_spread("_npi_var", root=False)
+_spread("_npi_std", root=True)

@@ -16,6 +16,7 @@ from graphlab.ir.dtypes import (
     NUMBERS,
     REALS,
     DType,
+    Promoting,
     SameType,
     TotalType,
     accumulator_dtype,
@@ -23,8 +24,8 @@ from graphlab.ir.dtypes import (
 from graphlab.ir.lowering import Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
-from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import Ranks, collapsed, normalize_axes, same_rank
+from graphlab.ir.samples import integer, sample
+from graphlab.ir.shape_rules import Ranks, chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.elementwise.logic import mask
@@ -147,3 +148,73 @@ legacy_reduction("sum", "sum", reduce_sum, TotalType(NUMBERS), aliases=["sum_axi
 legacy_reduction("mean", "mean", reduce_mean, SameType(NUMBERS))
 legacy_reduction("max", "largest element", reduce_max, SameType(REALS), aliases=["max_axis"])
 legacy_reduction("min", "smallest element", reduce_min, SameType(REALS), aliases=["min_axis"])
+
+
+def over_axes(combine: Callable[..., Value], a: Value, axis: Axes | None, keepdims: bool) -> Value:
+    axes = chosen_axes(axis, a.ndim)
+    result = combine(a, axes=axes)
+    return result if keepdims else result.reshape(without_axes(a.shape, axes))
+
+
+def numpy_options(
+    name: str, result_type: Callable[..., DType], domain: Any = tuple
+) -> dict[str, Any]:
+    return {
+        "ranks": kept_ranks,
+        "dtypes": Promoting(result_type),
+        "doc": f"NumPy's `{name.split('_', 2)[2]}`.",
+        "samples": [sample(domain((2, 3))), sample(domain((2, 3, 4)), axis=(0, -1), keepdims=True)],
+    }
+
+
+def numpy_type_rule(function: Callable[..., Any]) -> Callable[..., DType]:
+    """The dtype that was asked for, or else NumPy's."""
+    known: dict[DType, DType] = {}
+
+    def result_type(a: DType, *, dtype: DType | None = None, **_: Any) -> DType:
+        if a not in known:
+            known[a] = function(np.ones(1, a)).dtype
+        return known[a] if dtype is None else dtype
+
+    return result_type
+
+
+def numpy_total(name: str, combine: Callable[..., Value]) -> None:
+    result_type = numpy_type_rule(getattr(np, name.rpartition("_")[2]))
+
+    @composite(name, **numpy_options(name, result_type))
+    def body(
+        a: Value, *, axis: Axes | None = None, dtype: DType | None = None, keepdims: bool = False
+    ) -> Value:
+        return over_axes(combine, a.astype(result_type(a.dtype, dtype=dtype)), axis, keepdims)
+
+
+def _numpy_reduction(
+    name: str, combine: Callable[..., Value], *aliases: str, **options: Any
+) -> None:
+    short = name.split("_", 2)[2]
+    function = getattr(np, short)
+    implied = numpy_options(name, numpy_type_rule(lambda x: function(x, axis=0)), **options)
+
+    @composite(name, paths=[f"np.{path}" for path in (short, *aliases)], **implied)
+    def body(a: Value, *, axis: Axes | None = None, keepdims: bool = False) -> Value:
+        return over_axes(combine, a, axis, keepdims)
+
+
+def _count(a: Value, *, axes: Axes) -> Value:
+    return reduce_sum(a.astype(BOOL).astype(INT64), axes=axes)
+
+
+def _zeros_and_ones(shape: tuple[int, ...]) -> Any:
+    return integer(0, 2, shape)
+
+
+numpy_total("_np_sum", reduce_sum)
+numpy_total("_npi_mean", reduce_mean)
+_numpy_reduction("_np_max", reduce_max, "amax")
+_numpy_reduction("_np_min", reduce_min, "amin")
+_numpy_reduction("_npi_count_nonzero", _count, domain=_zeros_and_ones)
+_numpy_reduction("_np_any", lambda a, axes: _count(a, axes=axes) > 0, domain=_zeros_and_ones)
+_numpy_reduction(
+    "_np_all", lambda a, axes: _count(~a.astype(BOOL), axes=axes).equal(0), domain=_zeros_and_ones
+)

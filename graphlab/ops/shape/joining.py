@@ -1,19 +1,23 @@
 """Ops that put arrays side by side."""
 
 import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.dtypes import ALL_TYPES, DType, Promoting
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.shape.reshaping import expand_dims, one_more_axis
-from graphlab.ops.shape.views import narrow, replace_axis
+from graphlab.ops.shape.views import along, narrow, replace_axis
 
 
 @library_call(
@@ -63,3 +67,45 @@ def _concat_gradients(
 def stack(*data: Value, axis: int = 0) -> Value:
     """Arrays of one shape, joined along a new axis."""
     return concat(*(expand_dims(part, axis=axis) for part in data), dim=axis)
+
+
+def _joined_type(*dtypes: DType, **_: Any) -> DType:
+    return np.result_type(*dtypes)
+
+
+def promoted(arrays: tuple[Value, ...]) -> list[Value]:
+    dtype = _joined_type(*{array.dtype for array in arrays})
+    return [array.astype(dtype) for array in arrays]
+
+
+PROMOTING: dict[str, Any] = {"dtypes": Promoting(_joined_type)}
+
+
+@composite(
+    "_npi_concatenate",
+    paths=["np.concatenate", "np.concat"],
+    ranks=lambda ranks, *, axis: ranks if axis is None else same_rank(ranks),
+    samples=[sample((2, 3), (1, 3)), sample((2, 3), (2,), axis=None)],
+    **PROMOTING,
+)
+def concatenate(*data: Value, axis: int | None = 0) -> Value:
+    """A sequence of arrays joined along an axis; with None, all their elements."""
+    return concat(*[along(x, axis)[0] for x in promoted(data)], dim=axis or 0)
+
+
+@composite("_npi_stack", ranks=one_more_axis, samples=[sample((2, 3), (2, 3), axis=1)], **PROMOTING)
+def numpy_stack(*data: Value, axis: int = 0) -> Value:
+    """A sequence of arrays of one shape, joined along a new axis."""
+    return stack(*promoted(data), axis=axis)
+
+
+def _stacking(name: str, padded: Callable[[Value], Shape], axis: int) -> None:
+    @composite(f"_npi_{name}", doc=f"NumPy's `{name}`.", samples=[sample((3,), (3,))], **PROMOTING)
+    def body(*data: Value) -> Value:
+        parts = [x.reshape(padded(x)) for x in data]
+        return concatenate(*parts, axis=min(axis, parts[0].ndim - 1))
+
+
+_stacking("vstack", lambda x: (1,) * (2 - x.ndim) + x.shape, 0)
+_stacking("hstack", lambda x: x.shape or (1,), 1)
+_stacking("column_stack", lambda x: x.shape + (1,) * (2 - x.ndim), 1)

@@ -1,12 +1,20 @@
-"""MXNet's ops that trade the channels of images for pixels."""
+"""Ops that change the order of axes, or of the elements along them."""
 
-from graphlab.errors import ShapeError
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.shape_rules import chosen_axes, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.value import Value
+from graphlab.ops.shape import joining
+from graphlab.ops.shape.reshaping import ravel
+from graphlab.ops.shape.views import flip, narrow, swap_axes
 
 
 def _sizes(data: Value, block_size: int) -> Shape:
@@ -39,3 +47,92 @@ def space_to_depth(data: Value, *, block_size: int) -> Value:
     (n, channels, h, w), b = _sizes(data, block_size), block_size
     blocks = data.reshape((n, channels, h // b, b, w // b, b))
     return blocks.transpose((0, 3, 5, 1, 2, 4)).reshape((n, channels * b * b, h // b, w // b))
+
+
+@composite(
+    "transpose",
+    aliases=["_np_transpose"],
+    paths=["transpose", "np.transpose", "np.permute_dims"],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4)), sample((2, 3, 4), axes=(0, -1, 1))],
+)
+def transpose(data: Value, *, axes: Axes | None = None) -> Value:
+    """The axes in the given order, by default reversed."""
+    if axes and len(axes) != data.ndim:
+        raise ShapeError(f"axes must list each of the {data.ndim} axes once, not be {axes}")
+    return data.transpose(normalize_axes(axes or reversed(range(data.ndim)), data.ndim))
+
+
+@composite(
+    "SwapAxis",
+    paths=["swapaxes", "SwapAxis"],
+    aliases=["swapaxes"],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3, 4), dim1=0, dim2=-1)],
+)
+def swapaxes(data: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
+    """Two axes exchanged."""
+    return swap_axes(data, dim1, dim2)
+
+
+@composite(
+    "reverse",
+    aliases=["flip"],
+    paths=["reverse", "flip", "np.flip"],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3), axis=-1), sample((2, 3))],
+)
+def reverse(data: Value, *, axis: Axes | None = None) -> Value:
+    """The order along the given axes reversed; by default along all."""
+    axes = chosen_axes(axis, data.ndim)
+    return flip(data, *axes) if axes else data
+
+
+_PERMUTING: dict[str, Any] = {"ranks": same_rank, "dtypes": ALL_TYPES}
+
+
+@composite("_npi_swapaxes", samples=[sample((2, 3, 4), axis1=0, axis2=-1)], **_PERMUTING)
+def numpy_swapaxes(a: Value, *, axis1: int, axis2: int) -> Value:
+    """Two axes exchanged."""
+    return swap_axes(a, axis1, axis2)
+
+
+@composite("_npi_matrix_transpose", samples=[sample((2, 3, 4))], **_PERMUTING)
+def matrix_transpose(x: Value) -> Value:
+    """The last two axes exchanged."""
+    return swap_axes(x, -2, -1)
+
+
+@composite(
+    "_np_moveaxis", samples=[sample((2, 3, 4), source=(0, 1), destination=(-1, 0))], **_PERMUTING
+)
+def moveaxis(a: Value, *, source: Axes, destination: Axes) -> Value:
+    """Some axes in new places. The others keep their order."""
+    if len(source) != len(destination):
+        raise ArgumentError(f"source {source} and destination {destination} must be equally long")
+    moved = dict(
+        zip(*(normalize_axes(axes, a.ndim) for axes in (destination, source)), strict=True)
+    )
+    rest = (axis for axis in range(a.ndim) if axis not in moved.values())
+    return a.transpose([moved[place] if place in moved else next(rest) for place in range(a.ndim)])
+
+
+@composite(
+    "_np_roll",
+    samples=[sample((2, 3), shift=4), sample((2, 3), shift=(1, -1), axis=(0, 1))],
+    **_PERMUTING,
+)
+def roll(a: Value, *, shift: Axes, axis: Axes | None = None) -> Value:
+    """The elements moved along some axes, by default in C order. What falls off comes round."""
+    x, axes = (ravel(a), (0,)) if axis is None else (a, axis)
+    if len(shift) != len(axes) and 1 not in (len(shift), len(axes)):
+        raise ArgumentError(f"shift {shift} and axis {axis} must be equally long")
+    for steps, line in np.broadcast(shift, axes):
+        line = normalize_axis(int(line), x.ndim)
+        if (size := x.shape[line]) != 0:
+            cut = -int(steps) % size
+            x = joining.concat(narrow(x, line, cut, size - cut), narrow(x, line, 0, cut), dim=line)
+    return x.reshape(a.shape)

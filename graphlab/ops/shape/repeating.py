@@ -1,4 +1,4 @@
-"""Ops that repeat or reverse elements, and those that take their shape from a second array."""
+"""Ops that repeat elements, and those that take their shape from a second array."""
 
 import itertools
 from typing import Any
@@ -9,15 +9,10 @@ from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import chosen_axes, normalize_axes, same_rank
+from graphlab.ir.shape_rules import normalize_axes, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import band
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.index.gather import along
-from graphlab.ops.linalg.diagonals import diagonal
-from graphlab.ops.reduce.running import flip
 from graphlab.ops.shape.joining import concat
-from graphlab.ops.shape.views import narrow, replace_axis, widen, window
+from graphlab.ops.shape.views import along, narrow, replace_axis, window
 
 
 def _repeated(x: Value, axis: int, times: Size, *, whole: bool) -> Value:
@@ -53,20 +48,6 @@ def tile(data: Value, *, reps: Shape) -> Value:
     for axis, times in enumerate(reps, start=data.ndim - len(reps)):
         data = _repeated(data, axis, times, whole=True)
     return data
-
-
-@composite(
-    "reverse",
-    aliases=["flip"],
-    paths=["reverse", "flip", "np.flip"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3), axis=-1), sample((2, 3))],
-)
-def reverse(data: Value, *, axis: Axes | None = None) -> Value:
-    """The order along the given axes reversed; by default along all."""
-    axes = chosen_axes(axis, data.ndim)
-    return flip(data, *axes) if axes else data
 
 
 def _resized(shape: Shape, axes: Axes, sizes: Shape) -> Shape:
@@ -130,17 +111,3 @@ def slice_like(data: Value, shape_like: Value, *, axes: Axes = ()) -> Value:
     sizes = tuple(shape_like.shape[axis] for axis in normalize_axes(axes, shape_like.ndim))
     count = _resized(data.shape, axes, sizes)
     return window(data, start=(0,) * data.ndim, count=count, step=(1,) * data.ndim)
-
-
-@composite(
-    "diag",
-    paths=["diag", "np.diag"],
-    dtypes=ALL_TYPES,
-    samples=[sample((3,), k=-1), sample((3, 2, 4), k=1, axis1=2, axis2=0)],
-)
-def diag(data: Value, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
-    """A matrix with a vector on its k-th diagonal; else that diagonal, as the last axis."""
-    if data.ndim == 1:
-        size = data.shape[0] + abs(k)
-        return mask(band(rows=size, columns=size, low=k, high=k), widen(data, 0, max(k, 0), size))
-    return diagonal(data, offset=k, axis1=axis1, axis2=axis2)

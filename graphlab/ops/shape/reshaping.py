@@ -1,4 +1,4 @@
-"""MXNet's ops that rearrange or repeat axes."""
+"""Ops that give the same elements another shape."""
 
 import math
 from typing import Any, Literal, cast
@@ -13,7 +13,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Checker, Solver, Undecided
 from graphlab.ir.value import Value
-from graphlab.ops.shape.views import SAME_COUNT, swap_axes
+from graphlab.ops.shape.views import SAME_COUNT
 
 
 def at_least_1d(shape: Shape) -> Shape:
@@ -150,34 +150,6 @@ def flatten(data: Value) -> Value:
     return data.reshape((math.prod(data.shape[:1]), math.prod(data.shape[1:])))
 
 
-@composite(
-    "transpose",
-    aliases=["_np_transpose"],
-    paths=["transpose", "np.transpose", "np.permute_dims"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3, 4)), sample((2, 3, 4), axes=(0, -1, 1))],
-)
-def transpose(data: Value, *, axes: Axes | None = None) -> Value:
-    """The axes in the given order, by default reversed."""
-    if axes and len(axes) != data.ndim:
-        raise ShapeError(f"axes must list each of the {data.ndim} axes once, not be {axes}")
-    return data.transpose(normalize_axes(axes or reversed(range(data.ndim)), data.ndim))
-
-
-@composite(
-    "SwapAxis",
-    paths=["swapaxes", "SwapAxis"],
-    aliases=["swapaxes"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3, 4), dim1=0, dim2=-1)],
-)
-def swapaxes(data: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
-    """Two axes exchanged."""
-    return swap_axes(data, dim1, dim2)
-
-
 def one_more_axis(ranks: Ranks, **_: Any) -> Ranks:
     """The rank rule of an op whose output has one axis more than each input."""
     *inputs, output = ranks
@@ -226,3 +198,49 @@ def broadcast_to(data: Value, *, shape: Shape) -> Value:
     padded = (1,) * (len(shape) - data.ndim) + data.shape
     kept = zip(shape, padded, strict=False)
     return data.broadcast_to(tuple(own if size == 0 else size for size, own in kept))
+
+
+def _numpy_reshape_shape(solver: Solver, a: Shape, *, newshape: Shape) -> Shape:
+    return fill_in_size(solver, newshape, math.prod(a))
+
+
+@composite(
+    "_np_reshape",
+    shape=_numpy_reshape_shape,
+    dtypes=ALL_TYPES,
+    samples=[sample((2, 3), newshape=(-1, 2), order="F"), sample((1, 1), newshape=())],
+)
+def numpy_reshape(a: Value, *, newshape: Shape, order: Literal["C", "F"] = "C") -> Value:
+    """The same elements under a shape in which one size may be -1."""
+    shape = _numpy_reshape_shape(Checker(), a.shape, newshape=newshape)
+    if order == "C":
+        return a.reshape(shape)
+    return a.transpose(range(a.ndim)[::-1]).reshape(shape[::-1]).transpose(range(len(shape))[::-1])
+
+
+@composite("_npi_ravel", dtypes=ALL_TYPES, samples=[sample((2, 3))])
+def ravel(a: Value, *, order: Literal["C", "F"] = "C") -> Value:
+    """All elements in one vector."""
+    return numpy_reshape(a, newshape=(a.size,), order=order)
+
+
+@composite("_npi_expand_dims", dtypes=ALL_TYPES, samples=[sample((2, 3), axis=(0, -1))])
+def numpy_expand_dims(a: Value, *, axis: Axes = (0,)) -> Value:
+    """New axes of size 1, at the given places in the result."""
+    rank, sizes = a.ndim + len(axis), iter(a.shape)
+    new = normalize_axes(axis, rank)
+    return a.reshape(tuple(1 if place in new else next(sizes) for place in range(rank)))
+
+
+@composite(
+    "_np_squeeze", shape=squeezed_shape, dtypes=ALL_TYPES, samples=[sample((2, 1, 1), axis=(1, -1))]
+)
+def numpy_squeeze(a: Value, *, axis: Axes | None = None) -> Value:
+    """Without the given axes, which have size 1; by default without all such axes."""
+    return a.reshape(squeezed_shape(Checker(), a.shape, axis=axis))
+
+
+@composite("_np_broadcast_to", dtypes=ALL_TYPES, samples=[sample((3, 1), shape=(2, 3, 2))])
+def numpy_broadcast_to(array: Value, *, shape: Shape) -> Value:
+    """`array` repeated along new leading axes and along its axes of size 1."""
+    return array.broadcast_to(shape)

@@ -1,4 +1,4 @@
-"""MXNet's ops that take part of an array."""
+"""Ops that take parts of an array."""
 
 import itertools
 from collections.abc import Sequence
@@ -175,3 +175,17 @@ def split_v2(
     ends = itertools.pairwise([*indices, None])
     parts = [slice_axis(data, axis=axis, begin=begin, end=end) for begin, end in ends]
     return [squeeze(part, axis=(axis,)) if squeeze_axis else part for part in parts]
+
+
+@composite(
+    "_gl_split_at",
+    outputs=lambda *, indices: part_names(num_outputs=len(indices) + 1),
+    samples=[sample((2, 5), indices=(1, -2), axis=1)],
+    ranks=same_rank,
+    dtypes=ALL_TYPES,
+)
+def split_at(ary: Value, *, indices: tuple[Size, ...], axis: int = 0) -> list[Value]:
+    """The slices of an axis between the given indices."""
+    before = [slice(None)] * normalize_axis(axis, ary.ndim)
+    ends = itertools.pairwise([None, *indices, None])
+    return [sliced(ary, [*before, slice(*pair)]) for pair in ends]

@@ -233,3 +233,18 @@ def _toeplitz_shape(solver: Solver, data: Shape, *, rows: Size) -> Shape:
 def _toeplitz_view(layout: Layout, *, rows: Any) -> Layout:
     (length,), (stride,), offset = layout
     return Layout((rows, length - rows), (-stride, stride), offset + rows * stride)
+
+
+def along(data: Value, axis: int | None) -> tuple[Value, int]:
+    """The array and the axis to work on, where None means all elements in C order."""
+    if axis is None:
+        return data.reshape((data.size,)), 0
+    return data, normalize_axis(axis, data.ndim)
+
+
+def flip(x: Value, *axes: int) -> Value:
+    """The order along some axes reversed. By default that is the last one."""
+    axes = axes or (x.ndim - 1,)
+    start = tuple(size - 1 if i in axes and size != 0 else 0 for i, size in enumerate(x.shape))
+    step = tuple(-1 if i in axes else 1 for i in range(x.ndim))
+    return window(x, start=start, count=x.shape, step=step)

@@ -1,0 +1,53 @@
+"""The table of these functions, and the steps that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from graphlab.errors import ArgumentTypeError
+from graphlab.frontend.operand import Operand
+from graphlab.ir.registry import FUNCTIONS
+from graphlab.ops.elementwise import unary
+
+Kind: TypeAlias = type[Operand]
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def exported(function: _F) -> _F:
+    NUMPY_FUNCTIONS[f"np.{function.__name__}"] = function
+    return function
+
+
+def np_call(kind: Kind, function: str, /, *args: Any, **kwargs: Any) -> Any:
+    return kind._function(FUNCTIONS[f"np.{function}"])(*args, **kwargs)
+
+
+def as_operand(kind: Kind, x: Any) -> Any:
+    if x is None:
+        raise ArgumentTypeError(f"an input must be {kind._noun}, not None")
+    return kind._operand(unary.copy, x, ())
+
+
+def shape_of(name: str, x: Any) -> tuple[int, ...]:
+    if not hasattr(x, "shape"):
+        raise ArgumentTypeError(f"np.{name} needs the shape of its input, which a Symbol lacks")
+    return tuple(x.shape)
+
+
+def on_device(device: Any, x: Any) -> Any:
+    return x if device is None else x.as_in_context(device)
+
+
+def as_array(kind: Kind, x: Any) -> Any:
+    if not hasattr(x := as_operand(kind, x), "shape"):
+        raise ArgumentTypeError("this function is for arrays, as it needs the shape of its input")
+    return x
+
+
+def floating(x: Any) -> Any:
+    return x if x.dtype.kind in "fc" else x.astype(np.float64)

@@ -1,0 +1,103 @@
+"""Filled arrays, grids and evenly spaced values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import ArgumentError
+from graphlab.frontend.numpy.common import (
+    NUMPY_FUNCTIONS,
+    Kind,
+    as_array,
+    exported,
+    np_call,
+    on_device,
+)
+from graphlab.frontend.numpy.shapes import broadcast_arrays, copy
+from graphlab.frontend.operand import SCALARS
+from graphlab.ops.creation import ranges
+from graphlab.ops.elementwise import unary
+from graphlab.ops.shape import repeating, reshaping
+
+
+@exported
+def full(kind: Kind, shape: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
+    """An array filled with a number, or with an array that broadcasts."""
+    options["ctx"] = options.pop("device", options.get("ctx"))
+    if not isinstance(fill_value, SCALARS):
+        if dtype is None and getattr(type(fill_value), "_is_number", False):
+            dtype = full(kind, (), fill_value._python_zero()).dtype
+        filled = kind._call(reshaping.numpy_broadcast_to, fill_value, shape, **options)
+        return filled if dtype is None else filled.astype(dtype)
+    if dtype is None and isinstance(fill_value, bool | complex | np.generic):
+        dtype = np.result_type(fill_value)
+    options |= {} if dtype is None else {"dtype": dtype}
+    return kind._call(ranges.full, shape, fill_value, **options)
+
+
+@exported
+def full_like(kind: Kind, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Any:
+    """A number, or an array that broadcasts, in the shape of `a` and by default in its dtype."""
+    device = options.pop("device", None) or options.pop("ctx", None)
+    if isinstance(fill_value, SCALARS):
+        filled = kind._call(ranges.full_like, a, fill_value, dtype, **options)
+    else:
+        like = full_like(kind, a, 0, dtype)
+        stretched = kind._call(repeating.broadcast_like, fill_value, like)
+        filled = kind._call(unary.cast_like, stretched, like, **options)
+    return on_device(device, filled)
+
+
+def _filled_like(name: str, value: int) -> None:
+    def function(kind: Kind, a: Any, dtype: Any = None, **options: Any) -> Any:
+        return full_like(kind, a, value, dtype, **options)
+
+    function.__doc__ = f"{value} in the shape of `a`, and by default in its dtype."
+    NUMPY_FUNCTIONS[f"np.{name}_like"] = function
+
+
+_filled_like("zeros", 0)
+_filled_like("empty", 0)
+_filled_like("ones", 1)
+
+
+@exported
+def meshgrid(kind: Kind, *arrays: Any, indexing: str = "xy") -> list[Any]:
+    """Grids of coordinates. With "xy" the first two axes are exchanged; with "ij" they are not."""
+    if indexing not in ("xy", "ij"):
+        raise ArgumentError(f"np.meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(arrays)))
+    axes[:2] = axes[:2][:: -1 if indexing == "xy" else 1]
+    lines = [
+        kind._call(reshaping.numpy_reshape, x, [-1 if i == axis else 1 for i in sorted(axes)])
+        for x, axis in zip(arrays, axes, strict=True)
+    ]
+    return [copy(kind, grid) for grid in broadcast_arrays(kind, *lines)]
+
+
+@exported
+def logspace(
+    kind: Kind,
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    **options: Any,
+) -> Any:
+    """`base` to the powers that `linspace` gives."""
+    return base ** np_call(kind, "linspace", start, stop, num, endpoint=endpoint, **options)
+
+
+def _indexing(name: str) -> None:
+    def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
+        return tuple(as_array(kind, x) for x in getattr(np, name)(*args, **kwargs))
+
+    function.__doc__ = f"NumPy's `{name}`."
+    NUMPY_FUNCTIONS[f"np.{name}"] = function
+
+
+for _name in ("diag_indices", "tril_indices", "triu_indices"):
+    _indexing(_name)

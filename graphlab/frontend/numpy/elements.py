@@ -1,0 +1,70 @@
+"""Functions of each element, and tests of all of them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import ArgumentTypeError
+from graphlab.frontend.numpy.common import (
+    Kind,
+    as_array,
+    as_operand,
+    exported,
+    np_call,
+    on_device,
+    shape_of,
+)
+from graphlab.ops.elementwise import unary
+
+
+@exported
+def astype(kind: Kind, x: Any, dtype: Any, *, copy: bool = True, device: Any = None) -> Any:
+    """The elements as another dtype. Without `copy`, `x` itself if it has that dtype."""
+    same = not copy and getattr(x, "dtype", None) == np.dtype(dtype)
+    return on_device(device, x if same else kind._call(unary.cast, x, dtype=dtype))
+
+
+@exported
+def clip(kind: Kind, a: Any, a_min: Any = None, a_max: Any = None, **options: Any) -> Any:
+    """The elements limited by numbers, arrays or None; also called `min` and `max`."""
+    return as_operand(kind, a).as_np_ndarray().clip(a_min, a_max, **options)
+
+
+@exported
+def isin(kind: Kind, element: Any, test_elements: Any, *, invert: bool = False) -> Any:
+    """Whether each element is among `test_elements`. Every pair is compared."""
+    pairs = np_call(kind, "expand_dims", element, -1) == np_call(kind, "ravel", test_elements)
+    return ~pairs.any(axis=-1) if invert else pairs.any(axis=-1)
+
+
+@exported
+def allclose(kind: Kind, a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:
+    """Whether `isclose` holds everywhere."""
+    return np_call(kind, "isclose", a, b, *args, **kwargs).all()
+
+
+@exported
+def array_equal(kind: Kind, a1: Any, a2: Any) -> bool:
+    """Whether two arrays have the same shape and the same elements."""
+    a1, a2 = as_operand(kind, a1), as_operand(kind, a2)
+    return shape_of("array_equal", a1) == a2.shape and bool(np_call(kind, "equal", a1, a2).all())
+
+
+@exported
+def nan_to_num(
+    kind: Kind, x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    """With numbers in place of NaN and of the infinities, by default the largest there are."""
+    x = result = as_array(kind, x)
+    if x.dtype.kind == "c":
+        raise ArgumentTypeError("np.nan_to_num takes real arrays")
+    if x.dtype.kind == "f":
+        most = float(np.finfo(x.dtype).max)
+        result = np_call(kind, "where", x != x, nan, x)
+        for old, new in ((math.inf, posinf), (-math.inf, neginf)):
+            new = math.copysign(most, old) if new is None else new
+            result = np_call(kind, "where", x == old, new, result)
+    return result.copy() if copy else x._assign(result)

@@ -1,0 +1,48 @@
+"""Functions whose result has a size that depends on the elements. They run NumPy on the host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphlab.errors import ArgumentError
+from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_array, exported
+
+
+def _on_host(kind: Kind, name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+    a = as_array(kind, a)
+    results = getattr(np, name)(a.asnumpy(), *args, **kwargs)
+    with a.context:
+        if isinstance(results, tuple):
+            return tuple(kind._coerce(np.asarray(x)) for x in results)
+        return kind._coerce(results)
+
+
+def _counting(name: str) -> None:
+    def function(kind: Kind, a: Any, *args: Any, **kwargs: Any) -> Any:
+        if getattr(kwargs.get("weights"), "_is_followed", False):
+            raise ArgumentError(f"np.{name}: no gradient reaches the weights; detach them")
+        return _on_host(kind, name, a, *args, **kwargs)
+
+    function.__doc__ = f"NumPy's `{name}`, computed on the host. It cannot be traced."
+    NUMPY_FUNCTIONS[f"np.{name}"] = function
+
+
+for _name in ("nonzero", "flatnonzero", "argwhere", "bincount", "histogram", "unravel_index"):
+    _counting(_name)
+
+
+@exported
+def unique(
+    kind: Kind,
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+) -> Any:
+    """The distinct elements, or slices of an axis, in order. It cannot be traced."""
+    _, first, *more = _on_host(kind, "unique", ar, True, return_inverse, return_counts, axis)
+    values = as_array(kind, ar).take(first, axis)
+    return (values, *[first] * return_index, *more) if return_index or more else values
