@@ -13,7 +13,7 @@ from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Interpreted, LibraryCall, Scan, View
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import views
 
 

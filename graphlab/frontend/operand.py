@@ -16,8 +16,8 @@ from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops.creation import filled
-from graphlab.ops.elementwise import binary, clipping, compare, promoting, unary
 from graphlab.ops.linalg import dot
+from graphlab.ops.pointwise import binary, clipping, compare, promoting, unary
 from graphlab.ops.shape import slicing
 
 SCALARS = (numbers.Number, np.bool_, Dim)

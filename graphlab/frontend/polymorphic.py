@@ -21,8 +21,8 @@ from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand, split_v2
 from graphlab.ops.creation import filled
-from graphlab.ops.elementwise import binary, compare
 from graphlab.ops.linalg import dot
+from graphlab.ops.pointwise import binary, compare
 from graphlab.ops.shape import permuting
 
 

@@ -22,7 +22,7 @@ from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import integer_range, ones_like, zeros_like
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape.views import narrow
 from graphlab.passes.recognize import cotangents
 

@@ -20,7 +20,7 @@ from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
 from graphlab.ops.creation import filled, ranges
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import joining
 
 _A = TypeVar("_A", bound=NDArray)

@@ -15,8 +15,8 @@ from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ndarray.conversion import Convertible, refuse_masked
-from graphlab.ops.elementwise import promoting, unary
 from graphlab.ops.index import subscript
+from graphlab.ops.pointwise import promoting, unary
 from graphlab.ops.shape import joining, reshaping
 
 if TYPE_CHECKING:

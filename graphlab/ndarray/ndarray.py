@@ -46,7 +46,7 @@ from graphlab.ir.value import Value, current_mode
 from graphlab.ndarray import indexing, state, tape
 from graphlab.ndarray.dispatch import Dispatching, check_cast
 from graphlab.ops.control import gradients
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import reshaping
 
 _A = TypeVar("_A", bound="NDArray")

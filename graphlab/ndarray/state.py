@@ -19,7 +19,7 @@ from graphlab.ir.dtypes import FLOAT32, DType
 from graphlab.ir.graph import Entry, constant, typed_variable
 from graphlab.ir.op import Op
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
-from graphlab.ops.elementwise.unary import copy
+from graphlab.ops.pointwise.unary import copy
 from graphlab.passes.pool_first import PoolingFirst
 
 _T = TypeVar("_T")

@@ -18,11 +18,11 @@ from graphlab.ir.value import Value
 from graphlab.onnx._primitives import place
 from graphlab.onnx._tensor import constant, emit, typed
 from graphlab.ops.creation.filled import ones_like
-from graphlab.ops.elementwise.logic import mask
 from graphlab.ops.index.gather import positions, take_axis
 from graphlab.ops.nn.maxima import first_max, first_place, padded_windows
 from graphlab.ops.nn.pooling import may_miss_the_data
 from graphlab.ops.nn.windows import Windows, per_axis
+from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.shape import reshaping
 from graphlab.ops.shape.views import embed, flip, swap_axes
 

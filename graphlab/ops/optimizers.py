@@ -13,8 +13,8 @@ from graphlab.ir.registry import register
 from graphlab.ir.samples import between, sample
 from graphlab.ir.shape_rules import same_rank, same_shape
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise import unary
-from graphlab.ops.elementwise.binary import maximum, minimum
+from graphlab.ops.pointwise import unary
+from graphlab.ops.pointwise.binary import maximum, minimum
 
 Rule: TypeAlias = Callable[..., tuple[Any, ...]]
 """From the weight, the gradient and the states to the new weight and the new states."""

@@ -23,14 +23,14 @@ from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
-from graphlab.ops.elementwise import unary
-from graphlab.ops.elementwise.binary import multiply
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potri
 from graphlab.ops.linalg.determinant import slogdet
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import cho_solve, inverse, solve
 from graphlab.ops.linalg.structure import diagonal
+from graphlab.ops.pointwise import unary
+from graphlab.ops.pointwise.binary import multiply
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape import views
 

@@ -17,7 +17,7 @@ from graphlab.ir.trace import Tracer
 from graphlab.ops.control.gradients import assume
 from graphlab.ops.control.modes import by_mode, key_of
 from graphlab.ops.creation.filled import ones_like, zeros_like
-from graphlab.ops.elementwise.unary import copy
+from graphlab.ops.pointwise.unary import copy
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 

@@ -19,7 +19,7 @@ from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.subgraph import Subgraph, names_in_attrs
 from graphlab.ir.value import Attrs, attrs_key
-from graphlab.ops.elementwise.unary import cast
+from graphlab.ops.pointwise.unary import cast
 from graphlab.passes.explain import explain_shapes, list_operands
 
 _T = TypeVar("_T")

@@ -22,8 +22,6 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import band, integer_range, ones_like, scalar_like, zeros_like
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import absolute, cast_like
 from graphlab.ops.linalg.ties import fractions
 from graphlab.ops.linalg.ties.fractions import (
     Kind,
@@ -35,6 +33,8 @@ from graphlab.ops.linalg.ties.fractions import (
     typed_like,
 )
 from graphlab.ops.linalg.ties.gaps import any_of, has_small_gap, small_gap_bound
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import absolute, cast_like
 from graphlab.ops.shape.views import narrow, widen
 
 _MATRIX = (-2, -1)

@@ -14,8 +14,8 @@ from graphlab.ir.graph import Entry
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.elementwise.unary import relu
 from graphlab.ops.nn.pooling import may_miss_the_data, pooling
+from graphlab.ops.pointwise.unary import relu
 
 
 class PoolingFirst(Tracer):

@@ -12,10 +12,10 @@ from typing import NamedTuple, cast
 from graphlab.ir.graph import Entry, Node, count_uses, is_loop, topological
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, Value
-from graphlab.ops.elementwise import unary
-from graphlab.ops.elementwise.binary import add, divide, multiply, subtract
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.products import add_product, syrk
+from graphlab.ops.pointwise import unary
+from graphlab.ops.pointwise.binary import add, divide, multiply, subtract
 from graphlab.ops.shape import views
 
 _SIGNS = {add.broadcast: 1, add.elemwise: 1, subtract.broadcast: -1, subtract.elemwise: -1}

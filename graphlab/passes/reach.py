@@ -23,10 +23,10 @@ from graphlab.ir.reverse import Rule
 from graphlab.ir.shape_rules import chosen_axes, collapsed
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar, scalar_like
-from graphlab.ops.elementwise import binary, unary
-from graphlab.ops.elementwise.kinks import undefined_at
-from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.pointwise import binary, unary
+from graphlab.ops.pointwise.kinks import undefined_at
+from graphlab.ops.pointwise.logic import mask, where
 
 
 def _ops(names: str) -> set[Op]:

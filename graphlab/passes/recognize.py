@@ -20,14 +20,14 @@ from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.reverse import DECOMPOSITIONS, Rule, backpropagate, declared_rule
 from graphlab.ir.value import Value, current_mode
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.elementwise import unary
-from graphlab.ops.elementwise.binary import add, divide, multiply, power, subtract
 from graphlab.ops.linalg.cholesky import potrf, potri
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.norms import p_norm
 from graphlab.ops.linalg.solve import solve
 from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
+from graphlab.ops.pointwise import unary
+from graphlab.ops.pointwise.binary import add, divide, multiply, power, subtract
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape import views
 from graphlab.passes.reach import WithinReach

@@ -19,11 +19,11 @@ from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, attrs_key
-from graphlab.ops.elementwise import binary, logic, unary
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.solve import solve, solve_triangular
 from graphlab.ops.linalg.ties import fractions
+from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
 from graphlab.ops.shape import views
 from graphlab.passes.definite import try_cholesky

@@ -29,8 +29,8 @@ from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
 from graphlab.ir.shape_mode import write_unknowns
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.ops.elementwise import binary
 from graphlab.ops.index import subscript
+from graphlab.ops.pointwise import binary
 from graphlab.passes.gradient import symbolic_gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding

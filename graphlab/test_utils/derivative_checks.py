@@ -14,7 +14,7 @@ from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.samples import Array, Domain
 from graphlab.ndarray import autograd
 from graphlab.ndarray.ndarray import NDArray
-from graphlab.ops.elementwise.binary import multiply
+from graphlab.ops.pointwise.binary import multiply
 from graphlab.symbol.create import Group, load_json, var
 from graphlab.symbol.symbol import Symbol
 from graphlab.test_utils.graph_checks import bound, symbolic

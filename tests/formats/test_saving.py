@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import graphlab as mx
-from graphlab import _checkpoints
+from graphlab.cli import models
 from graphlab.formats import atomic
 
 resource = pytest.importorskip("resource")
@@ -39,7 +39,7 @@ def save_profile(path):
 
 
 def save_output(path):
-    _checkpoints.run(NET, weights() | {"data": mx.nd.ones((1, 2))}, {}, path)
+    models.run(NET, weights() | {"data": mx.nd.ones((1, 2))}, {}, path)
 
 
 SAVES = {

@@ -10,7 +10,7 @@ import numpy as np
 from graphlab.errors import ArgumentTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.registry import FUNCTIONS
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 
 Kind: TypeAlias = type[Operand]
 _F = TypeVar("_F", bound=Callable[..., Any])

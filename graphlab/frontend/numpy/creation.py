@@ -18,7 +18,7 @@ from graphlab.frontend.numpy.common import (
 from graphlab.frontend.numpy.shapes import broadcast_arrays, copy
 from graphlab.frontend.operand import SCALARS
 from graphlab.ops.creation import ranges
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import repeating, reshaping
 
 

@@ -17,7 +17,7 @@ from graphlab.frontend.numpy.common import (
     on_device,
     shape_of,
 )
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 
 
 @exported

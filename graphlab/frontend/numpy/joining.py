@@ -22,7 +22,7 @@ from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.shape_rules import normalize_axis
 from graphlab.ops.creation import ranges
-from graphlab.ops.elementwise import promoting
+from graphlab.ops.pointwise import promoting
 from graphlab.ops.shape import slicing
 
 

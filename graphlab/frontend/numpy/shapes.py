@@ -14,7 +14,7 @@ from graphlab.frontend.numpy.common import (
     shape_of,
 )
 from graphlab.ops.creation import ranges
-from graphlab.ops.elementwise import promoting, unary
+from graphlab.ops.pointwise import promoting, unary
 from graphlab.ops.shape import repeating, reshaping
 
 

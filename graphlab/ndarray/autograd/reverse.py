@@ -14,7 +14,7 @@ from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation import filled
-from graphlab.ops.elementwise import unary
+from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import views
 
 Arrays = NDArray | Sequence[NDArray]

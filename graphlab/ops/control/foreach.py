@@ -30,7 +30,7 @@ from graphlab.ops.control.scan import (
     split,
 )
 from graphlab.ops.creation.filled import integer_range, zeros_like
-from graphlab.ops.elementwise import binary
+from graphlab.ops.pointwise import binary
 from graphlab.ops.shape.joining import stack
 from graphlab.ops.shape.views import narrow
 

@@ -11,8 +11,8 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import ones_like
-from graphlab.ops.elementwise.binary import maximum
-from graphlab.ops.elementwise.unary import at_least_float32, cast_like
+from graphlab.ops.pointwise.binary import maximum
+from graphlab.ops.pointwise.unary import at_least_float32, cast_like
 from graphlab.ops.reduce.totals import reduce_sum
 
 _IDENTITY = {"ranks": same_rank, "inplace": {"data": 0}}

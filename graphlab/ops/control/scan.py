@@ -22,9 +22,9 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
 from graphlab.ops.creation.filled import zeros_like
-from graphlab.ops.elementwise import binary, unary
 from graphlab.ops.linalg.ties.fractions import limits
 from graphlab.ops.linalg.ties.gaps import small_gap_flag
+from graphlab.ops.pointwise import binary, unary
 
 _T = TypeVar("_T")
 _MAX_NARROW_TURNS = 1024

@@ -26,7 +26,7 @@ from graphlab.ir.shape_mode import read_unknowns
 from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.logic import where
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.shape.views import toeplitz
 
 

@@ -12,8 +12,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import band, check_counting, given_type, integer_range, scalar
-from graphlab.ops.elementwise.logic import where
-from graphlab.ops.elementwise.rounding import floor
+from graphlab.ops.pointwise.logic import where
+from graphlab.ops.pointwise.rounding import floor
 from graphlab.ops.shape import repeating
 
 _CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx", "order"], "constant": True}

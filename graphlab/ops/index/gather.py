@@ -29,9 +29,9 @@ from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
-from graphlab.ops.elementwise.binary import remainder
-from graphlab.ops.elementwise.clipping import clamp
-from graphlab.ops.elementwise.logic import where
+from graphlab.ops.pointwise.binary import remainder
+from graphlab.ops.pointwise.clipping import clamp
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import along, move_axis, narrow, replace_axis
 

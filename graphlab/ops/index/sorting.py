@@ -24,8 +24,8 @@ from graphlab.ir.samples import Domain, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.elementwise.logic import where
 from graphlab.ops.index.gather import index_as, positions, take_along
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.reduce.totals import reduce_max, reduce_min
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import along, flip, narrow, replace_axis, swap_axes

@@ -16,8 +16,8 @@ from graphlab.ir.shape_rules import inverse_order
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.elementwise.logic import where
 from graphlab.ops.index.gather import as_index, gather, scatter
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.shape.slicing import slice_bounds
 from graphlab.ops.shape.views import embed, window
 

@@ -14,11 +14,11 @@ from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.op import Op
 from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.logic import mask
 from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
+from graphlab.ops.pointwise.logic import mask
 
 SMALL_ORDER = 32
 """Up to this order, matrices have kernels of their own, so rearranging their work is no gain."""

@@ -16,11 +16,11 @@ from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.shape_rules import Pattern, same_rank, same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.unary import cast_like
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.elimination import checked_product, eliminate
 from graphlab.ops.linalg.matrices import as_matrices
 from graphlab.ops.linalg.solve import inverse, untrusted
+from graphlab.ops.pointwise.unary import cast_like
 
 _SCALARS = Pattern("(..., n, n) -> (...)", ["A"])
 _REGULAR = [sample(distinct_singular_values(n, n, batch)) for n, batch in [(3, ()), (4, (2,))]]

@@ -9,8 +9,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import band
-from graphlab.ops.elementwise.logic import mask
 from graphlab.ops.linalg import structure
+from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.views import widen
 

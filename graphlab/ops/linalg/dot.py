@@ -17,7 +17,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.unary import at_least_float32
+from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.reduce.totals import sum_along, without_axes
 from graphlab.ops.shape.joining import PROMOTING, promoted
 from graphlab.ops.shape.views import move_axis, replace_axis

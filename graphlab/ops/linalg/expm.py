@@ -12,8 +12,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import scalar_like, zeros_like
-from graphlab.ops.elementwise.logic import where
-from graphlab.ops.elementwise.unary import absolute, cast_like
+from graphlab.ops.pointwise.logic import where
+from graphlab.ops.pointwise.unary import absolute, cast_like
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import narrow

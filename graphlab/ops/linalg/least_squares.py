@@ -32,12 +32,12 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import scalar, scalar_like
-from graphlab.ops.elementwise.logic import mask
 from graphlab.ops.linalg.dot import product_shape
 from graphlab.ops.linalg.matrices import identity_like, refuse, split_matrix, upright, with_rows
 from graphlab.ops.linalg.solve import linalg_type
 from graphlab.ops.linalg.svd import svd, svdvals
 from graphlab.ops.linalg.ties.fractions import as_rows
+from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.views import narrow, state_broadcast
 

@@ -14,7 +14,7 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal
-from graphlab.ops.elementwise.unary import cast_like
+from graphlab.ops.pointwise.unary import cast_like
 
 
 def split_matrix(shape: Shape) -> tuple[Shape, Size, Size]:

@@ -22,10 +22,10 @@ from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
-from graphlab.ops.elementwise.kinks import at_kinks, subgradient
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import absolute, cast_like, sign, sqrt
 from graphlab.ops.linalg.svd import svdvals
+from graphlab.ops.pointwise.kinks import at_kinks, subgradient
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import absolute, cast_like, sign, sqrt
 from graphlab.ops.reduce.totals import (
     kept_ranks,
     over_axes,

@@ -29,12 +29,12 @@ from graphlab.ir.shape_rules import Pattern
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal, scalar_like
-from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.elimination import eliminate
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
+from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.reduce.totals import reduce_sum, sum_along
 
 SQUARE = "(..., n, n) -> (..., n, n)"

@@ -25,12 +25,12 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value, attrs_key
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.elementwise import unary
-from graphlab.ops.elementwise.binary import divide, hypot, multiply, power
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.rounding import floor
 from graphlab.ops.index.gather import gather
 from graphlab.ops.linalg.norms import length, p_norm
+from graphlab.ops.pointwise import unary
+from graphlab.ops.pointwise.binary import divide, hypot, multiply, power
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.rounding import floor
 from graphlab.ops.reduce.totals import reduce_sum
 
 _ValueOf = Callable[[Entry], Value]

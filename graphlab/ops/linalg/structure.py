@@ -14,8 +14,8 @@ from graphlab.ir.shape_rules import Pattern, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import band
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import log
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import log
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.views import widen
 

@@ -17,8 +17,9 @@ from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import (
+from graphlab.ops.index.gather import as_index, positions, with_indices
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import (
     at_least_float32,
     cast_like,
     exp,
@@ -30,7 +31,6 @@ from graphlab.ops.elementwise.unary import (
     softsign,
     tanh,
 )
-from graphlab.ops.index.gather import as_index, positions, with_indices
 from graphlab.ops.reduce.totals import reduce_max, reduce_sum
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import replace_axis

@@ -12,9 +12,9 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, inverse_order
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.unary import at_least_float32
 from graphlab.ops.nn.correlation import correlate, spread
 from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
+from graphlab.ops.pointwise.unary import at_least_float32
 
 
 def _ranks(ranks: Ranks, *, kernel: Axes, no_bias: bool) -> Ranks:

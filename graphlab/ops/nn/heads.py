@@ -14,11 +14,11 @@ from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import ones_like
-from graphlab.ops.elementwise import binary, unary
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import at_least_float32, cast_like
 from graphlab.ops.index.gather import as_index, checked_labels, pick, positions, with_indices
 from graphlab.ops.nn.activation import exp_minus, log_softmax, softmax
+from graphlab.ops.pointwise import binary, unary
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import at_least_float32, cast_like
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.reshaping import flatten
 from graphlab.ops.shape.views import replace_axis

@@ -13,11 +13,11 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.binary import maximum
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.special import normal_cdf
-from graphlab.ops.elementwise.unary import at_least_float32, expm1
 from graphlab.ops.index.gather import as_index, gather
+from graphlab.ops.pointwise.binary import maximum
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.special import normal_cdf
+from graphlab.ops.pointwise.unary import at_least_float32, expm1
 from graphlab.ops.random.draws import draw
 from graphlab.ops.shape.views import state_broadcast
 

@@ -10,8 +10,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.unary import at_least_float32
 from graphlab.ops.nn.pooling import pooling
+from graphlab.ops.pointwise.unary import at_least_float32
 
 
 def _shape(solver: Solver, data: Shape, *, nsize: int) -> Shape:

@@ -20,9 +20,9 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar_like
-from graphlab.ops.elementwise.logic import mask, where
 from graphlab.ops.nn.padding import bordered
 from graphlab.ops.nn.windows import Windows, windows
+from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
 
 _TAPS_AT_ONCE = 9

@@ -16,7 +16,7 @@ from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
-from graphlab.ops.elementwise.unary import at_least_float32, rsqrt, sqrt, square
+from graphlab.ops.pointwise.unary import at_least_float32, rsqrt, sqrt, square
 from graphlab.ops.reduce.totals import reduce_mean, reduce_sum, without_axes
 from graphlab.ops.shape.views import replace_axis
 

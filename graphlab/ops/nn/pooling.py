@@ -15,13 +15,13 @@ from graphlab.ir.shape_rules import Ranks, inverse_order, same_rank
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
-from graphlab.ops.elementwise.clipping import clamp
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import absolute, at_least_float32, cast_like, sign
 from graphlab.ops.index.gather import positions
 from graphlab.ops.nn.correlation import correlate
 from graphlab.ops.nn.maxima import first_max, padded_windows, window_max
 from graphlab.ops.nn.windows import AxisOrder, Windows, channels_first, per_axis, permuted
+from graphlab.ops.pointwise.clipping import clamp
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import absolute, at_least_float32, cast_like, sign
 from graphlab.ops.reduce.totals import reduce_mean, reduce_sum
 
 

@@ -13,11 +13,11 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.binary import add_n, maximum, minimum
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import at_least_float32, cast_like
 from graphlab.ops.index.gather import positions, take_axis
 from graphlab.ops.nn.convolution import deconvolution
+from graphlab.ops.pointwise.binary import add_n, maximum, minimum
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import at_least_float32, cast_like
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import replace_axis, window

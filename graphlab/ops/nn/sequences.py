@@ -12,10 +12,10 @@ from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import check_number, scalar_like
-from graphlab.ops.elementwise.binary import maximum
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import cast_like
 from graphlab.ops.index.gather import as_index, gather, positions
+from graphlab.ops.pointwise.binary import maximum
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import cast_like
 from graphlab.ops.shape.views import flip, narrow, replace_axis, swap_axes
 
 

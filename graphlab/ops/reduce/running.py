@@ -24,8 +24,8 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import inverse_order, normalize_axis, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.elementwise.logic import where
-from graphlab.ops.elementwise.unary import at_least_float32
+from graphlab.ops.pointwise.logic import where
+from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.reduce.totals import (
     legacy_reduction,
     numpy_total,

@@ -17,8 +17,14 @@ from graphlab.ir.shape_rules import chosen_axes, collapsed, inverse_order, same_
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import (
+from graphlab.ops.linalg.cholesky import potrf
+from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
+from graphlab.ops.linalg.norms import length, p_norm
+from graphlab.ops.linalg.structure import diagonal
+from graphlab.ops.linalg.triangular import trsm
+from graphlab.ops.nn.activation import log_total, softmax_chain
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import (
     absolute,
     at_least_float32,
     cast_like,
@@ -27,12 +33,6 @@ from graphlab.ops.elementwise.unary import (
     sqrt,
     square,
 )
-from graphlab.ops.linalg.cholesky import potrf
-from graphlab.ops.linalg.matrices import hermitian_part, split_matrix
-from graphlab.ops.linalg.norms import length, p_norm
-from graphlab.ops.linalg.structure import diagonal
-from graphlab.ops.linalg.triangular import trsm
-from graphlab.ops.nn.activation import log_total, softmax_chain
 from graphlab.ops.reduce.totals import (
     kept_ranks,
     numpy_options,

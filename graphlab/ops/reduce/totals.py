@@ -28,8 +28,8 @@ from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import Ranks, chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import at_least_float32, cast_like
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import at_least_float32, cast_like
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import state_broadcast
 

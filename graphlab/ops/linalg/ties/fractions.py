@@ -31,8 +31,8 @@ from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal, scalar, scalar_like
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.unary import absolute, cast_like
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import absolute, cast_like
 from graphlab.ops.reduce.totals import reduce_max
 
 Kind: TypeAlias = Literal["difference", "sum", "sum_with_diagonal", "row"]

@@ -9,10 +9,10 @@ from typing import Any
 from graphlab.ir.dims import Size
 from graphlab.ir.dtypes import DType, SameType, real_dtype
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.logic import mask
-from graphlab.ops.elementwise.unary import absolute, sqrt
 from graphlab.ops.linalg.products import add_product
 from graphlab.ops.linalg.ties.fractions import anywhere, epsilon, peak, report
+from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.unary import absolute, sqrt
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.views import narrow
 

@@ -17,9 +17,9 @@ from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
-from graphlab.ops.elementwise.unary import absolute
 from graphlab.ops.linalg.svd import gesvd
 from graphlab.ops.linalg.ties.fractions import anywhere, limits, peak, read_kinds
+from graphlab.ops.pointwise.unary import absolute
 from graphlab.ops.shape.views import narrow
 
 

@@ -27,8 +27,8 @@ from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, Sizes, between, inside_unit, nonzero, positive, sample
 from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.kinks import at_kinks, subgradient
-from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.pointwise.kinks import at_kinks, subgradient
+from graphlab.ops.pointwise.logic import mask
 
 
 def unary(

@@ -14,7 +14,7 @@ from graphlab.ir.dtypes import BOOL, INEXACT, DType, common_dtype
 from graphlab.ir.samples import Domain, sample
 from graphlab.ir.shape_rules import broadcast_shape
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.logic import mask
+from graphlab.ops.pointwise.logic import mask
 
 
 def _flagged_type(*dtypes: DType) -> DType:

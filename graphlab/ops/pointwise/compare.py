@@ -14,9 +14,9 @@ from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import number
-from graphlab.ops.elementwise import logic
-from graphlab.ops.elementwise.binary import Family, binary
-from graphlab.ops.elementwise.unary import unary
+from graphlab.ops.pointwise import logic
+from graphlab.ops.pointwise.binary import Family, binary
+from graphlab.ops.pointwise.unary import unary
 
 
 def _untruncated(value: Scalar, dtype: DType) -> Any:

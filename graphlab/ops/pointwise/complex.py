@@ -14,7 +14,7 @@ from graphlab.ir.op import Op
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank, same_shape
 from graphlab.ir.value import Value
-from graphlab.ops.elementwise.unary import cast_like
+from graphlab.ops.pointwise.unary import cast_like
 
 _SAMPLES = [sample((3, 7))]
 

@@ -13,7 +13,7 @@ from graphlab.ir.samples import Domain, between, boolean, integer, nonzero, samp
 from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.elementwise import binary, logic, rounding, unary
+from graphlab.ops.pointwise import binary, logic, rounding, unary
 
 _STANDARD_NAMES = {
     "power": "pow",

@@ -18,10 +18,10 @@ from graphlab.ir.shape_rules import Ranks, same_rank, same_shape
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import check_number, number, one_for_zero, scalar_like
-from graphlab.ops.elementwise.kinks import at_kinks, subgradient
-from graphlab.ops.elementwise.logic import mask, where
-from graphlab.ops.elementwise.rounding import floor
-from graphlab.ops.elementwise.unary import absolute, at_least_float32, log, sigmoid, sign
+from graphlab.ops.pointwise.kinks import at_kinks, subgradient
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.rounding import floor
+from graphlab.ops.pointwise.unary import absolute, at_least_float32, log, sigmoid, sign
 
 Chain: TypeAlias = Callable[[Value, Value, Any, Any], Value]
 """The cotangent of one operand from (g, y, a, b). The other operand may be a number."""

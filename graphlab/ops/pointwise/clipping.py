@@ -8,9 +8,9 @@ from graphlab.ir.samples import inside_unit, nonzero, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.elementwise.binary import maximum, minimum
-from graphlab.ops.elementwise.logic import where
-from graphlab.ops.elementwise.unary import absolute, relu, square
+from graphlab.ops.pointwise.binary import maximum, minimum
+from graphlab.ops.pointwise.logic import where
+from graphlab.ops.pointwise.unary import absolute, relu, square
 
 
 def clamp(x: Value, low: Scalar, high: Scalar) -> Value:

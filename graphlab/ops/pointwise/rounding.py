@@ -10,7 +10,7 @@ from graphlab.context import Buffer
 from graphlab.ir.dtypes import REALS
 from graphlab.ir.op import Op
 from graphlab.ir.samples import between
-from graphlab.ops.elementwise.unary import unary
+from graphlab.ops.pointwise.unary import unary
 
 
 def _rounding(name: str, meaning: str, formula: Callable[[Buffer], Buffer], **options: Any) -> Op:

@@ -12,11 +12,7 @@ from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS
 from graphlab.ir.samples import inside_unit, nonzero, positive, sample
 from graphlab.ir.shape_rules import same_rank, same_shape
-from graphlab.ops.elementwise.unary import (
-    exp,
-    real_unary,
-    unary,
-)
+from graphlab.ops.pointwise.unary import exp, real_unary, unary
 
 
 def _special(name: str, x: Buffer, *before: Any) -> Buffer:
