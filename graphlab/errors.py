@@ -1,5 +1,7 @@
 """Exception types. Each derives from `MXNetError`, and from the built-in class that fits."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -96,3 +98,13 @@ class OutOfScopeError(MXNetError, NotImplementedError, AttributeError):
 
 class NotImplementedForSymbol(MXNetError, TypeError, AttributeError):
     """Something that needs elements was asked of a Symbol."""
+
+
+@contextlib.contextmanager
+def within(culprit: object) -> Iterator[None]:
+    """A scope whose errors name the user's op, node or file. Hot paths use a free `try`."""
+    try:
+        yield
+    except MXNetError as error:
+        error._within(culprit)
+        raise

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from graphlab.context import Buffer, Context, activate
-from graphlab.errors import MXNetError
+from graphlab.errors import within
 from graphlab.executor.places import Places, is_view
 from graphlab.ir.compute import evaluate
 from graphlab.ir.graph import Entry, Node, post_order, topological, types_of
@@ -42,13 +42,10 @@ def evaluate_step(
 
     for node in step.nodes:
         assert node.op
-        try:
-            with activate(ctx):
-                operands, types = list(map(operand, node.inputs)), types_of(node.outputs)
-                results = evaluate(node.op, ctx, operands, node.attrs, types)
-                results = [x if x.flags.c_contiguous else x.copy(order="C") for x in results]
-        except MXNetError as error:
-            raise error._within(node.origin) from None
+        with within(node.origin), activate(ctx):
+            operands, types = list(map(operand, node.inputs)), types_of(node.outputs)
+            results = evaluate(node.op, ctx, operands, node.attrs, types)
+            results = [x if x.flags.c_contiguous else x.copy(order="C") for x in results]
         for entry, result in zip(node.outputs, results, strict=True):
             values[entry] = result
             yield entry, result

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, FormatError, MXNetError
+from graphlab.errors import ArgumentError, FormatError, MXNetError, within
 from graphlab.formats import SURROGATE
 from graphlab.formats.atomic import replacing
 from graphlab.formats.params import (
@@ -43,24 +43,20 @@ def save_arrays(
 ) -> None:
     """Write the arrays atomically: as a list, unless there are names."""
     writers = {".npz": _write_npz, ".safetensors": _write_safetensors}
-    try:
+    with within(os.fspath(path)):
         if broken := [name for name in names if SURROGATE.search(name)]:
             raise ArgumentError(f"the name {broken[0]!r:.40} is not valid Unicode")
         with replacing(path) as file:
             writers.get(Path(path).suffix.lower(), write_params)(file, arrays, names)
-    except MXNetError as error:
-        raise error._within(os.fspath(path)) from None
 
 
 def load_arrays(path: str | os.PathLike[str]) -> tuple[Sequence[Array | None], list[str]]:
     """The arrays in a file, and their names if they have any."""
     readers = {".npz": _read_npz, ".safetensors": _read_safetensors}
-    try:
+    with within(os.fspath(path)):
         with open(path, "rb") as file:
             arrays, names = readers.get(Path(path).suffix.lower(), read_params)(file)
         return [a if a is None else a.astype(as_dtype(a.dtype), copy=False) for a in arrays], names
-    except MXNetError as error:
-        raise error._within(os.fspath(path)) from None
 
 
 def _positional(count: int) -> list[str]:

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
-    """The text with escapes for control characters, which a name from a file may hold."""
+    """The text with escapes for control characters, which a name from a file may hold.
+
+    Lone surrogates get them too. XML forbids both.
+    """
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

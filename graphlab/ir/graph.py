@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -203,3 +204,18 @@ def _resume_collector() -> None:
 
 
 _forks.in_child(_resume_collector)
+
+
+class UniqueNames:
+    """Hands out each name once, apart from those `taken`. A repeat is numbered from `first` on."""
+
+    def __init__(self, taken: Iterable[str] = (), separator: str = "#", first: int = 2) -> None:
+        self._taken, self._separator = set(taken), separator
+        self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(first))
+
+    def __call__(self, name: str) -> str:
+        unique = name
+        while unique in self._taken:
+            unique = f"{name}{self._separator}{next(self._numbers[name])}"
+        self._taken.add(unique)
+        return unique

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as _np
 
-from graphlab.errors import DTypeError, MXNetError, ShapeError
+from graphlab.errors import DTypeError, ShapeError, within
 from graphlab.frontend import loops as _loops
 from graphlab.frontend import trees as _trees
 from graphlab.frontend.namespace import generated
@@ -111,10 +111,8 @@ def _traced(call: _loops.LoopCall, trace: _state.Trace, origin: Origin) -> list[
     with Tracer(differentiable=True):
         step_keys = [_control.key_per_step(key, data[0].shape[0]) for key in keys]
     attrs = {"body": graph, **counts, "num_stacked": len(outputs), "reverse": False}
-    try:
+    with within(origin):
         values = trace.call(_scan.scan, [*step_keys, *data, *states, *closed], attrs, origin)
-    except MXNetError as error:
-        raise error._within(origin) from None
     return [type(x)(value, x.context) for x, value in zip(results, values, strict=False)]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 import graphlab
 from graphlab.errors import MXNetError
-from graphlab.ir.graph import post_order
+from graphlab.ir.graph import UniqueNames, post_order
 from graphlab.onnx._tensor import CONSTANT, INPUT, PARAMETER, REFUSED, Call, Tensor
 
 OPSET = 18
@@ -37,15 +36,7 @@ class _Graph:
         self.initializers: list[Any] = []
         self._names: dict[Call, list[str]] = {}
         self._written: dict[Any, list[str]] = {}
-        self._taken, self._counts = set(reserved), Counter[str]()
-
-    def fresh(self, stem: str) -> str:
-        name = stem
-        while name in self._taken:
-            self._counts[stem] += 1
-            name = f"{stem}_{self._counts[stem]}"
-        self._taken.add(name)
-        return name
+        self.fresh = UniqueNames(reserved, "_", 1)
 
     def name(self, x: Tensor) -> str:
         return self._names[x.call][x.index]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphlab._names.missing import refuse_if_out_of_scope
-from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError, within
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
@@ -103,10 +103,8 @@ def limited(graph: Graph, memory_limit: Any) -> Graph:
 
 
 def read_memory_limit(memory_limit: Any) -> int | None:
-    try:
+    with within("memory_limit"):
         return None if memory_limit is None else read_bytes(memory_limit)
-    except ArgumentError as error:
-        raise error._within("memory_limit") from None
 
 
 def refuse_placement(ctx: Any, group2ctx: Any, stype_dict: Mapping[str, str] | None) -> None:

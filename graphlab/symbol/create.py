@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphlab._names.missing import refuse_if_out_of_scope
-from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
+from graphlab.errors import ArgumentError, ArgumentTypeError, within
 from graphlab.formats.attributes import is_annotation, read_shape, variable_from_strings
 from graphlab.formats.symbol_json import from_json
 from graphlab.frontend.attribute import _annotations
@@ -36,7 +36,7 @@ def var(
     if stype not in (None, "default"):
         refuse_if_out_of_scope("sparse")
     init = init.dumps() if hasattr(init, "dumps") else init
-    try:
+    with within(f"variable {name!r}"):
         if unknown := [key for key in kwargs if not is_annotation(key)]:
             raise ArgumentError(f"the keyword {unknown[0]!r} is not of the form __key__")
         extra = {"__lr_mult__": lr_mult, "__wd_mult__": wd_mult, "__init__": init, **kwargs}
@@ -46,8 +46,6 @@ def var(
             "shape": read_shape("shape", shape),
             "dtype": None if dtype is None else as_dtype(dtype),
         }
-    except MXNetError as error:
-        raise error._within(f"variable {name!r}") from None
     attrs = {**base.attrs, **{key: value for key, value in declared.items() if value is not None}}
     return Symbol(Node(None, attrs=attrs, name=name, annotations=base.annotations).outputs)
 
@@ -72,7 +70,5 @@ def load_json(json_str: str) -> Symbol:
 
 def load(fname: str | os.PathLike[str]) -> Symbol:
     """The graph that `Symbol.save`, or MXNet's, wrote."""
-    try:
+    with within(os.fspath(fname)):
         return Symbol(from_json(Path(fname).read_bytes()))
-    except MXNetError as error:
-        raise error._within(os.fspath(fname)) from None

@@ -16,8 +16,8 @@ from graphlab.errors import (
     ArgumentTypeError,
     DTypeError,
     FormatError,
-    MXNetError,
     ShapeError,
+    within,
 )
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
 from graphlab.ndarray import autograd
@@ -500,10 +500,8 @@ class Updater:
                 raise FormatError("the optimizer states are corrupt")
 
     def _load(self, path: str | os.PathLike[str]) -> None:
-        try:
+        with within(path):
             self.set_states(Path(path).read_bytes())
-        except MXNetError as error:
-            raise error._within(path) from None
 
     def _next_step(self) -> str:
         """What ranks must have in common, or else their weights would silently drift apart."""

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import graphviz
 
+from graphlab.formats.table import printable
+from graphlab.ir.graph import UniqueNames
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Vertex
 from graphlab.viz.fold import WEIGHTS, drawable_forms, points_up
 from graphlab.viz.layout import Digraph, LayoutError, render
-from graphlab.viz.subject import UniqueNames
 from graphlab.viz.text import (
     BACKWARD,
     FAINT,
@@ -25,7 +26,6 @@ from graphlab.viz.text import (
     LINE,
     clipped,
     label_lines,
-    printable,
     shape_text,
 )
 

@@ -13,13 +13,14 @@ from importlib import resources
 from typing import Any
 
 from graphlab.errors import MXNetError
+from graphlab.formats.table import printable
 from graphlab.viz.diagram import Diagram, Kind, Port, Vertex
 from graphlab.viz.dot import arrows, draw
 from graphlab.viz.layout import render
 from graphlab.viz.loops import with_loops_open
 from graphlab.viz.memory_chart import ENGINE, memory_chart, tenancies
 from graphlab.viz.subject import Subject
-from graphlab.viz.text import FILLS, bytes_text, clipped, printable, shape_text, storage_text
+from graphlab.viz.text import FILLS, bytes_text, clipped, shape_text, storage_text
 from graphlab.viz.views import DIAGRAMS
 
 _TABS = {

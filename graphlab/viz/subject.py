@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.attributes import read_shape
-from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype, is_inexact
-from graphlab.ir.graph import Entry, Node, rewrite, topological
+from graphlab.ir.graph import Entry, Node, UniqueNames, rewrite, topological
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Contradiction
 from graphlab.ir.subgraph import names_in_attrs
 from graphlab.passes.infer import ShapeInference, TypeInference, require_complete
 from graphlab.symbol import binding
-from graphlab.symbol.arguments import check_known, list_variables
+from graphlab.symbol.arguments import check_known, list_variables, shapes_and_sizes
 from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
 
@@ -59,19 +57,8 @@ class Subject:
     ) -> None:
         self.original: Sequence[Entry] = symbol._outputs
         self.numpy_shapes = is_np_shape()
-        variables = dict.fromkeys(symbol.list_inputs())
-        self._shapes = {
-            name: read_shape(f"the shape of {name!r}", value)
-            for name, value in shape.items()
-            if name in variables
-        }
-        self.sizes = {name: size for name, size in shape.items() if name not in variables}
-        named = _stated_names(self.original) | dims.names_in(tuple(self._shapes.values()))
-        check_known("shape", shape, [*variables, *sorted(named)])
-        for name, size in self.sizes.items():
-            if isinstance(size, dims.Dim) or not dims.is_integral(size) or size < 0:
-                raise ArgumentError(f"shape: the size {name} must be a whole number, not {size!r}")
-        check_known("dtype", dtype, list(variables))
+        self._shapes, self.sizes = shapes_and_sizes("shape", topological(self.original), shape)
+        check_known("dtype", dtype, symbol.list_inputs())
         check_known("wrt", self._wrt or (), symbol.list_arguments())
         self._dtypes = {name: as_dtype(value) for name, value in dtype.items()}
 
@@ -111,10 +98,8 @@ class Subject:
         """The variables whose gradients are drawn."""
         if self._wrt is not None:
             return list(dict.fromkeys(self._wrt))
-        types = {
-            name: dtypes.facts[node.outputs[0]] for name, (node, *_) in dtypes.variables.items()
-        }
-        return [name for name in list_variables(self.outputs)[0] if is_inexact(types[name])]
+        arguments, _ = list_variables(self.outputs)
+        return [name for name in arguments if is_inexact(dtypes.facts[dtypes.variable(name)])]
 
     @functools.cached_property
     def executor(self) -> Executor:
@@ -123,7 +108,7 @@ class Subject:
             return self.graph
         shapes, dtypes = self.infer()
         require_complete(shapes, "compiling the graph (give them in `shape`)")
-        known = {name: shapes.shape(v.outputs[0]) for name, (v, *_) in shapes.variables.items()}
+        known = {name: shapes.shape(shapes.variable(name)) for name in shapes.variables}
         stated = _stated_names(self.outputs)
         sizes = {name: size for name, size in self.sizes.items() if name in stated}
         reqs = dict.fromkeys(self.wanted(dtypes), "write")
@@ -168,21 +153,6 @@ class Subject:
             self.errors.setdefault(None, str(error))
             return {}
         return {entry: dtype.name for entry, dtype in facts.items()}
-
-
-class UniqueNames:
-    """Hands out each name once, apart from those `taken`: a repeat becomes `name#2`."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken, self._counts = set(taken), Counter[str]()
-
-    def __call__(self, name: str) -> str:
-        unique = name
-        while unique in self._taken:
-            self._counts[name] += 1
-            unique = f"{name}#{self._counts[name] + 1}"
-        self._taken.add(unique)
-        return unique
 
 
 def _stated_names(outputs: Sequence[Entry]) -> frozenset[str]:

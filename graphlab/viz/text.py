@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphlab.formats.table import printable
 from graphlab.ir.shape_mode import PartialShape
 from graphlab.viz.diagram import Kind, Port, Vertex
 
@@ -21,13 +22,6 @@ BACKWARD = "#b84a00"
 FONT = "Helvetica,Arial,sans-serif"
 
 _MAX_LINE = 48
-
-
-def printable(text: str) -> str:
-    """The text with escapes for control characters and lone surrogates, which XML forbids."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def clipped(text: str, limit: int = _MAX_LINE) -> str:

@@ -12,7 +12,15 @@ import numpy as np
 from graphlab.errors import GradientError
 from graphlab.formats.attributes import node_strings
 from graphlab.ir import dims
-from graphlab.ir.graph import Entry, Node, is_constant, topological, typed_variable, types_of
+from graphlab.ir.graph import (
+    Entry,
+    Node,
+    UniqueNames,
+    is_constant,
+    topological,
+    typed_variable,
+    types_of,
+)
 from graphlab.ir.params import to_text
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.shape_mode import np_shape
@@ -21,7 +29,7 @@ from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import require_complete
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex, kind_of
 from graphlab.viz.storage import Storage
-from graphlab.viz.subject import Subject, UniqueNames
+from graphlab.viz.subject import Subject
 
 _FORWARD = Group("forward", foldable=False)
 _BACKWARD = Group("backward", backward=True, foldable=False)

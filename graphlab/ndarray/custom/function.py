@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphlab.errors import ArgumentTypeError, MXNetError
+from graphlab.errors import ArgumentTypeError, within
 from graphlab.frontend.operand import Operand
 from graphlab.frontend.polymorphic import POLYMORPHIC
 from graphlab.ndarray.custom.custom import custom
@@ -19,7 +19,7 @@ def _custom(kind: type[Operand], /, *data: Any, op_type: Any = None, **kwargs: A
     """
     options = {key: kwargs.pop(key) for key in kind._options if key in kwargs}
     named = {key: kwargs.pop(key) for key, x in list(kwargs.items()) if isinstance(x, Operand)}
-    try:
+    with within(f"Custom {op_type!r}"):
         attrs = custom.read_attrs({"op_type": op_type, **kwargs})
         names = custom.input_names(attrs, len(data))
         given = [*data, *(named.pop(name, None) for name in names[len(data) :])]
@@ -32,8 +32,6 @@ def _custom(kind: type[Operand], /, *data: Any, op_type: Any = None, **kwargs: A
         results = results[:-1]  # the handle is hidden
         if out is not None:
             return _assigned(out, results)
-    except MXNetError as error:
-        raise error._within(f"Custom {op_type!r}")  # noqa: B904 - the same error, with its traceback
     return results[0] if isinstance(results, list) and len(results) == 1 else results
 
 
