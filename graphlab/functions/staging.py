@@ -19,6 +19,7 @@ from graphlab.ir.caches import Cache
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ndarray import state
 from graphlab.ndarray.calls import Callee
+from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.binding import read_memory_limit
 from graphlab.symbol.executor import Executor
@@ -170,6 +171,7 @@ def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:
             _describe(x.values() if isinstance(x, dict) else x, key, values)
             continue
         elif isinstance(x, NUMPY):
+            refuse_masked("a traced function", x)  # a later call may mask more than the first
             key += kind, x.shape, x.dtype
         elif isinstance(x, NUMBERS):
             key.append(kind)

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from graphlab.context import Buffer, assign, copy_of, current_context, to_device, to_host
-from graphlab.errors import ArgumentTypeError, DTypeError
+from graphlab.errors import ArgumentTypeError
 from graphlab.frontend import trees
 from graphlab.functions.outside import snapshot_of
 from graphlab.ir.compute import Tensor
@@ -18,6 +18,7 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value
 from graphlab.ndarray import keys, state
 from graphlab.ndarray.calls import Callee
+from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.numbers import Number
@@ -210,8 +211,7 @@ def _kind(leaf: Any) -> type[NDArray]:
 
 
 def _dtype(leaf: Any) -> DType:
-    if isinstance(leaf, np.ma.MaskedArray):
-        raise DTypeError("a masked array would lose its mask: pass its `filled` form")
+    refuse_masked("a traced function", leaf)
     dtype = np.result_type(leaf) if isinstance(leaf, NUMBERS) else np.dtype(leaf.dtype)
     return as_dtype(dtype.newbyteorder("="))
 

@@ -226,22 +226,23 @@ class Recipe(Kernels):
         self.calls.append(Call(op, operands, attrs, numbers))
 
 
-class PerOp(Cache[Cache[Any]]):
+class _PerOp(Cache[Cache[Any]]):
     """A cache for each op, so that one whose scalar is new at each call crowds out no other."""
 
     def __init__(self) -> None:
         super().__init__(2048)
 
     def __missing__(self, op: Op) -> Cache[Any]:
-        return self.put(op, Cache(128))
+        return self.put(op, Cache(256))
 
 
-_recipes = PerOp()
+recipes = _PerOp()
+"""By the operands' types and the parameters; and, as shortcuts, by what a front end was given."""
 
 
 def recipe_for(op: Op, inputs: Sequence[Value], attrs: Attrs, ctx: Context) -> Recipe:
     """The cached recipe for a call. `attrs` is complete."""
     device = (ctx.device_type, ctx.device_id)
     key = (*[(x.shape, x.dtype) for x in inputs], attrs_key(attrs), is_np_shape(), device)
-    cache: Cache[Recipe] = _recipes[op]
+    cache: Cache[Recipe] = recipes[op]
     return cache.get(key) or cache.put(key, Recipe(op, types_of(inputs), attrs, ctx))

@@ -21,11 +21,11 @@ from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.dtypes import FLOAT32, DType, as_dtype
 from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
-from graphlab.ir.recipe import recipe_for
+from graphlab.ir.recipe import recipe_for, recipes
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.value import Attrs, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
-from graphlab.ndarray.conversion import Convertible
+from graphlab.ndarray.conversion import Convertible, refuse_masked
 from graphlab.ndarray.keys import next_key
 
 
@@ -48,6 +48,7 @@ class Dispatching(Convertible):
         if cls._numpy and isinstance(other, list | tuple) and not indexing.holds_arrays(other):
             other = np.array(other)
         if isinstance(other, np.ndarray) and (cls._numpy or state.current_trace.get()):
+            refuse_masked("an operand", other)
             ctx = current_context()
             return cls(to_device(ctx, np.array(other, as_dtype(other.dtype))), ctx)
         if isinstance(other, np.ndarray):  # else NumPy would take over, and gradients be lost
@@ -88,7 +89,7 @@ class Dispatching(Convertible):
         if key is None and not share:
             return super()._call(op, *args, **kwargs)
         try:
-            if shortcut := shortcuts.known[op].get(key):
+            if shortcut := recipes[op].get(key):
                 recipe, literals, ctx = shortcut
                 for position, literal in literals:
                     tensors.insert(position, literal)

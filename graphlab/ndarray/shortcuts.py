@@ -9,16 +9,13 @@ import numpy as np
 
 from graphlab.context import Context
 from graphlab.ir.compute import Tensor
-from graphlab.ir.recipe import PerOp, Recipe
+from graphlab.ir.recipe import Recipe, recipes
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ndarray import tape
 
 _PLAIN = {int, bool, str, type(None), type, np.dtypes.Float32DType, np.dtypes.Float64DType}
 _FLOATS = {float, np.float32, np.float64}
 _OPTIONS = {"out", "name", "ctx"}
-
-known = PerOp()
-"""For each op, the `Shortcut` of each signature."""
 
 
 class Shortcut(NamedTuple):
@@ -62,4 +59,4 @@ def learn(
         elif position >= len(args) or operand is not args[position]:
             return
     if len(operands) - len(literals) == count:
-        known[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx))
+        recipes[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx))

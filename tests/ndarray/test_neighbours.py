@@ -42,6 +42,8 @@ def test_matplotlib_sees_what_it_sees_in_numpy(module, data):
         mx.nd.from_numpy,
         mx.io.NDArrayIter,
         lambda x: mx.nd.ones(2).__setitem__(..., x),
+        lambda x: mx.np.ones(2) + x,
+        mx.jit(lambda x: x * 2),
     ],
 )
 def test_masked_elements_do_not_pass_for_data(take):
