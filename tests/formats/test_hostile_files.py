@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 import graphlab as mx
-from graphlab import _checkpoints
+from graphlab.cli import models
 from graphlab.formats import symbol_json
 from graphlab.training._files import read_idx
 from tests.fuzz.targets import TARGETS
@@ -113,7 +113,7 @@ def test_a_broken_npy_header_is_named(tmp_path):
     data = b"\x93NUMPY\x01\x00\x08\x00{'a': (\n"
     (tmp_path / "a.npy").write_bytes(data)
     with pytest.raises(mx.MXNetError, match=r"a\.npy"):
-        _checkpoints._read_npy(tmp_path / "a.npy")
+        models._read_npy(tmp_path / "a.npy")
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.npy", data)
     for whole in (file.getvalue(), file.getvalue()[20:]):

@@ -18,7 +18,7 @@ from unittest import mock
 import numpy as np
 
 import graphlab as mx
-from graphlab import _checkpoints
+from graphlab.cli import models
 from graphlab.formats.attributes import FLAG_OF
 from graphlab.ir.graph import Node
 from graphlab.training._files import read_idx
@@ -176,7 +176,7 @@ def use_file(suffix, data):
         path = Path(folder, f"file.{suffix}")
         path.write_bytes(data)
         if suffix == "npy":
-            _checkpoints._read_npy(path)
+            models._read_npy(path)
         elif suffix == "csv":
             mx.io.CSVIter(path, (3,))
         elif suffix in ("idx", "gz"):
