@@ -177,6 +177,7 @@ def nanprod(data: Any = None, axis: Any = None, keepdims: Any = False, exclude: 
 def nansum(data: Any = None, axis: Any = None, keepdims: Any = False, exclude: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'The sum of all but NaN over `axis`: by default all axes, and with `exclude` the others.'
 def negative(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: '-x, for each element x of `data`.'
 def norm(data: Any = None, ord: Any = 2, axis: Any = None, out_dtype: Any = None, keepdims: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'The sum of magnitudes (`ord=1`) or the root of the sum of squares, over `axis`.'
+def normal(loc: Any = 0, scale: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Gaussian values with the mean `loc` and the standard deviation `scale`.'
 def not_equal(lhs: Any, rhs: Any, **options: Any) -> NDArray: "NumPy's `not_equal` of operands that broadcast."
 def one_hot(indices: Any = None, depth: Any = None, on_value: Any = 1.0, off_value: Any = 0.0, dtype: Any = 'float32', *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'A new last axis, with `on_value` at each index.'
 def ones(shape: Any = None, ctx: Any = None, dtype: Any = None, **options: Any) -> NDArray: 'An array of ones.'
@@ -188,6 +189,11 @@ def power(lhs: Any, rhs: Any, **options: Any) -> NDArray: "NumPy's `power` of op
 def prod(data: Any = None, axis: Any = None, keepdims: Any = False, exclude: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'The product over `axis`: by default all axes, and with `exclude` the others.'
 def radians(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'x degrees in radians, for each element x of `data`.'
 def random_exponential(lam: Any = 1, shape: Any = None, dtype: Any = 'float32', *, out: Any = None, name: Any = None, ctx: Any = None, **options: Any) -> NDArray: 'Exponentially distributed values with the mean `1 / lam`.'
+def random_gamma(alpha: Any = 1, beta: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Gamma distributed values with the shape `alpha` and the scale `beta`.'
+def random_normal(loc: Any = 0, scale: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Gaussian values with the mean `loc` and the standard deviation `scale`.'
+def random_poisson(lam: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Counts with the mean and the variance `lam`.'
+def random_randint(low: Any, high: Any, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Integers from `low` up to but not including `high`, by default as int32.'
+def random_uniform(low: Any = 0, high: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Values spread evenly from `low` up to `high`.'
 def rcbrt(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: '1 / cbrt(x), for each element x of `data`.'
 def real(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'The real part.'
 def reciprocal(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: '1 / x, for each element x of `data`.'
@@ -247,6 +253,7 @@ def topk(data: Any = None, axis: Any = -1, k: Any = 1, ret_typ: Any = 'indices',
 def transpose(data: Any = None, axes: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'The axes in the given order, by default reversed.'
 def true_divide(lhs: Any, rhs: Any, **options: Any) -> NDArray: "NumPy's `divide` of operands that broadcast."
 def trunc(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'x rounded toward zero, for each element x of `data`.'
+def uniform(low: Any = 0, high: Any = 1, shape: Any = None, dtype: Any = None, ctx: Any = None, out: Any = None, **options: Any) -> NDArray: 'Values spread evenly from `low` up to `high`.'
 def where(condition: Any = None, x: Any = None, y: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: '`x` where `condition` is not 0, else `y`.'
 def zeros(shape: Any = None, ctx: Any = None, dtype: Any = None, stype: Any = None, **options: Any) -> NDArray: 'An array of zeros.'
 def zeros_like(data: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> NDArray: 'Zeros with the shape and dtype of `data`.'

@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 else:  # their signatures are made at run time too
     from graphlab.ndarray.create import arange, empty, eye, linspace, ones, zeros  # noqa: F401
 
+    random_uniform = uniform = random.uniform
+    random_normal = normal = random.normal
+    random_gamma, random_poisson, random_randint = random.gamma, random.poisson, random.randint
+
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
-random_uniform = uniform = random.uniform
-random_normal = normal = random.normal
-random_gamma, random_poisson, random_randint = random.gamma, random.poisson, random.randint
 shuffle = random.shuffle
 globals().update(_UPDATES)
 
