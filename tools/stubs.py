@@ -43,7 +43,7 @@ def _line(function: Any, name: str, written: list[str], result: str) -> str:
 def _gives_one(path: str, kind: type[Operand]) -> bool:
     if issubclass(kind, mx.sym.Symbol) and path in FUNCTIONS:
         return True  # a symbol holds all outputs
-    outputs = FUNCTIONS[path]._outputs if path in FUNCTIONS else ["output"]
+    outputs = FUNCTIONS[path].signature.outputs if path in FUNCTIONS else ["output"]
     return not (callable(outputs) or len(outputs) > 1 or _NOT_ONE_ARRAY.fullmatch(path))
 
 

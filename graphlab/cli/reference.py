@@ -46,12 +46,14 @@ def headline(op: Op) -> str:
 
 def contract(op: Op) -> str:
     """The op's description, and then a line for each part of its contract."""
-    inputs = [*op.all_inputs, *["..."] * op.variadic]
-    outputs = [] if callable(op._outputs) else op._outputs
+    inputs = [*op.signature.inputs, *["..."] * op.signature.variadic]
+    outputs = [] if callable(op.signature.outputs) else op.signature.outputs
     facts = {
         "functions": ", ".join(op.paths),
         "aliases": ", ".join(op.aliases),
-        "inputs": ", ".join(name + " (auxiliary)" * (name in op.auxiliary) for name in inputs),
+        "inputs": ", ".join(
+            name + " (auxiliary)" * (name in op.signature.auxiliary) for name in inputs
+        ),
         "outputs": ", ".join(outputs) or "as the parameters say",
         "parameters": "\n".join(
             f"{name}: {describe(param.annotation)} "
@@ -63,12 +65,12 @@ def contract(op: Op) -> str:
         "dtypes": _dtypes(op),
         "gradient": _gradient(op),
         "in place": ", ".join(
-            f"output {out} over {op.all_inputs[source]}" for source, out in op.FInplaceOption
+            f"output {out} over {op.signature.inputs[source]}" for source, out in op.FInplaceOption
         ),
-        "flops": f"{op.flops} for each matrix" if isinstance(op.flops, str) else "",
+        "flops": f"{op.work.flops} for each matrix" if isinstance(op.work.flops, str) else "",
         "runs as": _RUNS_AS[type(op.lowering)],
     }
-    if op.flops == "0":
+    if op.work.flops == "0":
         del facts["flops"]
     lines = [
         f"{key:12}{textwrap.indent(text, ' ' * 12).lstrip()}" for key, text in facts.items() if text
@@ -84,12 +86,12 @@ def markdown() -> str:
 
 def _shapes(op: Op) -> str:
     """The declared pattern, or else what the rule makes of the first sample."""
-    if op.pattern or not op.samples:
-        return op.pattern or ""
+    if op.shapes.pattern or not op.samples:
+        return op.shapes.pattern or ""
     sample = op.samples[0]
     inputs = [domain.shape for domain in sample.inputs]
     try:
-        attrs = op.read_attrs(sample.attrs)
+        attrs = op.signature.read_attrs(sample.attrs)
         outputs = op.FInferShape(Checker(), inputs, op.complete(attrs))
     except MXNetError:
         return ""
@@ -111,9 +113,9 @@ def _dtypes(op: Op) -> str:
 
 
 def _gradient(op: Op) -> str:
-    if op.is_constant:
+    if op.derivative.is_zero:
         return "zero"
     if not (op.has_gradient_rule or op.body):
         return "none"
     source = "its own rule" if op.has_gradient_rule else "that of the ops that it calls"
-    return source + ", of the first order only" * op.once_differentiable
+    return source + ", of the first order only" * op.derivative.is_first_order_only

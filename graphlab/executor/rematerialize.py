@@ -271,7 +271,7 @@ def _work(step: Step) -> float:
 def _is_stateful(node: Node) -> bool:
     bodies = [value for value in node.attrs.values() if isinstance(value, Subgraph)]
     inner = (inside for body in bodies for inside in body.nodes)
-    return bool(node.op and node.op.stateful) or any(map(_is_stateful, inner))
+    return bool(node.op and node.op.effects.stateful) or any(map(_is_stateful, inner))
 
 
 def _with_own_nodes(draft: Arrangement) -> Arrangement:

@@ -68,7 +68,7 @@ def node_strings(node: Node) -> dict[str, str]:
     """The parameters that were given, and the annotations."""
     if node.op:
         bodies = [key for key, value in node.attrs.items() if isinstance(value, Subgraph)]
-        is_counted = node.op.variadic and not isinstance(node.op, MissingOp)
+        is_counted = node.op.signature.variadic and not isinstance(node.op, MissingOp)
         count = {"num_args": str(len(node.inputs) + len(bodies))} if is_counted else {}
         strings = {key: to_text(value) for key, value in node.attrs.items() if key not in bodies}
         return {**strings, **count, **node.annotations}

@@ -21,7 +21,7 @@ def upgrade_parameters(op: Op, given: dict[str, str], version: int) -> None:
 def add_auxiliary_states(op: Op, name: str, roles: list[str], inputs: list[Entry]) -> None:
     """Before 0.9, auxiliary states were not listed among the inputs."""
     missing = roles[len(inputs) :]
-    if set(missing) <= set(op.auxiliary):
+    if set(missing) <= set(op.signature.auxiliary):
         inputs += [Node(None, name=f"{name}_{role}").outputs[0] for role in missing]
 
 

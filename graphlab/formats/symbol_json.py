@@ -19,7 +19,7 @@ from graphlab.formats.attributes import (
 )
 from graphlab.ir.dims import MAX_SOURCE
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
-from graphlab.ir.missing import MissingOp
+from graphlab.ir.missing import MissingOp, missing_op
 from graphlab.ir.registry import OPS
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import Subgraph
@@ -84,7 +84,11 @@ def _fields(nodes: Sequence[Node], outputs: Sequence[Entry], limits: _Limits) ->
 
     def describe(node: Node) -> dict[str, Any]:
         bodies = [value for value in node.attrs.values() if isinstance(value, Subgraph)]
-        updated = [node.op.all_inputs.index(role) for role in node.op.auxiliary] if node.op else []
+        updated = (
+            [node.op.signature.inputs.index(role) for role in node.op.signature.auxiliary]
+            if node.op
+            else []
+        )
         strings = node_strings(node)
         if any(len(strings.get(key, "")) > MAX_SOURCE for key in node.attrs):
             raise FormatError(f"{node}: a parameter may have {MAX_SOURCE:,} characters at most")
@@ -160,19 +164,23 @@ def _read_node(
         with limits.nested():
             bodies[f"body{index or ''}"] = _read_graph(body, version, limits)
     if (op := OPS.get(op_name)) is None:
-        return Node(MissingOp(op_name, 1), inputs, bodies, name=name, annotations=strings)
+        return Node(missing_op(op_name, 1), inputs, bodies, name=name, annotations=strings)
 
     given = with_underscores(strings)
     old_json.upgrade_parameters(op, given, version)
-    old_json.move_input_annotations(given, list(op.all_inputs), inputs)
+    old_json.move_input_annotations(given, list(op.signature.inputs), inputs)
     # Before 0.9, "attr" held only annotations. An op without parameters takes any key as one.
     free = (
-        fields.get("attr", {}) if "param" in fields else () if op.params or op.variadic else given
+        fields.get("attr", {})
+        if "param" in fields
+        else ()
+        if op.params or op.signature.variadic
+        else given
     )
     labels = [key for key in given if (is_annotation(key) or key in free) and key not in op.params]
     annotations = {key: given.pop(key) for key in labels}
-    attrs = op.read_attrs(given | bodies)
-    roles = list(op.input_names(op.complete(attrs), max(len(inputs), 1)))
+    attrs = op.signature.read_attrs(given | bodies)
+    roles = list(op.signature.input_names(op.complete(attrs), max(len(inputs), 1)))
     if version < 900:
         old_json.add_auxiliary_states(op, name, roles, inputs)
     if len(inputs) != len(roles):
@@ -194,7 +202,7 @@ def _read_entries(references: Any, earlier: list[Node], label: str) -> list[Entr
 def _output(node: Node, index: int, label: str) -> Entry:
     if isinstance(node.op, MissingOp) and len(node.outputs) <= index < MAX_UNKNOWN_OUTPUTS:
         # Only its users say how many outputs an unknown op has.
-        node.op = MissingOp(node.op.name, index + 1)
+        node.op = missing_op(node.op.name, index + 1)
         node.outputs += tuple(Entry(node, i, None) for i in range(len(node.outputs), index + 1))
     if index >= len(node.outputs):
         raise FormatError(f"{label}: the earlier node {node.name!r} has no output {index}")

@@ -69,7 +69,7 @@ def _bound(implementation: Callable[..., Any], kind: type[Operand]) -> Any:
 
 def _for_op(op: Op, kind: type[Operand]) -> Any:
     call = kind._function(op)
-    if kind._numpy and not op.all_inputs and not op.variadic:
+    if kind._numpy and not op.signature.inputs and not op.signature.variadic:
         call = _taking_device(call)
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -77,10 +77,12 @@ def _for_op(op: Op, kind: type[Operand]) -> Any:
 
     # As in MXNet, everything has a default, because inputs may be left out or given by name.
     parameters = [
-        _Parameter(n, _Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.all_inputs
+        _Parameter(n, _Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.signature.inputs
     ]
-    parameters += [_Parameter("data", _Parameter.VAR_POSITIONAL)] * op.variadic
-    position = _Parameter.KEYWORD_ONLY if op.variadic else _Parameter.POSITIONAL_OR_KEYWORD
+    parameters += [_Parameter("data", _Parameter.VAR_POSITIONAL)] * op.signature.variadic
+    position = (
+        _Parameter.KEYWORD_ONLY if op.signature.variadic else _Parameter.POSITIONAL_OR_KEYWORD
+    )
     lines = []
     for name, param in op.params.items():
         if name[0] != "_":
@@ -88,7 +90,7 @@ def _for_op(op: Op, kind: type[Operand]) -> Any:
             parameters.append(_Parameter(name, position, default=default))
             usage = "required" if param.default is REQUIRED else f"default {param.default}"
             lines.append(f"    {name}: {describe(param.annotation)} ({usage})")
-    options = [name for name in kind._options if name != "ctx" or not op.all_inputs]
+    options = [name for name in kind._options if name != "ctx" or not op.signature.inputs]
     parameters += [_Parameter(name, _Parameter.KEYWORD_ONLY, default=None) for name in options]
     listing = "\n\nParameters:\n" + "\n".join(lines) if lines else ""
     return _described(function, parameters, f"{op.__doc__}{listing}")

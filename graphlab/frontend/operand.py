@@ -104,9 +104,12 @@ class Operand:
     def _bind(
         cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any]
     ) -> tuple[list[Any], dict[str, Any]]:
-        if not op.variadic:
-            operands, rest = list(args[: len(op.all_inputs)]), args[len(op.all_inputs) :]
-            operands += [kwargs.pop(name, None) for name in op.all_inputs[len(operands) :]]
+        if not op.signature.variadic:
+            operands, rest = (
+                list(args[: len(op.signature.inputs)]),
+                args[len(op.signature.inputs) :],
+            )
+            operands += [kwargs.pop(name, None) for name in op.signature.inputs[len(operands) :]]
         elif args and isinstance(args[0], list | tuple):
             operands, rest = list(args[0]), args[1:]
         else:
@@ -117,9 +120,11 @@ class Operand:
             if len(rest) > len(named) or named.keys() & kwargs.keys():
                 raise ArgumentTypeError("it got too many arguments, or one of them twice")
             kwargs |= named
-        attrs = op.read_attrs(kwargs)
-        count = len(op.input_names(op.complete(attrs), max(len(operands), 1)))
-        if op.variadic and operands:  # the parameters may name more, as UpSampling's weight
+        attrs = op.signature.read_attrs(kwargs)
+        count = len(op.signature.input_names(op.complete(attrs), max(len(operands), 1)))
+        if (
+            op.signature.variadic and operands
+        ):  # the parameters may name more, as UpSampling's weight
             operands += [None] * (count - len(operands))
         if len(operands) < count or any(operand is not None for operand in operands[count:]):
             raise ArgumentTypeError(f"with these parameters it takes {count} inputs")
@@ -138,7 +143,9 @@ class Operand:
     @classmethod
     def _number(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
         """A 0-d operand. Python's numbers adapt to the dtype of the last array, as in NumPy."""
-        apart = [x for x, name in zip(others, op.all_inputs, strict=False) if name in _UNPROMOTED]
+        apart = [
+            x for x, name in zip(others, op.signature.inputs, strict=False) if name in _UNPROMOTED
+        ]
         arrays = [x for x in others if x is not None and not isinstance(x, SCALARS)]
         if apart:
             arrays = [] if value is apart[0] else [x for x in arrays if x is not apart[0]]
@@ -189,7 +196,7 @@ class Operand:
     def __getattr__(self, name: str) -> Any:
         """Each function whose first input is an array is also a method: `x.sum(axis=0)`."""
         op = FUNCTIONS.get(f"np.{name}" if self._numpy else name)
-        if op is None or not op.all_inputs:
+        if op is None or not op.signature.inputs:
             no_attribute(type(self).__name__, name)
         return functools.partial(self._function(op), self)
 
@@ -198,7 +205,7 @@ class Operand:
 
     @classmethod
     def _op_methods(cls) -> list[str]:
-        paths = [path for path, op in FUNCTIONS.items() if op.all_inputs]
+        paths = [path for path, op in FUNCTIONS.items() if op.signature.inputs]
         return names_below("np." if cls._numpy else "", paths)
 
     @property

@@ -271,7 +271,7 @@ def _push_forward(inputs: Sequence[Entry], outputs: Sequence[Entry]) -> _LinearM
     as those of svd and eigh do.
     """
     ops = {node.op for node in topological(outputs) if node.op}
-    if any(op.gradient_of and op is not block_grad for op in ops):
+    if any(op.derivative.convention and op is not block_grad for op in ops):
         return None
     if any(x.dtype.kind == "c" for x in inputs):
         return None

@@ -10,9 +10,11 @@ import numpy as np
 
 from graphlab.context import Context, to_device, to_host
 from graphlab.errors import ArgumentError
+from graphlab.ir.declare import make_op
 from graphlab.ir.graph import Entry, Node, is_constant, rewrite
 from graphlab.ir.lowering import Lowering
-from graphlab.ir.op import Op, Rule
+from graphlab.ir.op import Op
+from graphlab.ir.signature import Rule
 from graphlab.ir.value import TensorType
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation.filled import scalar
@@ -22,7 +24,7 @@ from graphlab.symbol.symbol import Symbol
 
 def private_op(name: str, definition: Rule, lowering: Lowering, types: Sequence[TensorType]) -> Op:
     """An op outside the registry, for one signature."""
-    return Op(
+    return make_op(
         name,
         definition,
         lowering,

@@ -1,20 +1,162 @@
-"""The decorators that declare ops. `Op` lists the options that they share."""
+"""The decorators that declare ops. `make_op` lists the options that they share."""
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from graphlab.context import Buffer
 from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.ir.dtypes import INEXACT, DType, SameType, as_dtype
 from graphlab.ir.lowering import Expansion, Interpreted, LibraryCall, Lowering, Pointwise
-from graphlab.ir.op import Op, Rule
+from graphlab.ir.op import Checks, Derivative, Effects, Naming, Op, Shapes, Work, input_position
 from graphlab.ir.registry import register
-from graphlab.ir.shape_rules import broadcast_shape, same_rank
+from graphlab.ir.samples import Sample
+from graphlab.ir.shape_rules import Pattern, RankRule, broadcast_shape, same_rank, same_shape
+from graphlab.ir.signature import Names, Rule, Signature, taking_attrs
+from graphlab.ir.trace import shapes_from_body
+from graphlab.ir.value import Attrs, TensorType, Value
 
 Decorator: TypeAlias = Callable[[Rule], Op]
 
-_OPTIONS = tuple(Op.__init__.__kwdefaults__ or ())
+_NAMESPACES = {
+    "_linalg_": "linalg",
+    "_np_": "np",
+    "_npi_": "np",
+    "_npx_": "npx",
+    "_contrib_": "contrib",
+}
+
+
+def make_op(
+    name: str,
+    definition: Rule,
+    lowering: Lowering,
+    kind: type[Op] = Op,
+    /,
+    *,
+    shape: str | Rule | None = None,
+    ranks: RankRule | None = None,
+    default_ranks: RankRule | None = None,
+    dtypes: Sequence[DType] | Rule = INEXACT,
+    inplace: Mapping[str, int] | None = None,
+    flops: str | Rule | None = None,
+    samples: Sequence[Sample] = (),
+    inputs: Names | None = None,
+    outputs: Names = ("output",),
+    auxiliary: Sequence[str] = (),
+    initializers: Mapping[str, str] | None = None,
+    aliases: Sequence[str] = (),
+    paths: Sequence[str] | None = None,
+    ignored: Sequence[str] = (),
+    constant: bool = False,
+    gradient_of: Rule | None = None,
+    tolerance: float = 0.0,
+    once_differentiable: bool = False,
+    doc: str | None = None,
+) -> Op:
+    """An op that is not registered.
+
+    Options:
+        shape: a pattern such as `"(..., n, n) -> (...)"`, or a rule as for `Op.shape`.
+        ranks: a rank rule (see `shape_rules`), with which ranks are also inferred backwards.
+        default_ranks: a rank rule that applies only once nothing else can be inferred. It may
+            also take `_shapes`, which holds those of the inputs, None where unknown.
+        dtypes: the types allowed when all operands share one, or a rule as for `Op.dtype`.
+        inplace: for each input that an output may overwrite, that output's position.
+        flops: a primitive's floating-point operations, if not one for each element of its results:
+            a formula for each m x n matrix of the first input, with k = min(m, n), such as
+            `"n**3/3"`; or `rule(out, *inputs)` on `Value`s.
+        samples: inputs for the generic test.
+        inputs, outputs: their names, or a function of the parameters that gives them.
+        auxiliary: the inputs that are auxiliary states rather than arguments.
+        initializers: for inputs that get a variable if left out, the `__init__` attribute of it.
+        aliases: other names under which the op loads and is called.
+        paths: its functions below `mx.sym` and `mx.nd`, if not those that its names imply.
+        ignored: parameters that MXNet accepts and that do not affect the result.
+        constant: whether the gradient is zero everywhere.
+        gradient_of: if the gradient is a convention, the function of which it is the gradient
+            under a head gradient of ones. It takes the inputs as `Value`s, and the parameters.
+        tolerance: the relative error that `check_op` allows, where that is more than usual.
+        once_differentiable: whether the gradient calls an op that has none.
+    """
+    paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
+    doc = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
+    signature = Signature(
+        definition,
+        skipped=2 if isinstance(lowering, LibraryCall) else 0,
+        inputs=inputs,
+        outputs=outputs,
+        auxiliary=auxiliary,
+        initializers=initializers,
+        ignored=ignored,
+    )
+    pairs = [(input_position(name, signature, x), out) for x, out in (inplace or {}).items()]
+    op = kind(
+        Naming(name, tuple(aliases), paths, doc),
+        signature,
+        lowering,
+        _shapes(signature, shape, ranks, default_ranks),
+        taking_attrs(dtypes) if callable(dtypes) else _same_type(tuple(dtypes)),
+        Derivative(constant, gradient_of and taking_attrs(gradient_of), once_differentiable),
+        Work(taking_attrs(flops) if callable(flops) else flops, pairs),
+        Effects(),
+        Checks(tuple(samples), tolerance),
+    )
+    if shape is None and op.body:
+        op.shapes = op.shapes._replace(rule=functools.partial(shapes_from_body, op))
+    return op
+
+
+_OPTIONS = tuple(make_op.__kwdefaults__ or ())
+
+
+class _Transient(Op):
+    def infer(self, inputs: Sequence[Value | Buffer], attrs: Attrs) -> tuple[TensorType, ...]:
+        return tuple(self.type_rule(*inputs, **attrs))
+
+
+def transient(name: str, definition: Rule, lowering: Lowering, types: Rule) -> Op:
+    """An op that is not registered, and whose parameters hold much that no cache may keep alive.
+
+    `types(*inputs, **attrs)` gives the shapes and dtypes of its outputs.
+    """
+    return make_op(name, definition, lowering, _Transient, dtypes=types, paths=())
+
+
+def _shapes(
+    signature: Signature,
+    shape: str | Rule | None,
+    ranks: RankRule | None,
+    default_ranks: RankRule | None,
+) -> Shapes:
+    text = shape if isinstance(shape, str) else None
+    if isinstance(shape, str):
+        shape = Pattern(shape, signature.inputs)
+        ranks = ranks or shape.ranks
+    elif shape is same_shape:
+        ranks = ranks or same_rank
+    rules: list[Any] = [x and taking_attrs(x) for x in (shape, ranks, default_ranks)]
+    return Shapes(rules[0], text, *rules[1:])
+
+
+@functools.cache
+def _same_type(allowed: tuple[Any, ...]) -> SameType:
+    return SameType(tuple(map(as_dtype, allowed)))
+
+
+def _implied_paths(*names: str) -> tuple[str, ...]:
+    """MXNet's naming: `_linalg_gemm` is `linalg.gemm` and `linalg_gemm`, `_np_dot` is `np.dot`."""
+    paths = []
+    for name in names:
+        prefix = next((prefix for prefix in _NAMESPACES if name.startswith(prefix)), None)
+        if prefix:
+            paths.append(f"{_NAMESPACES[prefix]}.{name.removeprefix(prefix)}")
+        if prefix == "_linalg_" or not name.startswith("_"):
+            paths.append(name.lstrip("_"))
+    return tuple(dict.fromkeys(paths))
 
 
 def _decorator(
@@ -34,7 +176,7 @@ def _decorator(
     def declare(definition: Rule) -> Op:
         if not inspect.isfunction(definition):
             raise ArgumentTypeError(f"{name}: the definition must be a `def` or a lambda")
-        op = Op(name, definition, lowering(definition), **(implied(definition) | options))
+        op = make_op(name, definition, lowering(definition), **(implied(definition) | options))
         if not op.is_builtin:  # the built-in ops are tested, and this would slow the import
             _check_signature(op)
         return register(op)
@@ -48,7 +190,11 @@ def _check_signature(op: Op) -> None:
             f"{op.name}: an input cannot have a default; a parameter comes after `*`, "
             "as in `def f(data, *, scale: float = 1.0)`"
         )
-    if taken := {"name", "attr", "out", "ctx"}.intersection((*op.params, *op.all_inputs)):
+    try:
+        names = (*op.params, *op.signature.inputs)
+    except ArgumentError as error:
+        raise error._within(op.title) from None
+    if taken := {"name", "attr", "out", "ctx"}.intersection(names):
         raise ArgumentError(f"{op.name}: {min(taken)!r} is a keyword of every op's function")
 
 

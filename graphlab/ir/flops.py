@@ -16,10 +16,12 @@ def count_flops(node: Node) -> Any:
     op, outputs = node.op, node.outputs
     if op is None or isinstance(op.lowering, View):
         return 0
-    if callable(op.flops):
-        return op.flops(outputs[0] if len(outputs) == 1 else outputs, *node.inputs, **node.attrs)
-    if op.flops is not None:
-        formula = dims.parse(op.flops)
+    if callable(op.work.flops):
+        return op.work.flops(
+            outputs[0] if len(outputs) == 1 else outputs, *node.inputs, **node.attrs
+        )
+    if op.work.flops is not None:
+        formula = dims.parse(op.work.flops)
         if not dims.names_in(formula):
             return formula
         *batch, m, n = node.inputs[0].shape

@@ -69,7 +69,7 @@ class Node:
     ) -> None:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
         self.name, self.annotations, self.origin = name, annotations, origin
-        count = len(op.output_names(op.complete(attrs))) if op and not types else 1
+        count = len(op.signature.output_names(op.complete(attrs))) if op and not types else 1
         slots: Sequence[TensorType | None] = types or [None] * count
         self.outputs: tuple[Entry, ...] = (
             (Entry(self, 0, slots[0]),)

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from graphlab._names.missing import PAGE, feature_left_out
 from graphlab.errors import MXNetError
+from graphlab.ir.declare import make_op
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import Interpreted
 from graphlab.ir.op import Op
@@ -15,14 +16,15 @@ from graphlab.ir.op import Op
 class MissingOp(Op):
     """Stands in for an unknown op, so that its graph can be drawn, cut and saved."""
 
-    def __init__(self, name: str, outputs: int) -> None:
-        def fail(*_: Any, **__: Any) -> NoReturn:
-            raise _error([name])
 
-        names = [f"output{index}" for index in range(outputs)] if outputs > 1 else ["output"]
-        super().__init__(
-            name, fail, Interpreted(), shape=fail, dtypes=fail, outputs=names, paths=()
-        )
+def missing_op(name: str, outputs: int) -> Op:
+    def fail(*_: Any, **__: Any) -> NoReturn:
+        raise _error([name])
+
+    names = [f"output{index}" for index in range(outputs)] if outputs > 1 else ["output"]
+    return make_op(
+        name, fail, Interpreted(), MissingOp, shape=fail, dtypes=fail, outputs=names, paths=()
+    )
 
 
 def require_known_ops(nodes: Iterable[Node]) -> None:

@@ -92,9 +92,11 @@ class Subgraph:
             if node.op is None:
                 continue
             attrs, solver = node.op.complete(node.attrs), Solver()
-            for rule in filter(None, (node.op.rank_rule, node.op.default_ranks)):
+            for rule in filter(None, (node.op.shapes.ranks, node.op.shapes.default_ranks)):
                 extra = (
-                    {"_shapes": [None] * len(node.inputs)} if rule is node.op.default_ranks else {}
+                    {"_shapes": [None] * len(node.inputs)}
+                    if rule is node.op.shapes.default_ranks
+                    else {}
                 )
                 found = rule(
                     [ranks.get(e) for e in (*node.inputs, *node.outputs)], **attrs, **extra

@@ -17,10 +17,10 @@ from graphlab.executor.program import Program
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.declare import transient
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import bulk_allocation, types_of
 from graphlab.ir.lowering import Unchecked
-from graphlab.ir.op import Transient
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.subgraph import Subgraph
@@ -151,10 +151,10 @@ def _run_backward(saved: Buffer, *operands: Buffer, types: Sequence[Any]) -> Any
     return grads if len(grads) > 1 else grads[0]
 
 
-_forward = Transient(
+_forward = transient(
     call.name, _run_forward, Unchecked(), lambda *_, passes: [*passes.types, _SAVED]
 )
-_backward = Transient(call.name, _run_backward, Unchecked(), lambda *_, types: types)
+_backward = transient(call.name, _run_backward, Unchecked(), lambda *_, types: types)
 
 
 @_forward.gradients

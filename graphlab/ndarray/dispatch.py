@@ -99,7 +99,7 @@ class Dispatching(Convertible):
             options: dict[str, Any] = {"share": share}
             result = cls._invoke(op, operands, attrs, options)
             # What an op with variants did in this mode must not serve the other.
-            if key and "recipe" in options and not op.variant:
+            if key and "recipe" in options and not op.effects.variant:
                 shortcuts.learn(key, options["recipe"], operands, args, len(tensors))
             return result
         except MXNetError as error:
@@ -110,10 +110,12 @@ class Dispatching(Convertible):
         cls, op: Op, operands: Sequence[Any], attrs: dict[str, Any], options: dict[str, Any]
     ) -> Any:
         trace, out = state.current_trace.get(), options.get("out")
-        if trace and "dtype" not in attrs and op.defaults.get("dtype") is FLOAT32:
+        if trace and "dtype" not in attrs and op.signature.defaults.get("dtype") is FLOAT32:
             attrs = {**attrs, "dtype": trace.float_type}
         attrs = dict(op.complete(attrs))
-        for name, operand in zip(op.input_names(attrs, len(operands)), operands, strict=True):
+        for name, operand in zip(
+            op.signature.input_names(attrs, len(operands)), operands, strict=True
+        ):
             if operand is None:
                 raise ArgumentTypeError(f"the input {name!r} is required")
         if current_mode.get():  # inside a composite or a gradient rule, which work on values
@@ -126,7 +128,7 @@ class Dispatching(Convertible):
         if not all(isinstance(target, Dispatching) for target in targets):
             raise ArgumentTypeError("out must be an NDArray, or a list of them")
         ctx = common_context([*operands, *targets], options.get("ctx"))
-        if op.variant and (call := op.variant(state.is_training(), attrs)):
+        if op.effects.variant and (call := op.effects.variant(state.is_training(), attrs)):
             op.infer([x._value for x in operands], attrs)  # its own rules give the clearest errors
             results = cls._run_variant(op, call, operands, ctx)
         else:
@@ -156,7 +158,7 @@ class Dispatching(Convertible):
                 with state.untraced():
                     results = tape.run(recipe, values, recording, options.get("share", False))
         except ShapeError as error:
-            pairs = zip(op.input_names(attrs, len(values)), values, strict=True)
+            pairs = zip(op.signature.input_names(attrs, len(values)), values, strict=True)
             shapes = "".join(f"\n  {name} has shape {value.shape}" for name, value in pairs)
             error.args = (f"{error}{shapes}",)
             raise
@@ -168,11 +170,11 @@ class Dispatching(Convertible):
     ) -> list[Self]:
         """The outputs of `op`, by the call that its mode chose. This updates auxiliary states."""
         variant, attrs = call
-        keys = [cls(next_key(ctx), ctx)] if variant.takes_key else []
+        keys = [cls(next_key(ctx), ctx)] if variant.signature.takes_key else []
         results: list[Any] = cls._run(variant, [*keys, *operands], variant.complete(attrs), ctx, {})
-        count = len(results) - len(op.auxiliary)
-        for role, new in zip(op.auxiliary, results[count:], strict=True):
-            target, new = operands[op.all_inputs.index(role)], new.detach()
+        count = len(results) - len(op.signature.auxiliary)
+        for role, new in zip(op.signature.auxiliary, results[count:], strict=True):
+            target, new = operands[op.signature.inputs.index(role)], new.detach()
             if new._is_traced:
                 state.require_trace().note_update(target._value, new._value)
             target._assign(new)

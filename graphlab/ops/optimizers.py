@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from graphlab.ir.declare import make_op
 from graphlab.ir.dtypes import FLOATS
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
 from graphlab.ir.registry import register
 from graphlab.ir.samples import between, sample
-from graphlab.ir.shape_rules import same_rank, same_shape
+from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.value import Value
 from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.binary import maximum, minimum
@@ -34,12 +34,11 @@ def _update(rule: Rule) -> Rule:
     states = code.co_varnames[2 : code.co_argcount]
     small = between(0.1, 0.9, (3,))
     domains = [small, small, between(1, 2, (3,)), small, small]
-    op = Op(
+    op = make_op(
         name,
         rule,
         Expansion(lambda *inputs, **attrs: rule(*inputs, **attrs)[0]),
         shape=same_shape,
-        ranks=same_rank,
         dtypes=FLOATS,
         auxiliary=states,
         ignored=["lazy_update"],
@@ -47,8 +46,8 @@ def _update(rule: Rule) -> Rule:
     )
     if states:
         results = ("output", *states)
-        whole = Op(name, rule, Expansion(rule), outputs=results, dtypes=FLOATS, paths=())
-        op.variant = lambda is_train, attrs: (whole, attrs)
+        whole = make_op(name, rule, Expansion(rule), outputs=results, dtypes=FLOATS, paths=())
+        op.effects.variant = lambda is_train, attrs: (whole, attrs)
     register(op)
     RULES[name] = rule
     return rule

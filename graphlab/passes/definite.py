@@ -17,6 +17,7 @@ from graphlab.blas import Library
 from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer, activate, cpu
 from graphlab.ir.compute import evaluate
+from graphlab.ir.declare import make_op
 from graphlab.ir.dtypes import BLAS_TYPES, INT32
 from graphlab.ir.graph import Entry, Node, rewritten
 from graphlab.ir.lowering import LibraryCall
@@ -120,7 +121,7 @@ def _flaw(pivot: Any, noise: Any, status: Any) -> Any:
     return np.where((status == 0) & (pivot > noise), pivot - pivot, np.nan)
 
 
-_trial_factor = Op(
+_trial_factor = make_op(
     "_gl_trial_potrf",
     _factorise,
     LibraryCall(_factorise),
@@ -146,7 +147,7 @@ def _or_else(op: Op, index: int) -> Op:
         if out.size:
             lib.repair(compute, out, *inputs)
 
-    return Op(
+    return make_op(
         f"{op.name}_if_nan",
         kernel,
         LibraryCall(kernel),

@@ -58,11 +58,15 @@ def expand(
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
             if node.op is key_of:
                 return keys.get(node.inputs[0].node) or tracer.apply(key_of, inputs, attrs)
-            if not (call := node.op.variant and node.op.variant(effects.is_train, attrs)):
+            if not (
+                call := node.op.effects.variant and node.op.effects.variant(effects.is_train, attrs)
+            ):
                 return tracer.apply(node.op, inputs, attrs)
-            keys[node] = [typed_variable("key", KEY)] if call[0].takes_key else []
+            keys[node] = [typed_variable("key", KEY)] if call[0].signature.takes_key else []
             results = tracer.apply(call[0], [*keys[node], *inputs], call[1])
-            states = [inputs[node.op.all_inputs.index(role)] for role in node.op.auxiliary]
+            states = [
+                inputs[node.op.signature.inputs.index(role)] for role in node.op.signature.auxiliary
+            ]
             effects.keys |= dict.fromkeys(keys[node], node)
             effects.updates.update(zip(states, results[len(node.outputs) :], strict=True))
             return results[: len(node.outputs)]

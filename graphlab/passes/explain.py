@@ -21,7 +21,7 @@ def list_operands(node: Node, describe: Callable[[Entry], str]) -> list[str]:
     """A line for each input of the node."""
     if node.op is None:
         return []
-    names = node.op.input_names(node.op.complete(node.attrs), len(node.inputs))
+    names = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
     pairs = list(zip(names, node.inputs, strict=True))[:_MAX_OPERANDS]
     return [f"  {name} = {entry.node.name!r}, {describe(entry)}" for name, entry in pairs]
 

@@ -76,10 +76,10 @@ def symbolic_gradient(outputs: Sequence[Entry], names: Sequence[str]) -> list[En
 
 
 def _depends_on_mode(node: Node) -> bool:
-    if node.op is None or node.op.variant is None:
+    if node.op is None or node.op.effects.variant is None:
         return False
     attrs = node.op.complete(node.attrs)
-    return node.op.variant(False, attrs) != node.op.variant(True, attrs)
+    return node.op.effects.variant(False, attrs) != node.op.effects.variant(True, attrs)
 
 
 def _new(op: Op, inputs: Sequence[Entry], name: str, taken: set[str]) -> Entry:

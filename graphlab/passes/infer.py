@@ -152,7 +152,7 @@ class ShapeInference(_Worklist[Shape]):
                 self._assign(nodes[0].outputs[0], filled, "its shape must match its declaration")
 
     def _solve(self, size_defaults: bool) -> None:
-        guessable = (node for node in self.nodes if node.op and node.op.default_ranks)
+        guessable = (node for node in self.nodes if node.op and node.op.shapes.default_ranks)
         self._drain()
         waiting = deque(node for node in guessable if node in self._idle)
         while True:
@@ -173,7 +173,9 @@ class ShapeInference(_Worklist[Shape]):
             assert node.op
             if not self._has_inputs(node):
                 shapes = list(map(self.shape, node.inputs))
-                if self._apply_ranks(node, node.op.default_ranks, node.inputs, _shapes=shapes):
+                if self._apply_ranks(
+                    node, node.op.shapes.default_ranks, node.inputs, _shapes=shapes
+                ):
                     return True
                 waiting.append(node)
         return False
@@ -182,13 +184,13 @@ class ShapeInference(_Worklist[Shape]):
         assert node.op
         self.solver.site = node
         if not self._has_inputs(node):
-            self._apply_ranks(node, node.op.rank_rule, node.inputs)
-            implied = node.op.input_shapes(map(self.shape, node.inputs), node.attrs)
+            self._apply_ranks(node, node.op.shapes.ranks, node.inputs)
+            implied = node.op.signature.input_shapes(map(self.shape, node.inputs), node.attrs)
             for entry, given in zip(node.inputs, implied, strict=False):
                 if given is not None and entry not in self.facts:
                     self._learn(entry, given)
             if not self._has_inputs(node):
-                self._apply_ranks(node, node.op.rank_rule, node.outputs)
+                self._apply_ranks(node, node.op.shapes.ranks, node.outputs)
                 return False
         inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
         key = (node.op, attrs_key(node.attrs), *inputs)

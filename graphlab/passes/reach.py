@@ -73,7 +73,7 @@ class WithinReach:
             return self._rule(node, grads, outputs, operands, needed)
 
         reaches: Sequence[Value | None]
-        if op.gradient_of:  # a loss head ignores its seed
+        if op.derivative.convention:  # a loss head ignores its seed
             results, reaches = pull(), [scalar(value=True, dtype=BOOL)] * len(inputs)
         elif op in _WITHOUT_SLOPES:
             results, reaches = pull(), _through_choice(op, reach, inputs)

@@ -69,7 +69,7 @@ class _Simplifier(Tracer):
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> tuple[Entry, ...]:
-        if op.body or op.stateful:
+        if op.body or op.effects.stateful:
             return tuple(super().apply(op, inputs, attrs))
         key = (op, attrs_key(attrs), *inputs)
         if results := self._seen.get(key):

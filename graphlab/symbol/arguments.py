@@ -20,9 +20,11 @@ def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
     auxiliary = {
         entry.node.name
         for node in nodes
-        if node.op and (states := node.op.auxiliary_inputs(node.attrs))
+        if node.op and (states := node.op.signature.auxiliary_inputs(node.attrs))
         for name, entry in zip(
-            node.op.input_names(node.op.complete(node.attrs), 0), node.inputs, strict=False
+            node.op.signature.input_names(node.op.complete(node.attrs), 0),
+            node.inputs,
+            strict=False,
         )
         if name in states and entry.node.op is None
     }
@@ -88,4 +90,6 @@ def output_name(entry: Entry) -> str:
     node = entry.node
     if node.op is None:
         return node.name
-    return f"{node.name}_{node.op.output_names(node.op.complete(node.attrs))[entry.index]}"
+    return (
+        f"{node.name}_{node.op.signature.output_names(node.op.complete(node.attrs))[entry.index]}"
+    )

@@ -77,7 +77,7 @@ class Compiled:
             shapes, dtypes = graph.infer(arrays)
             effects = Effects(is_train)
             typed = expand(graph.outputs, shapes, dtypes, concrete=True, effects=effects)
-            self.depends_on_mode = any(node.op and node.op.variant for node in shapes.nodes)
+            self.depends_on_mode = any(node.op and node.op.effects.variant for node in shapes.nodes)
             self.variables = {name: typed[shapes.variable(name)] for name in shapes.variables}
             self.keys, self.results = list(effects.keys), [typed[entry] for entry in self._kept]
             updates = {

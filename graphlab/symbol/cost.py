@@ -107,12 +107,12 @@ def _uses(nodes: Sequence[Node]) -> Iterator[tuple[Entry, str]]:
             outside = dict(zip(scan["body"].inputs, node.inputs, strict=True))
             yield from ((entry, "data") for entry in node.inputs[: scan["num_data"]])
             yield from ((outside[e], use) for e, use in _uses(scan["body"].nodes) if e in outside)
-        elif node.op and not node.op.variadic:
-            roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs))
+        elif node.op and not node.op.signature.variadic:
+            roles = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
             for role, entry in zip(roles, node.inputs, strict=True):
                 if _WEIGHT.fullmatch(role):
                     yield entry, "weight"
-                elif role == "label" or "weight" in roles or role in node.op.auxiliary:
+                elif role == "label" or "weight" in roles or role in node.op.signature.auxiliary:
                     yield entry, "data"
 
 

@@ -63,7 +63,9 @@ class Executor:
         arrays, is_train = args | aux, bool(self._wanted)
 
         def other_mode() -> None:
-            if any(node.op and node.op.variant for node in topological(self._graph.outputs)):
+            if any(
+                node.op and node.op.effects.variant for node in topological(self._graph.outputs)
+            ):
                 self._compile(arrays, not is_train)
 
         with allowing_for(other_mode):

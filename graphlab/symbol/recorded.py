@@ -69,6 +69,10 @@ class _Builder:
     def _node(self, op: Op, inputs: Sequence[Entry], attrs: Attrs) -> Sequence[Entry]:
         if OPS.get(op.name) is not op:
             raise GradientError(f"get_symbol: {op.title} is not an op that a symbol can hold")
-        given = {k: v for k, v in attrs.items() if k not in op.defaults or v is not op.defaults[k]}
+        given = {
+            k: v
+            for k, v in attrs.items()
+            if k not in op.signature.defaults or v is not op.signature.defaults[k]
+        }
         self._nodes += 1
         return Node(op, inputs, given, name=f"node_{self._nodes - 1}").outputs

@@ -101,7 +101,7 @@ class Symbol(Methods, Operand):
     def get_internals(self) -> Self:
         """A group of every variable and every op's outputs, from which to pick by name."""
         nodes = topological(self._outputs)
-        visible = (n.outputs[:-1] if n.op and n.op.stateful else n.outputs for n in nodes)
+        visible = (n.outputs[:-1] if n.op and n.op.effects.stateful else n.outputs for n in nodes)
         return type(self)([entry for outputs in visible for entry in outputs])
 
     def get_children(self) -> Self | Any:
@@ -369,8 +369,8 @@ class Symbol(Methods, Operand):
         hint = next(old, op.title).rpartition(".")[2].lower()
         name = _node_name(check_name(options.get("name") or ""), hint)
         labels = _annotations(options.get("attr"))
-        roles = op.input_names(op.complete(attrs), len(operands))
-        initial = {role: {"__init__": text} for role, text in op.initializers.items()}
+        roles = op.signature.input_names(op.complete(attrs), len(operands))
+        initial = {role: {"__init__": text} for role, text in op.signature.initializers.items()}
         inputs = [
             variable_from_strings(f"{name}_{role}", {**initial.get(role, {}), **labels}).outputs[0]
             if x is None

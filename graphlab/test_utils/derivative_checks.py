@@ -26,14 +26,16 @@ def check_gradient(trial: Trial) -> None:
     if not trial.varied:
         return
     live = [i for i, out in enumerate(trial.outputs) if is_inexact(out.dtype)]
-    for chosen in [[i] for i in live if len(live) > 1 and not trial.op.gradient_of] + [live]:
+    for chosen in [[i] for i in live if len(live) > 1 and not trial.op.derivative.convention] + [
+        live
+    ]:
         with trial.promise("its gradient matches finite differences"):
             heads = [h if i in chosen else None for i, h in enumerate(trial.placed(trial.heads))]
             gradients = trial.differentiate(trial.placed(trial.inputs), heads)
 
             def terms(inputs: Sequence[Array], chosen: list[int] = chosen) -> Array:
                 values = trial.differentiated(inputs)
-                if trial.op.gradient_of:
+                if trial.op.derivative.convention:
                     return _products(values, [np.ones_like(value) for value in values])
                 return _products([values[i] for i in chosen], [trial.heads[i] for i in chosen])
 
@@ -57,7 +59,7 @@ def check_higher_orders(trial: Trial) -> None:
         first = _saved(_weighted([symbol[i] for i in live], list(weights)).gradient(wrt))
         executor = bound(trial, first, point)
         trial.compare_gradients([out.asnumpy() for out in executor.forward(is_train=True)])
-    if trial.op.once_differentiable:
+    if trial.op.derivative.is_first_order_only:
         _check_autograd(trial, live, [], [])
         return
     probes = [trial.random_like(gradient) for gradient in trial.gradients]
@@ -147,7 +149,7 @@ def _compare_slope(
     finite = np.isfinite(after) | np.isfinite(before)  # a mean of nothing is NaN, and stays so
     after, before = after[finite], before[finite]
     rounding = 200 * trial.epsilon * (1 + abs(after).sum())
-    allowed = max(trial.epsilon**0.4, trial.op.tolerance) * abs(predicted).sum() + rounding
+    allowed = max(trial.epsilon**0.4, trial.op.checks.tolerance) * abs(predicted).sum() + rounding
     claimed, measured = predicted.sum(), (after - before).sum()
     require(
         np.isfinite(claimed) and abs(claimed - measured) <= allowed,

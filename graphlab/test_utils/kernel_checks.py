@@ -143,7 +143,8 @@ def _require_unchanged(trial: Trial, inputs: Sequence[Buffer]) -> None:
     for name, after, before in zip(trial.names, inputs, trial.inputs, strict=True):
         same = to_host(after).tobytes() == before.tobytes()
         require(
-            same or name in trial.op.auxiliary_inputs(trial.attrs), f"it changed its input {name!r}"
+            same or name in trial.op.signature.auxiliary_inputs(trial.attrs),
+            f"it changed its input {name!r}",
         )
 
 

@@ -96,11 +96,11 @@ def _trials(op: Op, sample: Sample, ctx: Context, rng: np.random.Generator) -> d
     trials: dict[tuple[DType, ...], tuple[DType, Trial]] = {}
     blank = Trial(op, sample.attrs, (), (), ctx, rng)
     try:
-        blank = replace(blank, attrs=op.complete(op.read_attrs(sample.attrs)))
-        count = len(op.input_names(blank.attrs, len(sample.inputs)))
+        blank = replace(blank, attrs=op.complete(op.signature.read_attrs(sample.attrs)))
+        count = len(op.signature.input_names(blank.attrs, len(sample.inputs)))
         require(count == len(sample.inputs), f"it takes {count} inputs, not {len(sample.inputs)}")
         # A CustomOp cannot say which dtypes it takes.
-        for dtype in (FLOAT64, FLOAT32) if op.stateful else _WIDEST_FIRST:
+        for dtype in (FLOAT64, FLOAT32) if op.effects.stateful else _WIDEST_FIRST:
             key = tuple(dtype if domain.dtype is None else domain.dtype for domain in sample.inputs)
             if key not in trials and _takes(blank, sample, key, dtype in (FLOAT32, FLOAT64)):
                 with np.errstate(all="ignore"):

@@ -59,12 +59,12 @@ class Trial:
 
     @functools.cached_property
     def names(self) -> Sequence[str]:
-        return self.op.input_names(self.attrs, len(self.inputs))
+        return self.op.signature.input_names(self.attrs, len(self.inputs))
 
     @functools.cached_property
     def labels(self) -> list[str]:
         """The outputs, as messages name them."""
-        return [f"the output {name!r}" for name in self.op.output_names(self.attrs)]
+        return [f"the output {name!r}" for name in self.op.signature.output_names(self.attrs)]
 
     @functools.cached_property
     def types(self) -> Sequence[TensorType]:
@@ -90,13 +90,13 @@ class Trial:
             for position, (x, domain) in enumerate(zip(self.inputs, self.domains, strict=True))
             if is_inexact(x.dtype)
             and domain.tangent
-            and self.names[position] not in self.op.auxiliary_inputs(self.attrs)
+            and self.names[position] not in self.op.signature.auxiliary_inputs(self.attrs)
         ]
 
     @functools.cached_property
     def heads(self) -> list[Array]:
         """A head gradient for each output."""
-        if self.op.gradient_of:
+        if self.op.derivative.convention:
             return [np.ones_like(out) for out in self.outputs]
         return [self.random_like(out) for out in self.outputs]
 
@@ -133,10 +133,10 @@ class Trial:
 
     def differentiated(self, inputs: Sequence[Array]) -> list[Array]:
         """The values of the function whose gradient the op's is."""
-        if self.op.gradient_of is None:
+        if self.op.derivative.convention is None:
             return self.compute(inputs)
         with activate(self.ctx), Eager(self.ctx):
-            results = self.op.gradient_of(*map(Tensor, self.placed(inputs)), **self.attrs)
+            results = self.op.derivative.convention(*map(Tensor, self.placed(inputs)), **self.attrs)
         return list(map(_on_host, as_values(results)))
 
     def differentiate(
@@ -160,7 +160,7 @@ class Trial:
 
     def compare(self, label: str, actual: Buffer, expected: Array, epsilon: float = 0) -> None:
         """Require the same type, and the same values up to rounding."""
-        if self.op.stateful and label == self.labels[-1]:
+        if self.op.effects.stateful and label == self.labels[-1]:
             return  # each call has a handle of its own
         actual = to_host(actual)
         require(
@@ -171,7 +171,7 @@ class Trial:
             close = np.asarray(actual == expected)
             if is_inexact(expected.dtype) and not close.all():
                 scale = float(np.abs(expected[np.isfinite(expected)]).max(initial=1))
-                allowed = scale * max(max(epsilon, self.epsilon) ** 0.6, self.op.tolerance)
+                allowed = scale * max(max(epsilon, self.epsilon) ** 0.6, self.op.checks.tolerance)
                 close = close | (abs(actual - expected) <= allowed)
                 close = close | (np.isnan(actual) & np.isnan(expected))
         if not close.all():

@@ -235,13 +235,17 @@ def op_title(node: Node) -> str:
 
 def named_inputs(node: Node) -> list[tuple[str, Entry]]:
     """Each operand, after its role."""
-    roles = node.op.input_names(node.op.complete(node.attrs), len(node.inputs)) if node.op else ()
+    roles = (
+        node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
+        if node.op
+        else ()
+    )
     return list(zip(roles, node.inputs, strict=False))
 
 
 def output_names(node: Node) -> Sequence[str]:
     """A name for each of the node's outputs."""
-    return node.op.output_names(node.op.complete(node.attrs)) if node.op else ["output"]
+    return node.op.signature.output_names(node.op.complete(node.attrs)) if node.op else ["output"]
 
 
 def _telling_attrs(node: Node, attrs: Mapping[str, Any]) -> list[str]:
@@ -254,7 +258,7 @@ def _telling_attrs(node: Node, attrs: Mapping[str, Any]) -> list[str]:
         for key, value in attrs.items()
         if key[0] != "_"
         and key not in ("shape", "dtype", "body")
-        and to_text(value) != to_text(node.op.defaults.get(key, ...))
+        and to_text(value) != to_text(node.op.signature.defaults.get(key, ...))
     ][:3]
     return [f"{key}={_short(attrs[key])}" for key in keys]
 

@@ -84,8 +84,10 @@ def signatures():
     """Each op's names, inputs, parameters and defaults, the last since files leave them out."""
     lines = []
     for op in filter(lambda op: op.is_builtin, map(mx.ops.get, mx.ops.list_ops())):
-        params = [f"{key}={to_text(op.defaults.get(key, '?'))}" for key in sorted(op.params)]
-        inputs = [*op.all_inputs, *["..."] * op.variadic]
+        params = [
+            f"{key}={to_text(op.signature.defaults.get(key, '?'))}" for key in sorted(op.params)
+        ]
+        inputs = [*op.signature.inputs, *["..."] * op.signature.variadic]
         lines.append(f"{' '.join([op.name, *op.aliases])}({', '.join(inputs + params)})")
     return lines
 

@@ -35,14 +35,16 @@ def sample_graph(op, sample):
         mx.sym.var(f"x{i}", shape=x.shape, dtype=x.draw(0).dtype)._outputs[0]
         for i, x in enumerate(sample.inputs)
     ]
-    node = Node(op, inputs, op.read_attrs(sample.attrs), name="op")
+    node = Node(op, inputs, op.signature.read_attrs(sample.attrs), name="op")
     return mx.sym.Symbol(node.outputs).tojson()
 
 
 @functools.cache
 def samples():
     """An op counts for more the more parameters it has, and most if it reaches native code."""
-    ops = [op for op in map(mx.ops.get, mx.ops.list_ops()) if op.samples and not op.stateful]
+    ops = [
+        op for op in map(mx.ops.get, mx.ops.list_ops()) if op.samples and not op.effects.stateful
+    ]
     weights = [(1 + len(op.params)) * (4 if op.params and not op.body else 1) for op in ops]
     return ops, weights
 

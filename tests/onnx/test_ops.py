@@ -33,7 +33,9 @@ def test_samples(op, exported, rng):
     for sample in op.samples:
         inputs = {f"x{i}": domain.draw(rng, "float32") for i, domain in enumerate(sample.inputs)}
         entries = [sym.var(name)._outputs[0] for name in inputs]
-        symbol = sym.Symbol(Node(op, entries, op.read_attrs(sample.attrs), name="op").outputs)
+        symbol = sym.Symbol(
+            Node(op, entries, op.signature.read_attrs(sample.attrs), name="op").outputs
+        )
         types = {name: x.dtype for name, x in inputs.items()}
         with mx.np_shape(True):
             try:

@@ -45,7 +45,7 @@ def trials(op, dtype, wide, rng):
     for sample in op.samples:
         if sample.attrs.get("ord") == "nuc":
             continue  # alike terms make a matrix of nearly rank 1, which is ill-conditioned
-        attrs = op.complete(op.read_attrs(sample.attrs))
+        attrs = op.complete(op.signature.read_attrs(sample.attrs))
         for domains in stretched(sample.inputs):
             try:
                 types = op.infer([TensorType(d.shape, d.dtype or dtype) for d in domains], attrs)

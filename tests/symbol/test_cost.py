@@ -72,7 +72,7 @@ def test_every_library_call_counts_its_flops():
     calls = [op for op in all_ops() if isinstance(op.lowering, LibraryCall)]
     own = [op for op in calls if op.definition.__module__.startswith("graphlab.")]
     assert len(own) > 10
-    assert [op.name for op in own if op.flops is None] == []
+    assert [op.name for op in own if op.work.flops is None] == []
 
 
 def test_a_gaussian_process_is_cubic_in_time_and_quadratic_in_memory():

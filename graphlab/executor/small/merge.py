@@ -148,7 +148,7 @@ def _group(steps: list[Step], parts: dict[Step, Part], most: int) -> Iterable[St
 
 
 def _is_stateful(step: Step) -> bool:
-    return any(node.op and node.op.stateful for node in step.nodes)
+    return any(node.op and node.op.effects.stateful for node in step.nodes)
 
 
 def _merged(parts: list[Part], readers: Counter[Entry], stored: Container[Entry]) -> Merged:

@@ -7,9 +7,10 @@ from typing import Any
 
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.ir.compute import Eager, Tensor
+from graphlab.ir.declare import transient
 from graphlab.ir.graph import types_of
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Transient
+from graphlab.ir.op import Op
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.value import Origin, Value, current_mode
 from graphlab.ndarray import state, tape
@@ -110,13 +111,13 @@ def _pass_on(*data: Value, count: int, call: Any) -> Sequence[Value]:
     return data[-count:]
 
 
-def _passing_on() -> Transient:
+def _passing_on() -> Op:
     """An op that gives its last `count` inputs, and exists for its gradient."""
 
     def types(*data: Value, count: int) -> Any:
         return types_of(data[-count:])
 
-    return Transient("autograd.Function", _pass_on, Expansion(_pass_on), types)
+    return transient("autograd.Function", _pass_on, Expansion(_pass_on), types)
 
 
 _join, _barrier = _passing_on(), _passing_on()

@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any, cast
 
 from graphlab.errors import GradientError, MXNetError
+from graphlab.ir.declare import make_op
 from graphlab.ir.graph import Entry, Node, is_constant, topological, typed_variable, types_of
 from graphlab.ir.lowering import Interpreted
 from graphlab.ir.op import Op
@@ -17,7 +18,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import zeros_like
 from graphlab.passes.limits import resolve
 
-_deferred = Op("a gradient that is written in terms of arrays", lambda *_: None, Interpreted())
+_deferred = make_op("a gradient that is written in terms of arrays", lambda *_: None, Interpreted())
 
 
 def backpropagate_with_limits(

@@ -19,13 +19,12 @@ from graphlab.context import Buffer, Context, activate, allocate, cpu, current_c
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.frontend.util import is_np_array
 from graphlab.ir.compute import Req
+from graphlab.ir.declare import primitive
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import INT64, DType, Promoting
-from graphlab.ir.lowering import Interpreted
-from graphlab.ir.op import Op, Rule
 from graphlab.ir.params import REQUIRED, Param, reader_for
-from graphlab.ir.registry import register
 from graphlab.ir.samples import integer, sample
+from graphlab.ir.signature import Rule, Signature
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Attrs, TensorType, Value, current_mode
 from graphlab.ndarray import state
@@ -44,11 +43,11 @@ _handles: dict[int, int] = {}
 _counter = itertools.count(1)
 
 
-class _Declared(Op):
-    """An op whose inputs and other parameters are those of the `CustomOpProp` in `op_type`."""
+class _Declared(Signature):
+    """The inputs and other parameters are those of the `CustomOpProp` in `op_type`."""
 
-    def __init__(self, name: str, definition: Rule, **options: Any) -> None:
-        super().__init__(name, definition, Interpreted(), paths=(), **options)
+    def __init__(self, definition: Rule, **options: Any) -> None:
+        super().__init__(definition, **options)
         self.variadic = False
         self.params = {"op_type": Param("op_type", str, REQUIRED, reader_for(str))}
 
@@ -56,47 +55,12 @@ class _Declared(Op):
         return read_attrs(given)
 
 
-class _Custom(_Declared):
-    stateful = True
-
-    def __init__(self) -> None:
-        super().__init__(
-            "Custom",
-            _forward,
-            shape=_forward_shapes,
-            dtypes=Promoting(_forward_dtypes),
-            inputs=lambda **attrs: declaration_for(attrs).inputs,
-            outputs=lambda **attrs: (*declaration_for(attrs).outputs, "handle"),
-            once_differentiable=True,
-            samples=[sample((2, 3), op_type="_gl_cube")],
-        )
-        self.gradients(_gradient)
-        self.FCompute = dict.fromkeys(self.FCompute, _forward_into)  # type: ignore[arg-type]
-
+class _DeclaredForward(_Declared):
     def auxiliary_inputs(self, attrs: Attrs) -> Sequence[str]:
         return declaration_for(attrs).auxiliary
 
     def input_shapes(self, shapes: Iterable[Shape | None], attrs: Attrs) -> Sequence[Shape | None]:
         return declaration_for(attrs).input_shapes(list(shapes))
-
-
-class _Backward(_Declared):
-    def __init__(self) -> None:
-        handle, attrs = integer(0, 1, (1,), INT64), {"op_type": "_gl_cube", _NEEDED: "1"}
-        super().__init__(
-            "_gl_custom_backward",
-            _backward,
-            shape=lambda _, /, *shapes, **attrs: _of_arguments(shapes, attrs),
-            dtypes=lambda *dtypes, **attrs: _of_arguments(dtypes, attrs),
-            inputs=_backward_inputs,
-            outputs=lambda **attrs: [f"{name}_grad" for name in _declared(attrs).arguments],
-            samples=[sample((2, 3), (2, 3), (2, 3), handle, **attrs)],
-        )
-
-    def FGradient(self, *_: Any) -> list[Value | None]:
-        raise GradientError(
-            "a CustomOp has no second derivative: declare the op with mx.ops.primitive instead"
-        )
 
 
 def _forward_shapes(solver: Solver, /, *shapes: Shape, **attrs: Any) -> list[Shape]:
@@ -264,5 +228,38 @@ class _CubeProp(CustomOpProp):
         return _Cube()
 
 
-custom = register(_Custom())
-backward = register(_Backward())
+def _no_second_derivative(*_: Any, **__: Any) -> None:
+    raise GradientError(
+        "a CustomOp has no second derivative: declare the op with mx.ops.primitive instead"
+    )
+
+
+custom = primitive(
+    "Custom",
+    shape=_forward_shapes,
+    dtypes=Promoting(_forward_dtypes),
+    once_differentiable=True,
+    samples=[sample((2, 3), op_type="_gl_cube")],
+    paths=(),
+)(_forward)
+custom.signature = _DeclaredForward(
+    _forward,
+    inputs=lambda **attrs: declaration_for(attrs).inputs,
+    outputs=lambda **attrs: (*declaration_for(attrs).outputs, "handle"),
+)
+custom.effects.stateful = True
+custom.FCompute = dict.fromkeys(custom.FCompute, _forward_into)  # type: ignore[arg-type]
+custom.gradients(_gradient)
+
+backward = primitive(
+    "_gl_custom_backward",
+    shape=lambda _, /, *shapes, **attrs: _of_arguments(shapes, attrs),
+    dtypes=lambda *dtypes, **attrs: _of_arguments(dtypes, attrs),
+    samples=[sample(*[(2, 3)] * 3, integer(0, 1, (1,), INT64), op_type="_gl_cube", _needed="1")],
+)(_backward)
+backward.signature = _Declared(
+    _backward,
+    inputs=_backward_inputs,
+    outputs=lambda **attrs: [f"{name}_grad" for name in _declared(attrs).arguments],
+)
+backward.FGradient = _no_second_derivative  # type: ignore[method-assign, assignment]

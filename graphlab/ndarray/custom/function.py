@@ -20,8 +20,8 @@ def _custom(kind: type[Operand], /, *data: Any, op_type: Any = None, **kwargs: A
     options = {key: kwargs.pop(key) for key in kind._options if key in kwargs}
     named = {key: kwargs.pop(key) for key, x in list(kwargs.items()) if isinstance(x, Operand)}
     with within(f"Custom {op_type!r}"):
-        attrs = custom.read_attrs({"op_type": op_type, **kwargs})
-        names = custom.input_names(attrs, len(data))
+        attrs = custom.signature.read_attrs({"op_type": op_type, **kwargs})
+        names = custom.signature.input_names(attrs, len(data))
         given = [*data, *(named.pop(name, None) for name in names[len(data) :])]
         if named or len(given) > len(names):
             raise ArgumentTypeError(f"its inputs are {', '.join(names) or 'none'}, once each")

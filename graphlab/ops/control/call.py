@@ -7,9 +7,9 @@ as a compiled program.
 from collections.abc import Sequence
 from typing import Any
 
+from graphlab.ir.declare import transient
 from graphlab.ir.graph import types_of
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Transient
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Value
 
@@ -22,4 +22,4 @@ def _types(*_: Any, body: Subgraph) -> Any:
     return types_of(body.outputs)
 
 
-call = Transient("a compiled function", _inline, Expansion(_inline), _types)
+call = transient("a compiled function", _inline, Expansion(_inline), _types)

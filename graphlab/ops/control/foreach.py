@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
 from graphlab.ir.graph import Entry, Node
@@ -167,11 +167,11 @@ def _random_foreach(key: Value, *operands: Value, **attrs: Any) -> Sequence[Valu
     return foreach.all(key_per_step(key, operands[0].shape[0]), *operands, **attrs)
 
 
-_RANDOM_FOREACH = Op(
+_RANDOM_FOREACH = make_op(
     "foreach",
     _random_foreach,
     Expansion(_random_foreach),
-    outputs=lambda **attrs: foreach.output_names(attrs),
+    outputs=lambda **attrs: foreach.signature.output_names(attrs),
     shape=lambda solver, key, *x, **a: foreach.FInferShape(solver, [(*x[0][:1], *key), *x], a),
     dtypes=lambda *dtypes, **attrs: foreach.FInferType(dtypes, attrs),
 )
@@ -182,13 +182,13 @@ def _foreach_variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
     key, body, drawn = Node(None, name="key").outputs[0], attrs["body"], itertools.count(1)
 
     def replace(node: Node, op: Op, given: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
-        if op is key_of and (source := inputs[0].node.op) and source.takes_key:
+        if op is key_of and (source := inputs[0].node.op) and source.signature.takes_key:
             raise ArgumentError("a loop's body cannot hold the gradient of what it draws")
-        if op.variant and (call := op.variant(is_train, given)):
-            if op.auxiliary:
+        if op.effects.variant and (call := op.effects.variant(is_train, given)):
+            if op.signature.auxiliary:
                 raise ArgumentError("inside a loop it cannot update its auxiliary states")
             (op, given), offset = call, {"scalar": next(drawn) << 32}
-            if op.takes_key:
+            if op.signature.takes_key:
                 inputs = [*Node(binary.add.with_scalar, [key], offset).outputs, *inputs]
         return Node(op, inputs, given, name=node.name, origin=node.origin).outputs
 
@@ -200,4 +200,4 @@ def _foreach_variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
     return _RANDOM_FOREACH, {**attrs, "body": keyed, "in_data_locs": locations}
 
 
-foreach.variant = _foreach_variant
+foreach.effects.variant = _foreach_variant

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
 from graphlab.ir.samples import integer, sample
-from graphlab.ir.shape_rules import same_rank, same_shape
+from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import zeros
 from graphlab.ops.random.draws import KEY
 
-_RULES: dict[str, Any] = {"shape": same_shape, "ranks": same_rank, "dtypes": ALL_TYPES}
+_RULES: dict[str, Any] = {"shape": same_shape, "dtypes": ALL_TYPES}
 
 
 @composite("_gl_by_mode", samples=[sample(integer(1, 2, (2,)), integer(1, 2, (2,)))], **_RULES)
@@ -25,8 +24,8 @@ def _second(inference: Value, training: Value) -> Value:
     return training
 
 
-_IN_TRAINING = Op(by_mode.name, _second, Expansion(_second), **_RULES)
-by_mode.variant = lambda is_train, attrs: (_IN_TRAINING, attrs) if is_train else None
+_IN_TRAINING = make_op(by_mode.name, _second, Expansion(_second), **_RULES)
+by_mode.effects.variant = lambda is_train, attrs: (_IN_TRAINING, attrs) if is_train else None
 
 
 @composite("_gl_key_of", dtypes=lambda data: KEY.dtype, constant=True, samples=[sample((3,))])

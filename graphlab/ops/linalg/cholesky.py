@@ -8,10 +8,9 @@ import numpy as np
 from graphlab.blas import Library
 from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer
-from graphlab.ir.declare import composite, library_call
+from graphlab.ir.declare import composite, library_call, make_op
 from graphlab.ir.dtypes import BLAS_TYPES, INT32, DType, Promoting, common_dtype
 from graphlab.ir.lowering import LibraryCall
-from graphlab.ir.op import Op
 from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.matrices import as_matrices
@@ -63,7 +62,7 @@ def _transposed_potrf(lib: Library, out: Buffer, A: Buffer) -> None:
     lib.potrf(out, lower=False)
 
 
-transposed_potrf = Op(
+transposed_potrf = make_op(
     "_gl_transposed_potrf",
     _transposed_potrf,
     LibraryCall(_transposed_potrf),

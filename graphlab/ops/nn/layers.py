@@ -3,14 +3,15 @@
 from typing import Any, Literal
 
 from graphlab.errors import ArgumentError
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import FLOAT32, FLOATS, REALS, DType, Promoting, common_dtype
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op, Rule
+from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
+from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.index.gather import as_index, gather
@@ -26,7 +27,9 @@ _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
 
 def _random_form(name: str, body: Rule) -> Op:
-    return Op(name, body, Expansion(body), dtypes=lambda key, data: data, shape=lambda s, k, x: x)
+    return make_op(
+        name, body, Expansion(body), dtypes=lambda key, data: data, shape=lambda s, k, x: x
+    )
 
 
 def _check_rate(p: float) -> None:
@@ -65,7 +68,7 @@ def _drop(key: Value, data: Value, *, p: float, mode: str, axes: Axes) -> Value:
 
 
 _DROPPING = _random_form("Dropout", _drop)
-dropout.variant = lambda is_train, attrs: (
+dropout.effects.variant = lambda is_train, attrs: (
     (_DROPPING, attrs) if attrs["p"] and (is_train or attrs["mode"] == "always") else None
 )
 
@@ -168,6 +171,6 @@ def _leak(key: Value, data: Value, *, lower_bound: float, upper_bound: float, **
 
 
 _LEAKING = _random_form("LeakyReLU", _leak)
-leaky_relu.variant = lambda is_train, attrs: (
+leaky_relu.effects.variant = lambda is_train, attrs: (
     (_LEAKING, attrs) if is_train and attrs["act_type"] == "rrelu" else None
 )

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from graphlab.errors import ShapeError
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, DType, Promoting, common_dtype
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
@@ -119,14 +118,14 @@ def _batch_norm_shape(
     return [data, *[_channels(solver, data, vectors, axis)] * (2 * output_mean_var)]
 
 
-_IN_TRAINING = Op(
+_IN_TRAINING = make_op(
     "BatchNorm",
     _batch_norm,
     Expansion(_batch_norm),
     outputs=lambda **attrs: [f"output{i}" for i in range(3 + 2 * attrs["output_mean_var"])],
     dtypes=lambda *t, **attrs: [t[0]] * (1 + 2 * attrs["output_mean_var"]) + list(t[3:]),
 )
-batch_norm.variant = lambda is_train, attrs: (
+batch_norm.effects.variant = lambda is_train, attrs: (
     (_IN_TRAINING, {**attrs, "in_batch": True})
     if is_train and not attrs["use_global_stats"]
     else None

@@ -66,7 +66,7 @@ def binary(
         constant=chains is None,
         samples=[sample(domain((2, 1, 5)), domain((3, 1))), sample(domain((19,)), domain((19,)))],
     )(lambda lhs, rhs: formula(lhs, rhs))
-    for name, chain in zip(broadcast.all_inputs, chains or (), strict=False):
+    for name, chain in zip(broadcast.signature.inputs, chains or (), strict=False):
         broadcast.gradient(name)(_conjugated(chain))
 
     @composite(
@@ -208,7 +208,6 @@ minimum = binary(
     "add_n",
     aliases=["ElementWiseSum"],
     shape=same_shape,
-    ranks=same_rank,
     dtypes=NUMBERS,
     samples=[sample((2, 3), (2, 3), (2, 3)), sample((4,))],
 )
@@ -252,7 +251,7 @@ def _of_two(ufunc: np.ufunc, *chains: Callable[[Value, Value, Value, Value], Val
         doc=f"NumPy's `{ufunc.__name__}`.",
         samples=[sample(nonzero((2, 9)), nonzero((9,)))],
     )(lambda lhs, rhs: ufunc(lhs, rhs))
-    for name, chain in zip(op.all_inputs, chains, strict=False):
+    for name, chain in zip(op.signature.inputs, chains, strict=False):
         op.gradient(name)(chain)
     return op
 

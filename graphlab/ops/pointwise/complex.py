@@ -12,7 +12,7 @@ from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dtypes import ALL_TYPES, COMPLEX, RealType
 from graphlab.ir.op import Op
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import same_rank, same_shape
+from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.value import Value
 from graphlab.ops.pointwise.unary import cast_like
 
@@ -40,7 +40,6 @@ def _for_any_type(names: str, doc: str, part: Callable[[Value], Value], dtypes: 
         f"_npi_{names.split()[0]}",
         paths=[prefix + name for name in names.split() for prefix in ("np.", "")],
         shape=same_shape,
-        ranks=same_rank,
         dtypes=dtypes,
         samples=_SAMPLES,
         doc=doc,

@@ -11,7 +11,7 @@ from graphlab.context import Buffer
 from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS
 from graphlab.ir.samples import inside_unit, nonzero, positive, sample
-from graphlab.ir.shape_rules import same_rank, same_shape
+from graphlab.ir.shape_rules import same_shape
 from graphlab.ops.pointwise.unary import exp, real_unary, unary
 
 
@@ -23,7 +23,6 @@ def _special(name: str, x: Buffer, *before: Any) -> Buffer:
 @primitive(
     "_gl_polygamma",
     shape=same_shape,
-    ranks=same_rank,
     dtypes=FLOATS,
     samples=[sample(positive((5,)), n=1)],
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError
-from graphlab.ir.declare import composite, elementwise
+from graphlab.ir.declare import composite, elementwise, make_op
 from graphlab.ir.dtypes import (
     ALL_TYPES,
     COMPLEX,
@@ -89,7 +89,7 @@ def _spread(x: Buffer, y: Buffer) -> Buffer:
     return y * np.where(x < 0, 1 - y, np.exp(-x) * y)
 
 
-_sigmoid_spread = Op(
+_sigmoid_spread = make_op(
     "_gl_sigmoid_spread", _spread, Pointwise(_spread), shape=broadcast_shape, paths=()
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir.declare import make_op
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import (
     ALL_TYPES,
@@ -17,10 +18,11 @@ from graphlab.ir.dtypes import (
     common_dtype,
 )
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op, Rule
+from graphlab.ir.op import Op
 from graphlab.ir.registry import register
 from graphlab.ir.samples import Domain, integer, sample
 from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value, as_values
 from graphlab.ops.control.gradients import block_grad
@@ -50,16 +52,16 @@ def _random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
         inputs = body.__code__.co_varnames[1 : body.__code__.co_argcount]
         aliases = [path for path in paths if "." not in path]
         names: Any = {"inputs": inputs, "aliases": aliases, "paths": paths, "ignored": ["ctx"]}
-        op = Op(name, body, Expansion(typical), **names, **options)
-        keyed = Op(
+        op = make_op(name, body, Expansion(typical), **names, **options)
+        keyed = make_op(
             op.title,
             body,
             Expansion(lambda *inputs, **attrs: as_values(body(*inputs, **attrs))),
-            outputs=lambda **attrs: op.output_names(attrs),
+            outputs=lambda **attrs: op.signature.output_names(attrs),
             shape=lambda solver, key, *shapes, **attrs: op.FInferShape(solver, shapes, attrs),
             dtypes=lambda key, *dtypes, **attrs: op.FInferType(dtypes, attrs),
         )
-        op.variant = lambda is_train, attrs: (keyed, attrs)
+        op.effects.variant = lambda is_train, attrs: (keyed, attrs)
         return register(op)
 
     return declare

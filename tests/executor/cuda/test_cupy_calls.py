@@ -80,7 +80,7 @@ def test_that_check_catches_a_planted_fault(gpu, line):
 def calls_of(op, dtypes):
     rng = np.random.default_rng(0)
     for sample in op.samples:
-        attrs = op.complete(op.read_attrs(sample.attrs))
+        attrs = op.complete(op.signature.read_attrs(sample.attrs))
         for dtype in dtypes:
             with np.errstate(all="ignore"):
                 inputs = [domain.draw(rng, dtype) for domain in sample.inputs]
@@ -99,7 +99,7 @@ def offer_to_cupy(op, gpu, simulation):
 
 def ops_that_run_as(*lowerings):
     ops = map(mx.ops.get, mx.ops.list_ops())
-    return [op for op in ops if isinstance(op.lowering, lowerings) and not op.stateful]
+    return [op for op in ops if isinstance(op.lowering, lowerings) and not op.effects.stateful]
 
 
 def test_cupy_takes_every_formula_and_view_in_every_dtype(gpu, simulation):

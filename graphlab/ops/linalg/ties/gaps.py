@@ -10,6 +10,7 @@ from typing import cast
 
 import numpy as np
 
+from graphlab.ir.declare import make_op
 from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, Node, topological, types_of
 from graphlab.ir.lowering import Expansion
@@ -69,7 +70,7 @@ def _close_neighbours(s: Value, *, at_zero: bool, tight: bool = False) -> Value:
 
 
 # As one op, the test is a single cached call in eager mode.
-_small_gap = Op(
+_small_gap = make_op(
     "small gap",
     _close_neighbours,
     Expansion(_close_neighbours),
