@@ -85,10 +85,8 @@ def plan_memory(
     results = [entry for node in nodes for entry in node.outputs if entry not in outside]
     unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
     inner = [bodies[node] for node in nodes if node in bodies]
-    bound, body_bytes = (
-        max(live_bytes(distinct, len(steps))),
-        sum(plan.arena_bytes for plan in inner),
-    )
+    bound = max(live_bytes(distinct, len(steps)))
+    body_bytes = sum(plan.arena_bytes for plan in inner)
     return MemoryPlan(
         _assign_offsets(distinct, bound, enough - body_bytes) + body_bytes,
         unshared + sum(plan.unshared_bytes for plan in inner),

@@ -189,10 +189,8 @@ class Executor:
             before, self._taps = self._taps, taps
             try:
                 if taps != before:
-                    outputs, arena = (
-                        self._results[: len(self._graph.outputs)],
-                        self._wiring.frame.arena,
-                    )
+                    outputs = self._results[: len(self._graph.outputs)]
+                    arena = self._wiring.frame.arena
                     self._adopt(self._args, self._grads, self._aux, arena, outputs)
             except MXNetError:
                 self._taps = before

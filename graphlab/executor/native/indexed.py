@@ -71,10 +71,8 @@ def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Ar
     else:
         # A large table gets no wide copy. The last position that names a row collects its total,
         # and the other positions keep zeros.
-        collectors, totals = (
-            _collectors(lib, table, indices, front),
-            lib.scratch((count, *row), wide),
-        )
+        collectors = _collectors(lib, table, indices, front)
+        totals = lib.scratch((count, *row), wide)
         _record_plain_sums(lib, totals, terms, [collectors])
         _record_plain_sums(lib, table, totals.reshape(terms.shape), indices)
 

@@ -145,10 +145,8 @@ def lane_count(loop: Loop, vector_bytes: int) -> int:
 def _prefetch_distance(fn: Function, columns: str, down: str, across: str) -> str:
     """Bytes: along a long row, or else to a later one."""
     rows = fn.let(f"udiv i64 {_PREFETCH_COLUMNS}, {columns}")
-    along, later = (
-        fn.let(f"mul i64 {across}, {_PREFETCH_COLUMNS}"),
-        fn.let(f"mul i64 {down}, {rows}"),
-    )
+    along = fn.let(f"mul i64 {across}, {_PREFETCH_COLUMNS}")
+    later = fn.let(f"mul i64 {down}, {rows}")
     return fn.let(f"select i1 {fn.let(f'icmp eq i64 {rows}, 0')}, i64 {along}, i64 {later}")
 
 

@@ -138,10 +138,8 @@ class _Printer:
 
     def _move(self, number: int, *, inwards: bool) -> None:
         word, items, stride = self._operand(number)
-        mover, size = (
-            self.fn.read(word + (2 if inwards else 3), "ptr"),
-            self.nest.arrays[number].size,
-        )
+        mover = self.fn.read(word + (2 if inwards else 3), "ptr")
+        size = self.nest.arrays[number].size
         sizes = f"i64 {stride}, i64 {self._last}, i64 {size}"
         first, lanes = (
             self.fn.let(f"ptrtoint ptr {x} to i64") for x in (items, self._bases[number])

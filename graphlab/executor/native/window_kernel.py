@@ -97,11 +97,9 @@ def slider(kind: Slide, dtype: DType, stride: int) -> jit.Address:
             first, span = Int(fn, fn.let(f"udiv i64 {j}, {stride}")), fn.lanes
             order = [lane // stride for lane in range(fn.lanes)]
         else:
-            first, span, order = (
-                j * stride,
-                fn.lanes * stride,
-                [*range(0, fn.lanes * stride, stride)],
-            )
+            first = j * stride
+            span = fn.lanes * stride
+            order = [*range(0, fn.lanes * stride, stride)]
         start = first.splat(span)
         shift = field(tap, "shift").word("i32").splat(span)
         columns, limit = start + lane_numbers(start.function) + shift, p.source_columns.splat(span)

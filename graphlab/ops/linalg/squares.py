@@ -147,11 +147,9 @@ class _Squares:
         for step, position in reversed(path):
             node = step.node
             assert node.op
-            before, source, after = (
-                node.inputs[:position],
-                node.inputs[position],
-                node.inputs[position + 1 :],
-            )
+            before = node.inputs[:position]
+            source = node.inputs[position]
+            after = node.inputs[position + 1 :]
             unit, rest = (node.op(*before, x, *after, **node.attrs) for x in self._factors[source])
             self._factors[step] = unit, rest
         return self._factors[entry]
