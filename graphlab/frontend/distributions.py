@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -48,14 +49,18 @@ def sampler(name: str, draw: Callable[..., Any]) -> Callable[..., Any]:
     _, _, *others = inspect.signature(draw).parameters.values()
     signature = inspect.Signature([*own, *others])
 
-    def sample(*args: Any, **kwargs: Any) -> Any:
+    @functools.cache
+    def check(positions: int, *keywords: str) -> None:
+        """Once for each form of call, since `bind` is slow."""
         try:
-            given = signature.bind(*args, **kwargs).arguments
+            signature.bind(*range(positions), **dict.fromkeys(keywords))
         except TypeError as error:
             raise ArgumentTypeError(f"random.{name}: {error}") from None
-        parameters = [given.pop(key, default) for key, default in defaults.items()]
-        options = given.pop("options", {})
-        return draw(name, parameters, **given, **options)
+
+    def sample(*args: Any, **kwargs: Any) -> Any:
+        check(len(args), *kwargs)
+        named = [kwargs.pop(p.name, p.default) for p in own[len(args) :]]
+        return draw(name, [*args[: len(own)], *named], *args[len(own) :], **kwargs)
 
     sample.__name__ = sample.__qualname__ = name
     sample.__module__, sample.__doc__ = draw.__module__, doc

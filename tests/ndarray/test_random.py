@@ -90,3 +90,11 @@ def test_traces_draw_afresh_and_differentiate_the_scale(backend):
 def test_bad_parameters_raise(call):
     with pytest.raises(mx.MXNetError, match=r"^random\."):
         call(mx.np.random)
+
+
+@pytest.mark.parametrize("module", [mx.nd.random, mx.sym.random])
+def test_a_wrong_call_names_the_sampler(module):
+    with pytest.raises(TypeError, match=r"random\.randint: missing .*'high'"):
+        module.randint(3)
+    with pytest.raises(TypeError, match=r"random\.uniform: multiple values .*'low'"):
+        module.uniform(0, low=1)

@@ -155,8 +155,7 @@ def geqrf(lib: Library, out: Buffer, A: Buffer) -> None:
     if not A.size:
         return
     packed, tau = out
-    by_columns = lib.scratch(A.swapaxes(-1, -2).shape, A.dtype)
-    lib.copy(A.swapaxes(-1, -2), by_columns)
+    by_columns = lib.copied(A.swapaxes(-1, -2))
     lib.geqrf(by_columns, tau)
     lib.copy(by_columns.swapaxes(-1, -2), packed)
 

@@ -115,8 +115,7 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
 )
 def solve(lib: Library, out: Buffer, A: Buffer, B: Buffer) -> None:
     """A^-1 B, for batches that broadcast. A singular A raises `LinAlgError`."""
-    LU, rows = lib.scratch(A.shape, A.dtype), lib.scratch(A.shape[:-1], INT32)
-    lib.copy(A.swapaxes(-1, -2), LU)
+    LU, rows = lib.copied(A.swapaxes(-1, -2)), lib.scratch(A.shape[:-1], INT32)
     lib.getrf(LU.swapaxes(-1, -2), rows, check=True)
     X = lib.scratch(out.swapaxes(-1, -2).shape, out.dtype).swapaxes(-1, -2)
     lib.copy(B, X)
