@@ -99,10 +99,10 @@ _KIND_OF_LOWERING = {
     View: Kind.LAYOUT,
 }
 _SOURCES_OF_KIND = {
-    Kind.MATRIX: {"linalg", "dot", "dense", "convolution", "correlation", "einsum"},
-    Kind.ELEMENTWISE: {"activation", "arithmetic", "complex", "logic", "unary", "LeakyReLU"},
+    Kind.MATRIX: {"linalg", "dense", "convolution", "correlation"},
+    Kind.ELEMENTWISE: {"activation", "pointwise", "LeakyReLU"},
     Kind.REDUCTION: {"reduce", "pooling"},
-    Kind.LAYOUT: {"gradient_control", "joining", "layout", "padding", "slicing", "views"},
+    Kind.LAYOUT: {"gradients", "padding", "shape"},
 }
 
 

@@ -13,9 +13,9 @@ BEYOND_ONNX = {
 }
 FAMILIES_BEYOND_ONNX = (
     "graphlab.ops.linalg",
-    "graphlab.ops.sampling",
+    "graphlab.ops.random.sampling",
     "graphlab.ops.control",
-    "graphlab.operator",
+    "graphlab.ndarray.custom",
 )
 OPS = [op for op in map(mx.ops.get, mx.ops.list_ops()) if not op.name.startswith("_gl_")]
 

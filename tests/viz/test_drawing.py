@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphlab as mx
+from graphlab.ir.registry import OPS
 from graphlab.viz import dot, drawing, layout
+from graphlab.viz.diagram import Kind, kind_of
 from graphlab.viz.text import label_lines
 from graphlab.viz.views import DIAGRAMS
 
@@ -280,3 +282,18 @@ def test_layers_say_what_tells_them_apart():
     assert (boxes["join"].kind, boxes["act"].kind) == ("view or layout", "elementwise")
     assert boxes["conv"].remarks[-2:] == ["num_filter=4", "num_group=4"]
     assert boxes["pool"].remarks == ["global_pool=True"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("dot", Kind.MATRIX),
+        ("elemwise_add", Kind.ELEMENTWISE),
+        ("sum", Kind.REDUCTION),
+        ("Reshape", Kind.LAYOUT),
+        ("transpose", Kind.LAYOUT),
+        ("BlockGrad", Kind.LAYOUT),
+    ],
+)
+def test_a_composite_has_the_colour_of_its_subject(name, kind):
+    assert kind_of(OPS[name]) is kind
