@@ -11,7 +11,7 @@ import pytest
 from scipy import special
 
 import graphlab as mx
-from graphlab.ops import composite, pointwise, primitive, sample
+from graphlab.ops import composite, elementwise, primitive, sample
 
 pytestmark = pytest.mark.usefixtures("own_ops")
 SAME = "(...) -> (...)"
@@ -28,7 +28,7 @@ def declare_erf(declare):
         return grad * mx.nd.exp(-data * data) * (2 * scale / np.sqrt(np.pi))
 
 
-@pytest.mark.parametrize("declare", [primitive, pointwise])
+@pytest.mark.parametrize("declare", [primitive, elementwise])
 def test_an_op_works_everywhere(declare, backend):
     declare_erf(declare)
     x = np.array([0.0, 0.5])
@@ -66,7 +66,7 @@ def test_an_op_works_everywhere(declare, backend):
     ],
 )
 def test_any_elementwise_formula_runs_in_a_compiled_graph(formula):
-    pointwise("formula")(formula)
+    elementwise("formula")(formula)
     x = np.array([-1, 0.25, 2], np.float32)
     (result,) = (mx.sym.formula(mx.sym.var("x")) + 1).eval(x=mx.nd.array(x))
     np.testing.assert_allclose(result.asnumpy(), formula(x) + 1, 1e-6)
@@ -156,7 +156,7 @@ def test_a_composite_must_return_values():
 
 
 def test_a_gradient_is_never_zero_by_omission():
-    op = pointwise("f")(lambda x, y: x * y)
+    op = elementwise("f")(lambda x, y: x * y)
     symbol = mx.sym.f(mx.sym.var("x", shape=(2,)), mx.sym.var("y", shape=(2,)))
     with pytest.raises(mx.MXNetError, match="f has no gradient"):
         symbol.gradient(["x"])
@@ -213,7 +213,7 @@ def test_a_pattern_refuses_arithmetic():
 
 
 def test_a_rule_for_real_numbers_gets_a_hint():
-    square = pointwise("squared", samples=[sample((3,))])(lambda x: x * x)
+    square = elementwise("squared", samples=[sample((3,))])(lambda x: x * x)
     square.gradient("x")(lambda grad, out, x: 2 * grad * x)
     with pytest.raises(AssertionError, match=r"declare dtypes=mx\.ops\.FLOATS"):
         mx.test_utils.check_op("squared")

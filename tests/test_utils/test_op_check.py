@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphlab as mx
-from graphlab.ops import FLOATS, composite, library_call, pointwise, primitive, sample, samples
+from graphlab.ops import FLOATS, composite, elementwise, library_call, primitive, sample, samples
 from graphlab.test_utils import check_op, kernel_checks, trial
 
 pytestmark = pytest.mark.usefixtures("own_ops")
@@ -35,7 +35,7 @@ def test_a_sound_op_passes_by_name():
 
 
 def test_the_message_shows_the_input_and_the_parameters():
-    @pointwise("broken", dtypes=DOUBLE, samples=[sample(samples.integer(2, 3, (2,)), by=0.5)])
+    @elementwise("broken", dtypes=DOUBLE, samples=[sample(samples.integer(2, 3, (2,)), by=0.5)])
     def op(data, *, by: float):
         raise ZeroDivisionError("from the kernel")
 
@@ -239,7 +239,7 @@ def test_differences_stay_in_the_domain():
 
 
 def test_back_ends_differ():
-    op = matrix_op(lambda x: x * (2 if isinstance(x, np.ndarray) else 3), pointwise)
+    op = matrix_op(lambda x: x * (2 if isinstance(x, np.ndarray) else 3), elementwise)
     fails(op, "native back end agrees")
 
 
@@ -296,7 +296,7 @@ def test_exhaustive_compiles_every_dtype():
     def formula(x):
         return x * (2 if isinstance(x, np.ndarray) or x.dtype != np.int8 else 3)
 
-    op = matrix_op(formula, pointwise, dtypes=["float64", "int8"])
+    op = matrix_op(formula, elementwise, dtypes=["float64", "int8"])
     check_op(op)
     with pytest.raises(AssertionError, match=r"(?s)native back end.*x: int8"):
         check_op(op, exhaustive=True)
