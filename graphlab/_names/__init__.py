@@ -34,9 +34,9 @@ def install(package: ModuleType) -> None:
 def resolve(path: str) -> Any:
     """What a row of the tables stands for."""
     load_core()
-    if path in NAMES:
-        return getattr(import_path(NAMES[path]), path.rpartition(".")[2])
-    return _published(import_path(true_path(path)))
+    with _forks.delayed():
+        module = import_path(NAMES.get(path) or true_path(path))
+    return getattr(module, path.rpartition(".")[2]) if path in NAMES else _published(module)
 
 
 def load_core() -> None:

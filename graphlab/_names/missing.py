@@ -29,11 +29,7 @@ _INSTEAD = {
 """For other names of MXNet's that programs use."""
 
 _FROM_JAX = {
-    "vmap": "ops take leading batch axes, and mx.nd.contrib.foreach loops over the first",
     "lax|scan|fori_loop|foreach": "loop with mx.nd.contrib.foreach",
-    "jacfwd|jacrev": "use mx.jacobian",
-    "jvp|vjp": "use mx.grad of an inner product, mx.jacobian or mx.hvp",
-    "custom_[jv][jv]p": "declare an op with mx.ops.composite, and give it a gradient",
     "make_jaxpr": "use mx.as_executor",
     "at": "assign, as in x[i] = y, which is differentiable",
     "scipy|logsumexp|gammaln": "SciPy's functions are in mx.npx and mx.np.linalg",

@@ -6,7 +6,7 @@ from graphlab.errors import LinAlgError as LinAlgError
 from graphlab.errors import MXNetError as MXNetError
 from graphlab.errors import NonFiniteError as NonFiniteError
 from graphlab.errors import ShapeError as ShapeError
-from graphlab.functions import as_executor as as_executor
+from graphlab.functions.staging import as_executor as as_executor
 import graphlab.frontend.attribute as attribute
 import graphlab.ndarray.autograd as autograd
 import graphlab.frontend.base as base
@@ -16,21 +16,26 @@ import graphlab._stubs.contrib as contrib
 from graphlab.context import cpu as cpu
 from graphlab.context import cpu_pinned as cpu_pinned
 from graphlab.context import current_context as current_context
+from graphlab.functions.custom import custom_jvp as custom_jvp
+from graphlab.functions.custom import custom_vjp as custom_vjp
 from graphlab.ir.watch import debug_nans as debug_nans
 import graphlab.errors as error
 import graphlab.errors as errors
 import graphlab.executor as executor
 from graphlab.context import gpu as gpu
-from graphlab.functions import grad as grad
-from graphlab.functions import hessian as hessian
-from graphlab.functions import hvp as hvp
+from graphlab.functions.derivatives import grad as grad
+from graphlab.functions.jacobians import hessian as hessian
+from graphlab.functions.derivatives import hvp as hvp
 import graphlab.training.initializer as init
 import graphlab.training.initializer as initializer
 import graphlab.training.io as io
 from graphlab.frontend.util import is_np_array as is_np_array
 from graphlab.ir.shape_mode import is_np_shape as is_np_shape
-from graphlab.functions import jacobian as jacobian
-from graphlab.functions import jit as jit
+from graphlab.functions.jacobians import jacfwd as jacfwd
+from graphlab.functions.jacobians import jacobian as jacobian
+from graphlab.functions.jacobians import jacrev as jacrev
+from graphlab.functions.staging import jit as jit
+from graphlab.functions.linear import jvp as jvp
 import graphlab.training.kvstore as kv
 import graphlab.training.kvstore as kvstore
 import graphlab.training.lr_scheduler as lr_scheduler
@@ -59,11 +64,14 @@ from graphlab.ir.shape_mode import set_np_shape as set_np_shape
 import graphlab.symbol as sym
 import graphlab.symbol as symbol
 import graphlab.test_utils as test_utils
+import graphlab.functions.tree as tree
 from graphlab.frontend.util import use_np as use_np
 from graphlab.frontend.util import use_np_shape as use_np_shape
 import graphlab.frontend.util as util
-from graphlab.functions import value_and_grad as value_and_grad
+from graphlab.functions.derivatives import value_and_grad as value_and_grad
 import graphlab.viz as visualization
 import graphlab.viz as viz
+from graphlab.functions.linear import vjp as vjp
+from graphlab.functions.mapping import vmap as vmap
 
-__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'debug_nans', 'error', 'errors', 'executor', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacobian', 'jit', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz']
+__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap']

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from graphlab.errors import ArgumentError
@@ -16,15 +16,34 @@ Structure: TypeAlias = tuple[type, tuple[Any, ...] | None, tuple[Any, ...]] | No
 CONTAINERS = (tuple, list, dict)
 
 
-def flatten(tree: Any, leaves: list[Any]) -> Structure:
-    """Append the leaves, and give the structure."""
-    if not isinstance(tree, CONTAINERS):
-        leaves.append(tree)
+class _Nothing(tuple[()]):
+    """None, as a container without items."""
+
+    @staticmethod
+    def _make(_: Any) -> None:
         return None
-    if isinstance(tree, dict):
-        kind = OrderedDict if isinstance(tree, OrderedDict) else dict
-        return kind, tuple(tree), tuple([flatten(child, leaves) for child in tree.values()])
-    return type(tree), None, tuple([flatten(child, leaves) for child in tree])
+
+
+def flatten(tree: Any, leaves: list[Any], *, skips_none: bool = False) -> Structure:
+    """Append the leaves, and give the structure. None is a leaf unless it `skips_none`."""
+
+    def visit(node: Any) -> Structure:
+        if isinstance(node, CONTAINERS) or (skips_none and node is None):
+            return container(node, visit)
+        leaves.append(node)
+        return None
+
+    return visit(tree)
+
+
+def container(node: Any, visit: Callable[[Any], Structure]) -> Structure:
+    """The structure of a container or of None, with what `visit` makes of each item."""
+    if node is None:
+        return _Nothing, None, ()
+    if isinstance(node, dict):
+        kind = OrderedDict if isinstance(node, OrderedDict) else dict
+        return kind, tuple(node), tuple(map(visit, node.values()))
+    return type(node), None, tuple(map(visit, node))
 
 
 def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
@@ -52,18 +71,52 @@ def count_leaves(structure: Structure) -> int:
     return 1 if structure is None else sum(map(count_leaves, structure[2]))
 
 
-def leaves_like(structure: Structure, tree: Any, name: str) -> list[Any]:
-    """The leaves of a tree that must have the structure, though its keys may be in any order."""
-    if structure is None:
-        if not isinstance(tree, CONTAINERS):
-            return [tree]
-    elif structure[1] is None:
-        if isinstance(tree, list | tuple) and len(tree) == len(structure[2]):
-            pairs = zip(structure[2], tree, strict=True)
-            return [leaf for child, part in pairs for leaf in leaves_like(child, part, name)]
-    elif isinstance(tree, dict) and tree.keys() == set(structure[1]):
-        return leaves_like((list, None, structure[2]), [tree[key] for key in structure[1]], name)
-    raise ArgumentError(f"{name} must be nested in the same way as the argument")
+def leaves_like(
+    structure: Structure,
+    tree: Any,
+    name: str,
+    *,
+    takes_subtrees: bool = False,
+    spreads: Callable[[Any], bool] = lambda _: False,
+) -> list[Any]:
+    """The leaves of a tree that must have the structure, though its keys may be in any order.
+
+    With `takes_subtrees` it may have more in place of a leaf. What it `spreads` stands for all
+    leaves of a container.
+    """
+
+    def visit(structure: Structure, node: Any) -> list[Any]:
+        if structure is None:
+            if takes_subtrees or not isinstance(node, CONTAINERS):
+                return [node]
+        elif spreads(node) or (node is None and structure[0] is _Nothing):
+            return [node] * count_leaves(structure)
+        elif (items := _items_for(structure, node)) is not None:
+            return list(itertools.chain.from_iterable(map(visit, structure[2], items)))
+        expected = "a leaf" if structure is None else _outline(structure)
+        raise ArgumentError(f"{name} is nested in another way: {expected} was expected")
+
+    return visit(structure, tree)
+
+
+def _items_for(structure: Any, node: Any) -> Sequence[Any] | None:
+    _, keys, children = structure
+    if keys is None:
+        return node if isinstance(node, list | tuple) and len(node) == len(children) else None
+    fits = isinstance(node, dict) and node.keys() == set(keys)
+    return [node[key] for key in keys] if fits else None
+
+
+def _outline(structure: Any) -> str:
+    _, keys, children = structure
+    return (
+        f"a sequence of {len(children)}" if keys is None else f"a dict with the keys {list(keys)}"
+    )
+
+
+def spread(prefix: Any, structure: Structure, name: str) -> list[Any]:
+    """For each leaf, the item of `prefix` that stands for it or for a container round it."""
+    return leaves_like(structure, prefix, name, spreads=lambda x: not isinstance(x, CONTAINERS))
 
 
 def paths(structure: Structure, root: str) -> Iterator[str]:

@@ -1,6 +1,5 @@
-"""Functions of arrays, compiled and differentiated: `mx.jit`, `mx.grad` and their kin."""
+"""Functions of arrays, compiled and transformed: `mx.jit`, `mx.grad`, `mx.vmap` and their kin.
 
-from graphlab.functions.derivatives import grad, hessian, hvp, jacobian, value_and_grad
-from graphlab.functions.staging import as_executor, jit
-
-__all__ = ["as_executor", "grad", "hessian", "hvp", "jacobian", "jit", "value_and_grad"]
+It traces with `ndarray`, rewrites with `passes`, and takes only `Executor` from `symbol`.
+Each public name is a row in `_names`.
+"""

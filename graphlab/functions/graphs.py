@@ -1,4 +1,4 @@
-"""Traced graphs as things to call: as executors, or as ops."""
+"""A traced graph as an Executor, to draw and inspect."""
 
 from __future__ import annotations
 
@@ -10,29 +10,11 @@ import numpy as np
 
 from graphlab.context import Context, to_device, to_host
 from graphlab.errors import ArgumentError
-from graphlab.ir.declare import make_op
 from graphlab.ir.graph import Entry, Node, is_constant, rewrite
-from graphlab.ir.lowering import Lowering
-from graphlab.ir.op import Op
-from graphlab.ir.signature import Rule
-from graphlab.ir.value import TensorType
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation.filled import scalar
 from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
-
-
-def private_op(name: str, definition: Rule, lowering: Lowering, types: Sequence[TensorType]) -> Op:
-    """An op outside the registry, for one signature."""
-    return make_op(
-        name,
-        definition,
-        lowering,
-        shape=lambda solver, *shapes: [shape for shape, _ in types],
-        dtypes=lambda *dtypes: [dtype for _, dtype in types],
-        outputs=[f"output{i}" for i in range(len(types))],
-        paths=(),
-    )
 
 
 def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -> Executor:

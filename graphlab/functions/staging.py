@@ -75,7 +75,6 @@ class Staged:
     """Compiles `body`, which the transformation called `name` has made from the user's `f`."""
 
     __wrapped__: Function
-    __qualname__: str
 
     def __init__(
         self,
@@ -134,7 +133,7 @@ class Staged:
         )
         callee = Callee(traced.ctx, traced.graph, self._arenas, self._memory_limit)
         if is_again:
-            key = (traced.ctx, is_np_shape(), traced.graph.structure)
+            key = (traced.ctx, is_np_shape(), traced.graph)
             callee = self._callees.get(key) or self._callees.put(key, callee)
         return traced, callee
 
@@ -145,16 +144,19 @@ class Staged:
         return self if instance is None else MethodType(self, instance)
 
     def __reduce__(self) -> Any:
-        """By name if it is what its function's name now means, as after a decorator."""
-        try:
-            if pkgutil.resolve_name(f"{self.__module__}:{self.__qualname__}") is self:
-                return self.__qualname__
-        except (AttributeError, ImportError, ValueError):
-            pass
-        return self._remake, ()
+        return by_name(self) or (self._remake, ())
 
     def __repr__(self) -> str:
         return f"<{self._title}>"
+
+
+def by_name(wrapper: Any) -> str | None:
+    """The name for pickle, if the wrapper has taken that of its function, as a decorator's does."""
+    try:
+        found = pkgutil.resolve_name(f"{wrapper.__module__}:{wrapper.__qualname__}")
+    except (AttributeError, ImportError, ValueError):
+        return None
+    return str(wrapper.__qualname__) if found is wrapper else None
 
 
 def _describe(items: Iterable[Any], key: list[Any], values: list[Any]) -> None:

@@ -74,7 +74,7 @@ class Traced:
             raise ArgumentTypeError(f"{title} cannot be called inside an op's definition")
         arrays = [leaf for leaf in leaves if isinstance(leaf, NDArray)]
         self.ctx, inputs, traced = common_context(arrays), [], []
-        for leaf, name in zip(leaves, _argument_names(structure), strict=True):
+        for leaf, name in zip(leaves, argument_names(structure), strict=True):
             if isinstance(leaf, _TRACED):
                 type_ = TensorType(getattr(leaf, "shape", ()), _dtype(leaf))
                 inputs.append(typed_variable(name, type_))
@@ -223,7 +223,7 @@ def _widest_float(leaves: Sequence[Any], default: DType) -> DType:
     return real_dtype(np.result_type(*dtypes)) if dtypes else default
 
 
-def _argument_names(structure: trees.Structure) -> list[str]:
+def argument_names(structure: trees.Structure) -> list[str]:
     """A name for each leaf of the pair (args, kwargs)."""
     (_, _, args), kwargs = cast(Any, structure)[2]
     roots = [(child, f"arg{position}") for position, child in enumerate(args)]

@@ -16,6 +16,7 @@ from graphlab.ir.registry import register
 from graphlab.ir.samples import Sample
 from graphlab.ir.shape_rules import Pattern, RankRule, broadcast_shape, same_rank, same_shape
 from graphlab.ir.signature import Names, Rule, Signature, taking_attrs
+from graphlab.ir.solver import Checker
 from graphlab.ir.trace import shapes_from_body
 from graphlab.ir.value import Attrs, TensorType, Value
 
@@ -115,15 +116,26 @@ _OPTIONS = tuple(make_op.__kwdefaults__ or ())
 
 class _Transient(Op):
     def infer(self, inputs: Sequence[Value | Buffer], attrs: Attrs) -> tuple[TensorType, ...]:
-        return tuple(self.type_rule(*inputs, **attrs))
+        shapes = self.FInferShape(Checker(), (), attrs)
+        return tuple(map(TensorType, shapes, self.FInferType((), attrs)))
 
 
 def transient(name: str, definition: Rule, lowering: Lowering, types: Rule) -> Op:
     """An op that is not registered, and whose parameters hold much that no cache may keep alive.
 
-    `types(*inputs, **attrs)` gives the shapes and dtypes of its outputs.
+    `types(**attrs)` gives the shapes and dtypes of its outputs.
     """
-    return make_op(name, definition, lowering, _Transient, dtypes=types, paths=())
+    types = taking_attrs(types)
+    return make_op(
+        name,
+        definition,
+        lowering,
+        _Transient,
+        shape=lambda *_, **attrs: [shape for shape, _ in types(**attrs)],
+        dtypes=lambda *_, **attrs: [dtype for _, dtype in types(**attrs)],
+        outputs=lambda **attrs: [f"output{i}" for i in range(len(types(**attrs)))],
+        paths=(),
+    )
 
 
 def _shapes(

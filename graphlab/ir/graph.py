@@ -25,6 +25,9 @@ _NO_ORIGIN = Origin("")
 _pauses: set[object] = set()
 _T = TypeVar("_T")
 
+next_serial = itertools.count().__next__
+"""Numbers the nodes in the order in which they are made."""
+
 
 class Entry(Value):
     """One output of a node. In the user's graph it has no shape or dtype: bindings differ."""
@@ -54,7 +57,7 @@ class Node:
     constant's holds its "data". `annotations` is text that no computation reads.
     """
 
-    __slots__ = ("annotations", "attrs", "inputs", "name", "op", "origin", "outputs")
+    __slots__ = ("annotations", "attrs", "inputs", "name", "op", "origin", "outputs", "serial")
 
     def __init__(
         self,
@@ -69,6 +72,7 @@ class Node:
     ) -> None:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
         self.name, self.annotations, self.origin = name, annotations, origin
+        self.serial = next_serial()
         count = len(op.signature.output_names(op.complete(attrs))) if op and not types else 1
         slots: Sequence[TensorType | None] = types or [None] * count
         self.outputs: tuple[Entry, ...] = (

@@ -15,7 +15,7 @@ from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import DType
-from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.graph import Entry, Node, topological, types_of
 from graphlab.ir.op import Op
 from graphlab.ir.replay import origin_of, replay
 from graphlab.ir.solver import Solver
@@ -40,6 +40,19 @@ class Subgraph:
             raise TypeError
         return value
 
+    def __eq__(self, other: object) -> bool:
+        """By structure, so that a loop which is traced twice runs once."""
+        return self is other or (
+            isinstance(other, Subgraph) and self._structure == other._structure
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self._structure)
+
     def __repr__(self) -> str:
         return f"<subgraph of {len(self.nodes)} nodes>"
 
@@ -55,14 +68,16 @@ class Subgraph:
         return frozenset().union(*(names_in_attrs(n.attrs) for n in self.nodes if n.op))
 
     @functools.cached_property
-    def structure(self) -> Hashable:
-        """Equal for graphs that compute the same function in the same way."""
+    def _structure(self) -> Hashable:
         numbers: dict[Entry, int] = {}
         parts: list[Hashable] = []
         for node in self.nodes:
             attrs = {name: _comparable(value) for name, value in node.attrs.items()}
-            types = () if node.op else (node.outputs[0].shape, node.outputs[0].dtype)
-            parts.append((node.op, attrs_key(attrs), types, *map(numbers.get, node.inputs)))
+            # Each node with a state has its own, and an untyped one is a user's, with a name.
+            is_typed = hasattr(node.outputs[0], "dtype")
+            is_unique = not is_typed or (node.op and node.op.effects.stateful)
+            own = node if is_unique else () if node.op else types_of(node.outputs)[0]
+            parts.append((node.op, attrs_key(attrs), own, *map(numbers.get, node.inputs)))
             numbers.update(zip(node.outputs, itertools.count(len(numbers))))
         return len(self.inputs), *parts, *map(numbers.get, self.outputs)
 
@@ -144,8 +159,6 @@ class Subgraph:
 
 
 def _comparable(value: Any) -> Any:
-    if isinstance(value, Subgraph):
-        return value.structure
     return value.tobytes() if isinstance(value, np.ndarray) else value
 
 

@@ -152,9 +152,9 @@ def _run_backward(saved: Buffer, *operands: Buffer, types: Sequence[Any]) -> Any
 
 
 _forward = transient(
-    call.name, _run_forward, Unchecked(), lambda *_, passes: [*passes.types, _SAVED]
+    call.name, _run_forward, Unchecked(), lambda *, passes: [*passes.types, _SAVED]
 )
-_backward = transient(call.name, _run_backward, Unchecked(), lambda *_, types: types)
+_backward = transient(call.name, _run_backward, Unchecked(), lambda *, types: types)
 
 
 @_forward.gradients

@@ -46,7 +46,7 @@ class Trace(PoolingFirst):
     ) -> None:
         """The `outer` values are inputs. So is any other array, unless it `folds_constants`."""
         super().__init__(differentiable=True)
-        self.float_type, self._outer, self._folds = float_type, set(outer), folds_constants
+        self.float_type, self.folds_constants, self._outer = float_type, folds_constants, set(outer)
         self.keys: list[Entry] = []
         """Hidden arguments, each of which gets a new random key at every call."""
         self.captured: dict[Entry, Tensor] = {}
@@ -92,7 +92,7 @@ class Trace(PoolingFirst):
     def _capture(self, value: Tensor) -> Entry:
         if value not in self._outer and value.history is None:
             self.note_read(value)
-            if self._folds:
+            if self.folds_constants:
                 return constant(np.array(to_host(value.data), order="C"))
             value = Tensor(copy_of(value.data))  # so that later changes do not reach it
         entry = typed_variable("", TensorType(value.shape, value.dtype))

@@ -36,8 +36,8 @@ def check_gradient(trial: Trial) -> None:
             def terms(inputs: Sequence[Array], chosen: list[int] = chosen) -> Array:
                 values = trial.differentiated(inputs)
                 if trial.op.derivative.convention:
-                    return _products(values, [np.ones_like(value) for value in values])
-                return _products([values[i] for i in chosen], [trial.heads[i] for i in chosen])
+                    return products(values, [np.ones_like(value) for value in values])
+                return products([values[i] for i in chosen], [trial.heads[i] for i in chosen])
 
             source = f" from {trial.labels[chosen[0]]}" if chosen is not live else ""
             for i, gradient in zip(trial.varied, gradients, strict=True):
@@ -70,7 +70,7 @@ def check_higher_orders(trial: Trial) -> None:
         arguments = {name: given[name] for name in executor.arg_dict}
         executor.copy_params_from({}, {name: given[name] for name in executor.aux_dict})
         results = executor.forward(is_train=True, **arguments)  # which may change those states
-        return _products([result.asnumpy() for result in results], probes)
+        return products([result.asnumpy() for result in results], probes)
 
     with trial.promise("its second derivative matches finite differences"):
         second = _saved(_weighted(list(first), list(factors)).gradient([*wrt, *weights]))
@@ -117,7 +117,7 @@ def _saved(symbol: Symbol) -> Symbol:
     return load_json(symbol.tojson())
 
 
-def _products(values: Sequence[Array], weights: Sequence[Array]) -> Array:
+def products(values: Sequence[Array], weights: Sequence[Array]) -> Array:
     """The terms of a real inner product, in double precision."""
     with np.errstate(all="ignore"):
         pairs = zip(values, weights, strict=True)
@@ -145,7 +145,7 @@ def _compare_slope(
     direction = step * domain.tangent(trial.random_like(x))
     ends = [np.asarray(domain.nearest(x + move), x.dtype) for move in (direction, -direction)]
     after, before = (terms([*point[:position], end, *point[position + 1 :]]) for end in ends)
-    predicted = _products([gradient], [np.asarray(ends[0] - ends[1])])
+    predicted = products([gradient], [np.asarray(ends[0] - ends[1])])
     finite = np.isfinite(after) | np.isfinite(before)  # a mean of nothing is NaN, and stays so
     after, before = after[finite], before[finite]
     rounding = 200 * trial.epsilon * (1 + abs(after).sum())

@@ -18,7 +18,7 @@ from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType
 from graphlab.ndarray.dispatch import common_context
-from graphlab.test_utils import derivative_checks, graph_checks, kernel_checks
+from graphlab.test_utils import derivative_checks, graph_checks, kernel_checks, transform_checks
 from graphlab.test_utils.trial import BrokenPromise, Trial, require
 
 _DOUBLE = (FLOAT64, as_dtype("complex128"))
@@ -37,8 +37,8 @@ def check_op(
 
     That is: inferred shapes, symbolic ones too; every dtype that it takes; every req; in-place
     claims and the workspace; non-contiguous and empty inputs and head gradients; first and second
-    derivatives; and that back ends and devices agree. A failure is an `AssertionError` that names
-    the promise and shows the input.
+    derivatives; batching and forward mode; and that back ends and devices agree. A failure is an
+    `AssertionError` that names the promise and shows the input.
 
     Compiling is what takes time. So unless `exhaustive`, the native back end runs each sample in
     its widest dtype, and only the first also in float32 and complex128.
@@ -71,6 +71,8 @@ def _check_sample(trials: dict[DType, Trial], also_compiled: Sequence[DType]) ->
         elif dtype.kind in "fc" and np.promote_types(dtype, "float64") in trials:
             kernel_checks.check_precision(trial)
     graph_checks.check_symbolic_shapes(main)
+    transform_checks.check_batching(main)
+    transform_checks.check_forward_mode(main)
 
     graph_checks.check_executor(main, "interpreter", "add")
     graph_checks.check_executor(main, "native", "write")

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import np as mnp
 from graphlab.errors import GradientError
-from graphlab.functions import rows
 from graphlab.ndarray import calls
 
 FIRST, REST = np.eye(4)[:-1], np.eye(4)[1:]
@@ -71,12 +70,9 @@ def test_wide_and_tall_jacobians(rows, rng):
     assert_allclose(mx.grad(lambda x: J(x).sum())(x), expected)
 
 
-def test_a_tall_jacobian_takes_one_pass_per_column(monkeypatch):
-    counts, build = [], rows.Loop
-    monkeypatch.setattr(rows, "Loop", lambda *a: counts.append(a[1]) or build(*a))
+def test_a_tall_jacobian_of_several_arguments_and_results():
     t = np.arange(200.0).reshape(100, 2)
     J = mx.jacobian(lambda a, b: [t * a * b, b, mnp.ones(2)], (0, 1))(np.array([[2.0, 3.0]]), 5.0)
-    assert counts == [3]
     assert_array_equal(J[0][0], 5 * t[:, :, None, None] * np.eye(2)[:, None])
     assert_array_equal(J[0][1], t * [2, 3])
     assert (J[1][1], J[1][0].tolist(), J[2][1].tolist()) == (1, [[0, 0]], [0, 0])
@@ -133,11 +129,8 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], rows.compile_job
-    for module in (rows, calls):
-        monkeypatch.setattr(
-            module, "compile_job", lambda job: programs.append(build(job)) or programs[-1]
-        )
+    programs, build = [], calls.compile_job
+    monkeypatch.setattr(calls, "compile_job", lambda j: programs.append(build(j)) or programs[-1])
 
     def steps(n):
         programs.clear()

@@ -8,22 +8,22 @@ from typing import Any
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import transient
-from graphlab.ir.graph import types_of
+from graphlab.ir.graph import Entry, types_of
 from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
 from graphlab.ir.recipe import Recipe
-from graphlab.ir.value import Origin, Value, current_mode
+from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
 from graphlab.ndarray.autograd.scopes import Scope
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
+from graphlab.ndarray.own_rules import Definition, call_with_rule
 from graphlab.ops.creation.filled import zeros_like
 
 
 class Function:
     """Subclass this with `forward` and `backward`, and call an instance on arrays.
 
-    It has a first derivative only. An op from `mx.ops` has one of every order.
+    Under autograd it has a first derivative only. In a traced function it is a `mx.custom_vjp`.
     """
 
     saved_tensors: tuple[Any, ...] = ()
@@ -44,24 +44,62 @@ class Function:
         name = type(self).__name__
         _require_arrays(inputs, f"{name} takes arrays; give anything else to its constructor")
         followed = any(x._is_followed for x in inputs)
+        if followed and (trace := state.current_trace.get()):
+            return self._traced(inputs, trace)
         values = [x._followable() for x in inputs] if followed else []
         with Scope(recording=False, training=state.is_training()):
             result = self.forward(*inputs)
         if not followed:
             return result
-        outputs = list(result) if isinstance(result, list | tuple) else [result]
-        _require_arrays(outputs, f"{name}.forward must return an array, or a tuple of them")
+        outputs = self._outputs(result)
         values += [y._value for y in outputs]
-        attrs = {"count": len(outputs), "call": _Call(self, inputs, outputs)}
+        attrs = {
+            "types": tuple(types_of(values[len(inputs) :])),
+            "call": _Call(self, inputs, outputs),
+        }
         ctx = common_context([*inputs, *outputs])
-        joined: Sequence[Value]
-        if trace := state.current_trace.get():
-            joined = trace.call(_join, values, attrs, Origin(name))
-        else:
-            recipe = Recipe(_join, types_of(values), attrs, ctx)
-            joined = tape.run(recipe, values, record=True, share=False)
-        arrays = [type(y)(value, ctx) for y, value in zip(outputs, joined, strict=True)]
-        return tuple(arrays) if isinstance(result, list | tuple) else arrays[0]
+        joined = tape.run(Recipe(_join, types_of(values), attrs, ctx), values, True, share=False)
+        return _like(result, joined)
+
+    def _traced(self, inputs: Sequence[NDArray], trace: state.Trace) -> Any:
+        results = []
+
+        def forward(entries: Sequence[Entry]) -> list[Entry]:
+            results.append(self.forward(*_like(inputs, entries)))
+            return [trace.entry(y._followable()) for y in self._outputs(results[0])]
+
+        def backward(entries: Sequence[Entry], heads: Sequence[Entry]) -> list[Entry]:
+            grads = self._gradients(_like(self._outputs(results[0]), heads), len(entries))
+            pairs = zip(grads, _like(inputs, entries), strict=True)
+            found = [x._call(zeros_like, x) if dx is None else dx for dx, x in pairs]
+            return [trace.entry(dx._followable()) for dx in found]
+
+        entries, name = [trace.entry(x._followable()) for x in inputs], type(self).__name__
+        values, _ = call_with_rule(name, object(), entries, Definition(forward, backward, False))
+        return _like(results[0], values)
+
+    def _outputs(self, result: Any) -> list[NDArray]:
+        outputs, name = _listed(result), type(self).__name__
+        _require_arrays(outputs, f"{name}.forward must return an array, or a tuple of them")
+        return outputs
+
+    def _gradients(self, heads: Sequence[NDArray], count: int) -> list[NDArray | None]:
+        grads = _listed(self.backward(*(head.copy() for head in heads)))
+        if len(grads) != count or not all(isinstance(x, NDArray | None) for x in grads):
+            raise GradientError(f"{type(self).__name__}.backward must return {count} arrays")
+        return grads
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
+def _like(arrays: Any, values: Sequence[Value]) -> Any:
+    """An array of the same kind for each value, in a tuple if there may be several."""
+    found = tuple(
+        type(x)(value, x.context) for x, value in zip(_listed(arrays), values, strict=True)
+    )
+    return found if isinstance(arrays, list | tuple) else found[0]
 
 
 def _require_arrays(items: Sequence[Any], message: str) -> None:
@@ -76,63 +114,50 @@ class _Call:
         self, function: Function, inputs: Sequence[NDArray], outputs: Sequence[NDArray]
     ) -> None:
         self.name, self._function = type(function).__name__, function
-        self._state, self._trace = dict(vars(function)), state.current_trace.get()
+        self._state = dict(vars(function))
         self._ctx, self._kinds = inputs[0].context, [type(y) for y in outputs]
         kept = (*function.saved_tensors, *self._state.values())
         tensors = [x._value for x in kept if isinstance(x, NDArray)]
         self._guards = [(x.version, x.version[0]) for x in tensors if isinstance(x, Tensor)]
 
     def backward(self, grads: Sequence[Value], inputs: Sequence[Value]) -> list[Value | None]:
-        if self._trace is not state.current_trace.get() or (
-            not self._trace and not isinstance(current_mode.get(), Eager)
-        ):
-            raise GradientError(
-                f"{self.name} is a Function, which mx.grad can differentiate inside mx.jit, "
-                "but autograd only outside it"
-            )
-        if not self._trace and any(version[0] != seen for version, seen in self._guards):
+        if not isinstance(current_mode.get(), Eager):
+            raise GradientError(f"{self.name} is a Function, whose backward needs elements")
+        if any(version[0] != seen for version, seen in self._guards):
             raise GradientError(f"{self.name}: {tape.CHANGED}")
         vars(self._function).update(self._state)
         token = current_mode.set(None)
         try:
             with self._ctx, Scope(recording=False, training=state.is_training()):
-                heads = [k(g, self._ctx).copy() for k, g in zip(self._kinds, grads, strict=True)]
-                result = self._function.backward(*heads)
+                heads = [kind(g, self._ctx) for kind, g in zip(self._kinds, grads, strict=True)]
+                results = self._function._gradients(heads, len(inputs))
         finally:
             current_mode.reset(token)
-        results = list(result) if isinstance(result, list | tuple) else [result]
-        if len(results) != len(inputs) or not all(isinstance(x, NDArray | None) for x in results):
-            raise GradientError(f"{self.name}.backward must return {len(inputs)} arrays")
-        values = [None if x is None else x._value for x in results]
-        return [self._trace.entry(x) if self._trace and x is not None else x for x in values]
+        return [None if x is None else x._value for x in results]
 
 
-def _pass_on(*data: Value, count: int, call: Any) -> Sequence[Value]:
-    return data[-count:]
+def _pass_on(*data: Value, types: Sequence[TensorType], call: Any) -> Sequence[Value]:
+    return data[-len(types) :]
 
 
-def _passing_on() -> Op:
-    """An op that gives its last `count` inputs, and exists for its gradient."""
-
-    def types(*data: Value, count: int) -> Any:
-        return types_of(data[-count:])
-
-    return transient("autograd.Function", _pass_on, Expansion(_pass_on), types)
-
-
-_join, _barrier = _passing_on(), _passing_on()
+# Each gives its last inputs, which have these types, and exists for its gradient.
+_join, _barrier = (
+    transient("autograd.Function", _pass_on, Expansion(_pass_on), lambda *, types: types)
+    for _ in range(2)
+)
 
 
 @_join.gradients
 def _join_gradient(
-    needed: Sequence[bool], grad: Any, out: Any, *data: Value, count: int, call: _Call
+    needed: Sequence[bool], grad: Any, out: Any, *data: Value, types: Any, call: _Call
 ) -> list[Value | None]:
+    count = len(types)
     given, inputs = grad if count > 1 else (grad,), data[:-count]
     grads = [zeros_like(y) if g is None else g for g, y in zip(given, data[-count:], strict=True)]
     results = call.backward(grads, inputs)
     # What `backward` gives depends on the inputs and the head gradients in an unknown way.
     guarded = [
-        _barrier(*inputs, *grads, result, count=1, call=call.name)
+        _barrier(*inputs, *grads, result, types=tuple(types_of([result])), call=call.name)
         if need and result is not None
         else None
         for result, need in zip(results, needed, strict=False)

@@ -18,7 +18,7 @@ def _inline(*operands: Value, body: Subgraph) -> Sequence[Value]:
     return body(*operands)
 
 
-def _types(*_: Any, body: Subgraph) -> Any:
+def _types(*, body: Subgraph) -> Any:
     return types_of(body.outputs)
 
 

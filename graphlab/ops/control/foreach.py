@@ -38,8 +38,8 @@ MAX_EAGER_STEPS = 1_000_000
 
 
 def key_per_step(key: Value, steps: Size) -> Value:
-    """A different random key for each step."""
-    return key + integer_range(start=0, stop=steps).reshape((steps, 1))
+    """A different random key for each step. The factor keeps those of nested loops apart."""
+    return (key + integer_range(start=0, stop=steps).reshape((steps, 1))) * 0x2545F491_4F6CDD1D
 
 
 def _row_names(*, count: int) -> list[str]:

@@ -40,14 +40,16 @@ def test_it_works_under_mx_grad(backend):
     assert_allclose(gradient(2.0, 3.0), (40, 20))
 
 
-def test_it_says_that_it_has_no_second_derivative():
+def test_under_autograd_it_says_that_it_has_no_second_derivative():
     a, b = variables()
     with autograd.record():
         (g,) = autograd.grad(Product()(a, b)[0], a, create_graph=True)
     with pytest.raises(GradientError, match="Product has no second derivative"):
         g.backward()
-    with pytest.raises(GradientError, match="Product has no second derivative"):
-        mx.hessian(lambda x: Product()(x, x)[0])(np.ones(1))
+
+
+def test_a_traced_one_has_a_second_derivative():
+    assert mx.hessian(lambda x: Product()(x, x)[0])(np.ones(1)) == 2
 
 
 def test_changing_a_saved_array_is_an_error():

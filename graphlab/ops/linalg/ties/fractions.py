@@ -155,9 +155,10 @@ def _limits_shape(solver: Solver, *data: Shape, kinds: str) -> list[Shape]:
         raise ShapeError("it takes a vector of values, two cotangents and a numerator of each kind")
     (*batch, k), *matrices = data
     for shape in matrices:
-        if len(shape) != len(batch) + 2:
+        if len(shape) < len(batch) + 2:
             raise ShapeError("the cotangents and the numerators must be matrices")
-        solver.equal_shapes(shape[:-2], tuple(batch), "the batch axes must match")
+        # Under vmap, several cotangents may meet one decomposition.
+        solver.equal_shapes(shape[-2 - len(batch) : -2], tuple(batch), "the batch axes must match")
     for kind, shape in zip(read_kinds(kinds), matrices[2:], strict=True):
         for axis in (-2,) if kind == "row" else (-2, -1):
             solver.equal(shape[axis], k, "a numerator must match the number of values")
