@@ -116,7 +116,7 @@ def test_random_graphs_stay_within_any_limit_from_the_least(monkeypatch, seed, s
 
 
 def test_the_figure_is_exact_and_grows_as_a_square_root():
-    net = stack(plain, 64)
+    net = stack(lambda x: S.relu(dense(x)), 64)  # which keeps one value for each layer
     limit = least(net)
     assert limit <= (2 * 8 + 3) * 16 * 8 * 4
     assert figure_in(lambda: filled(net, limit - 1)) == limit
@@ -265,7 +265,7 @@ def test_tools_follow_repeated_steps(tmp_path):
         assert_same(lean, filled(net))
     for view in ("optimised", "memory"):
         mx.viz.export(lean, tmp_path / "plan.svg", view=view)
-        assert "tanh" in (tmp_path / "plan.svg").read_text()
+        assert "fullyconnected" in (tmp_path / "plan.svg").read_text()
 
 
 def test_a_limit_may_be_text_and_nothing_else():

@@ -109,3 +109,30 @@ def test_eager_agrees_with_the_interpreter_and_with_differences(program, seed):
 @given(programs, st.integers(0, 99))
 def test_eager_agrees_with_compiled_code(program, seed):
     check(program, seed, "native")
+
+
+@settings(max_examples=15)
+@given(programs, st.sampled_from([(0, 0), (0, None), (None, 1)]), st.integers(0, 99))
+def test_vmap_equals_a_loop_and_jvp_transposes_vjp(program, in_axes, seed):
+    def f(a, b):
+        return run(program, [a.as_nd_ndarray(), b.as_nd_ndarray()]).as_np_ndarray() * a
+
+    rng, given = np.random.default_rng(seed), []
+    stacks, directions = rng.normal(size=(2, 4, *SHAPE)), tuple(rng.normal(size=(2, *SHAPE)))
+    for stack, axis in zip(stacks, in_axes, strict=True):
+        if axis is None:
+            stack[1:] = stack[0]
+        given.append(stack[0] if axis is None else np.moveaxis(stack, 0, axis))
+
+    def both_modes(*primals):
+        value, tangent = mx.jvp(f, primals, directions)
+        grads = mx.vjp(f, *primals)[1](value)
+        reverse = sum((grad * move).sum() for grad, move in zip(grads, directions, strict=True))
+        return value, (tangent * value).sum(), reverse
+
+    with mock.patch.dict(os.environ, GRAPHLAB_BACKEND="interpreter"):
+        mapped = mx.vmap(both_modes, in_axes)(*given)
+        looped = zip(*map(mx.jit(both_modes), *stacks), strict=True)
+        for actual, expected in zip(mapped, looped, strict=True):
+            assert_allclose(actual, expected, rtol=1e-8, atol=1e-9)
+    assert_allclose(mapped[1], mapped[2], rtol=1e-8, atol=1e-9)

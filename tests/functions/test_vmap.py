@@ -104,13 +104,14 @@ def test_it_works_under_record():
 
 @pytest.mark.parametrize("jacobian", [mx.jacfwd, mx.jacrev])
 def test_a_large_jacobian_goes_in_chunks(jacobian, monkeypatch, rng):
-    A, x = rng.normal(size=(2000, 50)), rng.normal(size=50)
+    A, x = rng.normal(size=(50, 50)), rng.normal(size=50)
+    C = np.cos(np.outer(x, x))
 
     def arena():
-        J = jacobian(lambda x: mnp.sin(A @ x) @ A)
-        assert_allclose(J(x), A.T * np.cos(A @ x) @ A, atol=1e-9)
+        J = jacobian(lambda x: (mnp.sin(mnp.outer(x, x)) @ A).sum(0))
+        assert_allclose(J(x), A.T @ (C * x[:, None] + np.diag(C @ x)), atol=1e-9)
         return mx.as_executor(J, x).memory_plan.arena_bytes
 
     whole = arena()
     monkeypatch.setattr(units, "CHUNK_BYTES", 1 << 19)
-    assert arena() < whole / 2
+    assert arena() < whole / 3

@@ -101,7 +101,7 @@ def batch(
             try:
                 found.update(zip(node.outputs, _outputs(call), strict=True))
             except MXNetError as error:
-                raise error._within(mode.origin) from None
+                raise error._within(mode.origin if mode.origin.title else node.op.title) from None
     mode.origin = caller
     return list(map(items, outputs))
 

@@ -9,7 +9,7 @@ from typing import Any
 from graphlab.ir.lowering import Indexed, LibraryCall, Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.registry import OPS
-from graphlab.ir.shape_rules import normalize_axes, normalize_axis
+from graphlab.ir.shape_rules import broadcast_shape, normalize_axes, normalize_axis
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range
@@ -220,13 +220,13 @@ def _last_writer(call: Call) -> Value:
 
 
 def _by_lowering(call: Call) -> Value | Sequence[Value] | None:
-    lowering, pattern = call.op.lowering, call.op.shapes.pattern
-    if isinstance(lowering, Pointwise):
+    lowering, pattern, is_builtin = call.op.lowering, call.op.shapes.pattern, call.op.is_builtin
+    if isinstance(lowering, Pointwise) and (is_builtin or call.op.shapes.rule is broadcast_shape):
         return _elementwise(call)
     if isinstance(lowering, Indexed):
         return _indexed(call)
     # A user's kernel may take leading axes and yet not treat them apart, unless it says so.
-    takes_batches = call.op.is_builtin and pattern and pattern.count("(") == pattern.count("(...")
+    takes_batches = is_builtin and pattern and pattern.count("(") == pattern.count("(...")
     if takes_batches or (isinstance(lowering, LibraryCall) and lowering.batched):
         return call.again(call.stacked())
     return None

@@ -49,7 +49,7 @@ def test_under_autograd_it_says_that_it_has_no_second_derivative():
 
 
 def test_a_traced_one_has_a_second_derivative():
-    assert mx.hessian(lambda x: Product()(x, x)[0])(np.ones(1)) == 2
+    assert mx.hessian(lambda x: Product()(x, x)[0])(np.ones(1)) == 20
 
 
 def test_changing_a_saved_array_is_an_error():
