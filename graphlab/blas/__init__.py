@@ -1,4 +1,7 @@
-"""One table of matrix routines, for every path that computes."""
+"""One table of matrix routines, the `Library`, for every path that computes.
+
+It imports only `context` and `errors`.
+"""
 
 from graphlab.blas.immediate import DryRun, Immediate
 from graphlab.blas.library import Library

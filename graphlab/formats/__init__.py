@@ -1,4 +1,7 @@
-"""Reading and writing files."""
+"""Reading and writing files: graphs as JSON, arrays, and tables of text.
+
+It works on raw buffers, and imports `ops` and what lies below.
+"""
 
 import re
 

@@ -1,1 +1,4 @@
-"""Sizes, graphs, the op registry and the loop language. Knows no particular op or back end."""
+"""Sizes, graphs, the op registry, reverse mode and the languages of loops and nests.
+
+It imports `blas` and `context`, and knows no particular op or back end.
+"""

@@ -1,4 +1,7 @@
-"""Arrays, and ops that compute on them at once."""
+"""Arrays in both conventions, and ops on them: computed at once, recorded or traced.
+
+It imports `frontend`, `executor` and what lies below, and knows no symbol.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,7 @@
-"""Export to ONNX. It needs the extra `onnx`."""
+"""Export to ONNX, which needs the extra `onnx`.
+
+It imports `symbol` and what lies below.
+"""
 
 from graphlab.onnx._export import export_model
 from graphlab.onnx._writer import OPSET

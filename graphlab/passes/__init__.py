@@ -1,1 +1,4 @@
-"""Analyses and rewrites of graphs. None of them touches a buffer."""
+"""Analyses and rewrites of graphs: inference, derivatives, batching and optimisation.
+
+It imports `ops` and what lies below, and touches no buffer.
+"""

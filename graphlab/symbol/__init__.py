@@ -1,4 +1,7 @@
-"""Symbols, and ops that build graphs of them."""
+"""Symbols, the ops that build graphs of them, and the executors that they are bound to.
+
+It imports `ndarray` and what lies below.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -55,7 +56,9 @@ class Wiring:
 
         copied = indirect.inputs | compiled.read_after_update
         self._input_copies = {name: new(compiled.variables[name]) for name in copied}
-        self._grad_copies = {name: new(compiled.variables[name]) for name in indirect.grads}
+        self._grad_copies = {
+            n: new(compiled.variables[n]) for n in compiled.wanted if n in indirect.grads
+        }
         self._keys, self.heads = list(map(new, compiled.keys)), list(map(new, job.heads))
         # Auxiliary states change only once the whole forward pass has succeeded.
         self._updates = {name: new(compiled.variables[name]) for name in compiled.updated}
@@ -79,6 +82,7 @@ class Wiring:
         versions += [unchanging] * len(self._keys)
         self._versions = versions + self._forward_writes + [unchanging] * len(self._updates)
         """The count of writes to each of forward's operands. Nobody writes to the private ones."""
+        self._read: list[int] = []
 
     def forward(self) -> None:
         for name, copy in self._input_copies.items():
@@ -91,11 +95,13 @@ class Wiring:
         for name, value in self._updates.items():
             assign(self._arrays[name]._data, value)
             self._arrays[name]._value.version[0] += 1
+        if (read := self.compiled.program.read_by_backward()) is not self._read:
+            self._read, self._watched = read, [self._versions[position] for position in read]
         self._seen = self._versions_read()
 
     def backward(self) -> None:
         if (now := self._versions_read()) != self._seen:
-            positions = zip(self.compiled.program.read_by_backward(), now, self._seen, strict=True)
+            positions = zip(self._read, now, self._seen, strict=True)
             changed = next(position for position, new, old in positions if new != old)
             raise GradientError(
                 f"backward reads {self.compiled.describe_operand(changed)}, which has changed "
@@ -106,14 +112,13 @@ class Wiring:
         for copy in self._grad_copies.values():
             assign(copy, 0)
         self.compiled.program.backward(self.frame)
-        for name in filter(self._grad_copies.__contains__, self.compiled.wanted):
-            grad, copy = self._grads[name]._data, self._grad_copies[name]
+        for name, copy in self._grad_copies.items():
+            grad = self._grads[name]._data
             with activate(self._ctx):
                 grad[...] = grad + copy if self.compiled.wanted[name] is Req.kAddTo else copy
 
     def _versions_read(self) -> list[int]:
-        versions = self._versions
-        return [versions[position][0] for position in self.compiled.program.read_by_backward()]
+        return list(itertools.chain.from_iterable(self._watched))
 
 
 def _overlapping(buffers: Sequence[Buffer]) -> set[int]:

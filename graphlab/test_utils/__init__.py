@@ -1,4 +1,7 @@
-"""Tools for testing ops and graphs."""
+"""Tools for testing ops and graphs: `check_op`, and MXNet's helpers.
+
+It imports the front ends and what lies below.
+"""
 
 from graphlab.frontend.util import use_np
 from graphlab.ir.samples import (

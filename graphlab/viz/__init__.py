@@ -1,4 +1,7 @@
-"""Drawings and summaries of graphs. Also called `mx.visualization`."""
+"""Drawings, summaries and profiles of graphs. Also called `mx.visualization`.
+
+It imports the front ends and what lies below.
+"""
 
 from graphlab.viz.drawing import export, plot_network, to_networkx
 from graphlab.viz.summary import print_summary

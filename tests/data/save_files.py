@@ -4,6 +4,7 @@ Each folder here holds what one version saved, and is never changed: tests/forma
 test_saved_files.py reads them all. Add a folder for a version that writes anything new.
 """
 
+import pickle
 import sys
 from pathlib import Path
 
@@ -22,6 +23,20 @@ def layers():
     net = S.Convolution(S.var("data", shape=("B", 1, 2, 3)), kernel=(2, 2), num_filter=2, name="c")
     net = S.Activation(S.BatchNorm(net, name="norm"), act_type="tanh")
     return S.SoftmaxOutput(S.FullyConnected(net, num_hidden=2, name="fc"), name="softmax")
+
+
+def objects():
+    """Things that programs pickle. Each names the module of its class."""
+    return {
+        "arrays": [mx.nd.array([1, 2]), mx.np.array([1, 2])],
+        "symbols": [layers(), S.var("x").as_np_ndarray() * 2],
+        "optimizer": mx.optimizer.Adam(lr_scheduler=mx.lr_scheduler.FactorScheduler(2, 0.5)),
+        "metric": mx.metric.create(["accuracy", "mse"]),
+        "iterator": mx.io.NDArrayIter(LAYERS_INPUT, LABELS, 2),
+        "others": [mx.cpu(), mx.Dim("N") + 1, mx.init.Xavier(), mx.ShapeError("text")],
+        "scopes": [mx.AttrScope(group="a"), mx.name.Prefix("a"), mx.operator.CustomOp()],
+        "function": [mx.nd.relu, mx.np.linalg.inv, mx.npx.softmax, mx.grad, mx.autograd.grad],
+    }
 
 
 def graphs():
@@ -64,6 +79,7 @@ def train(module, epochs):
 
 def save_files(folder):
     folder.mkdir()
+    (folder / "objects.pickle").write_bytes(pickle.dumps(objects(), 4))
     for name, graph in graphs().items():
         graph.save(folder / f"{name}.json")
     for name in ("classic.params", "classic.npz", "classic.safetensors", "numpy.params"):

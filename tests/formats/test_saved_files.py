@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +87,19 @@ def test_ops_keep_the_signatures_that_files_rely_on():
     To write the list again: `python tests/data/save_files.py --ops > tests/data/ops.txt`.
     """
     assert save_files.signatures() == (DATA / "ops.txt").read_text().splitlines()
+
+
+def test_pickles(folder):
+    old, new = pickle.loads((folder / "objects.pickle").read_bytes()), save_files.objects()
+    kinds = [mx.tree.map(type, objects) for objects in (old, new)]
+    assert kinds[0] == kinds[1]
+    assert [x.tolist() for x in old["arrays"]] == [[1, 2]] * 2
+    assert old["symbols"][0].list_arguments() == new["symbols"][0].list_arguments()
+    assert old["function"] == new["function"]
+    assert next(old["iterator"]).label[0].tolist() == [0, 1]
+    old["metric"].update([mx.nd.ones(1)], [mx.nd.ones(1)])
+    assert old["metric"].get()[1] == [1, 0]
+    weights = [mx.nd.ones(1), mx.nd.ones(1)]
+    for objects, weight in zip((old, new), weights, strict=True):
+        mx.optimizer.get_updater(objects["optimizer"])(0, mx.nd.ones(1), weight)
+    assert weights[0].tolist() == weights[1].tolist() != [1]

@@ -1,7 +1,7 @@
 """The gradient of a length, which has no direction where the length is 0.
 
 The first derivative there is the subgradient 0. A second one that moves off the kink would need the
-direction, so it is NaN. `ops/squares.py` spares the squares of lengths that fate.
+direction, so it is NaN. `linalg/squares.py` spares the squares of lengths that fate.
 """
 
 from typing import Any
