@@ -12,7 +12,6 @@ _OUT_OF_SCOPE = {
     "gluon": "Gluon",
     "sparse|sparse_.*|cast_storage|tostype|(csr|rowsparse)ndarray": "Sparse storage",
     "rnn": "The RNN op, with mx.rnn,",
-    "cond|while_loop": "Control flow other than contrib.foreach",
     "box_.*|multibox.*|.*roi(pooling|align)|(multi)?proposal|bipartite_matching": "Detection",
 }
 _INSTEAD = {
@@ -29,7 +28,7 @@ _INSTEAD = {
 """For other names of MXNet's that programs use."""
 
 _FROM_JAX = {
-    "lax|scan|fori_loop|foreach": "loop with mx.nd.contrib.foreach",
+    "lax|foreach|switch": "use mx.scan, mx.cond, mx.while_loop and mx.fori_loop",
     "make_jaxpr": "use mx.as_executor",
     "at": "assign, as in x[i] = y, which is differentiable",
     "scipy|logsumexp|gammaln": "SciPy's functions are in mx.npx and mx.np.linalg",

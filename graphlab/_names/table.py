@@ -60,6 +60,7 @@ NAMES = {
     "NonFiniteError": "errors",
     "ShapeError": "errors",
     "as_executor": "functions.staging",
+    "cond": "functions.control",
     "cpu": "context",
     "cpu_pinned": "context",
     "current_context": "context",
@@ -67,6 +68,7 @@ NAMES = {
     "custom_vjp": "functions.custom",
     "debug_nans": "ir.watch",
     "executor.Executor": "symbol.executor",
+    "fori_loop": "functions.control",
     "gpu": "context",
     "grad": "functions.derivatives",
     "hessian": "functions.jacobians",
@@ -80,6 +82,7 @@ NAMES = {
     "jvp": "functions.linear",
     "ndarray.autograd.get_symbol": "symbol.recorded",
     "np_shape": "ir.shape_mode",
+    "scan": "functions.control",
     "set_np_shape": "ir.shape_mode",
     "use_np": "frontend.util",
     "use_np_shape": "frontend.util",
@@ -87,6 +90,7 @@ NAMES = {
     "viz.notebook_svg": "viz.drawing",
     "vjp": "functions.linear",
     "vmap": "functions.mapping",
+    "while_loop": "functions.control",
 }
 
 EMPTY_PACKAGES = {"contrib"}

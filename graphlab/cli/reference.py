@@ -18,7 +18,7 @@ _RUNS_AS = {
     lowering.View: "a view, with no work",
     lowering.LibraryCall: "library calls",
     lowering.Expansion: "the ops that it calls",
-    lowering.Scan: "a loop around its compiled body",
+    lowering.Control: "a loop or a branch around its compiled subgraphs",
     lowering.Indexed: "a loop over the indices",
     lowering.Running: "a loop along the last axis",
     lowering.Interpreted: "array functions, called through Python",

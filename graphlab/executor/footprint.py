@@ -19,19 +19,18 @@ from graphlab.blas.direct import DirectDryRun
 from graphlab.blas.library import aligned
 from graphlab.context import cpu
 from graphlab.errors import ShapeError
+from graphlab.executor.bodies import stores_of
 from graphlab.executor.memory import find_blocks
 from graphlab.executor.places import Places, Store
 from graphlab.executor.program import arrange, choose_backend
 from graphlab.executor.schedule import Step
 from graphlab.ir import dims
-from graphlab.ir.compute import Req, call_kernel
+from graphlab.ir.compute import call_kernel
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import LibraryCall, Scan
-from graphlab.ir.trace import Tracer
+from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
-from graphlab.ops.control.scan import like, row_of
 from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 TYPICAL_SIZE = 1920
@@ -71,18 +70,10 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
             if key not in workspaces:
                 workspaces[key] = _workspace(step, places)
             spans.append((workspaces[key], time, time))
-        elif node.op and isinstance(node.op.lowering, Scan):
-            spans.append((_body_bytes(node), 0, len(steps)))
+        elif node.op and isinstance(node.op.lowering, Control):
+            flow = node.op.lowering.prepare(stores_of, *node.inputs, **node.attrs)
+            spans += [(peak_bytes(stores, []), 0, len(steps)) for stores in flow.bodies]
     return _peak(spans, len(steps))
-
-
-def _body_bytes(scan: Node) -> Size:
-    attrs, split = scan.attrs, scan.attrs["num_data"]
-    with Tracer(differentiable=True):
-        results = attrs["body"](*map(row_of, scan.inputs[:split]), *map(like, scan.inputs[split:]))
-    written = attrs["num_stacked"] + attrs["num_states"]
-    reqs = [Req.kWriteTo] * written + [Req.kAddTo] * (len(results) - written)
-    return peak_bytes(list(map(Store, results, reqs)), [])
 
 
 def _rounded(size: Size) -> Size:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
+from typing import cast
 
 from graphlab.blas import Immediate
 from graphlab.context import activate
 from graphlab.errors import MXNetError
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.bodies import CompileBody, CompiledBody
 from graphlab.executor.frame import Frame
 from graphlab.executor.memory import Arrangement, MemoryPlan
-from graphlab.executor.scan import CompileBody, CompiledScan, repeat_in_python
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
-from graphlab.ir.lowering import LibraryCall, Scan
+from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
+from graphlab.ops.control.flows import Flow
+from graphlab.ops.control.machine import Machine
 
 Runner = Callable[[Frame], None]
 
@@ -32,7 +35,7 @@ class Interpreter:
         self.turns = turns
         self.interpreted_ops: set[str] = set()
         self._compile = compile_
-        self._scans: dict[Step, CompiledScan] = {}
+        self._flows: dict[Step, Flow] = {}
         self._workspaces: dict[Hashable, int] = {}
 
     def is_loop(self, node: Node) -> bool:
@@ -48,8 +51,7 @@ class Interpreter:
         (node,) = step.nodes
         assert node.op
         self.interpreted_ops.add(node.op.name)
-        if isinstance(node.op.lowering, Scan):
-            self.interpreted_ops.update(self._scan(step, bindings).program.interpreted_ops)
+        self.interpreted_ops.update(self._interpreted_within(step, bindings))
         if not isinstance(node.op.lowering, LibraryCall):
             return 0
         key = (node.op, attrs_key(node.attrs), bindings.signature(step))
@@ -60,19 +62,38 @@ class Interpreter:
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         """The calls that run the steps on a frame."""
-        return [_runner(step, bindings, self._scans.get(step)) for step in steps]
+        return [self.in_python(step, bindings, Machine(Immediate())) for step in steps]
 
-    def body_plans(self) -> dict[Node, MemoryPlan]:
-        """The plan of each prepared loop's body, which has an arena of its own."""
-        return {step.nodes[0]: scan.program.plan for step, scan in self._scans.items()}
+    def in_python(self, step: Step, bindings: Bindings, machine: Machine) -> Runner:
+        """The call for one step, with the machine that is to run it if it is a loop or a branch."""
+        flow = self._flows.get(step)
+        return _runner(step, bindings, functools.partial(flow.run, machine) if flow else None)
 
-    def _scan(self, step: Step, bindings: Bindings) -> CompiledScan:
-        if step not in self._scans:
-            self._scans[step] = CompiledScan(step.nodes[0], bindings.ctx, self._compile, self.turns)
-        return self._scans[step]
+    def body_plans(self) -> dict[Node, list[MemoryPlan]]:
+        """The plans of the prepared bodies, each of which has an arena of its own."""
+        return {
+            step.nodes[0]: [body.program.plan for body in _bodies(flow)]
+            for step, flow in self._flows.items()
+        }
+
+    def _interpreted_within(self, step: Step, bindings: Bindings) -> list[str]:
+        """Compile the step's bodies, if it has any, and give their interpreted ops."""
+        node = step.nodes[0]
+        if not (node.op and isinstance(node.op.lowering, Control)):
+            return []
+        if step not in self._flows:
+            load = functools.partial(
+                CompiledBody, ctx=bindings.ctx, compile_=self._compile, runs=self.turns
+            )
+            self._flows[step] = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
+        return [op for body in _bodies(self._flows[step]) for op in body.program.interpreted_ops]
 
 
-def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner:
+def _bodies(flow: Flow) -> Sequence[CompiledBody]:
+    return cast("Sequence[CompiledBody]", flow.bodies)
+
+
+def _runner(step: Step, bindings: Bindings, run_flow: Callable[..., None] | None) -> Runner:
     (node,) = step.nodes
     assert node.op
     ctx = bindings.ctx
@@ -86,10 +107,9 @@ def _runner(step: Step, bindings: Bindings, scan: CompiledScan | None) -> Runner
         inputs = [bindings.array(frame, entry) for entry in step.inputs]
         outputs = [bindings.array(frame, entry) for entry in step.outputs]
         try:
-            if scan:
-                body = functools.partial(scan.program.forward, scan.frame)
-                with activate(ctx):  # what a scan asks for, `Immediate` can do on any device
-                    scan.run(Immediate(), inputs, outputs, repeat_in_python, body)
+            if run_flow:
+                with activate(ctx):  # what a flow asks for, `Immediate` can do on any device
+                    run_flow(inputs, outputs)
             else:
                 compute(inputs, outputs, reqs, node.attrs, bindings.workspace(frame, step))
         except MXNetError as error:

@@ -70,7 +70,7 @@ class MemoryPlan:
 
 
 def plan_memory(
-    arrangement: Arrangement, bodies: Mapping[Node, MemoryPlan], enough: float = 0
+    arrangement: Arrangement, bodies: Mapping[Node, Sequence[MemoryPlan]], enough: float = 0
 ) -> MemoryPlan:
     """Place what the steps compute, except what is stored, and add the plans of loop `bodies`.
 
@@ -84,7 +84,7 @@ def plan_memory(
     nodes = [node for step in steps for node in step.nodes]
     results = [entry for node in nodes for entry in node.outputs if entry not in outside]
     unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
-    inner = [bodies[node] for node in nodes if node in bodies]
+    inner = [plan for node in nodes for plan in bodies.get(node, ())]
     bound = max(live_bytes(distinct, len(steps)))
     body_bytes = sum(plan.arena_bytes for plan in inner)
     return MemoryPlan(

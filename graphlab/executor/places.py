@@ -12,7 +12,7 @@ from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import Interpreted, LibraryCall, Scan, View
+from graphlab.ir.lowering import Control, Interpreted, LibraryCall, View
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import views
 
@@ -107,7 +107,7 @@ def _can_add(node: Node) -> bool:
     lowering = node.op.lowering
     if isinstance(lowering, LibraryCall):
         return lowering.accumulates
-    return not isinstance(lowering, Interpreted | Scan)
+    return not isinstance(lowering, Interpreted | Control)
 
 
 def _copy(entry: Entry) -> Entry:

@@ -21,6 +21,7 @@ from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant
 from graphlab.passes.fuse import fuse
+from graphlab.passes.loops import trim_loops
 from graphlab.passes.recompute import recompute_cheap_values
 from graphlab.passes.simplify import simplify
 
@@ -125,6 +126,7 @@ def arrange(
     """The part of the pipeline that touches no buffer, and so also works on named sizes."""
     split = len(forward)
     results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
+    results = trim_loops(results)
     if fuses and backward:
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     results, places = place_views(results)

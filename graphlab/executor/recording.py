@@ -9,17 +9,17 @@ from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 from graphlab.blas.fortran import Array
 from graphlab.executor.bindings import FIXED, Bindings, Location
+from graphlab.executor.bodies import CompileBody
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
 from graphlab.executor.memory import Arrangement
-from graphlab.executor.scan import CompileBody
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
 from graphlab.ir.loops import Instruction, Loop
-from graphlab.ir.lowering import Interpreted, Pointwise, Reduction, Scan
+from graphlab.ir.lowering import Control, Interpreted, Pointwise, Reduction
 from graphlab.ir.value import Origin, attrs_key
 from graphlab.passes.fuse import loop_space
 
@@ -99,14 +99,11 @@ class Recording(Interpreter, Generic[T], abc.ABC):
     def prepare(self, step: Step, bindings: Bindings) -> int:
         node, fused, parameters = step.nodes[0], None, list[int]()
         assert node.op
-        is_scan = isinstance(node.op.lowering, Scan)
-        if type(node.op.lowering) is Interpreted or (
-            is_scan and self._scan(step, bindings).program.interpreted_ops
-        ):
+        if type(node.op.lowering) is Interpreted or self._interpreted_within(step, bindings):
             return super().prepare(step, bindings)
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
         work: Hashable
-        if is_scan or isinstance(step, Merged):
+        if isinstance(node.op.lowering, Control) or isinstance(step, Merged):
             work = step
         elif self.is_loop(node):
             loop, numbers = trace_loop(step.nodes, step.inputs, step.outputs, added)

@@ -71,7 +71,7 @@ def allowing_for(compile_later: Callable[[], object]) -> Iterator[None]:
         raise
 
 
-def fit(whole: Arrangement, bodies: Mapping[Node, MemoryPlan], limit: int) -> Arrangement:
+def fit(whole: Arrangement, bodies: Mapping[Node, list[MemoryPlan]], limit: int) -> Arrangement:
     """An arrangement whose arena is within `limit`, from prepared steps whose arena is not.
 
     The leanest is found without regard to the limit, so the figure in the error is exact.
@@ -99,7 +99,7 @@ class _Search:
     `outputs` tell a value from its repetition.
     """
 
-    def __init__(self, whole: Arrangement, bodies: Mapping[Node, MemoryPlan]) -> None:
+    def __init__(self, whole: Arrangement, bodies: Mapping[Node, list[MemoryPlan]]) -> None:
         self._whole, self._bodies = whole, bodies
         self._forward, self._backward = whole.passes
         if not self._backward:

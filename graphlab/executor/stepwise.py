@@ -6,7 +6,8 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from graphlab.context import Buffer
+from graphlab.blas import Immediate
+from graphlab.context import Buffer, Context
 from graphlab.errors import NonFiniteError
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.frame import Frame
@@ -16,8 +17,9 @@ from graphlab.ir import watch
 from graphlab.ir.compute import Req
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, is_constant
-from graphlab.ir.lowering import Scan
+from graphlab.ir.lowering import Control
 from graphlab.ir.value import Origin
+from graphlab.ops.control.machine import Machine
 
 
 class Stepwise:
@@ -44,6 +46,10 @@ class Stepwise:
             if checks:
                 self._check_operands(step, frame, seen)
                 self._check_inside(step, frame)
+            if _is_control(step) and watch.events is not None and not checks:
+                machine = _TimedMachine(self._shares[step], self._bindings.ctx)
+                self._backend.in_python(step, self._bindings, machine)(frame)
+                continue
             run = functools.partial(self._runners[step], frame)
             watch.timed(run, self._shares[step], self._bindings.ctx)
             if checks:
@@ -74,8 +80,7 @@ class Stepwise:
             for entry in step.outputs:
                 self._check(entry, self._bindings.array(frame, entry))
         except NonFiniteError as error:
-            op = step.nodes[0].op
-            if not (op and isinstance(op.lowering, Scan)):
+            if not _is_control(step):
                 raise
             raise self._first_in_loop(step, frame) or error from None
 
@@ -91,6 +96,23 @@ class Stepwise:
     def _check(self, entry: Entry, array: Buffer) -> None:
         if entry in self._checked:
             watch.require_finite(array, f"{entry.node.origin}: its result")
+
+
+class _TimedMachine(Machine):
+    """The steps of a body report to the profiler themselves. The copies are the loop's own work."""
+
+    def __init__(self, shares: dict[Origin, float], ctx: Context) -> None:
+        super().__init__(Immediate())
+        self._shares, self._ctx = shares, ctx
+
+    def copy(self, sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
+        if sources:
+            watch.timed(functools.partial(super().copy, sources, targets), self._shares, self._ctx)
+
+
+def _is_control(step: Step) -> bool:
+    op = step.nodes[0].op
+    return op is not None and isinstance(op.lowering, Control)
 
 
 def _shares(step: Step) -> dict[Origin, float]:

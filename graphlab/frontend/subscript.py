@@ -17,7 +17,9 @@ def encode(items: tuple[Any, ...], array_type: type) -> tuple[Key, list[Any]]:
     for item in items:
         if isinstance(item, array_type):
             key.append((len(arrays),))
-            arrays.append(item)
+            # A traced Python number would take the dtype of the array that it indexes.
+            index: Any = item
+            arrays.append(index.reshape(()) if getattr(type(item), "_is_number", False) else item)
         elif isinstance(item, slice):
             key.append((_integer(item.start), _integer(item.stop), _integer(item.step)))
         else:

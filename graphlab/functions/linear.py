@@ -16,8 +16,8 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Origin
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import ndarray
+from graphlab.ops.control.bodies import like
 from graphlab.ops.control.call import call as call_op
-from graphlab.ops.control.scan import like
 
 _compiled: Cache[Staged] = Cache(32)
 """These two are called with the function each time, so they keep its programs here."""

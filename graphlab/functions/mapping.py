@@ -13,7 +13,7 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, TensorType
 from graphlab.ndarray import state
 from graphlab.ndarray.ndarray import NDArray, ndarray
-from graphlab.ops.control.foreach import key_per_step
+from graphlab.ops.control.keys import key_per_step
 from graphlab.ops.shape.views import move_axis
 from graphlab.passes.batching import Items, batch
 

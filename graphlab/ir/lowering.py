@@ -59,8 +59,13 @@ class Expansion:
 
 
 @dataclass(eq=False, repr=False)
-class Scan:
-    """A loop around the program for the op's `body`, which is planned and compiled once."""
+class Control:
+    """A loop or a branch around the op's subgraphs, each of which is planned and compiled once.
+
+    `prepare(load, *operands, **attrs)` gives its `ops.control.flows.Flow`.
+    """
+
+    prepare: Callable[..., Any]
 
 
 @dataclass(eq=False, repr=False)
@@ -89,4 +94,4 @@ class Running(Interpreted):
     combine: np.ufunc
 
 
-Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Scan | Interpreted
+Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Control | Interpreted

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -22,6 +23,9 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Attrs, Value, attrs_key
 
 _T = TypeVar("_T")
+
+CAPACITY = dims.named("_capacity")
+"""A size that belongs to the subgraph that has it, and is set each time that runs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +168,8 @@ def _comparable(value: Any) -> Any:
 
 def names_in_attrs(attrs: Attrs) -> frozenset[str]:
     """The named sizes in parameters, and in the subgraphs among them."""
-    nested = (value.names for value in attrs.values() if isinstance(value, Subgraph))
+    own = dims.names_in(CAPACITY)
+    nested = (value.names - own for value in attrs.values() if isinstance(value, Subgraph))
     return dims.names_in(tuple(attrs.values())).union(*nested)
 
 
@@ -174,11 +179,12 @@ def cut(
     placeholder: Callable[[Entry], Entry],
     *,
     as_if_varying: Iterable[Entry] = (),
+    since: float = math.inf,
 ) -> tuple[Subgraph, list[Entry]]:
     """The part of a graph that depends on `inputs`, and the entries that it closes over.
 
     Those become further inputs, so what does not vary is computed once, outside. An entry that is
-    its own placeholder stays as it is.
+    its own placeholder stays as it is. Ops whose serial is from `since` on stay inside in any case.
     """
     inside = {entry: entry for entry in inputs}
     varying = {*inputs, *as_if_varying}
@@ -192,7 +198,7 @@ def cut(
         return inside[entry]
 
     for node in topological(outputs):
-        if not varying.isdisjoint(node.inputs):
+        if (node.op and node.serial >= since) or not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
             twin = node.with_inputs(list(map(reach, node.inputs)))
             inside.update(zip(node.outputs, twin.outputs, strict=True))

@@ -13,6 +13,8 @@ from graphlab.errors import (
     ArgumentTypeError,
     DeviceError,
     DTypeError,
+    IndexingError,
+    LinAlgError,
     MXNetError,
     ShapeError,
 )
@@ -56,7 +58,7 @@ class Dispatching(Convertible):
         return NotImplemented
 
     def _python_zero(self) -> complex:
-        return 0j if self._value.dtype.kind == "c" else 0.0
+        return {"i": 0, "f": 0.0, "c": 0j}[self._value.dtype.kind]
 
     @classmethod
     def _operand(cls, op: Op, value: Any, others: Sequence[Any]) -> Any:
@@ -155,8 +157,13 @@ class Dispatching(Convertible):
                 recipe = options["recipe"] = recipe_for(op, values, attrs, ctx)
                 for value in values if trace else ():
                     state.require_trace().note_read(value)
-                with state.untraced():
-                    results = tape.run(recipe, values, recording, options.get("share", False))
+                try:
+                    with state.untraced():
+                        results = tape.run(recipe, values, recording, options.get("share", False))
+                except (IndexingError, LinAlgError):
+                    if not (trace and trace.is_conditional):
+                        raise
+                    results = trace.call(op, values, attrs, trace.origin_here(op.title))
         except ShapeError as error:
             pairs = zip(op.signature.input_names(attrs, len(values)), values, strict=True)
             shapes = "".join(f"\n  {name} has shape {value.shape}" for name, value in pairs)

@@ -1,4 +1,4 @@
-"""A Python float or complex number in a traced function."""
+"""A Python number in a traced function."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.op import Op
 from graphlab.ndarray.ndarray import NDArray, ndarray
 
@@ -40,11 +39,11 @@ def _as_double(x: Any) -> Any:
 
 
 def _as_number(x: ndarray) -> ndarray:
-    return Number(x._value, x.context) if is_inexact(x.dtype) else x
+    return Number(x._value, x.context) if x._value.dtype.kind in "ifc" else x
 
 
 class Number(ndarray):
-    """A 0-d array of double precision, which takes the precision of the arrays that it meets.
+    """A 0-d array of 64-bit precision, which takes the dtype of the arrays that it meets.
 
     Python's operators on numbers give another.
     """

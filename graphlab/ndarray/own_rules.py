@@ -18,8 +18,8 @@ from graphlab.ir.graph import (
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Origin, Value
 from graphlab.ndarray import state
+from graphlab.ops.control.bodies import like
 from graphlab.ops.control.own_gradient import Rules, own_gradient
-from graphlab.ops.control.scan import like
 
 _MAX_DEPTH = 32
 

@@ -33,7 +33,7 @@ is_training = training.get
 
 ESCAPED = (
     "an array that was traced by mx.jit or mx.grad is used after its function has returned: "
-    "return it from the function instead of storing it. The same holds for the body of a foreach, "
+    "return it from the function instead of storing it. The same holds for a loop or a branch, "
     "which cannot write to an array from outside, as BatchNorm in training does"
 )
 
@@ -55,6 +55,8 @@ class Trace(PoolingFirst):
         """The versions of the memory whose elements have gone into the graph, by their ids."""
         self.updates: dict[Entry, Entry] = {}
         """The last value of each input that is an auxiliary state, and has changed."""
+        self.is_conditional = False
+        """Whether what is being traced may never run, and so must not fail before it does."""
         self._entries: dict[tuple[Tensor, int], Entry] = {}
         self._rebound: list[tuple[Any, Tensor]] = []
 

@@ -15,7 +15,7 @@ from graphlab.errors import LinAlgError, MXNetError
 from graphlab.ir import dims
 from graphlab.ir.compute import evaluate
 from graphlab.ir.graph import Entry, Node, constant, count_uses, is_constant, topological
-from graphlab.ir.lowering import Pointwise
+from graphlab.ir.lowering import Control, Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value, attrs_key
@@ -90,7 +90,8 @@ class _Simplifier(Tracer):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
                 return [cast(Entry, result)]
-        if all(map(is_constant, inputs)) and not dims.names_in(tuple(attrs.values())):
+        is_fixed = all(map(is_constant, inputs)) and not dims.names_in(tuple(attrs.values()))
+        if is_fixed and not isinstance(op.lowering, Control):  # a loop is far quicker compiled
             data = [entry.node.attrs["data"] for entry in inputs]
             limit = max(sum(array.size for array in data), _SMALL_CONSTANT) if data else math.inf
             if all(math.prod(type_.shape) <= limit for type_ in types):

@@ -11,7 +11,8 @@ from graphlab.ir.graph import Entry, typed_variable
 from graphlab.ir.lowering import View
 from graphlab.ir.subgraph import cut
 from graphlab.ir.value import TensorType, Value
-from graphlab.ops.control.scan import like, scan
+from graphlab.ops.control.bodies import like
+from graphlab.ops.control.scan import scan
 from graphlab.ops.creation.filled import integer_range
 from graphlab.ops.shape.views import narrow
 from graphlab.passes.batching import Items, batch

@@ -20,7 +20,7 @@ from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
-from graphlab.ops.control.foreach import scan_parameters
+from graphlab.ops.control.outline import outlines
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.simplify import simplify
@@ -103,11 +103,11 @@ def find_parameters(outputs: Sequence[Entry], shapes: ShapeInference) -> list[st
 def _uses(nodes: Sequence[Node]) -> Iterator[tuple[Entry, str]]:
     """The values that are used as a "weight" or as "data", here or in the body of a loop."""
     for node in nodes:
-        if scan := scan_parameters(node):
-            outside = dict(zip(scan["body"].inputs, node.inputs, strict=True))
-            yield from ((entry, "data") for entry in node.inputs[: scan["num_data"]])
-            yield from ((outside[e], use) for e, use in _uses(scan["body"].nodes) if e in outside)
-        elif node.op and not node.op.signature.variadic:
+        for body, operands, _, _, num_data, _ in outlines(node):
+            outside = {e: node.inputs[i] for e, i in zip(body.inputs, operands, strict=True)}
+            yield from ((entry, "data") for entry in node.inputs[:num_data])
+            yield from ((outside[e], use) for e, use in _uses(body.nodes) if e in outside)
+        if node.op and not node.op.signature.variadic:
             roles = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
             for role, entry in zip(roles, node.inputs, strict=True):
                 if _WEIGHT.fullmatch(role):

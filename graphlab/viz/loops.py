@@ -1,4 +1,4 @@
-"""The body of each loop, as a frame of vertices."""
+"""The bodies of loops and the arms of branches, each as a frame of vertices."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from graphlab.ir.graph import Node, UniqueNames, is_constant
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Solver
-from graphlab.ops.control import foreach
-from graphlab.ops.control.scan import split
+from graphlab.ops.control.outline import Outline, outlines
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex
 from graphlab.viz.subject import Subject
 from graphlab.viz.views import named_inputs, output_names, typed_port, typed_vertex
@@ -26,12 +25,26 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
     unique = UniqueNames(names)
 
     def opened(loop: Vertex) -> Iterator[Vertex]:
-        if loop.node is None or (scan := foreach.scan_parameters(loop.node)) is None:
+        if not (parts := outlines(loop.node) if loop.node else []):
             yield loop
             return
-        body, num_data, num_states = scan["body"], scan["num_data"], scan["num_states"]
-        frame = Group(_title(loop, reverse=scan["reverse"]), loop.group, loop.backward)
-        values = dict(zip(body.inputs, loop.operands, strict=True))
+        is_alone = len(parts) == 1
+        title = _title(loop, parts[0]) if is_alone else loop.name or loop.title
+        frame = Group(title, loop.group, loop.backward)
+        inner = {position for part in parts for position in part.operands}
+        operands = [x for position, x in enumerate(loop.operands) if position not in inner]
+        for part in parts:
+            group = frame if is_alone else Group(part.when, frame, loop.backward)
+            vertices, results = drawn(loop, part, group)
+            operands += results
+            for vertex in vertices:
+                yield from opened(vertex)
+        yield replace(loop, operands=operands, remarks=[], group=frame)
+
+    def drawn(loop: Vertex, part: Outline, frame: Group) -> tuple[list[Vertex], list[Operand]]:
+        """The vertices of a subgraph, and its outputs."""
+        body = part.body
+        values = {e: loop.operands[i] for e, i in zip(body.inputs, part.operands, strict=True)}
         inside: dict[Node, Vertex] = {}
 
         def add(node: Node, vertex: Vertex) -> None:
@@ -41,13 +54,12 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
             for index, (entry, port) in enumerate(zip(node.outputs, vertex.ports, strict=True)):
                 values[entry] = Operand("", vertex.id, index, port)
 
-        data, states, _ = split(body.inputs, num_data, num_states)
-        for index, entry in enumerate(data):
+        for index, entry in enumerate(body.inputs[: part.num_data]):
             whole = values[entry]._replace(role="rows of")
             row = _row(whole.port, as_column=loop.op == "_foreach" and not is_np_shape())
             id_, title = unique(f"{loop.id}_row{index}"), f"{names[whole.source]}[t]"
             add(entry.node, Vertex(id_, Kind.VARIABLE, title, operands=[whole], ports=[row]))
-        for index, entry in enumerate(states):
+        for index, entry in enumerate(part.states):
             start = values[entry]._replace(role="starts as")
             port = Port("output", start.port.shape, start.port.dtype)
             id_, title = unique(f"{loop.id}_state{index}"), f"state {index}"
@@ -59,24 +71,20 @@ def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:
             vertex = typed_vertex(node, unique(name or f"{loop.id}_body"), operands, ports)
             add(node, replace(vertex, name=f"∇ {name}" if name and node.origin.backward else name))
 
-        parts = split([values[e] for e in body.outputs], scan["num_stacked"], num_states)
-        for entry, update in zip(states, parts[1], strict=False):
-            remark = f"next: {names[update.source]}"
+        for entry, update in part.states.items():
+            remark = f"next: {names[values[update].source]}"
             inside[entry.node] = replace(inside[entry.node], remarks=[remark])
-        results = [
-            operand._replace(role=f"{role} {index}")
-            for role, part in zip(("stack", "state", "sum"), parts, strict=True)
-            for index, operand in enumerate(part)
-        ]
-        for vertex in inside.values():
-            yield from opened(vertex)
-        yield replace(loop, operands=results, remarks=[], group=frame)
+        results = zip(body.outputs, part.roles, strict=True)
+        return list(inside.values()), [values[entry]._replace(role=role) for entry, role in results]
 
     with np_shape(subject.numpy_shapes):
         return diagram._replace(vertices=[v for top in diagram.vertices for v in opened(top)])
 
 
-def _title(loop: Vertex, *, reverse: bool) -> str:
+def _title(loop: Vertex, part: Outline) -> str:
+    if part.when:
+        return f"{loop.name or loop.title}: {part.when}"
+    reverse = bool(loop.node and loop.node.attrs.get("reverse"))
     steps, *_ = loop.operands[0].port.shape or [None]
     count = "each step" if steps is None else "1 step" if steps == 1 else f"{steps} steps"
     return f"{loop.name or loop.title}: {count}{', from the last' * reverse}"

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from typing import cast
 
 from graphlab.context import Context
 from graphlab.executor.bindings import Bindings
+from graphlab.executor.bodies import CompileBody
 from graphlab.executor.cuda import functions
 from graphlab.executor.cuda.commands import Template
 from graphlab.executor.cuda.device import device
 from graphlab.executor.cuda.fused import record_loop
 from graphlab.executor.cuda.indexed import record_indexed, suits_a_loop
 from graphlab.executor.cuda.loop_kernel import Mode
+from graphlab.executor.cuda.machine import CudaMachine
 from graphlab.executor.cuda.recorder import Recorder
 from graphlab.executor.cuda.relocation import Relocatable
 from graphlab.executor.cuda.small import record_merged, suits_threads
 from graphlab.executor.interpret import Runner
 from graphlab.executor.memory import Arrangement
 from graphlab.executor.recording import Placed, Recording, Request
-from graphlab.executor.scan import CompileBody
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.loops import real_parts
-from graphlab.ir.lowering import Indexed, LibraryCall, Scan
+from graphlab.ir.lowering import Control, Indexed, LibraryCall
 
 
 class Cuda(Recording[Template]):
@@ -69,11 +69,9 @@ class Cuda(Recording[Template]):
                 call_kernel(lowering, lib, inputs, outputs, node.attrs)
             elif isinstance(lowering, Indexed) and suits_a_loop(step, scatters=lowering.scatters):
                 record_indexed(lib, inputs, outputs[0], lowering)
-            elif isinstance(lowering, Scan):
-                lib.keep(scan := self._scan(step, bindings))
-                runners = cast(list[Relocatable], scan.program.forward_runners)
-                body = functools.partial(lib.enter, [runner.on(scan.frame) for runner in runners])
-                scan.run(lib, inputs, outputs, lib.repeat, body)
+            elif isinstance(lowering, Control):
+                lib.keep(flow := self._flows[step])
+                flow.run(CudaMachine(lib), inputs, outputs)
             else:
                 raise Unsupported
         return lib.finish()

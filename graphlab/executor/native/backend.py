@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-from typing import cast
-
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Runner
 from graphlab.executor.native import functions
 from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.indexed import record_indexed
+from graphlab.executor.native.machine import NativeMachine
 from graphlab.executor.native.running import record_running
-from graphlab.executor.native.small import record_merged, record_turns
+from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
 from graphlab.executor.recording import Placed, Recording, Request
@@ -19,7 +17,7 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
 from graphlab.ir.compute import call_kernel
-from graphlab.ir.lowering import Indexed, LibraryCall, Running, Scan
+from graphlab.ir.lowering import Control, Indexed, LibraryCall, Running
 
 
 class Native(Recording[Template]):
@@ -43,11 +41,9 @@ class Native(Recording[Template]):
             record_indexed(lib, arrays, lowering)
         elif isinstance(lowering, Running):
             record_running(lib, *arrays, combine=lowering.combine.__name__)
-        elif isinstance(lowering, Scan):
-            lib.keep(scan := self._scan(step, bindings))
-            tables = [cast(Table, runner).on(scan.frame) for runner in scan.program.forward_runners]
-            body = functools.partial(lib.enter, tables)
-            scan.run(lib, inputs, outputs, functools.partial(record_turns, lib, scan), body)
+        elif isinstance(lowering, Control):
+            lib.keep(flow := self._flows[step])
+            flow.run(NativeMachine(lib), inputs, outputs)
         else:
             raise Unsupported
         return lib.finish()

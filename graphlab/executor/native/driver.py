@@ -5,12 +5,15 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
 
     sequence   count, position, record...
     repeat     count, position, record, n, n times (word to advance, by how much)
+    loop       a flag's address, position, a record to run while that byte is not 0
+    branch     a flag's address, position, a record to run if that byte is not 0, and one if it is
+    visit      a record of relocations, the address of each buffer of a frame for its table
     parallel   count, thread pool, `enter`, record...
     call       routine, status, `MAX_ARGUMENTS` pointers
     recall     the address of the status of a call that ran in parallel
     poll       C's `time`, its last result, a record to run if that has changed
 
-`relocate` moves a table to a frame, from a record of its own kind:
+Before a table runs it is moved to its frame, by a record of relocations:
 
     table, n, n times (slot in the frame, its last address, first word, end of words), words...
 
@@ -46,6 +49,56 @@ def _words(**types: str) -> str:
         f"%{name} = load {kind}, ptr %{name}.at"
         for index, (name, kind) in enumerate(types.items(), start=1)
     )
+
+
+_ADDRESS_IN_TUPLE = f"""
+  %objects = getelementptr i8, ptr %frame, i64 {_TUPLE_ITEMS}
+  %object.at = getelementptr ptr, ptr %objects, i64 %slot
+  %object = load ptr, ptr %object.at
+  %new.at = getelementptr i8, ptr %object, i64 {_ARRAY_DATA}"""
+_ADDRESS_IN_WORDS = "%new.at = getelementptr i64, ptr %frame, i64 %slot"
+
+
+def _relocate(name: str, find: str) -> str:
+    """The code for `find` sets `%new.at` to where the `%frame` holds the address for a `%slot`."""
+    return f"""
+define internal void @{name}(ptr %r, ptr %frame) nounwind {{
+entry:
+  {_words(n="i64")}
+  br label %test
+test:
+  %i = phi i64 [0, %entry], [%next, %buffer], [%next, %move]
+  %more = icmp slt i64 %i, %n
+  br i1 %more, label %buffer, label %done
+buffer:
+  %next = add i64 %i, 1
+  %slot.at = getelementptr [4 x i64], ptr %r, i64 %i, i64 2
+  %old.at = getelementptr i64, ptr %slot.at, i64 1
+  %first.at = getelementptr i64, ptr %slot.at, i64 2
+  %end.at = getelementptr i64, ptr %slot.at, i64 3
+  %slot = load i64, ptr %slot.at
+  %old = load i64, ptr %old.at
+  %first = load ptr, ptr %first.at
+  %end = load ptr, ptr %end.at
+  {find}
+  %new = load i64, ptr %new.at
+  store i64 %new, ptr %old.at
+  %distance = sub i64 %new, %old
+  %same = icmp eq i64 %distance, 0
+  br i1 %same, label %test, label %move
+move:
+  %word.at = phi ptr [%first, %buffer], [%following, %move]
+  %word = load ptr, ptr %word.at
+  %address = load i64, ptr %word
+  %moved = add i64 %address, %distance
+  store i64 %moved, ptr %word
+  %following = getelementptr ptr, ptr %word.at, i64 1
+  %last = icmp eq ptr %following, %end
+  br i1 %last, label %test, label %move
+done:
+  ret void
+}}
+"""
 
 
 _ARGUMENTS = {f"a{index}": "ptr" for index in range(MAX_ARGUMENTS)}
@@ -120,6 +173,38 @@ done:
   ret i64 %status
 }}
 
+define i64 @loop(ptr %r) nounwind {{
+entry:
+  {_words(flag="ptr", position="i64", inner="ptr")}
+  br label %test
+test:
+  %i = phi i64 [0, %entry], [%next, %body]
+  %byte = load i8, ptr %flag
+  %more = icmp ne i8 %byte, 0
+  br i1 %more, label %body, label %done
+body:
+  %status = call i64 @enter(ptr %inner.at)
+  %next = add i64 %i, 1
+  %ok = icmp eq i64 %status, 0
+  br i1 %ok, label %test, label %failed
+failed:
+  store i64 %i, ptr %position.at
+  ret i64 %status
+done:
+  ret i64 0
+}}
+
+define i64 @branch(ptr %r) nounwind {{
+  {_words(flag="ptr", position="i64", first="ptr")}
+  %byte = load i8, ptr %flag
+  %down = icmp eq i8 %byte, 0
+  %arm = zext i1 %down to i64
+  store i64 %arm, ptr %position.at
+  %slot = getelementptr ptr, ptr %first.at, i64 %arm
+  %status = tail call i64 @enter(ptr %slot)
+  ret i64 %status
+}}
+
 define i64 @parallel(ptr %r) nounwind {{
   {_words(count="i32", pool="ptr", task="ptr")}
   %first = getelementptr i64, ptr %r, i64 4
@@ -147,48 +232,19 @@ done:
   ret i64 0
 }}
 
-define i64 @relocate(ptr %r, ptr %tuple) nounwind {{
-entry:
-  {_words(n="i64")}
-  %objects = getelementptr i8, ptr %tuple, i64 {_TUPLE_ITEMS}
-  br label %test
-test:
-  %i = phi i64 [0, %entry], [%next, %buffer], [%next, %move]
-  %more = icmp slt i64 %i, %n
-  br i1 %more, label %buffer, label %done
-buffer:
-  %next = add i64 %i, 1
-  %slot.at = getelementptr [4 x i64], ptr %r, i64 %i, i64 2
-  %old.at = getelementptr i64, ptr %slot.at, i64 1
-  %first.at = getelementptr i64, ptr %slot.at, i64 2
-  %end.at = getelementptr i64, ptr %slot.at, i64 3
-  %slot = load i64, ptr %slot.at
-  %old = load i64, ptr %old.at
-  %first = load ptr, ptr %first.at
-  %end = load ptr, ptr %end.at
-  %object.at = getelementptr ptr, ptr %objects, i64 %slot
-  %object = load ptr, ptr %object.at
-  %data.at = getelementptr i8, ptr %object, i64 {_ARRAY_DATA}
-  %new = load i64, ptr %data.at
-  store i64 %new, ptr %old.at
-  %distance = sub i64 %new, %old
-  %same = icmp eq i64 %distance, 0
-  br i1 %same, label %test, label %move
-move:
-  %word.at = phi ptr [%first, %buffer], [%following, %move]
-  %word = load ptr, ptr %word.at
-  %address = load i64, ptr %word
-  %moved = add i64 %address, %distance
-  store i64 %moved, ptr %word
-  %following = getelementptr ptr, ptr %word.at, i64 1
-  %last = icmp eq ptr %following, %end
-  br i1 %last, label %test, label %move
-done:
-  ret i64 0
+{_relocate("to_arrays", _ADDRESS_IN_TUPLE)}
+{_relocate("to_addresses", _ADDRESS_IN_WORDS)}
+
+define i64 @visit(ptr %r) nounwind {{
+  {_words(relocations="ptr", frame="ptr")}
+  call void @to_addresses(ptr %relocations, ptr %frame.at)
+  %table = load ptr, ptr %relocations
+  %status = tail call i64 @sequence(ptr %table)
+  ret i64 %status
 }}
 
 define i64 @run(ptr %r, ptr %tuple) nounwind {{
-  call i64 @relocate(ptr %r, ptr %tuple)
+  call void @to_arrays(ptr %r, ptr %tuple)
   %table = load ptr, ptr %r
   %status = tail call i64 @sequence(ptr %table)
   ret i64 %status
@@ -240,7 +296,9 @@ class Driver(NamedTuple):
     call: jit.Address
     recall: jit.Address
     poll: jit.Address
-    relocate: jit.Address
+    loop: jit.Address
+    branch: jit.Address
+    visit: jit.Address
     run: jit.Address
 
 
@@ -251,14 +309,8 @@ def driver() -> Driver:
 
 @functools.cache
 def run_table() -> Callable[[Any, tuple[Any, ...]], int]:
-    """`f(the record for relocate, a frame's arrays)`, which releases the GIL."""
+    """`f(the record of relocations, a frame's arrays)`, which releases the GIL."""
     return _ON_A_FRAME(int(driver().run))
-
-
-@functools.cache
-def relocate_table() -> Callable[[Any, tuple[Any, ...]], int]:
-    """Like `run_table`, without the run."""
-    return _ON_A_FRAME(int(driver().relocate))
 
 
 @functools.cache

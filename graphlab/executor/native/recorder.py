@@ -23,7 +23,14 @@ from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver, spawning_pool
 from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
-from graphlab.executor.native.table import BatchCheck, Check, Table, Template, TurnCheck
+from graphlab.executor.native.table import (
+    BatchCheck,
+    Check,
+    SequenceCheck,
+    Table,
+    Template,
+    TurnCheck,
+)
 from graphlab.executor.native.traversal import traversals
 from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.layout import merge_axes
@@ -163,30 +170,54 @@ class Recorder(Blocked):
         """Keep alive what owns memory that the records point to."""
         self._kept.append(owner)
 
-    def enter(self, tables: Sequence[Table]) -> None:
-        """Run the steps of another program."""
-        for table in tables:
-            self._checks[len(self._records)] = table
-            self._records.append(self._record(driver().sequence, 1, 0, table.address))
+    def enter(self, table: Table, frame: Sequence[Array]) -> None:
+        """Run the steps of another program on these buffers."""
+        self._add(self._record(driver().visit, table.address, *frame), table)
+
+    def call_back(self, function: Callable[..., None], *arrays: Array) -> None:
+        """Call `function(*arrays)` in Python."""
+        callback = Callback(function, arrays)
+        self._add(self._record(callback.address, *arrays), callback)
 
     def repeat(self, count: int, arrays: Sequence[Array], step: Callable[[int], None]) -> None:
         """Run what `step(0)` records `count` times, moving on by one row of each of `arrays`."""
         if not count:
             return
-        outer, first_word = (self._records, self._checks), len(self._words)
-        self._records, self._checks = [], {}
-        step(0)
+        first_word = len(self._words)
+        turn = self._aside(lambda: step(0))
         strides = {self._pointer(x).base: x.strides[0] for x in arrays if x.size}
         slots = [i for i in range(first_word, len(self._words)) if self._words[i].base in strides]
-        record, inner = self._sequence(), self._checks
         if slots:
             steps = tuple(strides[self._words[slot].base] for slot in slots)
         else:  # the driver needs a word to advance
             slots, steps = [self._record(0)], (0,)
-        loop, _ = self._repeat(record, slots, [count], [steps])
+        loop, _ = self._repeat(turn.sequence, slots, [count], [steps])
+        self._add(loop, TurnCheck(loop, turn))
+
+    def repeat_while(self, flag: Array, step: Callable[[], None]) -> None:
+        """Run what `step` records for as long as the flag is up."""
+        turn = self._aside(step)
+        loop = self._record(driver().loop, flag, 0, _own(turn.sequence))
+        self._add(loop, TurnCheck(loop, turn))
+
+    def branch(self, flag: Array, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+        """Run what one of the two records."""
+        arms = [self._aside(then), self._aside(otherwise)]
+        record = self._record(driver().branch, flag, 0, *(_own(arm.sequence) for arm in arms))
+        self._add(record, SequenceCheck(record, dict(enumerate(arms))))
+
+    def _aside(self, record: Callable[[], None]) -> SequenceCheck:
+        """What `record` records, as a sequence that is not yet part of this one."""
+        outer = self._records, self._checks
+        self._records, self._checks = [], {}
+        record()
+        inner = SequenceCheck(self._sequence(), self._checks)
         self._records, self._checks = outer
-        self._checks[len(self._records)] = TurnCheck(loop, record, inner)
-        self._records.append(loop)
+        return inner
+
+    def _add(self, record: int, check: Check) -> None:
+        self._checks[len(self._records)] = check
+        self._records.append(record)
 
     def _sequence(self) -> int:
         return self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))

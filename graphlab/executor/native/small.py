@@ -1,4 +1,4 @@
-"""The records for nests: merged steps on small matrices, and tiny scans."""
+"""The records for merged steps on small matrices."""
 
 from __future__ import annotations
 
@@ -13,10 +13,8 @@ from graphlab.executor.native.jit import Address
 from graphlab.executor.native.lanes import mover
 from graphlab.executor.native.nest_kernel import MOVED_IN, MOVED_OUT, lanes_for, nest_kernel
 from graphlab.executor.native.recorder import Recorder
-from graphlab.executor.scan import CompiledScan, Turn
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.small.redo import redo_items
-from graphlab.executor.small.turns import trace_turn
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL, BYTE
 from graphlab.ir.nests import work
@@ -56,16 +54,3 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
     guard = lib.on_alarm(run_again, redo, *arrays) if nest.fallible else contextlib.nullcontext(0)
     with guard as alarm:
         lib.run_kernels([task(part, alarm) for part in shares(step.batch, count, lanes)])
-
-
-def record_turns(
-    lib: Recorder, scan: CompiledScan, count: int, moving: Sequence[Array], turn: Turn
-) -> None:
-    """The turns of a scan: in one kernel if they are tiny."""
-    if not (traced := count and trace_turn(scan, moving, turn)):
-        lib.repeat(count, moving, turn)
-        return
-    nest, operands = traced
-    kernel = nest_kernel(nest, 1)
-    head = kernel.address, count, lib.scratch((kernel.workspace_bytes,), BYTE), 0, 0
-    lib.run_kernels([[*head, *(word for operand in operands for word in (*operand, 0, 0))]])

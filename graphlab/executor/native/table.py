@@ -18,7 +18,7 @@ from graphlab.errors import MXNetError
 from graphlab.executor.bindings import FIXED, Location
 from graphlab.executor.frame import Frame
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.driver import POSITION, STATUS, driver, relocate_table, run_table
+from graphlab.executor.native.driver import POSITION, STATUS, driver, run_table
 from graphlab.executor.native.jit import Address
 from graphlab.executor.recording import Placed
 
@@ -53,16 +53,24 @@ class BatchCheck(NamedTuple):
         return failure(self.message, index, int(words[self.call + STATUS]))
 
 
-class TurnCheck(NamedTuple):
-    """For a sequence that is repeated."""
+class SequenceCheck(NamedTuple):
+    """For a sequence, whose checks are by position."""
 
-    repeat: int
     sequence: int
     checks: dict[int, Check]
 
     def error(self, words: Array) -> MXNetError:
-        check = self.checks[int(words[self.sequence + POSITION])]
-        return check.error(words)._within(f"turn {words[self.repeat + POSITION]}")
+        return self.checks[int(words[self.sequence + POSITION])].error(words)
+
+
+class TurnCheck(NamedTuple):
+    """For a sequence that is repeated."""
+
+    repeat: int
+    turn: Check
+
+    def error(self, words: Array) -> MXNetError:
+        return self.turn.error(words)._within(f"turn {words[self.repeat + POSITION]}")
 
 
 @dataclass(frozen=True)
@@ -98,8 +106,7 @@ class Table:
         sizes = (len(step.template.values) for step in steps)
         self._starts = starts = list(itertools.accumulate(sizes, initial=poll + 5))
         self._words = words = np.empty(starts[-1], np.int64)
-        self.address: int = words.ctypes.data
-        base = self.address
+        base = words.ctypes.data
         words[:3] = driver().sequence, 2 * len(steps), 0
         words[3:poll:2] = [base + 8 * (starts[i] + s.template.root) for i, s in enumerate(steps)]
         words[4:poll:2] = base + 8 * poll
@@ -109,13 +116,9 @@ class Table:
         for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
             step.template.write(words[start:end], slots[start:end], base + 8 * start, step.bases)
         self._relocations = _relocations(base, slots)
-        self._entry = ctypes.c_void_p(self._relocations.ctypes.data)
+        self.address: int = self._relocations.ctypes.data
+        self._entry = ctypes.c_void_p(self.address)
         self._run = run_table()
-
-    def on(self, frame: Frame) -> Table:
-        """The table, for another to enter. It must run on no other frame."""
-        relocate_table()(self._entry, tuple(frame.buffers))
-        return self
 
     def __call__(self, frame: Frame) -> None:
         with _forks.delayed():  # a fork stops OpenBLAS's threads, and their work would be lost
@@ -134,7 +137,7 @@ class Table:
 
 
 def _relocations(address: int, slots: Array) -> Array:
-    """The record for `relocate`, from the slot that each word of a table points into."""
+    """The record of relocations, from the slot that each word of a table points into."""
     (moving,) = np.nonzero(slots != FIXED)
     moving = moving[np.argsort(slots[moving], kind="stable")]
     used, firsts, counts = np.unique(slots[moving], return_index=True, return_counts=True)

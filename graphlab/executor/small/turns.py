@@ -8,36 +8,38 @@ from typing import cast
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.executor.scan import CompiledScan, Turn
+from graphlab.executor.bodies import CompiledBody
 from graphlab.executor.small.items import split_step
 from graphlab.executor.small.library import NestLibrary, Unsuited
 from graphlab.executor.small.merge import MIN_RUNS, Merged
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry
 from graphlab.ir.nests import Nest, Role, work
+from graphlab.ops.control.bodies import Body
+from graphlab.ops.control.machine import MAX_COPIED, Machine, Turn
 
 _MAX_WORK = 1000
 """Statements. Beside more of them the calls hardly count, and compiling the body again would."""
 
 
-def trace_turn(
-    scan: CompiledScan, moving: Sequence[Buffer], turn: Turn
-) -> tuple[Nest, list[tuple[Buffer, int]]] | None:
-    """The nest, whose items are the turns and must run in order, and where each operand begins
-    and by how many bytes it moves. None if a turn is large, or could fail."""
-    program, lib = scan.program, NestLibrary()
-    bindings, backend = program.bindings, program._backend
-    outside = {e: bindings.storage(scan.frame, e) for e in (*bindings.slots, *bindings.fixed)}
-    storage: dict[Entry, Buffer] = {}
+class _NestMachine(Machine):
+    """Writes a body's steps into the nest."""
 
-    def flat(root: Entry) -> Buffer:
-        if root not in storage:
-            is_planned = root not in outside or bindings.req(root) is Req.kAddTo
-            array = lib.scratch(root.sizes, root.dtype) if is_planned else outside[root]
-            storage[root] = array.reshape(-1)
-        return storage[root]
+    lib: NestLibrary
 
-    def run_body() -> None:
+    def run(self, body: Body, operands: Sequence[Buffer]) -> None:
+        assert isinstance(body, CompiledBody)
+        program, lib, outside = body.program, self.lib, _outside(body)
+        bindings, backend = program.bindings, program._backend
+        storage: dict[Entry, Buffer] = {}
+
+        def flat(root: Entry) -> Buffer:
+            if root not in storage:
+                is_planned = root not in outside or bindings.req(root) is Req.kAddTo
+                array = lib.scratch(root.sizes, root.dtype) if is_planned else outside[root]
+                storage[root] = array.reshape(-1)
+            return storage[root]
+
         for step in program.forward_steps:
             is_merged, is_loop = isinstance(step, Merged), backend.is_loop(step.nodes[0])
             alone = None if is_merged else split_step(step, 1, bindings.places, is_loop=is_loop)
@@ -49,15 +51,28 @@ def trace_turn(
             if bindings.req(root) is Req.kAddTo:
                 lib.map(np.add, total := outside[root].reshape(-1), total, term)
 
-    sizes = [array.size for array in outside.values()]
-    if backend.turns < MIN_RUNS or not 0 < min(sizes) <= sum(sizes) <= _MAX_WORK:
+
+def _outside(body: CompiledBody) -> dict[Entry, Buffer]:
+    bindings = body.program.bindings
+    return {e: bindings.storage(body.frame, e) for e in (*bindings.slots, *bindings.fixed)}
+
+
+def trace_turn(
+    body: CompiledBody, moving: Sequence[Buffer], turn: Turn
+) -> tuple[Nest, list[tuple[Buffer, int]]] | None:
+    """The nest, whose items are the turns and must run in order, and where each operand begins
+    and by how many bytes it moves. None if a turn is large, or could fail."""
+    sizes, lib = [array.size for array in _outside(body).values()], NestLibrary()
+    if body.program._backend.turns < MIN_RUNS or not 0 < min(sizes) <= sum(sizes) <= MAX_COPIED:
         return None
+    num_rows, written = body.routine.num_rows, len(body.outputs) - body.routine.num_sums
     try:
         operands = [(lib.adopt(x[0, ...], Role.UPDATE), x.strides[0]) for x in moving]
-        operands += [(lib.adopt(x, Role.UPDATE), 0) for x in scan.lasting]
-        for buffer in scan.passing:
+        lasting = body.inputs[num_rows:] + body.outputs[written:]
+        operands += [(lib.adopt(x, Role.UPDATE), 0) for x in lasting]
+        for buffer in body.inputs[:num_rows] + body.outputs[:written]:
             lib.adopt(buffer, Role.LOCAL)
-        turn(0, lib, run_body)
+        turn(_NestMachine(lib), 0)
     except Unsuited:
         return None
     nest = lib.nest.nest()

@@ -1,45 +1,42 @@
 """The primitive that loops over the first axis, and its gradient."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numpy as np
-
-from graphlab.context import Buffer, allocate, cpu, gpu
-from graphlab.errors import ArgumentError, DTypeError, LinAlgError, ShapeError
-from graphlab.ir.compute import Eager, Tensor
-from graphlab.ir.declare import primitive
-from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT16, DType, Promoting, accumulator_dtype, is_inexact
-from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, topological, typed_variable
-from graphlab.ir.lowering import Scan
+from graphlab.context import Buffer
+from graphlab.errors import DTypeError, ShapeError
+from graphlab.ir.declare import make_op, primitive
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import BOOL, FLOAT16, DType, Promoting, accumulator_dtype, is_inexact
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.lowering import Control
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
-from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.subgraph import CAPACITY, Subgraph
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import TensorType, Value
-from graphlab.ops.creation.filled import zeros_like
-from graphlab.ops.linalg.ties.fractions import limits
-from graphlab.ops.linalg.ties.gaps import small_gap_flag
+from graphlab.ir.value import Value
+from graphlab.ops.control.bodies import (
+    check_count,
+    flops_of,
+    like,
+    numbered,
+    row_of,
+    split,
+)
+from graphlab.ops.control.flows import Load, Loop, run_eagerly
+from graphlab.ops.control.machine import Machine
+from graphlab.ops.creation.filled import zeros, zeros_like
 from graphlab.ops.pointwise import binary, unary
 
-_T = TypeVar("_T")
 _MAX_NARROW_TURNS = 1024
 """A float32 gradient is summed in float64 past this. Until then gemm can add to it directly."""
 
 
-def split(items: Sequence[_T], *counts: int) -> list[list[_T]]:
-    """Consecutive parts of the given lengths, and then the rest."""
-    if min(counts) < 0 or sum(counts) > len(items):
-        raise ArgumentError(f"the counts {counts} do not fit a loop's {len(items)} values")
-    parts, start = [], 0
-    for count in (*counts, len(items)):
-        parts.append(list(items[start : start + count]))
-        start += count
-    return parts
+def blank_rows(count: Size) -> Value:
+    """Data that takes no memory, for a scan that needs only a length."""
+    return zeros(shape=(count,), dtype=BOOL)
 
 
 def example_body(*, with_sum: bool) -> Subgraph:
@@ -61,14 +58,26 @@ def scan_ranks(ranks: Ranks, *, body: Subgraph, num_data: int) -> Ranks:
     return shifted(body.input_ranks(shifted(ranks, -1)), 1)
 
 
+def state_types(states: Sequence[DType], updated: Sequence[DType]) -> Sequence[DType]:
+    for old, new in zip(states, updated, strict=False):
+        if old != new:
+            raise DTypeError(f"a state starts as {old}, but the body makes it {new}")
+    return states
+
+
+def state_shapes(
+    solver: Solver, states: Sequence[Shape], updated: Sequence[Shape]
+) -> Sequence[Shape]:
+    for position, pair in enumerate(zip(states, updated, strict=True)):
+        solver.equal_shapes(*pair, f"state {position} must match what the body makes of it")
+    return states
+
+
 def scan_types(*dtypes: DType, body: Subgraph, **counts: Any) -> Any:
     check_count(dtypes, body)
     states = split(dtypes, counts["num_data"], counts["num_states"])[1]
     results = body.dtypes(dtypes)
-    for old, new in zip(states, results[counts["num_stacked"] :], strict=False):
-        if old != new:
-            raise DTypeError(f"a state starts as {old}, but the body makes it {new}")
-    return results + states
+    return [*results, *state_types(states, results[counts["num_stacked"] :])]
 
 
 def scan_shapes(solver: Solver, *shapes: Shape, body: Subgraph, **counts: Any) -> list[Shape]:
@@ -81,32 +90,33 @@ def scan_shapes(solver: Solver, *shapes: Shape, body: Subgraph, **counts: Any) -
         solver.equal(steps, shape[0], "all data must have the same number of steps")
     results = body.shapes(solver, [*(shape[1:] for shape in data), *states, *constants])
     stacked, updated, sums = split(results, counts["num_stacked"], len(states))
-    for position, pair in enumerate(zip(states, updated, strict=True)):
-        solver.equal_shapes(*pair, f"state {position} must match what the body makes of it")
+    state_shapes(solver, states, updated)
     return [*((steps, *s) for s in stacked), *states, *sums, *((steps, *s) for s in states)]
-
-
-def check_count(operands: Sequence[Any], body: Subgraph) -> None:
-    if len(operands) != len(body.inputs):
-        raise ArgumentError(f"the body takes {len(body.inputs)} values, not {len(operands)}")
-
-
-def numbered(count: int, body: Subgraph) -> list[str]:
-    if not 0 < count <= len(body.inputs) + len(body.outputs):
-        raise ArgumentError(f"a loop with this body cannot have {count} outputs")
-    return [f"output{i}" for i in range(count)] if count > 1 else ["output"]
 
 
 def _scan_flops(out: Any, *operands: Value, body: Subgraph, num_data: int) -> Any:
     inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
-    with Tracer(differentiable=False):
-        results = cast(list[Entry], body(*inputs))
-    return operands[0].shape[0] * sum(map(count_flops, topological(results)))
+    return operands[0].shape[0] * flops_of(body, inputs)
+
+
+class _WithHistory(Loop):
+    """The history is more stacks."""
+
+    def __init__(self, load: Load, *operands: Value, body: Subgraph, **attrs: Any) -> None:
+        states = split(body.inputs, attrs["num_data"], attrs["num_states"])[1]
+        self._first_history = len(body.outputs)
+        attrs["num_stacked"] += len(states)
+        keeping = Subgraph(body.inputs, [*states, *body.outputs])
+        super().__init__(load, *operands, body=keeping, **attrs)
+
+    def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        results, history = split(outputs, self._first_history)
+        super().run(machine, inputs, history + results)
 
 
 @primitive(
     "_gl_scan",
-    lowering=Scan(),
+    lowering=Control(_WithHistory),
     flops=_scan_flops,
     outputs=lambda *, body, num_states: numbered(len(body.outputs) + num_states, body),
     shape=scan_shapes,
@@ -139,58 +149,24 @@ def scan(
     and the constants, and gives rows to stack, new states, and terms to sum. The results are the
     stacks, the last states, the sums, and the stacked states that each step started from.
     """
-    ctx = cpu() if isinstance(operands[0], np.ndarray) else gpu(operands[0].device.id)
     counts = {"num_data": num_data, "num_states": num_states, "num_stacked": num_stacked}
-    types = scan.infer(operands, {"body": body, **counts, "reverse": reverse})
-    results = [allocate(ctx, cast(Any, shape), dtype, zeroed=True) for shape, dtype in types]
-    data, states, constants = split(operands, num_data, num_states)
-    stacks, lasts, sums, history = split(
-        results, num_stacked, num_states, len(results) - num_stacked - 2 * num_states
-    )
-    body, is_guarded = _with_tie_flag(body, operands, num_data)
-    with Eager(ctx):
-        for step in range(len(data[0]))[:: -1 if reverse else 1]:
-            inputs = (*(x[step, ...] for x in data), *states, *constants)
-            outputs = [cast(Tensor, y).data for y in body(*map(Tensor, inputs))]
-            if is_guarded and outputs.pop():
-                refuse_tie()
-            rows, updated, terms = split(outputs, num_stacked, num_states)
-            for stacked, row in zip(stacks + history, rows + states, strict=True):
-                stacked[step] = row
-            for total, term in zip(sums, terms, strict=True):
-                total += term
-            states = updated
-    for last, state in zip(lasts, states, strict=True):
-        last[...] = state
-    return tuple(results)
+    return run_eagerly(scan, operands, body=body, **counts, reverse=reverse)
 
 
-def _with_tie_flag(body: Subgraph, operands: Sequence[Any], num_data: int) -> tuple[Subgraph, bool]:
-    """The body, with one more output if it can meet a tie, and whether it can."""
-    if not any(node.op is limits for node in body.nodes):
-        return body, False
-    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
-    with Tracer(differentiable=True):
-        outputs = cast(list[Entry], body(*inputs))
-    return Subgraph(inputs, [*outputs, cast(Entry, small_gap_flag(outputs, tight=True))]), True
+def _run_bare(*operands: Buffer, **attrs: Any) -> tuple[Buffer, ...]:
+    return run_eagerly(bare_scan, operands, **attrs)
 
 
-def refuse_tie(*_: Buffer) -> None:
-    """The limit depends on all that follows the decomposition, including later turns."""
-    raise LinAlgError(
-        "inside a loop, the gradient of svd or eigh is out of reach at repeated or zero "
-        "values: use np.linalg.polar or np.linalg.sym_funm"
-    )
-
-
-def row_of(value: Value) -> Entry:
-    """A new variable with the type of one step of `value`."""
-    return typed_variable("row", TensorType(value.shape[1:], value.dtype))
-
-
-def like(value: Value) -> Entry:
-    """A new variable with the type of `value`."""
-    return typed_variable("value", TensorType(value.shape, value.dtype))
+bare_scan = make_op(
+    scan.name,
+    _run_bare,
+    Control(Loop),
+    flops=_scan_flops,
+    outputs=lambda **attrs: numbered(len(attrs["body"].outputs), attrs["body"]),
+    shape=lambda solver, *x, **a: scan_shapes(solver, *x, **a)[: len(a["body"].outputs)],
+    dtypes=lambda *x, **a: scan_types(*x, **a)[: len(a["body"].outputs)],
+)
+"""A scan without the history, which is what programs run."""
 
 
 @scan.gradients
@@ -203,8 +179,6 @@ def _scan_gradients(
     grads, outs = (x if isinstance(x, tuple) else (x,) for x in (grad, out))
     data, states, constants = split(operands, num_data, num_states)
     stack_grads, last_grads, sum_grads, history_grads = split(grads, *counts)
-    carried = [i for i, state in enumerate(states) if is_inexact(state.dtype)]
-    starts = [zeros_like(states[i]) if last_grads[i] is None else last_grads[i] for i in carried]
 
     rows: list[tuple[Entry, Value]] = []
     fixed: list[tuple[Entry, Value]] = []
@@ -217,30 +191,35 @@ def _scan_gradients(
         return variables
 
     inputs = bring([*data, *split(outs, *counts)[3]], rows) + bring(constants, fixed)
-    carries = {i: like(states[i]) for i in carried}
-    heads = [
-        *bring(stack_grads, rows),
-        *map(carries.get, range(num_states)),
-        *bring(sum_grads, fixed),
-    ]
+    stack_heads, sum_heads = bring(stack_grads, rows), bring(sum_grads, fixed)
     extras = bring(history_grads, rows)
-    wanted = [i for i, need in enumerate(needed) if need or i - num_data in carries]
+    inexact = [num_data + i for i, state in enumerate(states) if is_inexact(state.dtype)]
+    wanted = [i for i, need in enumerate(needed) if need or i in inexact]
+    # A state that no cotangent reaches carries none, since its zeros could meet an infinite slope.
+    reached = {i for i in range(num_states) if last_grads[i] is not None or extras[i] is not None}
     with Tracer(differentiable=True):
-        seeds = zip(cast(list[Entry], body(*inputs)), heads, strict=True)
-        cotangents = backpropagate(
-            [(y, head) for y, head in seeds if head is not None], [inputs[i] for i in wanted]
-        )
-        found = {i: g for i, g in zip(wanted, cotangents, strict=True) if g is not None}
-        for i in carried:
+        outputs = cast(list[Entry], body(*inputs))
+        while True:
+            carries = {i: like(states[i]) for i in sorted(reached)}
+            heads = [*stack_heads, *map(carries.get, range(num_states)), *sum_heads]
+            seeds = [(y, head) for y, head in zip(outputs, heads, strict=True) if head is not None]
+            cotangents = backpropagate(seeds, [inputs[i] for i in wanted])
+            found = {i: g for i, g in zip(wanted, cotangents, strict=True) if g is not None}
+            reached.update(i - num_data for i in inexact if i in found)
+            if len(reached) == len(carries):
+                break
+        for i, carry in carries.items():
             terms = [g for g in (found.get(num_data + i), extras[i]) if g is not None]
-            found[num_data + i] = sum(terms[1:], terms[0]) if terms else zeros_like(carries[i])
-        is_long = isinstance(turns := data[0].shape[0], int) and turns > _MAX_NARROW_TURNS
+            found[num_data + i] = sum(terms[1:], terms[0]) if terms else zeros_like(carry)
+        turns = data[0].shape[0]
+        is_long = turns > _MAX_NARROW_TURNS if isinstance(turns, int) else turns == CAPACITY
         for i, term in found.items():
             if i >= num_data + num_states and (is_long or term.dtype == FLOAT16):
                 found[i] = term.astype(accumulator_dtype(term.dtype))
     if not found:
         return [None] * len(operands)
     order = sorted(found)
+    starts = [zeros_like(states[i]) if last_grads[i] is None else last_grads[i] for i in carries]
     backward = Subgraph(
         [*(v for v, _ in rows), *carries.values(), *(v for v, _ in fixed)],
         [cast(Entry, found[i]) for i in order],

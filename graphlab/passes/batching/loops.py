@@ -10,7 +10,8 @@ from graphlab.ir.graph import Entry, typed_variable, types_of
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
-from graphlab.ops.control.scan import scan, split
+from graphlab.ops.control.bodies import split
+from graphlab.ops.control.scan import scan
 from graphlab.ops.creation.filled import zeros_like
 from graphlab.ops.shape.views import swap_axes
 from graphlab.passes.batching.composites import variables

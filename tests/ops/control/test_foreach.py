@@ -218,5 +218,5 @@ def test_a_traced_body_cannot_update_an_array_from_outside():
         ys, _ = mx.nd.contrib.foreach(lambda x, _: (mx.nd.BatchNorm(x, *parameters), []), xs, [])
         return ys, parameters
 
-    with mx.autograd.train_mode(), pytest.raises(mx.MXNetError, match="body of a foreach"):
+    with mx.autograd.train_mode(), pytest.raises(mx.MXNetError, match="a loop or a branch"):
         mx.jit(f)(mx.nd.ones((2, 3, 4)))

@@ -22,8 +22,9 @@ from graphlab.ir.reverse import backpropagate, declared_rule
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
+from graphlab.ops.control.bodies import like, row_of, split
 from graphlab.ops.control.own_gradient import own_gradient
-from graphlab.ops.control.scan import like, row_of, scan, split
+from graphlab.ops.control.scan import scan
 from graphlab.ops.creation.filled import zeros_like
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.passes.recognize import cotangents

@@ -1,0 +1,47 @@
+"""Loops and branches as records of the driver."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from graphlab.blas.fortran import Array
+from graphlab.executor.bodies import CompiledBody
+from graphlab.executor.native.nest_kernel import nest_kernel
+from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.native.table import Table
+from graphlab.executor.small.turns import trace_turn
+from graphlab.ir.dtypes import BYTE
+from graphlab.ops.control.bodies import Body
+from graphlab.ops.control.machine import Machine, Turn
+
+
+class NativeMachine(Machine):
+    """For bodies that have no interpreted step."""
+
+    lib: Recorder
+
+    def run(self, body: Body, operands: Sequence[Array]) -> None:
+        assert isinstance(body, CompiledBody)
+        for table in body.program.forward_runners:
+            self.lib.enter(cast(Table, table), [body.frame.arena, *operands])
+
+    def repeat(self, count: int, turn: Turn, moving: Sequence[Array], body: Body) -> None:
+        """In one kernel if the turns are tiny."""
+        if not (traced := count and trace_turn(cast(CompiledBody, body), moving, turn)):
+            self.lib.repeat(count, moving, functools.partial(turn, self))
+            return
+        nest, operands = traced
+        kernel = nest_kernel(nest, 1)
+        head = kernel.address, count, self.lib.scratch((kernel.workspace_bytes,), BYTE), 0, 0
+        self.lib.run_kernels([[*head, *(word for x in operands for word in (*x, 0, 0))]])
+
+    def repeat_while(self, flag: Array, turn: Turn) -> None:
+        self.lib.repeat_while(flag, functools.partial(turn, self, 0))
+
+    def branch(self, flag: Array, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+        self.lib.branch(flag, then, otherwise)
+
+    def call(self, function: Callable[..., None], *arrays: Array) -> None:
+        self.lib.call_back(function, *arrays)

@@ -1,0 +1,97 @@
+"""How loops and branches run, in eager mode and on every back end: as requests to a `Machine`."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from graphlab.blas import Immediate
+from graphlab.context import Buffer, activate, allocate, cpu, gpu
+from graphlab.ir.compute import Tensor
+from graphlab.ir.lowering import Control
+from graphlab.ir.op import Op
+from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.value import Value
+from graphlab.ops.control.bodies import Body, Routine, like, row_of, split, traced
+from graphlab.ops.control.machine import Machine
+
+Load = Callable[[Routine], Body]
+"""Gets a routine ready to run."""
+
+
+class Flow:
+    """One node, ready to run. It is made from a `Load`, the operands' types and the parameters."""
+
+    bodies: Sequence[Body] = ()
+
+    def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        raise NotImplementedError
+
+
+class Loop(Flow):
+    """A scan that keeps no history."""
+
+    def __init__(
+        self,
+        load: Load,
+        *operands: Value,
+        body: Callable[..., Sequence[Value]],
+        num_data: int,
+        num_states: int,
+        num_stacked: int,
+        reverse: bool,
+        turns: int | None = None,
+    ) -> None:
+        self._counts, self._order = (num_data, num_states, num_stacked), -1 if reverse else 1
+        graph = traced(body, [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])])
+        num_sums = len(graph.outputs) - num_stacked - num_states
+        self.bodies = [load(Routine(graph, num_sums, turns or operands[0].shape[0], num_data))]
+
+    def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        (body,), (num_data, num_states, num_stacked) = self.bodies, self._counts
+        data, starts, closed = split(inputs, num_data, num_states)
+        rows, states, constants = split(body.inputs, num_data, num_states)
+        _, updated, sums = split(body.outputs, num_stacked, num_states)
+        stacks, results = split(outputs, num_stacked)
+        data, stacks = ([x[:: self._order] for x in arrays] for arrays in (data, stacks))
+
+        def turn(machine: Machine, index: int) -> None:
+            given = [*machine.bring([x[index, ...] for x in data], rows), *states, *constants]
+            machine.enter(body, given, [*(y[index, ...] for y in stacks), *updated, *sums])
+            machine.copy(updated, states)
+
+        constants = machine.bring(closed, constants)
+        machine.copy(starts, states)
+        for total in sums:
+            machine.lib.fill(total, 0)
+        if data:
+            machine.repeat(len(data[0]), turn, [*data, *stacks], body)
+        else:
+            machine.repeat_while(states[0], turn)
+        machine.copy(states + sums, results)
+
+
+class Branch(Flow):
+    """The first body if the first operand is true, or else the second."""
+
+    def __init__(self, load: Load, *operands: Value, body: Subgraph, body1: Subgraph) -> None:
+        inputs = list(map(like, operands[1:]))
+        self.bodies = [load(Routine(traced(arm, inputs))) for arm in (body, body1)]
+
+    def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        def take(arm: Body) -> None:
+            machine.enter(arm, machine.bring(inputs[1:], arm.inputs), outputs)
+
+        machine.branch(inputs[0], *(functools.partial(take, arm) for arm in self.bodies))
+
+
+def run_eagerly(op: Op, operands: Sequence[Buffer], **attrs: Any) -> tuple[Buffer, ...]:
+    """The kernel of an op whose lowering is `Control`."""
+    ctx = cpu() if isinstance(operands[0], np.ndarray) else gpu(operands[0].device.id)
+    results = [allocate(ctx, cast(Any, shape), dtype) for shape, dtype in op.infer(operands, attrs)]
+    load = functools.partial(Body, ctx=ctx)
+    flow = cast(Control, op.lowering).prepare(load, *map(Tensor, operands), **attrs)
+    with activate(ctx):
+        flow.run(Machine(Immediate()), operands, results)
+    return tuple(results)

@@ -1,0 +1,87 @@
+"""What loops and branches ask for. Python does it at once; a back end may record it instead."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from graphlab.blas import Library
+from graphlab.context import Buffer
+from graphlab.errors import LinAlgError, MXNetError
+from graphlab.ops.control.bodies import Body
+
+MAX_COPIED = 1000
+"""Elements. A body works on a larger array where it lies, and on a copy of a smaller one."""
+
+Turn = Callable[["Machine", int], None]
+
+
+class Machine:
+    """Runs from Python, on any device."""
+
+    lends = True
+    """Whether a body can run on other arrays in the host's memory than its own."""
+
+    def __init__(self, lib: Library) -> None:
+        self.lib = lib
+
+    def run(self, body: Body, operands: Sequence[Buffer]) -> None:
+        body.run(operands)
+
+    def repeat(self, count: int, turn: Turn, moving: Sequence[Buffer], body: Body) -> None:
+        """Run `count` turns of the body, which read or write the `moving` arrays row by row."""
+        self._turns(range(count), turn)
+
+    def repeat_while(self, flag: Buffer, turn: Turn) -> None:
+        self._turns(itertools.takewhile(lambda _: flag, itertools.count()), turn)
+
+    def branch(self, flag: Buffer, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+        (then if flag else otherwise)()
+
+    def call(self, function: Callable[..., None], *arrays: Buffer) -> None:
+        """Call a Python function on the arrays."""
+        function(*arrays)
+
+    def _turns(self, indices: Iterable[int], turn: Turn) -> None:
+        for index in indices:
+            try:
+                turn(self, index)
+            except MXNetError as error:
+                raise error._within(f"turn {index}")  # noqa: B904 - the same error
+
+    def copy(self, sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            if source is not target:
+                self.lib.copy(source, target)
+
+    def bring(self, arrays: Sequence[Buffer], own: Sequence[Buffer]) -> list[Buffer]:
+        """The arrays as a body's inputs: themselves, or copies in its `own` buffers."""
+        chosen = self._choose(arrays, own)
+        self.copy(arrays, chosen)
+        return chosen
+
+    def enter(self, body: Body, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
+        """Run the body on inputs that have been brought, and leave its results in `outputs`."""
+        chosen = self._choose(outputs, body.outputs)
+        self.run(body, [*inputs, *chosen])
+        if body.tie_flag is not None:
+            self.lib.map(lambda tie: np.where(tie, np.nan, 0.0), body.tie_marker, body.tie)
+            self.lib.repair(_refuse_tie, body.tie_marker)
+        self.copy(chosen, outputs)
+
+    def _choose(self, arrays: Sequence[Buffer], own: Sequence[Buffer]) -> list[Buffer]:
+        def is_lent(array: Buffer, buffer: Buffer) -> bool:
+            on_host = self.lends and isinstance(buffer, np.ndarray)
+            return bool(on_host and array.size > MAX_COPIED and array.flags.c_contiguous)
+
+        return [x if is_lent(x, buffer) else buffer for x, buffer in zip(arrays, own, strict=True)]
+
+
+def _refuse_tie(*_: Buffer) -> None:
+    """The limit depends on all that follows the decomposition, including later turns."""
+    raise LinAlgError(
+        "inside a loop or a branch, the gradient of svd or eigh is out of reach at repeated or "
+        "zero values: use np.linalg.polar or np.linalg.sym_funm"
+    )
