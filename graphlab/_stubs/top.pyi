@@ -11,6 +11,7 @@ import graphlab.frontend.attribute as attribute
 import graphlab.ndarray.autograd as autograd
 import graphlab.frontend.base as base
 import graphlab.training.callback as callback
+from graphlab.functions.control import cond as cond
 import graphlab.context as context
 import graphlab._stubs.contrib as contrib
 from graphlab.context import cpu as cpu
@@ -22,6 +23,7 @@ from graphlab.ir.watch import debug_nans as debug_nans
 import graphlab.errors as error
 import graphlab.errors as errors
 import graphlab.executor as executor
+from graphlab.functions.control import fori_loop as fori_loop
 from graphlab.context import gpu as gpu
 from graphlab.functions.derivatives import grad as grad
 from graphlab.functions.jacobians import hessian as hessian
@@ -60,6 +62,7 @@ import graphlab.training.optimizer as optimizer
 import graphlab.viz.profiler as profiler
 import graphlab.ndarray.random as random
 import graphlab.ndarray.random as rnd
+from graphlab.functions.control import scan as scan
 from graphlab.ir.shape_mode import set_np_shape as set_np_shape
 import graphlab.symbol as sym
 import graphlab.symbol as symbol
@@ -73,5 +76,6 @@ import graphlab.viz as visualization
 import graphlab.viz as viz
 from graphlab.functions.linear import vjp as vjp
 from graphlab.functions.mapping import vmap as vmap
+from graphlab.functions.control import while_loop as while_loop
 
-__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap']
+__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'cond', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'fori_loop', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'scan', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap', 'while_loop']

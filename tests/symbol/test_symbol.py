@@ -116,7 +116,6 @@ def test_submodules_import_under_both_names():
         lambda: S.var("w", stype="row_sparse"),
         lambda: S.RNN,
         lambda: S.ROIPooling,
-        lambda: S.contrib.while_loop,
         lambda: mx.nd.contrib.box_nms,
     ],
 )

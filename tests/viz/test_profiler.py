@@ -98,12 +98,17 @@ def test_a_merged_kernel_is_split_by_flops():
     assert product == pytest.approx(8 * exponential)
 
 
-def test_a_loop_is_one_step(backend):
-    _, last = S.contrib.foreach(lambda x, s: ([], s + x), S.var("x"), S.var("s"), name="loop")
+def test_the_steps_inside_loops_and_branches_have_rows(backend):
+    def step(x, s):
+        arms = (lambda: S.exp(s, name="taken")), (lambda: S.sin(s, name="idle"))
+        return [], S.contrib.cond(S.sum(x, name="test"), *arms, name="if")
+
+    _, last = S.contrib.foreach(step, S.var("x"), S.var("s"), name="loop")
     executor = last.simple_bind(grad_req="null", x=(5, 2), s=(2,))
     with mx.profiler.profile():
-        executor.forward()
-    assert [row["Count"] for row in rows().values()] == [1]
+        executor.forward(x=np.ones((5, 2)))
+    counts = {label.split()[0]: row["Count"] for label, row in rows().items()}
+    assert counts["taken"] == 5 and {"loop", "if", "test"} <= counts.keys() and "idle" not in counts
 
 
 def test_pause_reset_and_order():

@@ -234,5 +234,8 @@ def _scan_gradients(
         num_stacked=sum(i < num_data for i in order),
         reverse=not attrs["reverse"],
     )
-    totals = {i: x.astype(operands[i].dtype) for i, x in zip(order, results, strict=False)}
+    totals = dict(zip(order, results, strict=False))
+    for i, total in totals.items():
+        if total.dtype != operands[i].dtype:  # a saved gradient may be bound to another dtype
+            totals[i] = unary.cast_like(total, operands[i])
     return [totals.get(i) for i in range(len(operands))]

@@ -205,7 +205,8 @@ def filter_over(steps):
 
 def test_the_body_of_a_long_loop_is_one_kernel():
     executor = agree(*filter_over(40))
-    bodies = [scan.program for scan in executor._compiled.program._backend._scans.values()]
+    flows = executor._compiled.program._backend._flows.values()
+    bodies = [body.program for flow in flows for body in flow.bodies]
     assert [[type(step) for step in body.forward_steps] for body in bodies] == [[merge.Merged]] * 2
 
 
