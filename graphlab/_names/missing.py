@@ -30,8 +30,7 @@ _INSTEAD = {
 _FROM_JAX = {
     "lax|foreach|switch": "use mx.scan, mx.cond, mx.while_loop and mx.fori_loop",
     "make_jaxpr": "use mx.as_executor",
-    "at": "assign, as in x[i] = y, which is differentiable",
-    "scipy|logsumexp|gammaln": "SciPy's functions are in mx.npx and mx.np.linalg",
+    "logsumexp|gammaln": "SciPy's functions are in mx.scipy",
 }
 
 

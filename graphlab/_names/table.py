@@ -41,6 +41,7 @@ MODULES = {
     "profiler": "viz.profiler",
     "random": "ndarray.random",
     "rnd": "ndarray.random",
+    "scipy": "functions.scipy",
     "sym": "symbol",
     "symbol": "symbol",
     "symbol.np": "symbol.numpy",

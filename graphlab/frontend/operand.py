@@ -11,11 +11,15 @@ import numpy as np
 
 from graphlab._names.missing import no_attribute
 from graphlab.errors import ArgumentTypeError, MXNetError
+from graphlab.frontend import masked
+from graphlab.frontend.at import At
+from graphlab.frontend.subscript import encode
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops.creation import filled
+from graphlab.ops.index.subscript import Key
 from graphlab.ops.linalg import dot
 from graphlab.ops.pointwise import binary, clipping, compare, promoting, unary
 from graphlab.ops.shape import slicing
@@ -87,6 +91,8 @@ class Operand:
     @classmethod
     def _function(cls, op: Op) -> Callable[..., Any]:
         """What the op's generated function and its method do."""
+        if op in masked.REDUCTIONS:
+            return functools.partial(masked.reduce, cls, op)
         return functools.partial(cls._call, op)
 
     @classmethod
@@ -207,6 +213,15 @@ class Operand:
     def _op_methods(cls) -> list[str]:
         paths = [path for path, op in FUNCTIONS.items() if op.signature.inputs]
         return names_below("np." if cls._numpy else "", paths)
+
+    @property
+    def at(self) -> At:
+        """`x.at[key].set(y)` is a changed copy of x. There are also `add`, `get` and more."""
+        return At(self)
+
+    def _encode_key(self, items: tuple[Any, ...]) -> tuple[Key, list[Any]]:
+        """The key and the index arrays that the indexing ops take for these items."""
+        return encode(items, Operand)
 
     @property
     def T(self) -> Any:

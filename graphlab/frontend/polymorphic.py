@@ -11,10 +11,13 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
     creation,
+    curves,
     elements,
     joining,
     linalg,
+    nn,
     searching,
+    segments,
     shapes,
     statistics,
 )

@@ -31,7 +31,7 @@ def read(array: NDArray, key: Any) -> Any:
     if any(isinstance(item, _ARRAYS) for item in items):
         if len(items) == 1 and (flag := _flag(items[0])) is not None:
             return array[None][: int(flag)].copy()
-        encoded, arrays = encode(_without_masks(array, items), Operand)
+        encoded, arrays = encode(without_masks(array, items), Operand)
         return _with_classic_rank(array._call(subscript.index, array, *arrays, key=encoded))
     if array._is_followed:
         part = array._view(subscript.index, key=encode(items, Operand)[0])
@@ -66,7 +66,7 @@ def write(array: NDArray, key: Any, value: Any) -> None:
         if len(items) == 1 and _is_traced_mask(items[0]):
             array._assign(_masked(array, items[0], source))
             return
-        items = _without_masks(array, items)
+        items = without_masks(array, items)
 
     def updated() -> Any:
         encoded, arrays = encode(items, Operand)
@@ -193,7 +193,7 @@ def _check_mask(mask: tuple[int, ...], axes: tuple[int, ...]) -> None:
         raise IndexingError(f"a mask of shape {mask} does not fit axes of the sizes {axes}")
 
 
-def _without_masks(array: NDArray, items: tuple[Any, ...]) -> tuple[Any, ...]:
+def without_masks(array: NDArray, items: tuple[Any, ...]) -> tuple[Any, ...]:
     """The items with every sequence as an array of ours, and every mask as its true positions."""
     items = tuple(_index_array(item) if isinstance(item, _ARRAYS) else item for item in items)
     masks = [isinstance(item, np.ndarray) and item.dtype == BOOL for item in items]

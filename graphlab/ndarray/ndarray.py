@@ -213,6 +213,9 @@ class NDArray(Methods, Dispatching):
         part: Self = indexing.read(self, key)
         return part
 
+    def _encode_key(self, items: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+        return super()._encode_key(indexing.without_masks(self, items))
+
     def __setitem__(self, key: Any, value: Any) -> None:
         indexing.write(self, key, value)
 

@@ -40,7 +40,7 @@ _WITHOUT_SLOPES = {
     *(unary.copy, unary.negative, unary.cast, unary.cast_like, where, mask),
     *(binary.add.broadcast, binary.subtract.broadcast),
 }
-_ELEMENTWISE = _ops("_gl_at_kinks _gl_subgradient _gl_polygamma _gl_sigmoid_slope")
+_ELEMENTWISE = _ops("_gl_at_kinks _gl_subgradient _gl_sigmoid_slope")
 _ALONG_AXES = _ops("_gl_p_norm _gl_length _gl_shares _gl_first_max")
 _ALONG_AXIS = _ops("softmax log_softmax _npx_logsumexp")
 # `recognize` gives `diagonal` a rule that fills the whole matrix.

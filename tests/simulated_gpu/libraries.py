@@ -246,7 +246,7 @@ def install():
         return np.asarray(types.SimpleNamespace(__array_interface__=interface))
 
     def through_numpy(function):
-        return lambda *arrays: cupy.asarray(function(*map(host, arrays)))
+        return lambda *arrays, **options: cupy.asarray(function(*map(host, arrays), **options))
 
     def argsort(dtype, indices, data, keys, shape, descending=False):
         routines, count = Routines(dtype), int(np.prod(shape))
@@ -256,4 +256,6 @@ def install():
     # CuPy has its own links to the libraries, and to Thrust.
     cupy.ndarray.__matmul__ = through_numpy(np.matmul)
     cupy.linalg.solve = through_numpy(np.linalg.solve)
+    for name in ("fft", "ifft", "rfft", "irfft"):
+        setattr(cupy.fft, name, through_numpy(getattr(np.fft, name)))
     cupy.cuda.thrust.argsort = argsort

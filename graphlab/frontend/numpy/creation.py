@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.frontend.numpy.common import (
     NUMPY_FUNCTIONS,
     Kind,
     as_array,
     exported,
-    np_call,
     on_device,
 )
 from graphlab.frontend.numpy.shapes import broadcast_arrays, copy
 from graphlab.frontend.operand import SCALARS
+from graphlab.ops import fft
 from graphlab.ops.creation import ranges
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import repeating, reshaping
@@ -78,6 +79,48 @@ def meshgrid(kind: Kind, *arrays: Any, indexing: str = "xy") -> list[Any]:
 
 
 @exported
+def linspace(
+    kind: Kind,
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    **options: Any,
+) -> Any:
+    """`num` evenly spaced values from `start` to `stop`, which may be arrays, along `axis`."""
+    if not isinstance(retstep, int):
+        raise ArgumentTypeError("np.linspace: the fifth argument is retstep, so pass dtype by name")
+    if device := options.pop("device", None):
+        options["ctx"] = device
+    if isinstance(start, SCALARS) and isinstance(stop, SCALARS):
+        options |= {} if dtype is None else {"dtype": dtype}
+        values = kind._call(ranges.linspace, start, stop, num, endpoint, **options)
+    else:
+        values = kind._call(
+            ranges.linspace_between, start, stop, num, endpoint, dtype, axis, **options
+        )
+    if not retstep:
+        return values
+    return values, (stop - start) / (num - endpoint) if num > endpoint else math.nan
+
+
+def _frequencies(name: str, *, real: bool) -> None:
+    def function(kind: Kind, n: int, d: Any = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
+        options = {} if dtype is None else {"dtype": dtype}
+        return on_device(device, kind._call(fft.frequencies, n, real, **options)) / d
+
+    function.__doc__ = f"NumPy's `fft.{name}`: the frequencies of n samples that are `d` apart."
+    NUMPY_FUNCTIONS[f"np.fft.{name}"] = function
+
+
+_frequencies("fftfreq", real=False)
+_frequencies("rfftfreq", real=True)
+
+
+@exported
 def logspace(
     kind: Kind,
     start: float,
@@ -88,7 +131,7 @@ def logspace(
     **options: Any,
 ) -> Any:
     """`base` to the powers that `linspace` gives."""
-    return base ** np_call(kind, "linspace", start, stop, num, endpoint=endpoint, **options)
+    return base ** linspace(kind, start, stop, num, endpoint, **options)
 
 
 def _indexing(name: str) -> None:

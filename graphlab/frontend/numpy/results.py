@@ -5,6 +5,11 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 
+class EigResult(NamedTuple):
+    eigenvalues: Any
+    eigenvectors: Any
+
+
 class EighResult(NamedTuple):
     eigenvalues: Any
     eigenvectors: Any
@@ -26,7 +31,13 @@ class SVDResult(NamedTuple):
     Vh: Any
 
 
-_NAMED = {"eigh": EighResult, "qr": QRResult, "slogdet": SlogdetResult, "svd": SVDResult}
+_NAMED = {
+    "eig": EigResult,
+    "eigh": EighResult,
+    "qr": QRResult,
+    "slogdet": SlogdetResult,
+    "svd": SVDResult,
+}
 
 
 def as_numpy_gives(name: str, results: Any) -> Any:

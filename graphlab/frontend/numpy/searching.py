@@ -29,7 +29,7 @@ def _counting(name: str) -> None:
     NUMPY_FUNCTIONS[f"np.{name}"] = function
 
 
-for _name in ("nonzero", "flatnonzero", "argwhere", "bincount", "histogram", "unravel_index"):
+for _name in ("nonzero", "flatnonzero", "argwhere", "histogram", "unravel_index"):
     _counting(_name)
 
 

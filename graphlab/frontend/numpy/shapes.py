@@ -5,6 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
+
+from graphlab.errors import ArgumentError
 from graphlab.frontend.numpy.common import (
     NUMPY_FUNCTIONS,
     Kind,
@@ -13,9 +16,12 @@ from graphlab.frontend.numpy.common import (
     np_call,
     shape_of,
 )
+from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops.creation import ranges
+from graphlab.ops.index.gather import roll_by
+from graphlab.ops.nn.padding import numpy_pad
 from graphlab.ops.pointwise import promoting, unary
-from graphlab.ops.shape import repeating, reshaping
+from graphlab.ops.shape import permuting, repeating, reshaping
 
 
 @exported
@@ -74,3 +80,27 @@ def _at_least(rank: int) -> None:
 
 _at_least(1)
 _at_least(2)
+
+
+@exported
+def roll(kind: Kind, a: Any, shift: Any, axis: Any = None, **options: Any) -> Any:
+    """The elements moved along some axes, by default in C order. `shift` may be an array."""
+    if isinstance(shift, list | tuple) and any(isinstance(x, Operand) for x in shift):
+        shift = np_call(kind, "stack", shift)
+    op = roll_by if isinstance(shift, Operand) else permuting.roll
+    return kind._call(op, a, shift, axis, **options)
+
+
+@exported
+def pad(
+    kind: Kind, array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
+) -> Any:
+    """`array` with a border: "constant", "edge", "reflect", "symmetric" or "wrap"."""
+    widths = np.array(pad_width, object)
+    if widths.ndim > 2 or widths.shape[-1:] not in ((), (1,), (2,)):
+        raise ArgumentError(f"np.pad: pad_width must be a width or pairs of them, not {pad_width}")
+    flat = np.broadcast_to(widths, (*widths.shape[:-1], 2)).ravel().tolist()
+    if mode == "constant" and isinstance(constant_values, SCALARS) and constant_values == 0:
+        mode = "empty"
+    constants = constant_values if mode == "constant" else None
+    return kind._call(numpy_pad, array, constants, pad_width=flat, mode=mode)

@@ -8,6 +8,7 @@ from graphlab.frontend.numpy.names import __all__ as _NUMPY_NAMES
 from graphlab.ndarray.create import asarray as asarray
 from graphlab.ndarray.create import numpy_array, numpy_from_dlpack
 from graphlab.ndarray.ndarray import ndarray as ndarray
+from graphlab.ndarray.numpy import fft as fft
 from graphlab.ndarray.numpy import linalg as linalg
 from graphlab.ndarray.numpy import random as random
 
@@ -16,5 +17,5 @@ if TYPE_CHECKING:
 
 array, from_dlpack = numpy_array, numpy_from_dlpack
 
-_OWN = ["array", "asarray", "from_dlpack", "linalg", "ndarray", "random", *_NUMPY_NAMES]
+_OWN = ["array", "asarray", "fft", "from_dlpack", "linalg", "ndarray", "random", *_NUMPY_NAMES]
 __getattr__, __dir__ = generated(globals(), ndarray, "np.", own=_OWN)

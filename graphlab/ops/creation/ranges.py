@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Dim, Shape, Size
@@ -15,6 +17,7 @@ from graphlab.ops.creation.filled import band, check_counting, given_type, integ
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.pointwise.rounding import floor
 from graphlab.ops.shape import repeating
+from graphlab.ops.shape.views import move_axis
 
 _CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx", "order"], "constant": True}
 
@@ -136,3 +139,34 @@ def linspace(
     values = steps.astype(wide) * ((stop - start) / intervals) + start
     values = where(steps.equal(intervals), scalar(value=stop, dtype=wide), values)
     return (floor(values) if dtype.kind in "iu" else values).astype(dtype)
+
+
+def _spanned_type(start: DType, stop: DType, *, dtype: DType | None = None, **_: Any) -> DType:
+    return np.result_type(start, stop, 0.0) if dtype is None else dtype
+
+
+@composite(
+    "_gl_linspace_between",
+    dtypes=Promoting(_spanned_type),
+    samples=[sample((2,), (), num=4), sample((), (3,), num=2, endpoint=False, axis=-1)],
+)
+def linspace_between(
+    start: Value,
+    stop: Value,
+    *,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DType | None = None,
+    axis: int = 0,
+) -> Value:
+    """`linspace` between arrays, which broadcast. The values lie along a new `axis`."""
+    own = _spanned_type(start.dtype, stop.dtype)
+    first, last = (x.astype(own).reshape((*x.shape, 1)) for x in (start, stop))
+    share = linspace(start=0, stop=1, num=num, endpoint=endpoint, dtype=own)
+    values = move_axis(where(share.equal(1), last, first + (last - first) * share), -1, axis)
+    if dtype is None:
+        return values
+    return (floor(values) if dtype.kind in "iu" else values).astype(dtype)
+
+
+linspace_between.title = "np.linspace"

@@ -197,6 +197,10 @@ def scatter(data: Value, indices: Sequence[Value], update: Value) -> Value:
     count = math.prod(update.shape[: update.ndim - len(rest)])
     if count == 0:
         return data
+    if count == 1:  # nothing repeats, so no search for the last writer is needed
+        one = scalar(value=1, dtype=INT64).broadcast_to(update.shape[: update.ndim - len(rest)])
+        named = scatter_add(one, *indices, shape=leading) > 0
+        return where(named.reshape(leading + (1,) * len(rest)), update.reshape(rest), data)
     writer = last_writer(*indices, shape=leading)
     written = (writer >= 0).reshape(leading + (1,) * len(rest))
     return where(written, gather(update.reshape((count, *rest)), writer), data)
@@ -410,3 +414,25 @@ def _scatter_nd_shape(solver: Solver, data: Shape, indices: Shape, *, shape: Sha
     selected = gather_nd.FInferShape(solver, [shape, indices], {})[0]
     solver.equal_shapes(data, selected, "the shape of data must match what the indices select")
     return shape
+
+
+@composite(
+    "_gl_roll",
+    shape=lambda solver, a, shift: a,
+    dtypes=_indexed_type,
+    samples=[sample((2, 3), integer(-4, 4, (2,), INT64), axis=(0, -1))],
+)
+def roll_by(a: Value, shift: Value, *, axis: tuple[int, ...] | None = None) -> Value:
+    """NumPy's `roll`, by shifts that are data."""
+    x, axes = (a.reshape((a.size,)), (0,)) if axis is None else (a, axis)
+    if shift.shape not in ((), (1,), (len(axes),)):
+        raise ShapeError(f"shift must be one number, or one for each of the axes {axes}")
+    for k, line in enumerate(axes):
+        line = normalize_axis(line, x.ndim)
+        steps = narrow(shift.astype(INT64).broadcast_to((len(axes),)), 0, k, 1)
+        sources = integer_range(start=0, stop=x.shape[line]) - steps
+        x = take_axis(x, as_index(sources, x.shape[line], "wrap"), line)
+    return x.reshape(a.shape)
+
+
+roll_by.title = "np.roll"

@@ -27,7 +27,7 @@ ELLIPSIS: Item = ()
 
 
 @dataclass(eq=False, repr=False)
-class _Selection:
+class Selection:
     """A window, seen with the shape `shape`. Then `arrays` index the axes `axes` of that."""
 
     start: Shape
@@ -57,8 +57,31 @@ class _Selection:
         middle = front + self.place
         return [*range(front, middle), *range(front), *range(middle, rank)]
 
+    def as_rows(self, value: Value) -> Value:
+        """What is written to `data[key]`, laid out as `gather` would give it."""
+        front = Checker().broadcast(*[array.shape for array in self.arrays])
+        taken = front + tuple(self.shape[axis] for axis in self.indexed_first[len(self.axes) :])
+        order = self.result_order(len(taken))
+        value = _stretched(value, tuple(taken[axis] for axis in order))
+        return value.transpose(inverse_order(order))
 
-def _select(data: Shape, arrays: tuple[Value, ...], key: Key) -> _Selection:
+    def embedded(self, data: Value, value: Value) -> Value:
+        """Zeros like `data`, with `value` in the window."""
+        value = _stretched(value, self.shape).reshape(self.count)
+        if self.is_whole(data):
+            return value
+        return embed(value, shape=data.shape, start=self.start, step=self.step)
+
+    def replaced(self, data: Value, value: Value) -> Value:
+        """`data` with `value` in the window."""
+        if self.is_whole(data):
+            return self.embedded(data, value)
+        inside = self.embedded(data, scalar(value=1, dtype=BOOL))
+        return where(inside, self.embedded(data, value), data)
+
+
+def select(data: Shape, arrays: tuple[Value, ...], key: Key) -> Selection:
+    """What a key picks from an array of the shape `data`."""
     spare = len(data) - sum(item is not None and item != ELLIPSIS for item in key)
     if spare < 0:
         raise IndexingError(f"{len(data) - spare} indices are too many for rank {len(data)}")
@@ -93,10 +116,11 @@ def _select(data: Shape, arrays: tuple[Value, ...], key: Key) -> _Selection:
     adjacent = advanced and max(advanced) - min(advanced) < len(advanced)
     start, count, step = zip(*bounds, strict=True) if bounds else ((), (), ())
     place = min(advanced.values()) if adjacent else 0
-    return _Selection(start, count, step, tuple(shape), [*indexed], [*indexed.values()], place)
+    return Selection(start, count, step, tuple(shape), [*indexed], [*indexed.values()], place)
 
 
-def _data_type(data: DType, *arrays: DType) -> DType:
+def indexed_type(data: DType, *arrays: DType) -> DType:
+    """The dtype of data, if the index arrays have one that can index."""
     if wrong := [dtype for dtype in arrays if dtype.kind in "bc"]:
         raise DTypeError(f"an index array holds whole numbers, not {wrong[0]}")
     return data
@@ -104,7 +128,7 @@ def _data_type(data: DType, *arrays: DType) -> DType:
 
 @composite(
     "_gl_index",
-    dtypes=_data_type,
+    dtypes=indexed_type,
     samples=[
         sample((3, 4, 2), key=(-1, None, (None, None, -2))),
         sample((3, 4, 2), integer(-3, 3, (5,), INT64), key=((0,), (), 1)),
@@ -112,7 +136,7 @@ def _data_type(data: DType, *arrays: DType) -> DType:
 )
 def index(data: Value, *arrays: Value, key: Key) -> Value:
     """`data[key]`."""
-    selection = _select(data.shape, arrays, key)
+    selection = select(data.shape, arrays, key)
     part = selection.window(data)
     if not selection.arrays:
         return part
@@ -129,7 +153,7 @@ def _stretched(value: Value, shape: Shape) -> Value:
 
 @composite(
     "_gl_assign",
-    dtypes=lambda data, value, *arrays: _data_type(common_dtype([data, value]), *arrays),
+    dtypes=lambda data, value, *arrays: indexed_type(common_dtype([data, value]), *arrays),
     samples=[
         sample((3, 4), (2,), key=(-1, (None, None, -2))),
         sample((3, 4, 2), (5, 1), integer(-3, 3, (5,), INT64), key=((0,), (), 1)),
@@ -137,21 +161,12 @@ def _stretched(value: Value, shape: Shape) -> Value:
 )
 def assign(data: Value, value: Value, *arrays: Value, key: Key) -> Value:
     """What `data` is after `data[key] = value`."""
-    selection = _select(data.shape, arrays, key)
+    selection = select(data.shape, arrays, key)
     if selection.arrays:
         part = selection.window(data).transpose(selection.indexed_first)
-        front = Checker().broadcast(*[array.shape for array in selection.arrays])
-        taken = front + part.shape[len(selection.axes) :]
-        order = selection.result_order(len(taken))
-        value = _stretched(value, tuple(taken[axis] for axis in order))
-        value = scatter(part, selection.arrays, value.transpose(inverse_order(order)))
+        value = scatter(part, selection.arrays, selection.as_rows(value))
         value = value.transpose(inverse_order(selection.indexed_first))
-    value = _stretched(value, selection.shape).reshape(selection.count)
-    if selection.is_whole(data):
-        return value
-    place = {"shape": data.shape, "start": selection.start, "step": selection.step}
-    inside = embed(scalar(value=1, dtype=BOOL).broadcast_to(selection.count), **place)
-    return where(inside, embed(value, **place), data)
+    return selection.replaced(data, value)
 
 
 # Errors speak of what the user wrote.

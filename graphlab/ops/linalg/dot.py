@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
 from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BLAS_TYPES, INEXACT, DType, Promoting, common_dtype
+from graphlab.ir.dtypes import BLAS_TYPES, INT64, is_inexact
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
@@ -67,6 +65,9 @@ def flipped(x: Value, transpose: bool) -> Value:
 
 
 def _product(A: Value, B: Value) -> Value:
+    if not is_inexact(A.dtype):  # BLAS has no integers, and floats would round them
+        rows, columns = A.reshape((*A.shape, 1)), B.reshape((*B.shape[:-2], 1, *B.shape[-2:]))
+        return sum_along(rows.astype(INT64) * columns.astype(INT64), -2).astype(A.dtype)
     return (at_least_float32(A) @ at_least_float32(B)).astype(A.dtype)
 
 
@@ -75,6 +76,7 @@ def contract(a: Value, b: Value, a_axes: Sequence[int], b_axes: Sequence[int]) -
 
     A scalar operand becomes a 1 x 1 matrix, so its gradient is one inner product.
     """
+    a, b = promoted((a, b))
     rows, columns = without_axes(a.shape, a_axes), without_axes(b.shape, b_axes)
     inner = math.prod(a.shape[axis] for axis in a_axes)
     A = a.transpose([*(i for i in range(a.ndim) if i not in a_axes), *a_axes])
@@ -115,12 +117,12 @@ def _one_contraction(ranks: Ranks, *, unless_equal: bool) -> Ranks:
     samples=[
         sample(a, b) for a in [(), (3,), (2, 3), (2, 4, 3)] for b in [(), (3,), (3, 2), (2, 3, 4)]
     ],
+    **PROMOTING,
 )
 def np_dot(a: Value, b: Value) -> Value:
     """NumPy's dot: the sum over the last axis of `a` and the second-to-last (or only) one of `b`.
 
-    A scalar operand scales the other. Both have the same floating dtype; float16 is accumulated
-    in float32.
+    A scalar operand scales the other. The dtypes promote, and float16 is accumulated in float32.
     """
     return contract(a, b, *_dot_axes(a.ndim, b.ndim))
 
@@ -172,19 +174,14 @@ def batch_dot(
     return _product(flipped(lhs, transpose_a), flipped(rhs, transpose_b))
 
 
-def _matmul_type(a: DType, b: DType) -> DType:
-    return common_dtype([np.result_type(a, b)], INEXACT)
-
-
 @composite(
     "_npi_matmul",
-    dtypes=Promoting(_matmul_type),
     samples=[sample(a, b) for a in [(3,), (2, 3), (2, 1, 2, 3)] for b in [(3,), (3, 2), (3, 3, 4)]],
+    **PROMOTING,
 )
 def matmul(a: Value, b: Value) -> Value:
     """NumPy's matmul: matrix products over batch axes that broadcast. A vector loses its axis."""
-    dtype = _matmul_type(a.dtype, b.dtype)
-    a, b = a.astype(dtype), b.astype(dtype)
+    a, b = promoted((a, b))
     if b.ndim <= 2 or a.ndim == 1:
         return np_dot(a, b)
     return _product(a, b)
@@ -205,6 +202,7 @@ def _matmul_shape(solver: Solver, a: Shape, b: Shape) -> Shape:
         solver, a, b, axes["a_axes_summed"], axes["b_axes_summed"]
     ),
     samples=[sample((2, 3, 4), (4, 5, 2), a_axes_summed=(-1, 0), b_axes_summed=(0, 2))],
+    **PROMOTING,
 )
 def tensordot(a: Value, b: Value, *, a_axes_summed: Axes, b_axes_summed: Axes) -> Value:
     """The sum of products over the given pairs of axes."""
@@ -216,6 +214,7 @@ def tensordot(a: Value, b: Value, *, a_axes_summed: Axes, b_axes_summed: Axes) -
     "_npi_tensordot_int_axes",
     paths=[],
     samples=[sample((2, 3, 3), (3, 3, 2), axes=axes) for axes in range(3)],
+    **PROMOTING,
 )
 def tensordot_int_axes(a: Value, b: Value, *, axes: int) -> Value:
     """The sum of products over the last `axes` axes of `a` and the first ones of `b`."""

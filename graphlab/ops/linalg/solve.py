@@ -30,12 +30,12 @@ from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal, scalar_like
 from graphlab.ops.linalg import balanced
-from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.linalg.dot import matmul, matrix_product
 from graphlab.ops.linalg.elimination import eliminate
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.pointwise.logic import mask, where
-from graphlab.ops.reduce.totals import reduce_sum, sum_along
+from graphlab.ops.reduce.totals import reduce_sum
 
 SQUARE = "(..., n, n) -> (..., n, n)"
 _MATRIX = Pattern(SQUARE, ["a"])
@@ -260,13 +260,6 @@ def _power_type(a: DType, *, n: int) -> DType:
     return linalg_type(a) if n < 0 or is_inexact(a) else a
 
 
-def _product(A: Value, B: Value) -> Value:
-    if is_inexact(A.dtype):
-        return A @ B
-    terms = A.reshape((*A.shape, 1)) * B.reshape((*B.shape[:-2], 1, *B.shape[-2:]))
-    return sum_along(terms, -2)
-
-
 @composite(
     "_npi_matrix_power",
     paths=["np.linalg.matrix_power"],
@@ -280,6 +273,6 @@ def matrix_power(a: Value, *, n: int) -> Value:
         return on_diagonal(a.shape[-1]).astype(a.dtype).broadcast_to(a.shape)
     result = base = inv(a) if n < 0 else a
     for bit in f"{abs(n):b}"[1:]:
-        result = _product(result, result)
-        result = _product(result, base) if bit == "1" else result
+        result = matmul(result, result)
+        result = matmul(result, base) if bit == "1" else result
     return result

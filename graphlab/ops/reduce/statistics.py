@@ -10,7 +10,16 @@ from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INEXACT, DType, RealType
+from graphlab.ir.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INEXACT,
+    DType,
+    Promoting,
+    RealType,
+    common_dtype,
+)
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import positive, positive_definite, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, inverse_order, same_rank
@@ -24,6 +33,7 @@ from graphlab.ops.linalg.structure import diagonal
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.nn.activation import log_total, softmax_chain
 from graphlab.ops.pointwise.logic import mask
+from graphlab.ops.pointwise.scientific import float_type
 from graphlab.ops.pointwise.unary import (
     absolute,
     at_least_float32,
@@ -91,6 +101,10 @@ def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None)
     return shares * grad.reshape(collapsed(a.shape, axes))
 
 
+def _logpdf_type(*dtypes: DType) -> DType:
+    return common_dtype([float_type(*dtypes)], (FLOAT32, FLOAT64))
+
+
 def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
     if not x or len(cov) < 2:
         raise ShapeError("x must have a shape like (..., d), and cov one like (..., d, d)")
@@ -104,7 +118,7 @@ def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
 @composite(
     "_npx_multivariate_normal_logpdf",
     shape=_logpdf_shape,
-    dtypes=(FLOAT32, FLOAT64),
+    dtypes=Promoting(_logpdf_type),
     samples=[
         sample((4, 1, 3), (2, 3), positive_definite(3, (2,))),
         sample((3,), (), positive_definite(3)),
@@ -116,6 +130,8 @@ def multivariate_normal_logpdf(x: Value, mean: Value, cov: Value) -> Value:
     The leading axes of all three broadcast. It takes the symmetric part of `cov`, factors each
     such matrix once, and raises `LinAlgError` unless it is positive definite.
     """
+    dtype = _logpdf_type(x.dtype, mean.dtype, cov.dtype)
+    x, mean, cov = (operand.astype(dtype) for operand in (x, mean, cov))
     L, d = potrf(hermitian_part(cov)), cov.shape[-1]
     batch = Checker().broadcast(x.shape[:-1], mean.shape[:-1], cov.shape[:-2])
     rank, own_sizes = len(batch), (1,) * (len(batch) + 2 - cov.ndim) + cov.shape[:-2]

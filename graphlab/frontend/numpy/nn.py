@@ -1,0 +1,27 @@
+"""The softmax of `npx`, which takes both MXNet's arguments and those that JAX's users write."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, np_call
+from graphlab.ir.op import Op
+from graphlab.ops.nn import activation
+
+
+def _maskable(op: Op, left_out: float) -> None:
+    def function(kind: Kind, data: Any = None, *args: Any, where: Any = None, **kwargs: Any) -> Any:
+        if op is activation.softmax and args and isinstance(args[0], int):
+            args = (None, *args)  # an axis, where MXNet has an array of lengths
+        if where is None:
+            return kind._call(op, data, *args, **kwargs)
+        result = kind._call(op, np_call(kind, "where", where, data, -math.inf), *args, **kwargs)
+        return np_call(kind, "where", where, result, left_out)
+
+    function.__doc__ = f"{op.__doc__}\n\nOnly the elements `where` a mask holds take part."
+    NUMPY_FUNCTIONS[f"npx.{op.name}"] = function
+
+
+_maskable(activation.softmax, 0.0)
+_maskable(activation.log_softmax, -math.inf)
