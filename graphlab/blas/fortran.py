@@ -265,6 +265,7 @@ def _gesdd_work(dtype: np.dtype[Any], job: str, m: int, n: int) -> int:
     return max(math.ceil(np.nextafter(size.real[0], np.inf)), least)
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def _encode(scalar: str | float, dtype: np.dtype[Any]) -> bytes:
     if isinstance(scalar, str):
         return scalar.encode()

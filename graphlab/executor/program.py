@@ -143,16 +143,21 @@ def arrange(
     return Arrangement([schedule(s, stored, pinned) for s in passes], places, stores, pinned)
 
 
+def backend_name() -> str:
+    """The back end that `GRAPHLAB_BACKEND` asks for."""
+    choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
+    if choice not in ("native", "interpreter"):
+        raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
+    return choice
+
+
 def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
     """The back end that `GRAPHLAB_BACKEND` asks for, if the device has it."""
 
     def compile_body(inputs: Sequence[Entry], stores: Sequence[Store], turns: int) -> Program:
         return Program(Job(ctx, inputs, stores, turns=turns))
 
-    choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
-    if choice not in ("native", "interpreter"):
-        raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
-    if choice == "interpreter":
+    if backend_name() == "interpreter":
         return Interpreter(compile_body, turns)
     if ctx.device_type == "gpu":
         from graphlab.executor.cuda.backend import Cuda

@@ -28,13 +28,21 @@ SCALARS = (numbers.Number, np.bool_, Dim)
 _UNPROMOTED = ("condition", "indices")
 """Inputs whose dtype has no bearing on that of the others."""
 
+LITERAL_FAMILIES = (binary.add, binary.subtract, binary.multiply, binary.divide)
+"""In eager mode these take a Python float as an operand, so a new value is no new call."""
+
 
 def _operator(
     family: binary.Family | None, numpy_op: Op, *, swapped: bool = False
 ) -> Callable[[Any, Any], Any]:
     is_arithmetic = numpy_op not in promoting.COMPARISONS.values()
 
+    takes_literals = family in LITERAL_FAMILIES
+
     def apply(self: Operand, other: Any) -> Any:
+        if family and type(other) is float and takes_literals and self._takes_literal(other):
+            op = numpy_op if self._numpy else family.broadcast
+            return self._call(op, *(self, self._literal(other))[:: -1 if swapped else 1])
         if not isinstance(other, SCALARS) and (other := self._coerce(other)) is NotImplemented:
             return NotImplemented
         operands = (other, self) if swapped else (self, other)
@@ -83,6 +91,13 @@ class Operand:
 
     def _check_number(self, number: Any) -> None:
         """Refuse what classic arithmetic would truncate. A symbol does not know its dtype yet."""
+
+    def _takes_literal(self, number: float) -> bool:
+        return False
+
+    def _literal(self, number: float) -> Any:
+        """The number as a 0-d operand in this one's dtype."""
+        raise NotImplementedError
 
     @classmethod
     def _binary(cls, family: binary.Family, lhs: Any, rhs: Any) -> Any:

@@ -5,6 +5,7 @@ Nothing here builds a `Node`, whose cycle with its outputs only the cycle collec
 
 from __future__ import annotations
 
+import contextvars
 import ctypes
 import functools
 import itertools
@@ -14,12 +15,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from graphlab.blas import Immediate
 from graphlab.context import Buffer, Context, activate, to_device
 from graphlab.errors import LinAlgError
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor, conform, evaluate
 from graphlab.ir.graph import Entry, is_constant, types_of
-from graphlab.ir.lowering import Pointwise, Reduction, Unchecked, View
+from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Unchecked, View
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, attrs_key
 
@@ -28,6 +30,14 @@ if TYPE_CHECKING:
 
 _SMALL_CONSTANT = 1024
 """What does not depend on the inputs is computed once, if it has at most this many elements."""
+
+KERNEL_CHOICES: list[Callable[..., Callable[..., Any]]] = []
+"""Each takes (op, inputs, attrs, kernel) for the CPU, and gives that kernel or a quicker one."""
+
+_SELF_CONTAINED = (Pointwise, Reduction, View, LibraryCall)
+_QUIET = contextvars.Context()
+"""NumPy's error state is a context variable, and a context is far quicker to enter than it."""
+_QUIET.run(np.seterr, all="ignore")
 
 
 @functools.cache
@@ -70,6 +80,8 @@ class Kernels(Mode):
         self.roots: list[int] = []
         """For each place, the place whose memory it may be a view of; else itself."""
         self._steps: list[_Step] = []
+        self._runs_anywhere = ctx.device_type == "cpu"
+        """Whether no kernel reads the switches of its thread, as the user's code might."""
 
     def new_slot(self, type_: TensorType, data: Buffer = None, root: int | None = None) -> Slot:
         self.roots.append(len(self.blank) if root is None else root)
@@ -98,6 +110,9 @@ class Kernels(Mode):
         first = results[0].place
         places = first if len(results) == 1 else slice(first, first + len(results))
         kernel, known = _kernel(op, self.ctx, attrs, types), [self.blank[i] for i in operands]
+        for improve in KERNEL_CHOICES if self.ctx.device_type == "cpu" else ():
+            kernel = improve(op, inputs, attrs, kernel)
+        self._runs_anywhere &= op.is_builtin and type(op.lowering) in _SELF_CONTAINED
         if all(data is not None for data in known) and (
             root is not None or all(result.size <= _SMALL_CONSTANT for result in results)
         ):
@@ -124,12 +139,18 @@ class Kernels(Mode):
 
     def run(self, values: list[Buffer]) -> None:
         """Fill a copy of `blank` that holds the inputs."""
-        fetch = values.__getitem__
+        if self._runs_anywhere:
+            _QUIET.copy().run(self._run, values)
+            return
         with activate(self.ctx):
-            for kernel, operands, results, dead in self._steps:
-                values[results] = kernel(*map(fetch, operands))
-                for place in dead:
-                    values[place] = None
+            self._run(values)
+
+    def _run(self, values: list[Buffer]) -> None:
+        fetch = values.__getitem__
+        for kernel, operands, results, dead in self._steps:
+            values[results] = kernel(*map(fetch, operands))
+            for place in dead:
+                values[place] = None
 
     def __exit__(self, *details: object) -> None:
         super().__exit__(*details)
@@ -142,6 +163,8 @@ def _kernel(op: Op, ctx: Context, attrs: Attrs, types: Sequence[TensorType]) -> 
         return functools.partial(op.definition, **attrs)
     if len(types) > 1:
         return lambda *inputs: evaluate(op, ctx, inputs, attrs, types)
+    if isinstance(op.lowering, LibraryCall) and ctx.device_type == "cpu":
+        return functools.partial(_fill, functools.partial(op.lowering.kernel, **attrs), *types)
     if not isinstance(op.lowering, Pointwise | Reduction | View):
         return lambda *inputs: evaluate(op, ctx, inputs, attrs, types)[0]
     definition = functools.partial(op.definition, **attrs) if attrs else op.definition
@@ -151,17 +174,19 @@ def _kernel(op: Op, ctx: Context, attrs: Attrs, types: Sequence[TensorType]) -> 
 
     def kernel(*inputs: Buffer) -> Buffer:
         result = definition(*inputs)
-        if (
-            type(result) is np.ndarray
-            and result.dtype is dtype
-            and result.base is None
-            and result.shape == shape
-            and id(result) not in map(id, inputs)
-        ):
-            return result
+        if type(result) is np.ndarray and result.shape == shape:
+            if result.dtype is not dtype:
+                return result.astype(dtype)
+            if result.base is None and id(result) not in map(id, inputs):
+                return result
         return conform(op, ctx, result, inputs, types[0])
 
     return kernel
+
+
+def _fill(kernel: Callable[..., None], type_: Any, *inputs: Buffer) -> Buffer:
+    kernel(Immediate(), out := np.empty(*type_), *inputs)
+    return out
 
 
 class Call(NamedTuple):

@@ -11,8 +11,9 @@ import numpy as np
 
 from graphlab.context import Buffer, Context, allocate_each
 from graphlab.errors import GradientError
-from graphlab.executor.compile import compile_job, forward_job, with_backward
-from graphlab.executor.frame import ARENA, Frame, plain
+from graphlab.executor.compile import forward_job, with_backward
+from graphlab.executor.frame import Frame, plain
+from graphlab.executor.function import CompiledFunction
 from graphlab.executor.program import Program
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
@@ -22,7 +23,7 @@ from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import bulk_allocation, types_of
 from graphlab.ir.lowering import Unchecked
 from graphlab.ir.recipe import Recipe
-from graphlab.ir.shape_mode import is_np_shape, np_shape
+from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
@@ -33,21 +34,13 @@ _Flags = tuple[bool, ...]
 _SAVED = TensorType((), np.dtype(object))
 
 
-class Callee:
-    """A typed graph to call. Its programs are compiled when they are first needed.
-
-    Callees that take turns may share a list of spare `arenas`.
-    """
+class Callee(CompiledFunction):
+    """A compiled function on tensors, which autograd can record."""
 
     def __init__(
-        self,
-        ctx: Context,
-        body: Subgraph,
-        arenas: list[Buffer],
-        memory_limit: int | None = None,
+        self, ctx: Context, body: Subgraph, arenas: list[Buffer], memory_limit: int | None = None
     ) -> None:
-        self.ctx, self.body, self._arenas, self._limit = ctx, body, arenas, memory_limit
-        self._numpy_shapes, self._types = is_np_shape(), types_of(body.outputs)
+        super().__init__(ctx, body, arenas, memory_limit)
         self._passes: Cache[_Passes | None] = Cache(8)
         self._given = tuple(is_inexact(entry.dtype) for entry in body.outputs)
         """The outputs that had a head gradient last time, and so will probably have one again."""
@@ -63,21 +56,6 @@ class Callee:
                 return results
         # The limit at a tie depends on what follows the call, so the tape needs every op.
         return tape.run(self._op_by_op, inputs, record=True, share=False)
-
-    def run(self, inputs: Sequence[Buffer]) -> list[Buffer]:
-        """New buffers with the outputs."""
-        outputs = allocate_each(self.ctx, self._types)
-        frame = self.frame(inputs, outputs)
-        self._program.forward(frame)
-        self._arenas.append(frame.buffers[ARENA])
-        return outputs
-
-    def frame(self, inputs: Sequence[Buffer], outputs: list[Buffer]) -> Frame:
-        """A frame that has taken a spare arena, if there is one."""
-        try:
-            return Frame(self._arenas.pop(), plain(inputs) + outputs)
-        except IndexError:
-            return Frame(None, plain(inputs) + outputs)
 
     def passes(self, wanted: _Flags, given: _Flags) -> _Passes | None:
         """Both passes, from the `given` heads to the `wanted` inputs. None without a gradient."""
@@ -99,12 +77,6 @@ class Callee:
             )
             program = Program(job)  # with no guard, because backward never runs at a tie
         return _Passes(self, program, wanted, given, types_of(results))
-
-    @functools.cached_property
-    def _program(self) -> Program:
-        with np_shape(self._numpy_shapes):
-            job = forward_job(self.ctx, self.body.inputs, self.body.outputs, self._limit)
-            return compile_job(job)
 
     @functools.cached_property
     def _op_by_op(self) -> Recipe:

@@ -20,7 +20,7 @@ from graphlab.errors import (
 )
 from graphlab.ir import dims
 from graphlab.ir.compute import Eager, Tensor
-from graphlab.ir.dtypes import FLOAT32, DType, as_dtype
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype
 from graphlab.ir.graph import constant
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import recipe_for, recipes
@@ -29,6 +29,8 @@ from graphlab.ir.value import Attrs, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
 from graphlab.ndarray.conversion import Convertible, refuse_masked
 from graphlab.ndarray.keys import next_key
+
+_FLOAT32_LIMIT = float(np.finfo(FLOAT32).max)
 
 
 class Dispatching(Convertible):
@@ -56,6 +58,15 @@ class Dispatching(Convertible):
         if isinstance(other, np.ndarray):  # else NumPy would take over, and gradients be lost
             raise ArgumentTypeError("mx.nd takes no NumPy arrays: convert with mx.nd.array")
         return NotImplemented
+
+    def _takes_literal(self, number: float) -> bool:
+        value = self._value
+        is_eager = type(value) is Tensor and not (current_mode.get() or state.current_trace.get())
+        fits = value.dtype is FLOAT64 or (value.dtype is FLOAT32 and abs(number) < _FLOAT32_LIMIT)
+        return is_eager and fits and self.context.device_type == "cpu"
+
+    def _literal(self, number: float) -> Self:
+        return type(self)(tape.Literal(np.array(number, self._value.dtype)), self.context)
 
     def _python_zero(self) -> complex:
         return {"i": 0, "f": 0.0, "c": 0j}[self._value.dtype.kind]

@@ -35,7 +35,7 @@ def signature(
         cls = type(arg)
         if cls is kind:
             value, ctx, rewrites = arg._value, arg.context, arg._rewrites
-            if type(value) is not Tensor or (rewrites and rewrites[0] != arg._rewrites_seen):
+            if not isinstance(value, Tensor) or (rewrites and rewrites[0] != arg._rewrites_seen):
                 return None
             key += value.shape, value.dtype, ctx.device_type, ctx.device_id
             tensors.append(value)

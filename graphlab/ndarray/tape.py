@@ -14,16 +14,19 @@ import numpy as np
 
 from graphlab.context import Buffer, Context, copy_of
 from graphlab.errors import AllocationError, GradientError
+from graphlab.executor.batches import for_batches
 from graphlab.ir import watch
 from graphlab.ir.compute import Eager, Req, Tensor
 from graphlab.ir.op import Op
-from graphlab.ir.recipe import Recipe, recipe_for
+from graphlab.ir.recipe import KERNEL_CHOICES, Recipe, recipe_for
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
 
 CHANGED = (
     "a value that it needs was changed in place after it was recorded: "
     "change a copy, or call backward first"
 )
+
+KERNEL_CHOICES.append(for_batches)
 
 _clock = itertools.count()
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentTypeError, GradientError
+from graphlab.frontend.operand import LITERAL_FAMILIES
 from graphlab.ir.compute import Tensor
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.op import Op
@@ -30,6 +31,18 @@ def get_symbol(x: NDArray) -> Symbol:
     return (NumpySymbol if x._numpy else Symbol)([builder.entry(head)])
 
 
+def _with_scalar(record: tape.Record) -> tuple[Op, Tensor, Attrs] | None:
+    """MXNet's call for classic arithmetic with a number, which was recorded as an operand."""
+    for family in LITERAL_FAMILIES:
+        if record.recipe.op is family.broadcast:
+            lhs, rhs = record.inputs
+            if isinstance(rhs, tape.Literal):
+                return family.with_scalar, lhs, {"scalar": rhs.data.item()}
+            if isinstance(lhs, tape.Literal):
+                return family.after_scalar, rhs, {"scalar": lhs.data.item()}
+    return None
+
+
 class _Builder:
     def __init__(self) -> None:
         self._entries: dict[Any, Entry] = {}
@@ -51,6 +64,10 @@ class _Builder:
 
     def add(self, record: tape.Record) -> None:
         recipe = record.recipe
+        if call := _with_scalar(record):
+            (result,) = self._node(call[0], [self.entry(call[1])], call[2])
+            self._entries[record, recipe.outputs[0]] = result
+            return
         values = dict(enumerate(map(self.entry, record.inputs)))
         whole = self._node(recipe.op, list(values.values()), recipe.attrs)
         # A recorded gradient also reads values from inside a composite.

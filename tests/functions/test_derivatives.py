@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import np as mnp
 from graphlab.errors import GradientError
-from graphlab.ndarray import calls
+from graphlab.executor import function
 
 FIRST, REST = np.eye(4)[:-1], np.eye(4)[1:]
 
@@ -129,8 +129,10 @@ def test_autograd_records_through_a_hessian():
 
 def test_the_graph_does_not_grow_with_the_number_of_parameters(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
-    programs, build = [], calls.compile_job
-    monkeypatch.setattr(calls, "compile_job", lambda j: programs.append(build(j)) or programs[-1])
+    programs, build = [], function.compile_job
+    monkeypatch.setattr(
+        function, "compile_job", lambda j: programs.append(build(j)) or programs[-1]
+    )
 
     def steps(n):
         programs.clear()

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
 from graphlab import np as mnp
-from graphlab.ndarray import calls
+from graphlab.executor import function
 
 X = np.array([1.0, 2.0])
 batch = None
@@ -48,8 +48,8 @@ class Model:
 
 @pytest.fixture
 def compilations(monkeypatch):
-    jobs, build = [], calls.compile_job
-    monkeypatch.setattr(calls, "compile_job", lambda job: jobs.append(job) or build(job))
+    jobs, build = [], function.compile_job
+    monkeypatch.setattr(function, "compile_job", lambda job: jobs.append(job) or build(job))
     return jobs
 
 

@@ -3,6 +3,7 @@
 Parameters are literal and complete: axes count from the front, and no size is a special code.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -96,7 +97,17 @@ def swap_axes(x: Value, first: int, second: int) -> Value:
 @primitive("_gl_broadcast", dtypes=ALL_TYPES, samples=[sample((3, 1), shape=(2, 3, 4))])
 def broadcast(data: Buffer, *, shape: Shape) -> Buffer:
     """`data` repeated along new leading axes and along its axes of size 1."""
-    return np.broadcast_to(data, shape)  # type: ignore[arg-type]
+    if type(data) is not np.ndarray or not (data.flags.c_contiguous and data.size):
+        return np.broadcast_to(data, shape)  # type: ignore[arg-type]
+    # NumPy's own function takes five times as long.
+    view = _dense_broadcast(data.shape, shape).view(data, data.dtype)
+    view.flags.writeable = False
+    return view
+
+
+@functools.lru_cache(maxsize=1024)
+def _dense_broadcast(source: Any, shape: Shape) -> Layout:
+    return broadcast_layout(Layout.dense(source), shape=shape)
 
 
 def state_broadcast(solver: Solver, small: Shape, large: Shape) -> None:
