@@ -48,9 +48,7 @@ def _total(kind: Any, op: Op, a: Any, where: Any, initial: Any, options: dict[st
     name = REDUCTIONS[op]
     if name not in _NEUTRAL:
         if initial is None:
-            raise ArgumentError(
-                f"np.{name}: with `where` it needs an `initial` value"
-            )
+            raise ArgumentError(f"np.{name}: with `where` it needs an `initial` value")
         initial = kind._call(unary.cast_like, kind._operand(promoting.add, initial, [a]), a)
         if 0 in getattr(a, "shape", ()):
             return kind._call(broadcast_like, initial, kind._call(_SUM, a, **options))

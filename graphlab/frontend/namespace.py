@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from graphlab._names.missing import no_attribute
+from graphlab.frontend.numpy.linalg import taking_integers
 from graphlab.frontend.numpy.results import as_numpy_gives
 from graphlab.frontend.operand import Operand, names_below
 from graphlab.frontend.polymorphic import POLYMORPHIC
@@ -45,6 +46,7 @@ def generated(
         else:
             no_attribute(module["__name__"], name)
         if prefix == "np.linalg.":
+            function = taking_integers(function, kind, name)
             function = _with_tuples(function, name)
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]

@@ -10,7 +10,7 @@ from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import INT64, DType, Promoting, real_dtype
 from graphlab.ir.samples import Domain, between, sample
-from graphlab.ir.solver import Checker, Solver, Undecided
+from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
 from graphlab.ops.index.gather import gather, positions
@@ -19,9 +19,10 @@ from graphlab.ops.linalg.dot import np_dot
 from graphlab.ops.pointwise.clipping import clamp
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.scientific import float_type
+from graphlab.ops.reduce.running import cumprod, prepend
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.joining import PROMOTING, promoted
-from graphlab.ops.shape.views import flip, narrow, widen
+from graphlab.ops.shape.views import flip, move_axis, narrow, widen
 
 _FEW = 32
 """Up to this length, going through a vector element by element fuses, and beats a search."""
@@ -82,8 +83,10 @@ def _polyval_shape(solver: Solver, p: Shape, x: Shape) -> Shape:
 def polyval(p: Value, x: Value) -> Value:
     """The polynomial with the coefficients p, from the highest power down, by Horner's rule."""
     p, x = promoted((p, x))
-    if not isinstance(count := p.shape[0], int):
-        raise Undecided("the number of coefficients must be known")
+    if not isinstance(count := p.shape[0], int):  # there is no loop over a named size
+        factors = x.reshape((*x.shape, 1)).broadcast_to((*x.shape, count))
+        powers = narrow(prepend(cumprod(factors), 1), x.ndim, 0, count)
+        return sum_along(flip(powers) * move_axis(p, 0, -1), -1)
     terms = [narrow(p, 0, k, 1).reshape(p.shape[1:]) for k in range(count)]
     total = terms[0] if terms else scalar_like(x, value=0)
     for term in terms[1:]:

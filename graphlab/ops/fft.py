@@ -27,9 +27,9 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import given_type, integer_range, scalar
+from graphlab.ops.creation.filled import given_type, integer_range, scalar, scalar_like
 from graphlab.ops.pointwise.logic import where
-from graphlab.ops.pointwise.unary import sqrt
+from graphlab.ops.pointwise.unary import cast_like, sqrt
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import move_axis, narrow, widen
 
@@ -105,22 +105,22 @@ def _hermitian_dft(data: Buffer, *, n: Size) -> Buffer:
     return _run("irfft", data, n).real
 
 
-def _multiplicity(n: Size, dtype: DType) -> Value:
+def _multiplicity(n: Size, like: Value) -> Value:
     """How often each of the first n // 2 + 1 terms occurs among all n."""
     k = integer_range(start=0, stop=n // 2 + 1)
-    once, twice = (scalar(value=value, dtype=dtype) for value in (1, 2))
+    once, twice = (scalar_like(like, value=value) for value in (1, 2))
     return where(k.equal(0) | (k * 2).equal(n), once, twice)
 
 
 _dft.gradient("data")(lambda grad, out, data, *, inverse: _dft(grad, inverse=not inverse))
 _hermitian_dft.gradient("data")(
-    lambda grad, out, data, *, n: _real_dft(grad) * _multiplicity(n, data.dtype)
+    lambda grad, out, data, *, n: _real_dft(grad) * _multiplicity(n, data)
 )
 
 
 @_real_dft.gradient("data")
 def _real_dft_gradient(grad: Value, out: Value, data: Value) -> Value:
-    return _hermitian_dft(grad / _multiplicity(data.shape[-1], grad.dtype), n=data.shape[-1])
+    return _hermitian_dft(grad / _multiplicity(data.shape[-1], grad), n=data.shape[-1])
 
 
 def _resized(x: Value, size: Size) -> Value:
@@ -146,7 +146,7 @@ def _along(x: Value, name: str, n: Size | None, axis: int, norm: Norm) -> Value:
     else:
         y = _dft(_resized(x.astype(dtype), n), inverse=name == "ifft")
     if norm == "ortho":
-        y = y / sqrt(scalar(value=n, dtype=real_dtype(dtype))).astype(y.dtype)
+        y = y / cast_like(sqrt(scalar(value=n, dtype=FLOAT64)), y)
     elif (norm == "forward") != name.startswith("i"):
         y = y / n
     return move_axis(y, -1, axis)

@@ -8,7 +8,7 @@ from graphlab.ir.graph import Node
 
 sym = mx.sym
 BEYOND_ONNX = {
-    *("gamma", "gammaln", "erfinv", "_npi_cumprod", "_npi_left_shift", "_npi_right_shift"),
+    *("gamma", "gammaln", "_npi_cumprod", "_npi_left_shift", "_npi_right_shift"),
     *("_npi_nextafter", "_npx_multivariate_normal_logpdf"),
 }
 FAMILIES_BEYOND_ONNX = (

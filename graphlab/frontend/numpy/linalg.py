@@ -8,8 +8,17 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphlab.errors import ArgumentError, ArgumentTypeError
-from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_array, exported, np_call
+from graphlab.frontend.numpy.common import (
+    NUMPY_FUNCTIONS,
+    Kind,
+    as_array,
+    as_operand,
+    exported,
+    np_call,
+)
 from graphlab.frontend.operand import Operand
 from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.einsum import einsum
@@ -127,6 +136,22 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "np.linalg.pinv": _pinv,
     "np.linalg.sym_funm": _sym_funm,
 }
+
+
+def taking_integers(function: Callable[..., Any], kind: Kind, name: str) -> Callable[..., Any]:
+    """A function of `np.linalg`, for which a matrix of integers counts as float64."""
+    if name in ("matrix_power", "multi_dot", "cross", "cho_solve"):  # which promote by themselves
+        return function
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], list | tuple):
+            args = (as_operand(kind, args[0]), *args[1:])
+        if args and hasattr(args[0], "dtype") and np.dtype(args[0].dtype).kind in "iu":
+            args = (args[0].astype(np.float64), *args[1:])
+        return function(*args, **kwargs)
+
+    return call
 
 
 @exported

@@ -160,8 +160,7 @@ class beta(_Continuous):
     @staticmethod
     def logpdf(x: Any, a: Any, b: Any, loc: Any = 0, scale: Any = 1) -> Any:
         """The logarithm of the density."""
-        z = _standardized(x, loc, scale)
-        return call(densities.beta, z, a, b) - (numpy_for(z).ones_like(z) * scale).log()
+        return call(densities.beta, x, a, b, loc, scale)
 
 
 class dirichlet(_Continuous):

@@ -16,6 +16,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import band, check_counting, given_type, integer_range, scalar
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.pointwise.rounding import floor
+from graphlab.ops.pointwise.unary import cast_like
 from graphlab.ops.shape import repeating
 from graphlab.ops.shape.views import move_axis
 
@@ -162,7 +163,7 @@ def linspace_between(
     """`linspace` between arrays, which broadcast. The values lie along a new `axis`."""
     own = _spanned_type(start.dtype, stop.dtype)
     first, last = (x.astype(own).reshape((*x.shape, 1)) for x in (start, stop))
-    share = linspace(start=0, stop=1, num=num, endpoint=endpoint, dtype=own)
+    share = cast_like(linspace(start=0, stop=1, num=num, endpoint=endpoint, dtype=FLOAT64), first)
     values = move_axis(where(share.equal(1), last, first + (last - first) * share), -1, axis)
     if dtype is None:
         return values

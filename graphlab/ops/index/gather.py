@@ -425,8 +425,6 @@ def _scatter_nd_shape(solver: Solver, data: Shape, indices: Shape, *, shape: Sha
 def roll_by(a: Value, shift: Value, *, axis: tuple[int, ...] | None = None) -> Value:
     """NumPy's `roll`, by shifts that are data."""
     x, axes = (a.reshape((a.size,)), (0,)) if axis is None else (a, axis)
-    if shift.shape not in ((), (1,), (len(axes),)):
-        raise ShapeError(f"shift must be one number, or one for each of the axes {axes}")
     for k, line in enumerate(axes):
         line = normalize_axis(line, x.ndim)
         steps = narrow(shift.astype(INT64).broadcast_to((len(axes),)), 0, k, 1)

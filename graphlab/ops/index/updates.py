@@ -45,7 +45,7 @@ def _clipped(indices: Sequence[Value], shape: Shape) -> tuple[list[Value], Value
 
 
 def _neutral(combine: str, like: Value) -> Value:
-    return scalar(value=np.array(identity(combine, like.dtype)).item(), dtype=like.dtype)
+    return scalar_like(like, value=like.dtype.type(identity(combine, like.dtype)).item())
 
 
 def _merged(shape: Shape, indices: Sequence[Value], rows: Value, combine: str) -> Value:
@@ -109,6 +109,7 @@ _ROWS = integer(-3, 3, (5,), INT64)
 
 @composite(
     "_gl_update",
+    shape=lambda solver, data, *others: data,
     dtypes=_updated_type,
     samples=[
         sample((3, 4), (2,), key=(-1, (None, None, -2)), combine="multiply"),

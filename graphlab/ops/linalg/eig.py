@@ -62,14 +62,16 @@ def _without_gauge(dV: Value, V: Value) -> Value:
 
 
 @_geev.gradient("A")
-def _geev_gradient(grad: Any, out: Sequence[Value], A: Value) -> Value:
+def _geev_gradient(grad: Any, out: Sequence[Value], A: Value) -> Value | None:
     # With C = V^-1 dA V: dw = diag(C), and dV = V (C_ij / (w_j - w_i)) up to scale.
     (dw, dV), (w, V), n = grad, out, A.shape[-1]
     terms = [] if dw is None else [embed_diagonal(dw, n, n)]
-    if dV is not None:
+    if dV is not None and n != 0:
         row, same = w.conj().reshape((*w.shape[:-1], 1, n)), on_diagonal(n)
         gaps = where(same, scalar_like(w, value=1), row - row.mT)
         terms.append(mask(~same, V.mH @ _without_gauge(dV, V)) / gaps)
+    if not terms:
+        return None
     return cast_like(solve(V.mH, sum(terms[1:], terms[0]) @ V.mH), A)
 
 

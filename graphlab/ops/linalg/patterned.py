@@ -57,7 +57,7 @@ def _cross_shape(
     "_gl_cross",
     paths=["np.cross", "np.linalg.cross"],
     shape=_cross_shape,
-    samples=[sample((2, 3), (3,)), sample((2, 4), (2, 1), axis=0)],
+    samples=[sample((2, 3), (3,)), sample((3, 4), (3, 1), axis=0)],
     **PROMOTING,
 )
 def cross(

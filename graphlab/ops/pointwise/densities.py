@@ -31,6 +31,7 @@ from graphlab.ops.pointwise.special import gammaln
 from graphlab.ops.pointwise.unary import absolute, log, log1p, sign, sqrt
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape.views import narrow
 
 _below_zero = partial(between, -0.2, -0.1)
 _count, _bit, _zero = partial(integer, 0, 5), partial(integer, 0, 2), partial(integer, 0, 1)
@@ -92,12 +93,12 @@ def gamma(x: Value, a: Value, loc: Value, scale: Value) -> Value:
     return _checked(log_p, valid=(a > 0) & (scale > 0), outside=outside)
 
 
-@real_function("beta.logpdf", probability, positive, positive)
-def beta(x: Value, a: Value, b: Value) -> Value:
-    outside = (x < 0) | (x > 1)
-    z = unless(outside, 0.5, x)
-    log_p = xlogy(a - 1, z) + xlog1py(b - 1, -z) - betaln(a, b)
-    return _checked(log_p, valid=(a > 0) & (b > 0), outside=outside)
+@real_function("beta.logpdf", probability, positive, positive, _below_zero, partial(between, 2, 3))
+def beta(x: Value, a: Value, b: Value, loc: Value, scale: Value) -> Value:
+    outside = (x < loc) | (x - loc > scale)
+    z = unless(outside, 0.5, mask(~outside, x - loc) / scale)
+    log_p = xlogy(a - 1, z) + xlog1py(b - 1, -z) - (betaln(a, b) + log(scale))
+    return _checked(log_p, valid=(a > 0) & (b > 0) & (scale > 0), outside=outside)
 
 
 def _is_no_count(k: Value) -> Value:
@@ -150,8 +151,9 @@ def nbinom(k: Value, n: Value, p: Value, loc: Value) -> Value:
 def _dirichlet_shape(solver: Solver, x: Shape, alpha: Shape) -> Shape:
     if not x or len(alpha) != 1:
         raise ShapeError("alpha must be a vector, and x have its components along the first axis")
-    if x[0] != alpha[0] - 1:
-        solver.equal(x[0], alpha[0], "the first axis of x must match alpha, or be one shorter")
+    reason = "the first axis of x must match alpha, or be one shorter"
+    solver.at_most(x[0], alpha[0], reason)
+    solver.at_most(alpha[0] - 1, x[0], reason)
     return x[1:]
 
 
@@ -166,7 +168,8 @@ def dirichlet(x: Value, alpha: Value) -> Value:
     dtype = float_type(x.dtype, alpha.dtype)
     x, alpha = x.astype(dtype), alpha.astype(dtype)
     if x.shape[0] != alpha.shape[0]:
-        x = concat(x, (1 - sum_along(x, 0)).reshape((1, *x.shape[1:])), dim=0)
+        last = (1 - sum_along(x, 0)).reshape((1, *x.shape[1:]))
+        x = narrow(concat(x, last, dim=0), 0, 0, alpha.shape[0])
     gap = sum_along(x, 0) - 1
     outside = (sum_along(mask(x < 0, x), 0) < 0) | (gap > 1e-6) | (gap < -1e-6)
     powers = (alpha - 1).reshape(alpha.shape + (1,) * (x.ndim - 1))

@@ -38,11 +38,11 @@ def float_type(*dtypes: DType, **_: Any) -> DType:
 def real_function(
     title: str, *domains: Callable[[Sizes], Domain], **options: Any
 ) -> Callable[[Callable[..., Value]], Op]:
-    """Declare a function of up to four real arrays, which broadcast and promote to floats."""
+    """Declare a function of up to five real arrays, which broadcast and promote to floats."""
 
     def declare(formula: Callable[..., Value]) -> Op:
-        def body(a: Value, b: Any = None, c: Any = None, d: Any = None) -> Value:
-            operands = [a, b, c, d][: len(domains)]
+        def body(a: Value, b: Any = None, c: Any = None, d: Any = None, e: Any = None) -> Value:
+            operands = [a, b, c, d, e][: len(domains)]
             dtype = float_type(*(x.dtype for x in operands))
             return formula(*(at_least_float32(x.astype(dtype)) for x in operands)).astype(dtype)
 

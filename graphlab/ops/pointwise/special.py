@@ -122,31 +122,41 @@ normal_cdf = unary(
 
 # With w = -log(1 - y**2), erfinv(y) / y is smooth in w, and far out nearly its root.
 # The idea is from Giles, "Approximating the erfinv function" (2010).
-_CENTRE = 4.0
-_LOG_MIDDLE, _LOG_RADIUS = (math.log(745) + math.log(_CENTRE)) / 2, math.log(745 / _CENTRE) / 2
+_CENTRE, _OUTER, _END = 4.0, 32.0, 745.0
 
 
 @cache
-def _inverse_polynomials() -> tuple[list[float], list[float]]:
-    """erfinv(y) / y for w up to `_CENTRE`, and that over sqrt(w) for the range of log(w) beyond."""
+def _centre_polynomial() -> list[float]:
+    """erfinv(y) / y, as w goes from 0 to `_CENTRE`."""
 
-    def centre(t: Buffer) -> Buffer:
+    def ratio(t: Buffer) -> Buffer:
         y = np.sqrt(-np.expm1((t + 1) * -_CENTRE / 2))
         return _special("erfinv", y) / y
 
-    def tail(t: Buffer) -> Buffer:
-        w = np.exp(t * _LOG_RADIUS + _LOG_MIDDLE)
+    return interpolant(ratio, 20)
+
+
+@cache
+def _outer_polynomial(low: float, high: float) -> list[float]:
+    """erfinv(y) / (y sqrt(w)), as w goes geometrically from `low` to `high`."""
+
+    def ratio(t: Buffer) -> Buffer:
+        w = low * (high / low) ** ((t + 1) / 2)
         y = np.sqrt(-np.expm1(-w))
         return -_special("ndtri_exp", -w - np.log(2 + 2 * y)) / (y * np.sqrt(2 * w))
 
-    return interpolant(centre, 20), interpolant(tail, 36)
+    return interpolant(ratio, 26)
 
 
 def _inverse_erf(y: Buffer, gap: Buffer) -> Buffer:
     """erfinv(y), where `gap` is 1 - y**2, formed without cancellation."""
-    w, (centre, tail) = -np.log(gap), _inverse_polynomials()
-    far = horner((np.log(w) - _LOG_MIDDLE) / _LOG_RADIUS, tail) * np.sqrt(w)
-    ratio = np.where(w < _CENTRE, horner(w * (2 / _CENTRE) - 1, centre), far)
+    w = -np.log(gap)
+    middle, far = (
+        horner((2 * np.log(w) - math.log(a * b)) / math.log(b / a), _outer_polynomial(a, b))
+        for a, b in [(_CENTRE, _OUTER), (_OUTER, _END)]
+    )
+    centre = horner(w * (2 / _CENTRE) - 1, _centre_polynomial())
+    ratio = np.where(w < _CENTRE, centre, np.where(w < _OUTER, middle, far) * np.sqrt(w))
     return y * np.where(gap == 0, np.inf, ratio)
 
 

@@ -15,6 +15,7 @@ from graphlab.ir.dtypes import (
     FLOAT64,
     FLOATS,
     INEXACT,
+    INTEGERS,
     DType,
     Promoting,
     RealType,
@@ -102,7 +103,8 @@ def _logsumexp_gradient(grad: Value, out: Value, a: Value, *, axis: Axes | None)
 
 
 def _logpdf_type(*dtypes: DType) -> DType:
-    return common_dtype([float_type(*dtypes)], (FLOAT32, FLOAT64))
+    common_dtype(dtypes[-1:], (FLOAT32, FLOAT64, *INTEGERS))
+    return np.result_type(float_type(*dtypes), FLOAT32)
 
 
 def _logpdf_shape(solver: Solver, x: Shape, mean: Shape, cov: Shape) -> Shape:
