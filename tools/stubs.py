@@ -27,7 +27,7 @@ _IMPORT_NAME = "from graphlab.{1} import {0} as {0}\n"
 _PATHS_OF_OTHER_NAMES = {"operator", *EMPTY_PACKAGES}
 _NOT_ONE_ARRAY = re.compile(
     r"Custom|np\.(.*split|unstack|broadcast_arrays|meshgrid|atleast_.d|allclose|array_equal"
-    r"|average|nonzero|histogram|unravel_index|unique)|split_v2"
+    r"|ix_|linspace|average|nonzero|histogram|unravel_index|unique)|split_v2"
 )
 """Functions that are no op, and may give a list or a bool."""
 

@@ -37,7 +37,7 @@ Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 
 
 def _run(name: str, data: Buffer, n: Any) -> Buffer:
-    if not data.size:
+    if not (data.size and n):
         return np.zeros_like(data, shape=(*data.shape[:-1], n // 2 + 1 if name == "rfft" else n))
     library = importlib.import_module("scipy.fft" if isinstance(data, np.ndarray) else "cupy.fft")
     return getattr(library, name)(data, n=n, norm="forward" if name[0] == "i" else "backward")
@@ -113,14 +113,26 @@ def _multiplicity(n: Size, like: Value) -> Value:
 
 
 _dft.gradient("data")(lambda grad, out, data, *, inverse: _dft(grad, inverse=not inverse))
-_hermitian_dft.gradient("data")(
-    lambda grad, out, data, *, n: _real_dft(grad) * _multiplicity(n, data)
-)
+
+
+@_hermitian_dft.gradient("data")
+def _hermitian_dft_gradient(grad: Value, out: Value, data: Value, *, n: Size) -> Value:
+    terms = _real_dft(grad)
+    return terms * _multiplicity(n, terms)
 
 
 @_real_dft.gradient("data")
 def _real_dft_gradient(grad: Value, out: Value, data: Value) -> Value:
     return _hermitian_dft(grad / _multiplicity(data.shape[-1], grad), n=data.shape[-1])
+
+
+@composite("_gl_over_root", ranks=same_rank, samples=[sample((2, 3), n=3)])
+def _over_root(x: Value, *, n: Size) -> Value:
+    """x / sqrt(n). It is an op so that a saved gradient fixes neither n nor the dtype."""
+    return x / cast_like(sqrt(scalar(value=n, dtype=FLOAT64)), x)
+
+
+_over_root.gradient("x")(lambda grad, out, x, *, n: _over_root(grad, n=n))
 
 
 def _resized(x: Value, size: Size) -> Value:
@@ -146,7 +158,7 @@ def _along(x: Value, name: str, n: Size | None, axis: int, norm: Norm) -> Value:
     else:
         y = _dft(_resized(x.astype(dtype), n), inverse=name == "ifft")
     if norm == "ortho":
-        y = y / cast_like(sqrt(scalar(value=n, dtype=FLOAT64)), y)
+        y = _over_root(y, n=n)
     elif (norm == "forward") != name.startswith("i"):
         y = y / n
     return move_axis(y, -1, axis)

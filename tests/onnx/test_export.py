@@ -86,10 +86,10 @@ def test_dropout_that_is_always_on(exported):
 
 def test_one_error_names_every_op_and_the_old_file_stays(exported, tmp_path):
     (tmp_path / "m.onnx").write_text("old")
-    net = sym.erfinv(
+    net = sym.gammaln(
         sym.exp(sym.linalg.potrf(sym.gamma(sym.var("x"), name="g"), name="L")), name="e"
     )
-    with pytest.raises(mx.MXNetError, match=r"ops: erfinv 'e', gamma 'g', linalg\.potrf 'L'$"):
+    with pytest.raises(mx.MXNetError, match=r"ops: gamma 'g', gammaln 'e', linalg\.potrf 'L'$"):
         exported(net, {}, [(2, 2)])
     assert (tmp_path / "m.onnx").read_text() == "old"
 

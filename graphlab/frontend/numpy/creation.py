@@ -144,3 +144,17 @@ def _indexing(name: str) -> None:
 
 for _name in ("diag_indices", "tril_indices", "triu_indices"):
     _indexing(_name)
+
+
+@exported
+def tri(kind: Kind, N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> Any:
+    """An N x M matrix with ones up to the k-th diagonal, and zeros above."""
+    return full(kind, (N, N if M is None else M), 1, dtype).tril(k)
+
+
+@exported
+def vander(kind: Kind, x: Any, N: int | None = None, increasing: bool = False) -> Any:
+    """The powers of a vector below N, as columns: the highest first, unless `increasing`."""
+    x = as_array(kind, x)
+    powers = np.arange(x.size if N is None else N).astype(x.dtype)
+    return x[:, None] ** (powers if increasing else powers[::-1])

@@ -68,3 +68,28 @@ def nan_to_num(
             new = math.copysign(most, old) if new is None else new
             result = np_call(kind, "where", x == old, new, result)
     return result.copy() if copy else x._assign(result)
+
+
+@exported
+def angle(kind: Kind, z: Any, deg: bool = False) -> Any:
+    """The argument of complex numbers, in radians or with `deg` in degrees."""
+    z = as_operand(kind, z)
+    radians = np_call(kind, "arctan2", z.imag, z.real)
+    return radians.degrees() if deg else radians
+
+
+@exported
+def exp2(kind: Kind, x: Any) -> Any:
+    """2**x."""
+    return 2.0 ** as_operand(kind, x)
+
+
+@exported
+def select(kind: Kind, condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    """For each element, the choice of the first condition that holds, or else `default`."""
+    if len(condlist) != len(choicelist) or not len(condlist):
+        raise ArgumentTypeError("np.select takes conditions, and one choice for each")
+    result = default
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        result = np_call(kind, "where", condition, choice, result)
+    return result

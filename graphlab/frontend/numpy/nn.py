@@ -1,4 +1,4 @@
-"""The softmax of `npx`, which takes both MXNet's arguments and those that JAX's users write."""
+"""Functions of `npx` that take both MXNet's arguments and those that JAX's users write."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, np_call
 from graphlab.ir.op import Op
+from graphlab.ops.index.gather import one_hot
 from graphlab.ops.nn import activation
 
 
@@ -25,3 +26,12 @@ def _maskable(op: Op, left_out: float) -> None:
 
 _maskable(activation.softmax, 0.0)
 _maskable(activation.log_softmax, -math.inf)
+
+
+def _one_hot(kind: Kind, *args: Any, num_classes: Any = None, **kwargs: Any) -> Any:
+    depth = {} if num_classes is None else {"depth": num_classes}
+    return kind._call(one_hot, *args, **depth, **kwargs)
+
+
+_one_hot.__doc__ = f"{one_hot.__doc__}\n\n`num_classes` is another name for `depth`."
+NUMPY_FUNCTIONS["npx.one_hot"] = _one_hot

@@ -104,3 +104,25 @@ def pad(
         mode = "empty"
     constants = constant_values if mode == "constant" else None
     return kind._call(numpy_pad, array, constants, pad_width=flat, mode=mode)
+
+
+@exported
+def flipud(kind: Kind, m: Any) -> Any:
+    """The rows in reverse order."""
+    return np_call(kind, "flip", m, 0)
+
+
+@exported
+def fliplr(kind: Kind, m: Any) -> Any:
+    """The columns in reverse order."""
+    return np_call(kind, "flip", m, 1)
+
+
+@exported
+def ix_(kind: Kind, *args: Any) -> tuple[Any, ...]:
+    """Vectors of indices, each along an axis of its own, so that together they index a block."""
+    vectors = [as_operand(kind, x) for x in args]
+    if any(getattr(x, "dtype", None) == np.bool_ for x in vectors):
+        raise ArgumentError("np.ix_ takes indices, not masks: use np.flatnonzero")
+    axes = range(len(vectors))
+    return tuple(vectors[axis].reshape([-1 if i == axis else 1 for i in axes]) for axis in axes)

@@ -80,3 +80,15 @@ def percentile(kind: Kind, a: Any, q: Any, axis: Any = None, *, keepdims: bool =
 def median(kind: Kind, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     """The middle value, or the mean of the two in the middle."""
     return quantile(kind, a, 0.5, axis, keepdims=keepdims)
+
+
+@exported
+def nansum(kind: Kind, a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
+    """The sum of all but NaN."""
+    return np_call(kind, "sum", a, axis, dtype, keepdims, where=~np_call(kind, "isnan", a))
+
+
+@exported
+def nanmean(kind: Kind, a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
+    """The mean of all but NaN."""
+    return np_call(kind, "mean", a, axis, dtype, keepdims, where=~np_call(kind, "isnan", a))

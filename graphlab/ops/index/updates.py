@@ -17,20 +17,21 @@ from graphlab.ir.params import Scalar
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import inverse_order
-from graphlab.ir.solver import Checker, Solver, Undecided
+from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import scalar, scalar_like
+from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
 from graphlab.ops.index.gather import as_index, gather, scatter, scatter_add
 from graphlab.ops.index.subscript import Key, indexed_type, select
 from graphlab.ops.pointwise import promoting
 from graphlab.ops.pointwise.clipping import clamp
 from graphlab.ops.pointwise.logic import where
-from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import narrow, widen
 
 Combine = Literal["set", "add", "multiply", "minimum", "maximum"]
 Outside = Literal["raise", "clip", "drop"]
 """What becomes of an index that is out of range."""
+_MOST_ROUNDS = 32
+"""Enough doublings for any number of repeats of one index, where that is not yet known."""
 
 
 def _counted_from_front(indices: Sequence[Value], shape: Shape) -> list[Value]:
@@ -55,28 +56,27 @@ def _merged(shape: Shape, indices: Sequence[Value], rows: Value, combine: str) -
         return scatter_add(terms, *indices, shape=shape).astype(rows.dtype)
     front, rest = Checker().broadcast(*[i.shape for i in indices]), shape[len(indices) :]
     count, neutral = math.prod(front), _neutral(combine, rows)
-    if not isinstance(count, int):
-        raise Undecided("the number of indices must be known")
     indices = [i.broadcast_to(front).reshape((count,)) for i in indices]
     rows = rows.reshape((count, *rest))
-    if count > 1:
+    if count not in (0, 1):
         places, *others = _counted_from_front(indices, shape)
         for index, size in zip(others, shape[1:], strict=False):
             places = places * size + index
         order = FUNCTIONS["np.argsort"](places)
         places, rows, *indices = (gather(x, order) for x in (places, rows, *indices))
-        rows = _running_in_runs(rows, places.reshape((count,) + (1,) * len(rest)), combine)
+        rows = _running_in_runs(rows, places, combine)
     return scatter(neutral.broadcast_to(shape), indices, rows)  # the last of a run has it all
 
 
 def _running_in_runs(rows: Value, places: Value, combine: str) -> Value:
     """Each row combined with those before it that have its place. The reach doubles each round."""
-    count, reach, neutral = rows.shape[0], 1, _neutral(combine, rows)
-    while reach < count:
-        same = narrow(places, 0, reach, count - reach).equal(narrow(places, 0, 0, count - reach))
-        earlier = where(same, narrow(rows, 0, 0, count - reach), neutral)
-        later = getattr(promoting, combine)(narrow(rows, 0, reach, count - reach), earlier)
-        rows, reach = concat(narrow(rows, 0, 0, reach), later, dim=0), reach * 2
+    count, neutral = rows.shape[0], _neutral(combine, rows)
+    numbers, flags = integer_range(start=0, stop=count), (count,) + (1,) * (rows.ndim - 1)
+    for power in range((count - 1).bit_length() if isinstance(count, int) else _MOST_ROUNDS):
+        back = clamp(numbers - 2**power, 0, count)
+        same = (numbers >= 2**power) & gather(places, back).equal(places)
+        earlier = where(same.reshape(flags), gather(rows, back), neutral)
+        rows = getattr(promoting, combine)(rows, earlier)
     return rows
 
 

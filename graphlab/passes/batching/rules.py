@@ -28,7 +28,7 @@ def _ops(names: str) -> list[Op]:
 # Elements
 
 
-@batches(*_ops("_gl_polygamma _gl_unrounded _gl_at_kinks _gl_subgradient _gl_sigmoid_slope"))
+@batches(*_ops("_gl_unrounded _gl_at_kinks _gl_subgradient _gl_sigmoid_slope"))
 def _elementwise(call: Call) -> Sequence[Value]:
     rank = call.node.outputs[0].ndim
     return call.again(x.padded(rank) for x in call.inputs)

@@ -22,6 +22,10 @@ CALLS = [
     "np.cross(x, x[::-1] ** 2, axis=0)",
     "np.polyval(x[0], x * 1j)",
     "np.polyval([1, 2], 3)",
+    "np.angle(x + 1j, True) + np.exp2(x) + np.flipud(x) + np.fliplr(x) * np.tri(3, 4, -1)",
+    "np.select([x > 0, x > -1], [x, 2], 7)[np.ix_([0, 2], [1, 1, 3])]",
+    "np.nansum(np.where(x > 1, np.nan, x)) + np.nanmean(np.where(x > 1, np.nan, x), 0)",
+    "np.vander(x[0], 3)",
     "np.trapezoid(x, x[0])",
     *(
         f"np.{name}({operands}, '{mode}')"

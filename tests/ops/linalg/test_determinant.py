@@ -188,5 +188,5 @@ def test_spellings_and_shapes():
 def test_bad_input(function):
     with pytest.raises(mx.ShapeError, match=r"det.* must be square"):
         function(mx.np.ones((2, 3)))
-    with pytest.raises(DTypeError, match=r"det.* not int32"):
-        function(mx.np.ones((2, 2), dtype="int32"))
+    with pytest.raises(DTypeError, match=r"det.* not float16"):
+        function(mx.np.ones((2, 2), dtype="float16"))

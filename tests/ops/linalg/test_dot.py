@@ -42,11 +42,10 @@ def test_a_python_number_is_a_scalar():
 
 
 @pytest.mark.parametrize("dtypes", [("int32", "int32"), ("float32", "float64"), ("bool", "bool")])
-def test_integers_and_mixed_dtypes_are_refused(dtypes):
-    with pytest.raises(TypeError, match=rf"np\.dot.*{dtypes[1]}"):
-        mx.np.dot(*(mx.np.ones(2, dtype=dtype) for dtype in dtypes))
-    with pytest.raises(TypeError, match=rf"np\.dot.*{dtypes[1]}"):
-        S.np.dot(a, b).infer_type(*dtypes)
+def test_integers_and_mixed_dtypes_promote(dtypes):
+    a, b = (np.array([3, 1], dtype) for dtype in dtypes)
+    assert_array_equal(mx.np.dot(a, b).asnumpy(), np.dot(a, b), strict=True)
+    assert_array_equal(evaluate(S.np.dot(S.var("a"), S.var("b")), a=a, b=b), np.dot(a, b))
 
 
 def test_an_output_of_another_dtype_is_refused():
