@@ -272,10 +272,13 @@ class NumpyMethods:
     def ceil(self, **options: Any) -> Self: "NumPy's `ceil`."
     def conj(self, **options: Any) -> Self: 'The complex conjugate.'
     def conjugate(self, **options: Any) -> Self: 'The complex conjugate.'
+    def convolve(self, v: Any = None, mode: Any = 'full', **options: Any) -> Self: "NumPy's convolution of two vectors, by direct sums."
     def copysign(self, x2: Any = None, **options: Any) -> Self: "NumPy's `copysign`."
+    def correlate(self, v: Any = None, mode: Any = 'valid', **options: Any) -> Self: "NumPy's cross-correlation of two vectors, which conjugates v."
     def cos(self, **options: Any) -> Self: "NumPy's `cos`."
     def cosh(self, **options: Any) -> Self: "NumPy's `cosh`."
     def count_nonzero(self, axis: Any = None, keepdims: Any = False, **options: Any) -> Self: "NumPy's `count_nonzero`."
+    def cross(self, b: Any = None, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None, **options: Any) -> Self: "NumPy's cross product."
     def cumprod(self, axis: Any = None, dtype: Any = None, include_initial: Any = False, **options: Any) -> Self: "NumPy's `cumprod`."
     def cumsum(self, axis: Any = None, dtype: Any = None, include_initial: Any = False, **options: Any) -> Self: "NumPy's `cumsum`."
     def cumulative_prod(self, axis: Any = None, dtype: Any = None, include_initial: Any = False, **options: Any) -> Self: "NumPy's `cumprod`."
@@ -331,6 +334,7 @@ class NumpyMethods:
     def not_equal(self, x2: Any = None, **options: Any) -> Self: "NumPy's `not_equal`."
     def outer(self, b: Any = None, **options: Any) -> Self: 'The matrix of the products a[i] b[j], where both operands are flattened.'
     def permute_dims(self, axes: Any = None, **options: Any) -> Self: 'The axes in the given order, by default reversed.'
+    def polyval(self, x: Any = None, **options: Any) -> Self: "The polynomial with the coefficients p, from the highest power down, by Horner's rule."
     def positive(self, **options: Any) -> Self: "NumPy's `positive`."
     def pow(self, x2: Any = None, **options: Any) -> Self: "NumPy's `power`."
     def power(self, x2: Any = None, **options: Any) -> Self: "NumPy's `power`."

@@ -6,8 +6,11 @@ def cho_factor(a: Any, lower: Any = False, **options: Any) -> ndarray: "SciPy's 
 def cho_solve(c: Any, b: Any, lower: Any = None, **options: Any) -> ndarray: 'The solution x of a x = b, from the Cholesky factor `c` of `a`.'
 def cholesky(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The factor L of a = L L^H, or U of a = U^H U with `upper`.'
 def cholesky_ex(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> Any: '(L, info): `cholesky` that never raises.'
+def cross(a: Any = None, b: Any = None, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's cross product."
 def det(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The determinant of each square matrix, without overflow in partial products.'
+def eig(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> Any: '(w, v) with a v = v diag(w), for any square matrices.'
 def eigh(a: Any = None, UPLO: Any = 'L', *, out: Any = None, name: Any = None, **options: Any) -> Any: '(w, v) with a = v diag(w) v^H, reading the lower or the upper triangle of `a`.'
+def eigvals(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The eigenvalues of any square matrices, as complex numbers in no particular order.'
 def eigvalsh(a: Any = None, UPLO: Any = 'L', *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The eigenvalues of symmetric or Hermitian matrices, in ascending order.'
 def expm(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The sum of a**k / k! over all k, by scaling and squaring in double precision.'
 def inv(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The inverse of each square matrix.'

@@ -63,6 +63,7 @@ import graphlab.viz.profiler as profiler
 import graphlab.ndarray.random as random
 import graphlab.ndarray.random as rnd
 from graphlab.functions.control import scan as scan
+import graphlab.functions.scipy as scipy
 from graphlab.ir.shape_mode import set_np_shape as set_np_shape
 import graphlab.symbol as sym
 import graphlab.symbol as symbol
@@ -78,4 +79,4 @@ from graphlab.functions.linear import vjp as vjp
 from graphlab.functions.mapping import vmap as vmap
 from graphlab.functions.control import while_loop as while_loop
 
-__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'cond', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'fori_loop', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'scan', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap', 'while_loop']
+__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'cond', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'fori_loop', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'scan', 'scipy', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap', 'while_loop']
