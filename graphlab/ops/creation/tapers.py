@@ -19,7 +19,8 @@ _OPTIONS: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx"], "constant"
 def _span(M: Size) -> Value:
     """M points from -1 to 1. A single one is 0."""
     steps = integer_range(start=0, stop=maximum(M, 0)) * 2 - (M - 1)
-    return steps.astype(FLOAT64) / maximum(M - 1, 1)
+    intervals: Size = maximum(M - 1, 1)
+    return steps.astype(FLOAT64) / intervals
 
 
 def _window(name: str, profile: Callable[[Value], Value]) -> None:

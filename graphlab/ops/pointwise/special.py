@@ -55,7 +55,7 @@ def _cotangent_derivative(x: Buffer, n: int) -> Buffer:
         polynomial = polynomial.deriv() * [-math.pi, 0, -math.pi]
     offset = x - np.rint(x)
     cotangent = np.sin((0.5 - np.absolute(offset)) * math.pi) / np.sin(offset * math.pi)
-    result = horner(cotangent, polynomial.coef.tolist())
+    result = horner(cotangent, polynomial.coef.real.tolist())
     return result if n % 2 else np.where(offset == 0, np.nan, result)  # the two sides disagree
 
 
