@@ -31,6 +31,7 @@ from graphlab.ir.graph import Entry, Node, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
+from graphlab.ops.control.flows import Load
 from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 TYPICAL_SIZE = 1920
@@ -71,7 +72,7 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
                 workspaces[key] = _workspace(step, places)
             spans.append((workspaces[key], time, time))
         elif node.op and isinstance(node.op.lowering, Control):
-            flow = node.op.lowering.prepare(stores_of, *node.inputs, **node.attrs)
+            flow = node.op.lowering.prepare(Load(stores_of), *node.inputs, **node.attrs)
             spans += [(peak_bytes(stores, []), 0, len(steps)) for stores in flow.bodies]
     return _peak(spans, len(steps))
 

@@ -18,7 +18,7 @@ from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
-from graphlab.ops.control.flows import Flow
+from graphlab.ops.control.flows import Flow, Load
 from graphlab.ops.control.machine import Machine
 
 Runner = Callable[[Frame], None]
@@ -82,9 +82,9 @@ class Interpreter:
         if not (node.op and isinstance(node.op.lowering, Control)):
             return []
         if step not in self._flows:
-            load = functools.partial(
-                CompiledBody, ctx=bindings.ctx, compile_=self._compile, runs=self.turns
-            )
+            ctx = bindings.ctx
+            body = functools.partial(CompiledBody, ctx=ctx, compile_=self._compile, runs=self.turns)
+            load = Load(body, in_place=ctx.device_type != "gpu")
             self._flows[step] = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
         return [op for body in _bodies(self._flows[step]) for op in body.program.interpreted_ops]
 

@@ -55,7 +55,7 @@ def record_indexed(lib: Recorder, arrays: Sequence[Array], kind: Indexed) -> Non
         if kind.scatters:
             _record_sums(lib, target, source, indices)
         else:
-            _record_moves(lib, "get", source, target, indices, labels=kind.labels)
+            record_moves(lib, "get", source, target, indices, labels=kind.labels)
 
 
 def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
@@ -79,7 +79,7 @@ def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Ar
 
 def _record_plain_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
     lib.fill(table, 0)
-    _record_moves(lib, "add", table, terms, indices)
+    record_moves(lib, "add", table, terms, indices)
 
 
 def _collectors(
@@ -92,12 +92,12 @@ def _collectors(
     notes = heads.view(INT32) if heads.itemsize == 4 else lib.scratch(heads.shape, INT32)
     positions = lib.constant(np.arange(math.prod(front), dtype=INT32).reshape(front))
     collectors: Array = lib.scratch(front, INT64)
-    _record_moves(lib, "set", notes, positions, indices)
-    _record_moves(lib, "get", notes, collectors, indices)
+    record_moves(lib, "set", notes, positions, indices)
+    record_moves(lib, "get", notes, collectors, indices)
     return collectors
 
 
-def _record_moves(
+def record_moves(
     lib: Recorder,
     move: _Move,
     table: Array,

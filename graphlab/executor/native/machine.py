@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Literal, cast
 
 from graphlab.blas.fortran import Array
 from graphlab.executor.bodies import CompiledBody
+from graphlab.executor.native.indexed import record_moves
 from graphlab.executor.native.nest_kernel import nest_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.table import Table
@@ -42,6 +43,12 @@ class NativeMachine(Machine):
 
     def branch(self, flag: Array, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
         self.lib.branch(flag, then, otherwise)
+
+    def scatter(
+        self, move: Literal["set", "add"], array: Array, update: Array, indices: Sequence[Array]
+    ) -> None:
+        if update.size:
+            record_moves(self.lib, move, array, update, indices)
 
     def call(self, function: Callable[..., None], *arrays: Array) -> None:
         self.lib.call_back(function, *arrays)

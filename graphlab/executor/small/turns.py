@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class _NestMachine(Machine):
     """Writes a body's steps into the nest."""
 
     lib: NestLibrary
+
+    def scatter(self, *_: Any, **__: Any) -> None:
+        raise Unsuited
 
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:
         assert isinstance(body, CompiledBody)

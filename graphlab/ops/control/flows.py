@@ -1,23 +1,34 @@
 """How loops and branches run, in eager mode and on every back end: as requests to a `Machine`."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from graphlab.blas import Immediate
 from graphlab.context import Buffer, activate, allocate, cpu, gpu
 from graphlab.ir.compute import Tensor
+from graphlab.ir.graph import Entry
 from graphlab.ir.lowering import Control
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import Body, Routine, like, row_of, split, traced
 from graphlab.ops.control.machine import Machine
+from graphlab.ops.control.writes import writes_between
 
-Load = Callable[[Routine], Body]
-"""Gets a routine ready to run."""
+_T = TypeVar("_T")
+
+
+class Load(NamedTuple):
+    """How a flow gets its routines ready to run."""
+
+    body: Callable[[Routine], Any]
+    in_place: bool = False
+    """Whether the machine can `scatter`."""
 
 
 class Flow:
@@ -45,21 +56,44 @@ class Loop(Flow):
     ) -> None:
         self._counts, self._order = (num_data, num_states, num_stacked), -1 if reverse else 1
         graph = traced(body, [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])])
-        num_sums = len(graph.outputs) - num_stacked - num_states
-        self.bodies = [load(Routine(graph, num_sums, turns or operands[0].shape[0], num_data))]
+        stacked, updated, terms = split(graph.outputs, num_stacked, num_states)
+        # The results that outlast a turn are the states and then the sums, which start as zeros.
+        pairs = itertools.zip_longest(split(graph.inputs, num_data, num_states)[1], updated + terms)
+        with Tracer(differentiable=True):
+            self._writes = [writes_between(x, y) if load.in_place else [] for x, y in pairs]
+        pieces = [x for writes in self._writes for w in writes for x in (w.update, *w.indices)]
+        updated, terms = (self._whole(updated), self._whole(terms, num_states))
+        graph = Subgraph(graph.inputs, [*stacked, *updated, *cast(list[Entry], pieces), *terms])
+        self.bodies = [
+            load.body(Routine(graph, len(terms), turns or operands[0].shape[0], num_data))
+        ]
+
+    def _whole(self, items: Sequence[_T], first: int = 0) -> list[_T]:
+        """Of items for the lasting results from `first` on, those not changed in place."""
+        return [x for x, writes in zip(items, self._writes[first:], strict=False) if not writes]
 
     def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
         (body,), (num_data, num_states, num_stacked) = self.bodies, self._counts
         data, starts, closed = split(inputs, num_data, num_states)
         rows, states, constants = split(body.inputs, num_data, num_states)
-        _, updated, sums = split(body.outputs, num_stacked, num_states)
-        stacks, results = split(outputs, num_stacked)
+        replaced, num_sums = self._whole(states), body.routine.num_sums
+        own = body.outputs[num_stacked:]
+        updated, pieces, own_sums = split(own, len(replaced), len(own) - len(replaced) - num_sums)
+        stacks, lasts, totals = split(outputs, num_stacked, num_states)
         data, stacks = ([x[:: self._order] for x in arrays] for arrays in (data, stacks))
+        spare = iter(own_sums)
+        pairs = zip(totals, self._writes[num_states:], strict=True)
+        sums = [total if writes else next(spare) for total, writes in pairs]
 
         def turn(machine: Machine, index: int) -> None:
             given = [*machine.bring([x[index, ...] for x in data], rows), *states, *constants]
-            machine.enter(body, given, [*(y[index, ...] for y in stacks), *updated, *sums])
-            machine.copy(updated, states)
+            machine.enter(body, given, [*(y[index, ...] for y in stacks), *own])
+            machine.copy(updated, replaced)
+            rest = iter(pieces)
+            for array, writes in zip(states + sums, self._writes, strict=True):
+                for move, axes, _, indices in writes:
+                    update, *places = itertools.islice(rest, 1 + len(indices))
+                    machine.scatter(move, array.transpose(axes), update, places)
 
         constants = machine.bring(closed, constants)
         machine.copy(starts, states)
@@ -69,7 +103,7 @@ class Loop(Flow):
             machine.repeat(len(data[0]), turn, [*data, *stacks], body)
         else:
             machine.repeat_while(states[0], turn)
-        machine.copy(states + sums, results)
+        machine.copy(states + sums, lasts + totals)
 
 
 class Branch(Flow):
@@ -77,7 +111,7 @@ class Branch(Flow):
 
     def __init__(self, load: Load, *operands: Value, body: Subgraph, body1: Subgraph) -> None:
         inputs = list(map(like, operands[1:]))
-        self.bodies = [load(Routine(traced(arm, inputs))) for arm in (body, body1)]
+        self.bodies = [load.body(Routine(traced(arm, inputs))) for arm in (body, body1)]
 
     def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
         def take(arm: Body) -> None:
@@ -90,7 +124,7 @@ def run_eagerly(op: Op, operands: Sequence[Buffer], **attrs: Any) -> tuple[Buffe
     """The kernel of an op whose lowering is `Control`."""
     ctx = cpu() if isinstance(operands[0], np.ndarray) else gpu(operands[0].device.id)
     results = [allocate(ctx, cast(Any, shape), dtype) for shape, dtype in op.infer(operands, attrs)]
-    load = functools.partial(Body, ctx=ctx)
+    load = Load(functools.partial(Body, ctx=ctx))
     flow = cast(Control, op.lowering).prepare(load, *map(Tensor, operands), **attrs)
     with activate(ctx):
         flow.run(Machine(Immediate()), operands, results)

@@ -6,7 +6,7 @@ its gradient is that of such a scan, in a graph whose length `CAPACITY` is set o
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from graphlab.blas import Immediate
 from graphlab.context import Buffer
@@ -185,7 +185,8 @@ class _Sized(Flow):
         @functools.cache
         def body_for(capacity: int) -> Body:
             with np_shape(numpy_shapes):
-                return load(Routine(traced(with_capacity(body, capacity), inputs)))
+                graph = traced(with_capacity(body, capacity), inputs)
+                return cast(Body, load.body(Routine(graph)))
 
         self._body_for = body_for
 

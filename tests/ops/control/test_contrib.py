@@ -124,9 +124,10 @@ def test_draws_are_fresh_and_follow_the_mode():
     assert_array_equal(executor.forward()[1].asnumpy(), np.ones((4, 50)))
 
 
-def test_drawings_open_every_subgraph():
+def test_drawings_open_every_subgraph(tmp_path):
     symbol = model(S, S.var("x", shape=(2,)), S.var("w"))
-    text = mx.viz.to_mermaid(symbol)
+    mx.viz.export(symbol, tmp_path / "graph.mmd")
+    text = (tmp_path / "graph.mmd").read_text(encoding="utf-8")
     assert all(f'["{title}"]' in text for title in ("6 steps at most", "then", "else"))
     assert "sqrt" in text
 

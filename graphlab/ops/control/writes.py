@@ -1,0 +1,110 @@
+"""Finds the results of a loop's body that change only a few elements of a large array.
+
+The body then gives just those elements and their indices, and the loop writes them in place.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64
+from graphlab.ir.graph import Entry
+from graphlab.ir.solver import Checker
+from graphlab.ir.value import Value
+from graphlab.ops.control.machine import MAX_COPIED
+from graphlab.ops.index.gather import gather, last_writer, scatter_add
+from graphlab.ops.pointwise import binary, logic, unary
+from graphlab.ops.shape import views
+
+_MAX_NARROW_TERMS = 16
+"""A float32 element may get this many terms at once. More need a wider total."""
+
+_Axes = Sequence[int]
+
+
+class Write(NamedTuple):
+    """Sets `array.transpose(axes)[indices]` to `update`, or adds that to it."""
+
+    move: Literal["set", "add"]
+    axes: _Axes
+    update: Value
+    indices: Sequence[Value]
+
+
+def writes_between(old: Entry | None, new: Entry) -> list[Write]:
+    """The writes that make `new` of `old`, or of zeros if that is None; none if it takes more.
+
+    It needs a tracer.
+    """
+    if new.size <= MAX_COPIED or new.dtype not in (FLOAT32, FLOAT64, INT32, INT64):
+        return []
+    writes, axes = list[Write](), list(range(new.ndim))
+    entry: Entry | None = new
+    while entry is not None and entry is not old:
+        entry, axes = _untransposed(entry, axes)
+        if entry is not old:
+            if not (found := _last_write(entry, axes)):
+                return []
+            entry = found[0]
+            writes.insert(0, found[1])
+    is_sparse = 2 * sum(write.update.size for write in writes) < new.size
+    return writes if entry is old and is_sparse and (old is None or axes == sorted(axes)) else []
+
+
+def _untransposed(entry: Entry, axes: _Axes) -> tuple[Entry, list[int]]:
+    """The entry before transposes and copies, and the axes of the array that its own are."""
+    while (op := entry.node.op) in (views.transpose, unary.copy):
+        if op is views.transpose:
+            axes = [axes[entry.node.attrs["axes"].index(axis)] for axis in range(entry.ndim)]
+        (entry,) = entry.node.inputs
+    return entry, list(axes)
+
+
+def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
+    """What the entry was before a write, and that write."""
+    op, inputs = entry.node.op, entry.node.inputs
+    if op is logic.where and inputs[2].shape == entry.shape:
+        write = _assignment(inputs[0], inputs[1], axes)
+        return (inputs[2], write) if write and inputs[1].shape == entry.shape else None
+    if (
+        op in (binary.add.broadcast, binary.subtract.broadcast)
+        and inputs[0].shape == inputs[1].shape
+    ):
+        if write := _addition(inputs[1], axes):
+            is_added = op is binary.add.broadcast
+            return inputs[0], write if is_added else write._replace(update=-write.update)
+        write = _addition(inputs[0], axes) if op is binary.add.broadcast else None
+        return (inputs[1], write) if write else None
+    return (None, write) if (write := _addition(entry, axes)) else None
+
+
+def _addition(term: Entry, axes: _Axes) -> Write | None:
+    dtype = term.dtype
+    if term.node.op is unary.cast and (term.node.inputs[0].dtype, dtype) == (FLOAT32, FLOAT64):
+        (term,) = term.node.inputs
+    term, axes = _untransposed(term, axes)
+    if term.node.op is not scatter_add:
+        return None
+    update, *indices = term.node.inputs
+    if dtype == FLOAT32 and math.prod(_front(indices)) > _MAX_NARROW_TERMS:
+        return None
+    return Write("add", axes, update.astype(dtype), indices)
+
+
+def _assignment(written: Entry, chosen: Entry, axes: _Axes) -> Write | None:
+    """Recognises what `gather.scatter` builds."""
+    if chosen.node.op is not gather or len(chosen.node.inputs) != 2:
+        return None
+    update, writer = chosen.node.inputs
+    if written.node.op is views.reshape:
+        (written,) = written.node.inputs
+    is_test = written.node.op is logic.greater_equal and written.node.inputs[0] is writer
+    if writer.node.op is not last_writer or not is_test:
+        return None
+    indices = writer.node.inputs
+    return Write("set", axes, update.reshape((*_front(indices), *update.shape[1:])), indices)
+
+
+def _front(indices: Sequence[Entry]) -> Shape:
+    return Checker().broadcast(*[index.shape for index in indices])

@@ -1,0 +1,73 @@
+"""Loops that change a few elements of a large array do it in place."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import graphlab as mx
+from graphlab import errors
+
+
+def set_rows(x, i, j):
+    x[i] = x[j] / 2
+    x[j, i] = 7
+
+
+def set_columns(x, i, j):
+    x[:, i] += x[:, j]
+
+
+def set_repeats(x, i, j):
+    x[mx.np.stack([i, j, i]) if isinstance(x, mx.np.ndarray) else [i, j, i]] = x[:3]
+
+
+def own_bytes(executor):
+    """What the loops' bodies write in each turn."""
+    flows = executor._compiled.program._backend._flows.values()
+    return sum(x.nbytes for flow in flows for body in flow.bodies for x in body.outputs)
+
+
+@pytest.mark.parametrize("change", [set_rows, set_columns, set_repeats])
+def test_assignments_to_a_carry(backend, rng, change):
+    def f(x, pairs):
+        def step(x, pair):
+            before = x[5, 3] + 0
+            change(x, *pair)
+            return x, before
+
+        return mx.scan(step, x, pairs)
+
+    x, pairs = rng.normal(size=(40, 40)), rng.integers(-40, 40, (50, 2))
+    expected, seen = x.copy(), []
+    for pair in pairs:
+        seen.append(expected[5, 3])
+        change(expected, *pair)
+    last, found = mx.jit(f)(x, pairs)
+    assert_allclose(last, expected)
+    assert_allclose(found, seen)
+    assert own_bytes(mx.as_executor(f, x, pairs)) < x.nbytes / 4
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("turns", [50, 2000])
+def test_the_gradient_of_a_lookup_adds_in_place(backend, rng, dtype, turns):
+    def f(table, picks):
+        return mx.scan(
+            lambda total, i: (total + table[:, i].sum() * table[i % 2, i], None), 0, picks
+        )[0]
+
+    table, picks = rng.normal(size=(2, 900)).astype(dtype), rng.integers(9, size=turns)
+    expected = mx.grad(lambda table: (table[:, picks].sum(0) * table[picks % 2, picks]).sum())(
+        table
+    )
+    assert_allclose(mx.grad(f)(table, picks), expected, rtol=1e-4)
+    assert own_bytes(mx.as_executor(mx.grad(f), table, picks)) < table.nbytes / 4
+
+
+def test_a_write_out_of_range_is_an_error(backend):
+    def fill(i, x):
+        x[i] = 1
+        return x
+
+    with pytest.raises(errors.IndexingError, match="turn 2: the index 2000 is out of range"):
+        mx.fori_loop(1998, np.array(2005), fill, np.zeros(2000))
