@@ -223,7 +223,7 @@ def _scan(
 def _stackable(y: NDArray) -> NDArray:
     """A stack of Python's floats is an array of the default precision."""
     if y._is_number and y._value.dtype.kind != "i":
-        return y.astype(np.result_type(state.default_float(), y._python_zero()))
+        y = y.astype(np.result_type(state.default_float(), y._python_zero()))
     return ndarray(y._value, y.context) if y._is_number else y
 
 

@@ -110,11 +110,11 @@ class Promoting:
     An input whose type nothing else decides takes that of another operand.
     """
 
-    result: Callable[..., DType]
+    result: Callable[..., DType | list[DType]]
     defaults: Callable[..., Sequence[DType | None]] | None = None
     """If there is one, `defaults(that_type, **attrs)` gives those types instead."""
 
-    def __call__(self, *dtypes: DType, **attrs: Any) -> DType:
+    def __call__(self, *dtypes: DType, **attrs: Any) -> DType | list[DType]:
         return self.result(*dtypes, **attrs)
 
 

@@ -99,9 +99,9 @@ def traced_while(
     )
     with outer.building():
         flag, keys = cond.truth(first), scope.keys
-        heads = [cond.truth(answer), *(key + 1 for key in keys), *heads]
+        results = [cond.truth(answer), *(key + 1 for key in keys), *heads]
         inputs = [like(flag), *keys, *carried]
-        body, closed = cut(inputs, cast(list[Entry], heads), like, since=scope.since)
+        body, closed = cut(inputs, cast(list[Entry], results), like, since=scope.since)
         operands = [flag, *map(first_key, keys), *starts, *closed]
         if limit is None:
             values = while_loop.while_loop.all(*operands, body=body, num_states=len(inputs))

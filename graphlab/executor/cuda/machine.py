@@ -26,7 +26,14 @@ class CudaMachine(Machine):
         runners = cast(list[Relocatable], body.program.forward_runners)
         self.lib.enter([runner.on(body.frame) for runner in runners])
 
-    def repeat(self, count: int, turn: Turn, moving: Sequence[Buffer], body: Body) -> None:
+    def repeat(
+        self,
+        count: int,
+        turn: Turn,
+        body: Body,
+        moving: Sequence[Buffer],
+        lasting: Sequence[Buffer],
+    ) -> None:
         self.lib.repeat(count, moving, functools.partial(turn, self))
 
     def _leave_to_the_host(self, *_: Any, **__: Any) -> NoReturn:

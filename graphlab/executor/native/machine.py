@@ -28,9 +28,11 @@ class NativeMachine(Machine):
         for table in body.program.forward_runners:
             self.lib.enter(cast(Table, table), [body.frame.arena, *operands])
 
-    def repeat(self, count: int, turn: Turn, moving: Sequence[Array], body: Body) -> None:
+    def repeat(
+        self, count: int, turn: Turn, body: Body, moving: Sequence[Array], lasting: Sequence[Array]
+    ) -> None:
         """In one kernel if the turns are tiny."""
-        if not (traced := count and trace_turn(cast(CompiledBody, body), moving, turn)):
+        if not (traced := count and trace_turn(cast(CompiledBody, body), moving, lasting, turn)):
             self.lib.repeat(count, moving, functools.partial(turn, self))
             return
         nest, operands = traced

@@ -32,8 +32,9 @@ class _NestMachine(Machine):
 
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:
         assert isinstance(body, CompiledBody)
-        program, lib, outside = body.program, self.lib, _outside(body)
+        program, lib = body.program, self.lib
         bindings, backend = program.bindings, program._backend
+        outside = {**dict(zip(program.operands, operands, strict=True)), **bindings.fixed}
         storage: dict[Entry, Buffer] = {}
 
         def flat(root: Entry) -> Buffer:
@@ -55,25 +56,23 @@ class _NestMachine(Machine):
                 lib.map(np.add, total := outside[root].reshape(-1), total, term)
 
 
-def _outside(body: CompiledBody) -> dict[Entry, Buffer]:
-    bindings = body.program.bindings
-    return {e: bindings.storage(body.frame, e) for e in (*bindings.slots, *bindings.fixed)}
-
-
 def trace_turn(
-    body: CompiledBody, moving: Sequence[Buffer], turn: Turn
+    body: CompiledBody, moving: Sequence[Buffer], lasting: Sequence[Buffer], turn: Turn
 ) -> tuple[Nest, list[tuple[Buffer, int]]] | None:
     """The nest, whose items are the turns and must run in order, and where each operand begins
     and by how many bytes it moves. None if a turn is large, or could fail."""
-    sizes, lib = [array.size for array in _outside(body).values()], NestLibrary()
-    if body.program._backend.turns < MIN_RUNS or not 0 < min(sizes) <= sum(sizes) <= MAX_COPIED:
+    written = len(body.outputs) - body.routine.num_sums
+    passing = body.inputs[: body.routine.num_rows] + body.outputs[:written]
+    # Of a large constant, a turn may read only a little.
+    small = [x for x in lasting if x.size <= MAX_COPIED]
+    sizes = [x.size for x in (*passing, *small, *body.program.bindings.fixed.values())]
+    if body.program._backend.turns < MIN_RUNS or 0 in sizes or sum(sizes) > MAX_COPIED:
         return None
-    num_rows, written = body.routine.num_rows, len(body.outputs) - body.routine.num_sums
+    lib = NestLibrary()
     try:
         operands = [(lib.adopt(x[0, ...], Role.UPDATE), x.strides[0]) for x in moving]
-        lasting = body.inputs[num_rows:] + body.outputs[written:]
         operands += [(lib.adopt(x, Role.UPDATE), 0) for x in lasting]
-        for buffer in body.inputs[:num_rows] + body.outputs[:written]:
+        for buffer in passing:
             lib.adopt(buffer, Role.LOCAL)
         turn(_NestMachine(lib), 0)
     except Unsuited:

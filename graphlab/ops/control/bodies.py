@@ -13,7 +13,7 @@ from graphlab.ir.graph import Entry, topological, typed_variable
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import TensorType, Value
+from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ops.creation.filled import zeros_like
 from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
@@ -52,9 +52,17 @@ def like(value: Value) -> Entry:
     return typed_variable("value", TensorType(value.shape, value.dtype))
 
 
+def inner_tracer() -> Tracer:
+    """One whose own nodes belong to the user's node that is being worked on."""
+    tracer = Tracer(differentiable=True)
+    if mode := current_mode.get():
+        tracer.origin = mode.origin
+    return tracer
+
+
 def traced(function: Callable[..., Sequence[Value]], inputs: Sequence[Entry]) -> Subgraph:
     """The typed graph of a function of values, which may be another subgraph."""
-    with Tracer(differentiable=True):
+    with inner_tracer():
         return Subgraph(inputs, cast(list[Entry], function(*inputs)))
 
 
@@ -76,7 +84,7 @@ def pulled_back(
     inputs, heads = list(map(like, operands)), {i: like(g) for i, g in given.items()}
     wanted = [position for position, need in enumerate(needed) if need]
     found = []
-    with Tracer(differentiable=True):
+    with inner_tracer():
         for body in bodies:
             outputs = cast(list[Entry], body(*inputs))
             seeds = [(outputs[index], head) for index, head in heads.items()]

@@ -134,13 +134,15 @@ def state_positions(attrs: Attrs) -> list[int]:
 
 
 def _loop_shapes(solver: Solver, *shapes: Shape, **attrs: Any) -> list[Shape]:
-    rows, updated = split(*_result_shapes(LOOP_LOCS, solver, shapes, attrs), attrs["num_out_data"])
+    rows, updated = split(
+        _result_shapes(LOOP_LOCS, solver, shapes, attrs)[0], attrs["num_out_data"]
+    )
     states = state_shapes(solver, _picked(shapes, state_positions(attrs)), updated)
     return [*((attrs["max_iterations"], *row) for row in rows), *states]
 
 
 def _loop_types(*dtypes: DType, **attrs: Any) -> list[DType]:
-    rows, updated = split(*_result_types(LOOP_LOCS, dtypes, attrs), attrs["num_out_data"])
+    rows, updated = split(_result_types(LOOP_LOCS, dtypes, attrs)[0], attrs["num_out_data"])
     return [*rows, *state_types(_picked(dtypes, state_positions(attrs)), updated)]
 
 
@@ -152,7 +154,8 @@ def _loop_types(*dtypes: DType, **attrs: Any) -> list[DType]:
     dtypes=Promoting(_loop_types),
     samples=[
         sample(
-            *[integer(1, 3, (1,)), (3,), (3,), (3,)],
+            integer(1, 3, (1,)),
+            *[(3,), (3,), (3,)],
             body=_example_test(),
             body1=example_body(with_sum=False),
             cond_input_locs=0,

@@ -100,7 +100,7 @@ class Loop(Flow):
         for total in sums:
             machine.lib.fill(total, 0)
         if data:
-            machine.repeat(len(data[0]), turn, [*data, *stacks], body)
+            machine.repeat(len(data[0]), turn, body, data + stacks, states + constants + sums)
         else:
             machine.repeat_while(states[0], turn)
         machine.copy(states + sums, lasts + totals)

@@ -32,8 +32,15 @@ class Machine:
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:
         body.run(operands)
 
-    def repeat(self, count: int, turn: Turn, moving: Sequence[Buffer], body: Body) -> None:
-        """Run `count` turns of the body, which read or write the `moving` arrays row by row."""
+    def repeat(
+        self,
+        count: int,
+        turn: Turn,
+        body: Body,
+        moving: Sequence[Buffer],
+        lasting: Sequence[Buffer],
+    ) -> None:
+        """Run `count` turns, which use the `moving` arrays row by row, and the `lasting` whole."""
         self._turns(range(count), turn)
 
     def repeat_while(self, flag: Buffer, turn: Turn) -> None:

@@ -15,11 +15,11 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.subgraph import CAPACITY, Subgraph
-from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import (
     check_count,
     flops_of,
+    inner_tracer,
     like,
     numbered,
     row_of,
@@ -197,7 +197,7 @@ def _scan_gradients(
     wanted = [i for i, need in enumerate(needed) if need or i in inexact]
     # A state that no cotangent reaches carries none, since its zeros could meet an infinite slope.
     reached = {i for i in range(num_states) if last_grads[i] is not None or extras[i] is not None}
-    with Tracer(differentiable=True):
+    with inner_tracer():
         outputs = cast(list[Entry], body(*inputs))
         while True:
             carries = {i: like(states[i]) for i in sorted(reached)}

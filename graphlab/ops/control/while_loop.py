@@ -95,7 +95,9 @@ def _example_body() -> Subgraph:
     dtypes=Promoting(_while_types),
     samples=[
         sample(
-            *[integer(1, 2, (), BOOL), integer(2, 5, (), INT64), (3,), (3,), (1,)],
+            integer(1, 2, (), BOOL),
+            integer(2, 5, (), INT64),
+            *[(3,), (3,), (1,)],
             body=_example_body(),
             num_states=3,
         )

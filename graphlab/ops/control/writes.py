@@ -13,6 +13,7 @@ from graphlab.ir.graph import Entry
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.control.machine import MAX_COPIED
+from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.index.gather import gather, last_writer, scatter_add
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.shape import views
@@ -65,12 +66,10 @@ def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
     """What the entry was before a write, and that write."""
     op, inputs = entry.node.op, entry.node.inputs
     if op is logic.where and inputs[2].shape == entry.shape:
-        write = _assignment(inputs[0], inputs[1], axes)
-        return (inputs[2], write) if write and inputs[1].shape == entry.shape else None
-    if (
-        op in (binary.add.broadcast, binary.subtract.broadcast)
-        and inputs[0].shape == inputs[1].shape
-    ):
+        write = _assignment(inputs[0], inputs[1], entry.shape, axes)
+        return (inputs[2], write) if write else None
+    is_sum = op in (binary.add.broadcast, binary.subtract.broadcast)
+    if is_sum and inputs[0].shape == inputs[1].shape:
         if write := _addition(inputs[1], axes):
             is_added = op is binary.add.broadcast
             return inputs[0], write if is_added else write._replace(update=-write.update)
@@ -92,18 +91,39 @@ def _addition(term: Entry, axes: _Axes) -> Write | None:
     return Write("add", axes, update.astype(dtype), indices)
 
 
-def _assignment(written: Entry, chosen: Entry, axes: _Axes) -> Write | None:
-    """Recognises what `gather.scatter` builds."""
-    if chosen.node.op is not gather or len(chosen.node.inputs) != 2:
+def _assignment(written: Entry, chosen: Entry, shape: Shape, axes: _Axes) -> Write | None:
+    """Recognises the two forms that `gather.scatter` builds: for one index, and for several."""
+    test = (written.node.inputs[0] if written.node.op is views.reshape else written).node
+    if test.op not in (logic.greater, logic.greater_equal) or _number(test.inputs[1]) != 0:
         return None
-    update, writer = chosen.node.inputs
-    if written.node.op is views.reshape:
-        (written,) = written.node.inputs
-    is_test = written.node.op is logic.greater_equal and written.node.inputs[0] is writer
-    if writer.node.op is not last_writer or not is_test:
+    marks = test.inputs[0]
+    if marks.shape != shape[: marks.ndim] or written.shape != marks.shape + (1,) * (
+        len(shape) - marks.ndim
+    ):
         return None
-    indices = writer.node.inputs
-    return Write("set", axes, update.reshape((*_front(indices), *update.shape[1:])), indices)
+    rest, update = shape[marks.ndim :], None
+    if test.op is logic.greater and marks.node.op is scatter_add:
+        one, *indices = marks.node.inputs
+        if (
+            one.size == 1
+            and _number(one) == 1
+            and len(indices) == marks.ndim
+            and chosen.shape == rest
+        ):
+            update = chosen
+    elif test.op is logic.greater_equal and marks.node.op is last_writer:
+        indices = list(marks.node.inputs)
+        if chosen.node.op is gather and chosen.node.inputs[1:] == (marks,):
+            update = chosen.node.inputs[0]
+    if update is None:
+        return None
+    return Write("set", axes, update.reshape((*_front(indices), *rest)), indices)
+
+
+def _number(entry: Entry) -> object:
+    """The number that fills the entry, if it is plainly one."""
+    node = (entry.node.inputs[0] if entry.node.op is views.broadcast else entry).node
+    return node.attrs["value"] if node.op is scalar_like else None
 
 
 def _front(indices: Sequence[Entry]) -> Shape:

@@ -198,7 +198,8 @@ def scatter(data: Value, indices: Sequence[Value], update: Value) -> Value:
     if count == 0:
         return data
     if count == 1:  # nothing repeats, so no search for the last writer is needed
-        one = scalar(value=1, dtype=INT64).broadcast_to(update.shape[: update.ndim - len(rest)])
+        # Made from an index, it stays in a loop's body, where `control.writes` looks for it.
+        one = scalar_like(indices[0], value=1).broadcast_to(update.shape[: update.ndim - len(rest)])
         named = scatter_add(one, *indices, shape=leading) > 0
         return where(named.reshape(leading + (1,) * len(rest)), update.reshape(rest), data)
     writer = last_writer(*indices, shape=leading)

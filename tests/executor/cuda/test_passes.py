@@ -200,3 +200,16 @@ def test_recomputation_gives_the_same_gradients(gpu, rng):
         executor.backward()
     for got, want in zip(lean.grad_arrays, whole.grad_arrays, strict=True):
         np.testing.assert_array_equal(got.asnumpy(), want.asnumpy())
+
+
+def test_loops_and_branches_under_transformations(gpu):
+    def root(a):
+        def newton():
+            return mx.while_loop(lambda x: abs(x * x - a) > 1e-9, lambda x: (x + a / x) / 2, a)
+
+        return mx.scan(lambda c, _: (c + mx.cond(a > 0, newton, lambda: a), None), 0, length=2)[0]
+
+    a = mx.np.array([4, -1], "float64", gpu)
+    slopes, curvature = mx.vmap(mx.grad(root))(a), mx.grad(mx.grad(root))(a[0])
+    assert slopes.context == gpu
+    assert_allclose([*slopes.asnumpy(), curvature.item()], [1 / 2, 2, -1 / 16], rtol=1e-6)

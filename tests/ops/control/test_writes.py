@@ -64,6 +64,15 @@ def test_the_gradient_of_a_lookup_adds_in_place(backend, rng, dtype, turns):
     assert own_bytes(mx.as_executor(mx.grad(f), table, picks)) < table.nbytes / 4
 
 
+def test_at_updates_a_carry_in_a_while_loop(backend):
+    def f(x, n):
+        return mx.fori_loop(1, n, lambda i, x: x.at[i].set(2 * x[i - 1]).at[-i].add(i), x)
+
+    x = np.ones(2000, "int32")
+    assert mx.jit(f)(x, np.array(4))[np.r_[-4:5]].tolist() == [1, 4, 3, 2, 1, 2, 4, 8, 1]
+    assert own_bytes(mx.as_executor(f, x, np.array(4))) < 100
+
+
 def test_a_write_out_of_range_is_an_error(backend):
     def fill(i, x):
         x[i] = 1
@@ -71,3 +80,9 @@ def test_a_write_out_of_range_is_an_error(backend):
 
     with pytest.raises(errors.IndexingError, match="turn 2: the index 2000 is out of range"):
         mx.fori_loop(1998, np.array(2005), fill, np.zeros(2000))
+
+
+def test_tiny_turns_read_a_large_state_that_they_leave_alone(rng):
+    compiled = mx.jit(lambda s, xs: mx.scan(lambda s, x: (s, s[1] * x + s[-1]), s, xs))
+    for s, xs in rng.normal(size=(2, 2, 2000)):
+        assert_allclose(compiled(s, xs), [s, s[1] * xs + s[-1]])
