@@ -19,6 +19,7 @@ from graphlab.ops.linalg.dot import np_dot
 from graphlab.ops.pointwise.clipping import clamp
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.scientific import float_type
+from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.reduce.running import cumprod, prepend
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.joining import PROMOTING, promoted
@@ -81,9 +82,15 @@ def _polyval_shape(solver: Solver, p: Shape, x: Shape) -> Shape:
     **PROMOTING,
 )
 def polyval(p: Value, x: Value) -> Value:
-    """The polynomial with the coefficients p, from the highest power down, by Horner's rule."""
+    """The polynomial with the coefficients p, from the highest power down."""
     p, x = promoted((p, x))
-    if not isinstance(count := p.shape[0], int):  # there is no loop over a named size
+    return _polynomial(at_least_float32(p), at_least_float32(x)).astype(p.dtype)
+
+
+def _polynomial(p: Value, x: Value) -> Value:
+    """By Horner's rule, unless the terms are too many to write out, or their number is a name."""
+    count = p.shape[0]
+    if not isinstance(count, int) or count > 4 * _FEW:
         factors = x.reshape((*x.shape, 1)).broadcast_to((*x.shape, count))
         powers = narrow(prepend(cumprod(factors), 1), x.ndim, 0, count)
         return sum_along(flip(powers) * move_axis(p, 0, -1), -1)

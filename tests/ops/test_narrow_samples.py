@@ -16,7 +16,8 @@ HALF = np.finfo("float16")
 NOT_COMPARABLE = ["Custom", "_foreach", "_gl_matrix_rank"]
 """A handle among the outputs, a state in the user's dtype, a tolerance that follows the dtype."""
 ROUNDED_AT_EACH_STEP = ["_npi_isclose", "ftrl_update"]
-WRAP_AS_IN_NUMPY = ["_npi_einsum", "_npi_vecdot", "_npi_matrix_power"]
+WRAP_AS_IN_NUMPY = ["_npi_einsum", "_npi_vecdot", "_npi_matrix_power", "_np_dot", "_npi_matmul"]
+WRAP_AS_IN_NUMPY += ["_npi_tensordot", "_npi_tensordot_int_axes", "_gl_polyval"]
 
 
 def stretched(domains):
@@ -61,10 +62,10 @@ def trials(op, dtype, wide, rng):
 
 
 def assert_close(actual, expected, trial):
-    if actual.dtype.kind == "f":
+    if actual.dtype.kind in "fc":
         fits = abs(expected) < 0.99 * HALF.max
         scale = abs(expected[fits]).max(initial=0)
-        error = abs(actual[fits] - expected[fits].astype(float)).max(initial=0)
+        error = abs(actual[fits] - expected[fits].astype(complex)).max(initial=0)
         assert error <= 0.02 * scale + 2 * float(HALF.smallest_subnormal), str(trial)
     else:
         differs = (actual != expected) & (expected >= 0)  # unsigned differences do wrap

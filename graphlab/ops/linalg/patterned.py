@@ -7,6 +7,7 @@ from graphlab.ir.shape_rules import normalize_axis
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.index.gather import positions, take_axis
+from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.shape.joining import PROMOTING, concat, promoted
 from graphlab.ops.shape.views import flip, move_axis, narrow, replace_axis, widen
 
@@ -72,10 +73,12 @@ def cross(
     """NumPy's cross product. Two vectors in the plane give its one component that is not 0."""
     axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis,) * 3
     a, b = promoted((move_axis(a, axisa, -1), move_axis(b, axisb, -1)))
+    dtype, a, b = a.dtype, at_least_float32(a), at_least_float32(b)
     (a0, a1, a2), (b0, b1, b2) = (
         [narrow(widen(x, x.ndim - 1, 0, 3), x.ndim - 1, k, 1) for k in range(3)] for x in (a, b)
     )
     upward = a0 * b1 - a1 * b0
     if a.shape[-1] == b.shape[-1] == 2:
-        return upward.reshape(upward.shape[:-1])
-    return move_axis(concat(a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, upward, dim=-1), -1, axisc)
+        return upward.reshape(upward.shape[:-1]).astype(dtype)
+    product = concat(a1 * b2 - a2 * b1, a2 * b0 - a0 * b2, upward, dim=-1)
+    return move_axis(product, -1, axisc).astype(dtype)
