@@ -334,7 +334,7 @@ class NumpyMethods:
     def not_equal(self, x2: Any = None, **options: Any) -> Self: "NumPy's `not_equal`."
     def outer(self, b: Any = None, **options: Any) -> Self: 'The matrix of the products a[i] b[j], where both operands are flattened.'
     def permute_dims(self, axes: Any = None, **options: Any) -> Self: 'The axes in the given order, by default reversed.'
-    def polyval(self, x: Any = None, **options: Any) -> Self: "The polynomial with the coefficients p, from the highest power down, by Horner's rule."
+    def polyval(self, x: Any = None, **options: Any) -> Self: 'The polynomial with the coefficients p, from the highest power down.'
     def positive(self, **options: Any) -> Self: "NumPy's `positive`."
     def pow(self, x2: Any = None, **options: Any) -> Self: "NumPy's `power`."
     def power(self, x2: Any = None, **options: Any) -> Self: "NumPy's `power`."

@@ -160,7 +160,7 @@ def outer(a: Any = None, b: Any = None, *, out: Any = None, name: Any = None, **
 def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: Any = 0, **options: Any) -> ndarray: '`array` with a border: "constant", "edge", "reflect", "symmetric" or "wrap".'
 def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> ndarray: '`quantile`, with `q` from 0 to 100.'
 def permute_dims(data: Any = None, axes: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The axes in the given order, by default reversed.'
-def polyval(p: Any = None, x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "The polynomial with the coefficients p, from the highest power down, by Horner's rule."
+def polyval(p: Any = None, x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The polynomial with the coefficients p, from the highest power down.'
 def positive(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `positive`."
 def pow(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `power`."
 def power(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `power`."

@@ -160,7 +160,7 @@ def outer(a: Any = None, b: Any = None, *, name: Any = None, attr: Any = None, *
 def pad(array: Any, pad_width: Any, mode: Any = 'constant', *, constant_values: Any = 0, **options: Any) -> NumpySymbol: '`array` with a border: "constant", "edge", "reflect", "symmetric" or "wrap".'
 def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> NumpySymbol: '`quantile`, with `q` from 0 to 100.'
 def permute_dims(data: Any = None, axes: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The axes in the given order, by default reversed.'
-def polyval(p: Any = None, x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "The polynomial with the coefficients p, from the highest power down, by Horner's rule."
+def polyval(p: Any = None, x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The polynomial with the coefficients p, from the highest power down.'
 def positive(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `positive`."
 def pow(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `power`."
 def power(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `power`."
