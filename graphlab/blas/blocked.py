@@ -87,7 +87,7 @@ class Blocked(Fortran):
         rows = P.shape[-2]
         if rows > count:
             above = P[..., :count, count:rows].mT
-            self._add_gram(above, P[..., count:, count:rows].mT, alpha=-1)
+            self._gram(above, P[..., count:, count:rows].mT, alpha=-1, beta=1)
             self.gemm(above, P[..., :count, rows:], P[..., count:, rows:], alpha=-1, beta=1)
 
     def _invert_triangle(self, L: Array, tile: Array) -> None:
@@ -118,7 +118,7 @@ class Blocked(Fortran):
             return
         first, B, second = _blocks(L)
         self._square_triangle(first, tile)
-        self._add_gram(B.mT, first, alpha=1)
+        self._gram(B.mT, first, alpha=1, beta=1)
         self._multiply(second.mT, B, lower=False, alpha=1)
         self._square_triangle(second, tile)
 
@@ -168,13 +168,6 @@ class Blocked(Fortran):
         flipped = not leading_dimension(B)
         operands = (T.mT, B.mT) if flipped else (T, B)
         self.trmm(*operands, lower=lower != flipped, rightside=flipped, alpha=alpha)
-
-    def _add_gram(self, A: Array, C: Array, *, alpha: float) -> None:
-        """Add alpha A A^T to the lower triangle of C."""
-        batch = C.shape[:-2]
-        (A, lda, flip_a), (C, ldc, flip_c) = self.matrix(A, batch), self.matrix(C, batch)
-        flags = ("UL"[flip_c], "TN"[flip_a], *A.shape[-2:])
-        self.call("syrk", C.dtype, batch, *flags, float(alpha), A, lda, 1.0, C, ldc)
 
 
 class _Shifted(str):

@@ -102,8 +102,7 @@ class Direct(Fortran):
 
     def tasks_for(self, cycles: int) -> int:
         """How many threads should share that much work."""
-        count = cycles // _MIN_TASK_CYCLES
-        return min(count, routines.thread_pool().threads) if count > 1 else 1
+        return routines.threads_for(cycles // _MIN_TASK_CYCLES)
 
     def planar(self, array: Array) -> Array:
         """The array, or a copy if its planes are not in C order."""

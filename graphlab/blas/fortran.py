@@ -103,13 +103,17 @@ class Fortran(Library):
         self.call("gemm", C.dtype, batch, *flags, n, m, k, *scaled)
 
     def syrk(self, A: Buffer, C: Buffer, *, alpha: float) -> None:
-        batch, (n, k) = C.shape[:-2], A.shape[-2:]
         if not A.size or alpha == 0:
             self.fill(C, 0)
-            return
-        A, lda, flipped = self.matrix(A, batch)
-        scaled = (float(alpha), A, lda, 0.0, C, leading_dimension(C))
-        self.call("syrk", C.dtype, batch, "U", "TN"[flipped], n, k, *scaled)
+        else:
+            self._gram(A, C, alpha=alpha, beta=0)
+
+    def _gram(self, A: Array, C: Array, *, alpha: float, beta: float) -> None:
+        """The lower triangle of C = alpha A A^T + beta C, which may be in either order."""
+        batch = C.shape[:-2]
+        (A, lda, flip_a), (C, ldc, flip_c) = self.matrix(A, batch), self.matrix(C, batch)
+        flags = ("UL"[flip_c], "TN"[flip_a], *A.shape[-2:])
+        self.call("syrk", C.dtype, batch, *flags, float(alpha), A, lda, float(beta), C, ldc)
 
     def trmm(self, A: Buffer, B: Buffer, *, lower: bool, rightside: bool, alpha: float) -> None:
         self._triangular("trmm", A, B, lower, rightside, alpha)

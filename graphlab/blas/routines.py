@@ -1,4 +1,4 @@
-"""The addresses of SciPy's BLAS and LAPACK. Using one library keeps to one thread pool."""
+"""The addresses of SciPy's BLAS and LAPACK, and how many threads to compute with."""
 
 from __future__ import annotations
 
@@ -10,23 +10,38 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple
 
 from graphlab import _forks
 
-_COST_OF_STARTING = 16
-"""Starting a thread takes about 75 us, against 1 or 2 us to hand a task to one that spins."""
+MAX_THREADS = 256
 
+_Getter, _Setter = ctypes.CFUNCTYPE(ctypes.c_int), ctypes.CFUNCTYPE(None, ctypes.c_int)
 _loading = threading.Lock()
 
 
-class ThreadPool(NamedTuple):
-    """`run` is the address of `f(count, function, arguments, stride)`, or 0 if there is none."""
+class ThreadSwitch(ctypes.Structure):
+    """OpenBLAS's functions that get and set its number of threads, for native code to call.
 
-    run: int
-    threads: int
+    While there are `callers` that number is 1, and is `usual` otherwise. The `version` is odd
+    during a change.
+    """
+
+    _fields_ = (
+        ("get", _Getter),
+        ("set", _Setter),
+        ("version", ctypes.c_int64),
+        ("callers", ctypes.c_int64),
+        ("usual", ctypes.c_int32),
+    )
+
+    def threads(self) -> int:
+        """The number that the user has allowed."""
+        while True:
+            version = self.version
+            threads: int = self.usual if self.callers else self.get()
+            if version == self.version and version % 2 == 0:
+                return threads
 
 
 @functools.cache
@@ -57,19 +72,12 @@ def _table(name: str) -> ModuleType:
         return module
 
 
-def thread_pool() -> ThreadPool:
-    """The threads of SciPy's OpenBLAS, on which loops run too; or else how many to start."""
-    if openblas := _openblas():
-        return ThreadPool(openblas[0], openblas[1]())
-    return ThreadPool(0, allowed_cores() if os.name == "posix" else 1)
-
-
 def threads_for(tasks: int) -> int:
     """How many threads to give work that makes `tasks` tasks of about 10 us each."""
-    if tasks < 2:
+    if tasks < 2 or os.name != "posix":
         return 1
-    run, threads = thread_pool()
-    return max(1, min(tasks if run else tasks // _COST_OF_STARTING, threads))
+    switch = thread_switch()
+    return min(tasks, switch.threads() if switch else allowed_cores(), MAX_THREADS)
 
 
 def allowed_cores() -> int:
@@ -80,13 +88,13 @@ def allowed_cores() -> int:
 
 
 @functools.cache
-def _openblas() -> tuple[int, Callable[[], int]] | None:
-    """The entry to OpenBLAS's pool, and the function that gives its size."""
+def thread_switch() -> ThreadSwitch | None:
+    """None unless SciPy's BLAS is OpenBLAS, on POSIX threads of its own rather than OpenMP's."""
     # NumPy has an OpenBLAS of its own, so look in what SciPy's module is linked against.
     library = ctypes.CDLL(_table("cython_blas").__file__)
-    run = ctypes.cast(getattr(library, "gotoblas_pthread", 0), ctypes.c_void_p).value
     for prefix in ("scipy_openblas_", "openblas_"):
         threading_model = getattr(library, f"{prefix}get_parallel", None)
-        if run and threading_model and threading_model() == 1:  # its own threads, not OpenMP's
-            return run, getattr(library, f"{prefix}get_num_threads")
+        if os.name == "posix" and threading_model and threading_model() == 1:
+            get, set_ = (f"{prefix}{verb}_num_threads" for verb in ("get", "set"))
+            return ThreadSwitch(_Getter((get, library)), _Setter((set_, library)))
     return None

@@ -8,7 +8,6 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
     loop       a flag's address, position, a record to run while that byte is not 0
     branch     a flag's address, position, a record to run if that byte is not 0, and one if it is
     visit      a record of relocations, the address of each buffer of a frame for its table
-    parallel   count, thread pool, `enter`, record...
     call       routine, status, `MAX_ARGUMENTS` pointers
     recall     the address of the status of a call that ran in parallel
     poll       C's `time`, its last result, a record to run if that has changed
@@ -103,7 +102,7 @@ done:
 
 _ARGUMENTS = {f"a{index}": "ptr" for index in range(MAX_ARGUMENTS)}
 _SOURCE = f"""
-define i64 @enter(ptr %slot) nounwind {{
+define internal i64 @enter(ptr %slot) nounwind {{
   %record = load ptr, ptr %slot
   %function = load ptr, ptr %record
   %status = tail call i64 %function(ptr %record)
@@ -205,13 +204,6 @@ define i64 @branch(ptr %r) nounwind {{
   ret i64 %status
 }}
 
-define i64 @parallel(ptr %r) nounwind {{
-  {_words(count="i32", pool="ptr", task="ptr")}
-  %first = getelementptr i64, ptr %r, i64 4
-  call i32 %pool(i32 %count, ptr %task, ptr %first, i32 8)
-  ret i64 0
-}}
-
 define i64 @recall(ptr %r) nounwind {{
   {_words(status="ptr")}
   %info = load i32, ptr %status
@@ -260,39 +252,12 @@ define i64 @call(ptr %r) nounwind {{
 }}
 """
 
-_SPAWN = """
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare i32 @pthread_join(ptr, ptr)
-
-define i32 @spawn(i32 %count, ptr %task, ptr %slot, i32 %stride) nounwind {
-  %thread.at = alloca ptr
-  %last = icmp eq i32 %count, 1
-  br i1 %last, label %here, label %more
-more:
-  %refused = call i32 @pthread_create(ptr %thread.at, ptr null, ptr %task, ptr %slot)
-  %fewer = sub i32 %count, 1
-  %next = getelementptr i8, ptr %slot, i32 %stride
-  call i32 @spawn(i32 %fewer, ptr %task, ptr %next, i32 %stride)
-  %started = icmp eq i32 %refused, 0
-  br i1 %started, label %join, label %here
-join:
-  %thread = load ptr, ptr %thread.at
-  call i32 @pthread_join(ptr %thread, ptr null)
-  ret i32 0
-here:
-  call i64 %task(ptr %slot)
-  ret i32 0
-}
-"""
-
 
 class Driver(NamedTuple):
     """The addresses of the driver's functions."""
 
     sequence: jit.Address
     repeat: jit.Address
-    parallel: jit.Address
-    enter: jit.Address
     call: jit.Address
     recall: jit.Address
     poll: jit.Address
@@ -311,9 +276,3 @@ def driver() -> Driver:
 def run_table() -> Callable[[Any, tuple[Any, ...]], int]:
     """`f(the record of relocations, a frame's arrays)`, which releases the GIL."""
     return _ON_A_FRAME(int(driver().run))
-
-
-@functools.cache
-def spawning_pool() -> jit.Address:
-    """For a BLAS that lends no threads. Each task gets a new one, so none spins beside BLAS's."""
-    return jit.start(_SPAWN, "spawn")[0]

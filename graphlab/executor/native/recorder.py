@@ -7,6 +7,7 @@ are filled in after planning. Steps that look alike share one `Template`.
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
@@ -20,9 +21,10 @@ from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import as_tuple
 from graphlab.executor.native import functions
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver, spawning_pool
+from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
 from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
+from graphlab.executor.native.pool import pool
 from graphlab.executor.native.table import (
     BatchCheck,
     Check,
@@ -41,6 +43,13 @@ _MIN_TASK_COST = 250_000
 
 _MIN_TASK_CALLS = 16
 """The same for LAPACK's iterative routines, which take microseconds for the smallest matrix."""
+
+_SHARED_OUT = ("gemm", "syrk", "trmm", "trsm")
+"""The routines that `sharing` cuts into tasks."""
+
+_MIN_THREADED_SIZE, _MIN_THREADED_WORK = 256, 400**3
+"""The elements below which OpenBLAS never uses its threads, and the work on one matrix from which
+they pay in LAPACK's other routines."""
 
 
 class Recorder(Blocked):
@@ -163,8 +172,7 @@ class Recorder(Blocked):
         self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
 
     def _parallel(self, tasks: Sequence[int]) -> int:
-        pool = routines.thread_pool().run or spawning_pool()
-        return self._record(driver().parallel, len(tasks), pool, driver().enter, *map(_own, tasks))
+        return self._record(pool().parallel, len(tasks), *map(_own, tasks))
 
     def keep(self, owner: object) -> None:
         """Keep alive what owns memory that the records point to."""
@@ -255,6 +263,8 @@ class Recorder(Blocked):
         nest = self._repeat(record, slots, *merge_axes(batch, strides))
         if message is not None:
             self._checks[len(self._records)] = BatchCheck(message, batch, record, nest[:-1])
+        if _runs_alone(routine, batch, arguments) and (switch := routines.thread_switch()):
+            nest[0] = self._record(pool().alone, ctypes.addressof(switch), _own(nest[0]))
         self._records.append(nest[0])
 
     def _repeat(
@@ -291,6 +301,15 @@ class Recorder(Blocked):
         if (word := self.stand_ins.find(array)) is None:
             self.keep(array)
         return word or Word(array.ctypes.data)
+
+
+def _runs_alone(routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> bool:
+    """Whether OpenBLAS might start its own threads, and should not."""
+    shapes = [x.shape[len(batch) :] for x in arguments if isinstance(x, np.ndarray)]
+    if max(map(math.prod, shapes)) < _MIN_THREADED_SIZE:
+        return False
+    work = max((math.prod(shape) * min(shape) for shape in shapes if len(shape) == 2), default=0)
+    return routine[1:] in _SHARED_OUT or work < _MIN_THREADED_WORK
 
 
 def _own(word: int) -> Word:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
-from graphlab.blas.direct import PACKED_DEPTH, Direct, Geometry, Slide, shares
+from graphlab.blas.direct import PACKED_DEPTH, Geometry, Slide, shares
 from graphlab.blas.fortran import Array
 from graphlab.context import Buffer
 from graphlab.executor.native import jit, tile_kernel, window_kernel
-from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.native.sharing import SharingRecorder
 from graphlab.executor.native.tile_kernel import TURNED_BYTES, Product, Tile, Turning, best_tile
 from graphlab.executor.native.window_kernel import Planes, tap_table
 from graphlab.executor.words import scalar_bits
@@ -30,10 +30,8 @@ _UNROLL, _WORTH_UNROLLING = 4, 1 << 21
 """Unrolling takes one more kernel, and saves a sixth of the time on AVX2."""
 
 
-class TiledRecorder(Recorder, Direct):
-    """The tasks of `side_by_side` must not call BLAS, which would start threads of its own."""
-
-    _in_task = False
+class TiledRecorder(SharingRecorder):
+    """Adds the tile and window kernels."""
 
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
         if alpha == 0 or not _beats_blas(A, B, C):
@@ -43,29 +41,8 @@ class TiledRecorder(Recorder, Direct):
         A, B = np.broadcast_to(A, (*batch, m, k)), np.broadcast_to(B, (*batch, k, n))
         tile = best_tile(C.dtype, m, n)
         count = self.tasks_for(math.prod(batch) * tile.cycles(m, n) * k)
-        longest = max(batch, default=0)
-        if batch and (longest % count == 0 or longest > 4 * count):
-            before = [slice(None)] * batch.index(longest)
-            parts = [[X[(*before, part)] for X in (A, B, C)] for part in shares(longest, count)]
-        else:
-            grid = _grid(tile, m, n, count)
-            parts = [[A[..., i, :], B[..., j], C[..., i, j]] for i, j in grid]
         product = functools.partial(self._share_of_gemm, tile, alpha, beta)
-        self.side_by_side([functools.partial(product, *part) for part in parts])
-
-    def side_by_side(self, tasks: Sequence[Callable[[], None]]) -> None:
-        was_in_task, self._in_task = self._in_task, True
-        records = [self._apart(task) for task in tasks]
-        self._in_task = was_in_task
-        self._run_together(records)
-
-    def _parallel(self, tasks: Sequence[int]) -> int:
-        if self._in_task:
-            return self._apart(lambda: self._records.extend(tasks))
-        return super()._parallel(tasks)
-
-    def tasks_for(self, cycles: int) -> int:
-        return 1 if self._in_task else super().tasks_for(cycles)
+        self.share_product(product, tile, count, A, B, C)
 
     def in_chunks(self, size: int, step: Callable[..., None], *arrays: Array) -> None:
         count, rest = divmod(len(arrays[0]), size)
@@ -176,14 +153,6 @@ class TiledRecorder(Recorder, Direct):
         batch = merge_axes(C.shape[:rank], [array.strides[:rank] for array in (A, B, C)])
         self.run_nested(words, *batch)
 
-    def _apart(self, requests: Callable[[], None]) -> int:
-        """The one record that makes the requests, which cannot fail."""
-        outer, self._records = self._records, []
-        requests()
-        record = self._records[0] if len(self._records) == 1 else self._sequence()
-        self._records = outer
-        return record
-
     def _table(self, entries: Array) -> int:
         self.keep(entries := np.ascontiguousarray(entries))
         return entries.ctypes.data
@@ -201,20 +170,6 @@ def _beats_blas(A: Array, B: Array, C: Array) -> bool:
         return n >= 8 and (B.strides[-1] != size or (C.ndim > 2 and C.size * k > 100**3))
     # Its copies pay off only when all sizes are large.
     return bool(min(m, n, k) * size <= 32 * width)
-
-
-def _grid(tile: Tile, m: int, n: int, count: int) -> list[tuple[slice, slice]]:
-    """The rows and columns of the result for each of at most `count` threads."""
-
-    def cells(down: int) -> list[tuple[slice, slice]]:
-        across = shares(n, count // down, tile.width)
-        return list(itertools.product(shares(m, down, tile.rows), across))
-
-    def cycles(grid: list[tuple[slice, slice]]) -> int:
-        sizes = [(i.stop - i.start, j.stop - j.start) for i, j in grid]
-        return int(max(tile.cycles(*size) + sum(size) // 2 for size in sizes))
-
-    return min((cells(down) for down in range(count, 0, -1) if count % down == 0), key=cycles)
 
 
 def _block_size(size: int, most: int, unit: int) -> int:

@@ -22,7 +22,7 @@ def splits(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
     counts, parallel = [], Recorder._parallel
     monkeypatch.setattr(Recorder, "_parallel", lambda s, t: counts.append(len(t)) or parallel(s, t))
-    routines.thread_pool()  # loads SciPy's BLAS, so that the limit reaches it
+    routines.thread_switch()  # loads SciPy's BLAS, so that the limit reaches it
     with threadpoolctl.threadpool_limits(3):
         yield counts
 
@@ -43,10 +43,10 @@ def run(script, **environment):
 
 
 @posix_only
-@pytest.mark.parametrize("lends_threads", [True, False])
-def test_python_threads_get_the_same_results_each_time(splits, monkeypatch, lends_threads):
-    if not lends_threads:
-        monkeypatch.setattr(routines, "_openblas", lambda: None)
+@pytest.mark.parametrize("is_openblas", [True, False])
+def test_python_threads_get_the_same_results_each_time(splits, monkeypatch, is_openblas):
+    if not is_openblas:
+        monkeypatch.setattr(routines, "thread_switch", lambda: None)
         monkeypatch.setattr(routines, "allowed_cores", lambda: 3)
 
     def work(seed):
@@ -56,7 +56,30 @@ def test_python_threads_get_the_same_results_each_time(splits, monkeypatch, lend
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, range(3)))
-    assert max(splits) == min(routines.thread_pool().threads, 3) > 1
+    assert max(splits) == routines.threads_for(3) > 1
+    assert routines.threads_for(9) == 3
+
+
+@posix_only
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_products_and_solves_are_shared_out(splits, dtype, batch):
+    def f(A, B):
+        K = A @ A.conj().mT + mx.np.eye(301, dtype=dtype)
+        L = mx.np.linalg.cholesky(K)
+        solved = mx.np.linalg.solve_triangular(L, B, lower=True)
+        gram = mx.nd.linalg.syrk(B.as_nd_ndarray())
+        right = mx.nd.linalg.trmm(L.as_nd_ndarray(), B.mT.as_nd_ndarray(), rightside=True)
+        return K, L, solved, gram, right, mx.np.linalg.inv(K), A @ A[..., :1]
+
+    rng = np.random.default_rng(0)
+    A, B = ((rng.normal(size=(*batch, 301, n)) / 17).astype(dtype) for n in (301, 277))
+    arrays = [mx.np.array(x, dtype=dtype) for x in (A, B)]
+    with threadpoolctl.threadpool_limits(1):
+        expected = f(*arrays)
+    for got, want in zip(mx.jit(f)(*arrays), expected, strict=True):
+        np.testing.assert_allclose(got.asnumpy(), want.asnumpy(), atol=1e3 * np.finfo(dtype).eps)
+    assert max(splits) == 3
 
 
 def test_small_loops_stay_on_the_calling_thread(splits):
@@ -67,7 +90,7 @@ def test_small_loops_stay_on_the_calling_thread(splits):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an affinity mask")
 def test_the_limit_and_the_affinity_mask_are_honoured():
-    report = "from graphlab.blas.routines import *; print(thread_pool().threads, allowed_cores())"
+    report = "from graphlab.blas.routines import *; print(threads_for(99), allowed_cores())"
     pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
     assert run(report, OMP_NUM_THREADS="1") == ["1", "1"]
     assert run(pin + report, OMP_NUM_THREADS="8") == ["1", "1"]

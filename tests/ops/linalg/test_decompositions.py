@@ -95,7 +95,7 @@ def test_no_convergence_is_an_error(monkeypatch):
 @pytest.fixture
 def two_threads(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
-    routines.thread_pool()  # loads SciPy's BLAS, so that the limit reaches it
+    routines.thread_switch()  # loads SciPy's BLAS, so that the limit reaches it
     with threadpoolctl.threadpool_limits(2):
         yield
 
