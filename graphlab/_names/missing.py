@@ -9,9 +9,10 @@ from graphlab.errors import OutOfScopeError
 
 PAGE = "see docs/from-mxnet.md"
 _OUT_OF_SCOPE = {
-    "gluon": "Gluon",
+    "model_zoo|(fashion)?mnist|cifar10+|datasets": "Whatever downloads models or data",
+    "image(folder|record|list)dataset|recordfiledataset": "Image decoding",
     "sparse|sparse_.*|cast_storage|tostype|(csr|rowsparse)ndarray": "Sparse storage",
-    "rnn": "The RNN op, with mx.rnn,",
+    "rnn": "The module mx.rnn, unlike gluon.rnn,",
     "box_.*|multibox.*|.*roi(pooling|align)|(multi)?proposal|bipartite_matching": "Detection",
 }
 _INSTEAD = {

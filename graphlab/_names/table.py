@@ -15,6 +15,7 @@ MODULES = {
     "error": "errors",
     "errors": "errors",
     "executor": "executor",
+    "gluon": "training.gluon",
     "init": "training.initializer",
     "initializer": "training.initializer",
     "io": "training.io",

@@ -9,6 +9,8 @@ from graphlab.frontend.namespace import generated
 from graphlab.ndarray import contrib as contrib
 from graphlab.ndarray import custom  # noqa: F401 - it adds `Custom`
 from graphlab.ndarray import linalg as linalg
+from graphlab.ndarray import npx as npx
+from graphlab.ndarray import numpy as numpy
 from graphlab.ndarray import random as random
 from graphlab.ndarray.create import array as array
 from graphlab.ndarray.create import concatenate as concatenate
@@ -32,7 +34,7 @@ else:  # their signatures are made at run time too
     random_gamma, random_poisson, random_randint = random.gamma, random.poisson, random.randint
 
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
-shuffle = random.shuffle
+shuffle, np = random.shuffle, numpy
 globals().update(_UPDATES)
 
 _OWN = [
@@ -40,6 +42,6 @@ _OWN = [
     "from_numpy", "full", "linalg", "linspace", "load", "load_frombuffer", "normal", "ones",
     "random", "random_gamma", "random_normal", "random_poisson", "random_randint",
     "random_uniform", "save", "shuffle", "to_dlpack_for_read", "to_dlpack_for_write", "uniform",
-    "waitall", "zeros", *_UPDATES,
+    "waitall", "zeros", "np", "npx", "numpy", *_UPDATES,
 ]  # fmt: skip
 __getattr__, __dir__ = generated(globals(), NDArray, own=_OWN)

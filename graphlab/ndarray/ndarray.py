@@ -84,9 +84,11 @@ def _in_place(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 class NDArray(Methods, Dispatching):
     """A dense array on one device. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin."""
 
-    __slots__ = ("_cut", "_rewrites", "_rewrites_seen", "_value", "context")
+    __slots__ = ("_cut", "_is_fresh", "_rewrites", "_rewrites_seen", "_value", "context")
     _cut: tuple[Value, Any]
     """Only on the result of basic indexing: the whole, and the key."""
+    _is_fresh: bool
+    """Only on a gradient: whether backward has written it since a Trainer last used it."""
     _noun = "an NDArray"
     stype = "default"
     _options = ("out", "name", "ctx")

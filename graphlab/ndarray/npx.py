@@ -12,11 +12,11 @@ from graphlab.frontend.util import is_np_shape as is_np_shape
 from graphlab.frontend.util import reset_np as reset_np
 from graphlab.frontend.util import set_np as set_np
 from graphlab.frontend.util import use_np as use_np
-from graphlab.ndarray import waitall as waitall
 from graphlab.ndarray.files import numpy_load
 from graphlab.ndarray.files import save as save
 from graphlab.ndarray.keys import seed as seed
 from graphlab.ndarray.ndarray import ndarray as _Kind
+from graphlab.ndarray.ndarray import waitall as waitall
 
 if TYPE_CHECKING:
     from graphlab._stubs.ndarray_npx import *

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy
 
+from graphlab import ndarray as ndarray  # which GluonTS imports from here
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog

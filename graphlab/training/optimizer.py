@@ -73,6 +73,7 @@ class Optimizer:
         sym: a symbol, whose variables' `lr_mult` and `wd_mult` then apply.
         begin_num_update: the number of updates that have been made already.
         multi_precision: whether float16 weights are updated through a float32 copy.
+        param_dict: the Gluon parameter with each index, whose `lr_mult` and `wd_mult` then apply.
     """
 
     opt_registry: ClassVar[dict[str, type[Optimizer]]] = {}
@@ -90,6 +91,7 @@ class Optimizer:
         sym: Any = None,
         begin_num_update: int = 0,
         multi_precision: bool = False,
+        param_dict: Mapping[Index, Any] | None = None,
     ) -> None:
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.lr = self._default_rate if learning_rate is None else learning_rate
@@ -97,7 +99,7 @@ class Optimizer:
         if learning_rate is not None and hasattr(lr_scheduler, "base_lr"):
             setattr(lr_scheduler, "base_lr", learning_rate)  # noqa: B010 - any callable will do
         self.num_update = self.begin_num_update = begin_num_update
-        self.idx2name = dict(param_idx2name or {})
+        self.idx2name, self.param_dict = dict(param_idx2name or {}), dict(param_dict or {})
         self._index_update_count: dict[Index, int] = {}
         self._attributes = {} if sym is None else sym.attr_dict()
         self.set_lr_mult({})
@@ -177,10 +179,10 @@ class Optimizer:
         self.num_update = max(self.num_update, count)
 
     def _get_lr(self, index: Index) -> float:
-        return self.learning_rate * self._multiplier(self.lr_mult, index)
+        return self.learning_rate * self._multiplier("lr_mult", index)
 
     def _get_wd(self, index: Index) -> float:
-        return self.wd * self._multiplier(self.wd_mult, index)
+        return self.wd * self._multiplier("wd_mult", index)
 
     def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> dict[str, float]:
         """Check and count an update, and give the settings that every rule takes."""
@@ -204,7 +206,10 @@ class Optimizer:
     def _has_copy(self, weight: NDArray) -> bool:
         return self.multi_precision and weight.dtype == FLOAT16
 
-    def _multiplier(self, multipliers: Mapping[Index, float], index: Index) -> float:
+    def _multiplier(self, kind: str, index: Index) -> float:
+        if index in self.param_dict:
+            return float(getattr(self.param_dict[index], kind))
+        multipliers: Mapping[Index, float] = getattr(self, kind)
         return multipliers.get(index, multipliers.get(self.idx2name.get(index, index), 1.0))
 
     def _declared(self, key: str) -> dict[Index, float]:
@@ -290,7 +295,9 @@ class Adam(Optimizer):
         settings = self._begin(index, weight, grad)
         t = self._index_update_count[index]
         settings["lr"] *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
-        settings |= {"beta1": self.beta1, "beta2": self.beta2, "epsilon": self.epsilon}
+        # MXNet's op holds the decays in float32, which float64 weights show in the sixth digit.
+        beta1, beta2 = (float(FLOAT32.type(beta)) for beta in (self.beta1, self.beta2))
+        settings |= {"beta1": beta1, "beta2": beta2, "epsilon": self.epsilon}
         UPDATES["adam_update"](weight, grad, *state, out=weight, **settings)
 
 
@@ -481,13 +488,18 @@ class Updater:
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """The states and the counts of updates. The optimizer's own settings are never saved."""
-        optimizer = self.optimizer
-        return _states.dumps((type(optimizer).__name__, optimizer._index_update_count, self.states))
+        return _states.dumps(self._contents())
 
     def set_states(self, states: bytes) -> None:
         """Resume from what `get_states` gave. This runs no code from the bytes."""
+        self._restore(_states.loads(states))
+
+    def _contents(self) -> Any:
+        return type(self.optimizer).__name__, self.optimizer._index_update_count, self.states
+
+    def _restore(self, contents: Any) -> None:
         optimizer = self.optimizer
-        match _states.loads(states):
+        match contents:
             case (str(kind), dict(counts), dict(loaded)) if {*map(type, counts.values())} <= {int}:
                 if kind != type(optimizer).__name__:
                     raise ArgumentError(

@@ -63,6 +63,7 @@ def backward(
             else:
                 target.data[...] = result
             target.version[0] += 1
+            variable.grad._is_fresh = True
     if not retain_graph:
         playback.release()
 

@@ -67,9 +67,9 @@ def _drop(key: Value, data: Value, *, p: float, mode: str, axes: Axes) -> Value:
     return mask(kept, data / (1 - p) if p < 1 else data)
 
 
-_DROPPING = _random_form("Dropout", _drop)
+DROPPING = _random_form("Dropout", _drop)
 dropout.effects.variant = lambda is_train, attrs: (
-    (_DROPPING, attrs) if attrs["p"] and (is_train or attrs["mode"] == "always") else None
+    (DROPPING, attrs) if attrs["p"] and (is_train or attrs["mode"] == "always") else None
 )
 
 

@@ -1,0 +1,261 @@
+"""Stacked recurrent layers as one op, whose weights lie in one vector."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, cast
+
+from graphlab.errors import ArgumentError, ShapeError
+from graphlab.ir import dims
+from graphlab.ir.declare import composite, make_op
+from graphlab.ir.dims import Shape, Size
+from graphlab.ir.dtypes import ALL_TYPES, FLOATS, REALS, DType, Promoting, common_dtype
+from graphlab.ir.graph import Entry
+from graphlab.ir.lowering import Expansion
+from graphlab.ir.op import Op
+from graphlab.ir.registry import OPS
+from graphlab.ir.samples import integer, sample
+from graphlab.ir.shape_rules import same_rank
+from graphlab.ir.solver import Solver
+from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Attrs, Value
+from graphlab.ops.control.scan import like, row_of, scan
+from graphlab.ops.index.gather import as_index, positions
+from graphlab.ops.linalg.dot import contract
+from graphlab.ops.nn.layers import DROPPING
+from graphlab.ops.pointwise.binary import maximum, minimum
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import tanh
+from graphlab.ops.shape.joining import concat, stack
+from graphlab.ops.shape.views import narrow
+
+GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
+_MAX_LAYERS = 1000
+
+
+def _gates(x: Value, count: int) -> list[Value]:
+    return _pieces(x, [x.shape[1] // count] * count, axis=1)
+
+
+def _pieces(x: Value, sizes: Sequence[Size], *, axis: int) -> list[Value]:
+    starts = itertools.accumulate(sizes[:-1], initial=0)
+    return [narrow(x, axis, start, size) for start, size in zip(starts, sizes, strict=True)]
+
+
+def _cell(attrs: Attrs, fed: Value, recalled: Value, *states: Value) -> list[Value]:
+    """The new states, from the products of the weights with the input and with the old output."""
+    mode, sigmoid = attrs["mode"], OPS["sigmoid"]
+    if mode == "gru":
+        (reset, update, new), past = _gates(fed, 3), _gates(recalled, 3)
+        candidate = tanh(new + sigmoid(reset + past[0]) * past[2])
+        return [candidate + sigmoid(update + past[1]) * (states[0] - candidate)]
+    if mode != "lstm":
+        return [OPS[mode.removeprefix("rnn_")](fed + recalled)]
+    admit, keep, new, emit = _gates(fed + recalled, 4)
+    memory = sigmoid(keep) * states[1] + sigmoid(admit) * tanh(new)
+    low, high = attrs["lstm_state_clip_min"], attrs["lstm_state_clip_max"]
+    if low is not None and high is not None:
+        memory = mask(memory.equal(memory), memory) if attrs["lstm_state_clip_nan"] else memory
+        memory = minimum.with_scalar(maximum.with_scalar(memory, scalar=low), scalar=high)
+    return [sigmoid(emit) * tanh(memory), memory]
+
+
+def _sweep(
+    attrs: Attrs,
+    x: Value,
+    weights: Sequence[Value],
+    states: Sequence[Value],
+    is_valid: Sequence[Value],
+    *,
+    reverse: bool,
+) -> Sequence[Value]:
+    """The outputs and the last states of one layer in one direction."""
+    W, U, *projection, fed_bias, recalled_bias = weights
+    # The input's products do not depend on the state, so one product serves all the steps.
+    data = [contract(x, W, [2], [1]) + fed_bias, *is_valid]
+    constants = [U, recalled_bias, *projection]
+    rows, old, fixed = list(map(row_of, data)), list(map(like, states)), list(map(like, constants))
+    with Tracer(differentiable=True):
+        new = _cell(attrs, rows[0], contract(old[0], fixed[0], [1], [1]) + fixed[1], *old)
+        output = new[0] = contract(new[0], fixed[2], [1], [1]) if projection else new[0]
+        if is_valid:
+            output = mask(rows[1], output)
+            new = [where(rows[1], *pair) for pair in zip(new, old, strict=True)]
+    body = Subgraph([*rows, *old, *fixed], cast(list[Entry], [output, *new]))
+    counts = {"num_data": len(data), "num_states": len(states), "num_stacked": 1}
+    results = scan.all(*data, *states, *constants, body=body, reverse=reverse, **counts)
+    return results[: 1 + len(states)]
+
+
+def _layout(features: Size, attrs: Attrs) -> tuple[list[list[Shape]], list[list[Shape]]]:
+    """The shapes of the matrices, and of the biases, for each layer and each direction."""
+    size, projected, sides = attrs["state_size"], attrs["projection_size"], _sides(attrs)
+    rows, width = GATES[attrs["mode"]] * size, projected or size
+    inputs = [features] * sides + [sides * width] * (sides * (attrs["num_layers"] - 1))
+    projection: list[Shape] = [(width, size)] if projected else []
+    matrices: list[list[Shape]] = [[(rows, n), (rows, width), *projection] for n in inputs]
+    return matrices, [[(rows,), (rows,)] for _ in inputs]
+
+
+def _sides(attrs: Attrs) -> int:
+    return 2 if attrs["bidirectional"] else 1
+
+
+def _unpacked(parameters: Value, features: Size, attrs: Attrs) -> list[list[Value]]:
+    matrices, biases = _layout(features, attrs)
+    shapes = list(itertools.chain(*matrices, *biases))
+    parts = map(Value.reshape, _pieces(parameters, list(map(math.prod, shapes)), axis=0), shapes)
+    found = [[next(parts) for _ in group] for group in matrices]
+    return [[*group, next(parts), next(parts)] for group in found]
+
+
+def _layers(operands: Sequence[Value], attrs: Attrs, drop: Callable[..., Value]) -> list[Value]:
+    x, parameters, *starts = operands
+    is_valid = []
+    if attrs["use_sequence_length"]:
+        inside = positions(x.shape[:2], 0) < as_index(starts.pop(), x.shape[0])
+        is_valid.append(inside.reshape((*x.shape[:2], 1)))
+    weights, sides, lasts = _unpacked(parameters, x.shape[2], attrs), _sides(attrs), []
+    for layer in range(attrs["num_layers"]):
+        x, outputs = drop(x, layer) if layer else x, []
+        for side in range(sides):
+            index = layer * sides + side
+            states = [narrow(start, 0, index, 1).reshape(start.shape[1:]) for start in starts]
+            output, *last = _sweep(attrs, x, weights[index], states, is_valid, reverse=side == 1)
+            outputs.append(output)
+            lasts.append(last)
+        x = concat(*outputs, dim=2) if sides == 2 else outputs[0]
+    return [x, *(stack(*last) for last in zip(*lasts, strict=True) if attrs["state_outputs"])]
+
+
+def _inputs(*, mode: str, use_sequence_length: bool) -> list[str]:
+    extras = ["state_cell"] * (mode == "lstm") + ["sequence_length"] * use_sequence_length
+    return ["data", "parameters", "state", *extras]
+
+
+def _outputs(*, mode: str, state_outputs: bool) -> list[str]:
+    return ["output", "state", "state_cell"][: 1 + state_outputs * (1 + (mode == "lstm"))]
+
+
+def _type(*dtypes: DType, use_sequence_length: bool, **_: Any) -> DType:
+    if use_sequence_length:
+        common_dtype(dtypes[-1:], REALS)
+    return common_dtype(dtypes[: len(dtypes) - use_sequence_length], FLOATS)
+
+
+def _shape(solver: Solver, data: Shape, parameters: Shape, *others: Shape, **attrs: Any) -> Any:
+    if not (0 < attrs["num_layers"] <= _MAX_LAYERS and attrs["state_size"] > 0):
+        raise ArgumentError(f"it takes from 1 to {_MAX_LAYERS} layers, and a positive state_size")
+    if attrs["projection_size"] is not None and (
+        attrs["mode"] != "lstm" or attrs["projection_size"] < 1
+    ):
+        raise ArgumentError("projection_size must be positive, and is only for the mode 'lstm'")
+    if len(data) != 3:
+        raise ShapeError("data must have the axes (steps, batch, features)")
+    steps, batch, features = data
+    matrices, biases = _layout(features, attrs)
+    count = sum(map(math.prod, itertools.chain(*matrices, *biases)))
+    solver.equal_shapes((count,), parameters, "the weights that data needs must match parameters")
+    width = attrs["projection_size"] or attrs["state_size"]
+    states = [(len(matrices), batch, size) for size in (width, attrs["state_size"])]
+    states = states[: 1 + (attrs["mode"] == "lstm")]
+    for wanted, shape in zip(states, others, strict=False):
+        solver.equal_shapes(wanted, shape, "(layers * directions, batch, size) must match a state")
+    if attrs["use_sequence_length"]:
+        solver.equal_shapes((batch,), others[-1], "(batch,) must match sequence_length")
+    return [(steps, batch, _sides(attrs) * width), *states * attrs["state_outputs"]]
+
+
+def _ranks(ranks: Any, *, mode: str, use_sequence_length: bool) -> list[int]:
+    return [3, 1, 3, *[3] * (mode == "lstm"), *[1] * use_sequence_length]
+
+
+_sample = functools.partial(sample, (3, 2, 1), state_size=1, num_layers=1, state_outputs=True)
+
+
+@composite(
+    "RNN",
+    paths=["RNN", "npx.rnn"],
+    inputs=_inputs,
+    outputs=_outputs,
+    shape=_shape,
+    ranks=_ranks,
+    dtypes=Promoting(_type),
+    samples=[
+        _sample((16,), (1, 2, 1), (1, 2, 1), mode="lstm"),
+        _sample((24,), (2, 2, 1), mode="gru", bidirectional=True),
+        _sample((4,), (1, 2, 1), integer(1, 4, (2,)), mode="rnn_tanh", use_sequence_length=True),
+    ],
+)
+def rnn(
+    data: Value,
+    parameters: Value,
+    state: Value,
+    state_cell: Value | None = None,
+    sequence_length: Value | None = None,
+    *,
+    state_size: int,
+    num_layers: int,
+    bidirectional: bool = False,
+    mode: Literal["rnn_relu", "rnn_tanh", "lstm", "gru"],
+    p: float = 0.0,
+    state_outputs: bool = False,
+    projection_size: int | None = None,
+    lstm_state_clip_min: float | None = None,
+    lstm_state_clip_max: float | None = None,
+    lstm_state_clip_nan: bool = False,
+    use_sequence_length: bool = False,
+) -> list[Value]:
+    """Recurrent layers over `data`, of shape (steps, batch, features).
+
+    `parameters` holds the input's, the state's and any projection's matrix for each layer and
+    direction, and then their two biases in the same order. An LSTM's gates are input, forget,
+    candidate and output; a GRU's are reset, update and candidate. In training, dropout of rate
+    `p` comes between the layers. Past its `sequence_length`, a sequence keeps its state and
+    gives zeros.
+    """
+    attrs = dict(locals())
+    operands = [x for x in (data, parameters, state, state_cell, sequence_length) if x is not None]
+    return _layers(operands, attrs, lambda x, layer: x)
+
+
+def _with_dropout(key: Value, *operands: Value, **attrs: Any) -> list[Value]:
+    def drop(x: Value, layer: int) -> Value:
+        return DROPPING(key + (layer << 48), x, p=attrs["p"], mode="training", axes=())
+
+    return _layers(operands, attrs, drop)
+
+
+_IN_TRAINING = make_op(
+    "RNN",
+    _with_dropout,
+    Expansion(_with_dropout),
+    outputs=_outputs,
+    shape=lambda solver, key, *shapes, **attrs: _shape(solver, *shapes, **attrs),
+    dtypes=lambda key, *dtypes, **attrs: rnn.FInferType(dtypes, attrs),
+)
+
+
+def _variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
+    return (_IN_TRAINING, attrs) if is_train and attrs["p"] and attrs["num_layers"] > 1 else None
+
+
+rnn.effects.variant = _variant
+
+
+@composite(
+    "_rnn_param_concat", ranks=same_rank, dtypes=ALL_TYPES, samples=[sample((2,), (3,), dim=0)]
+)
+def join_parameters(*data: Value, dim: int = 1) -> Value:
+    """`concat` for the weights of an `RNN`, where the operands of unknown size are equally long."""
+    return concat(*data, dim=dim)
+
+
+@join_parameters.shape
+def _joined_shape(solver: Solver, *shapes: Shape, dim: int) -> Sequence[Shape]:
+    unknown = [shape for shape in shapes if not all(map(dims.is_known, shape))]
+    for shape in unknown[1:]:
+        solver.equal_shapes(unknown[0], shape, "both directions must have weights of one size")
+    return concat.FInferShape(solver, solver.resolve(shapes), {"dim": dim})

@@ -1,0 +1,17 @@
+"""Datasets, the orders in which to read them, and batches."""
+
+from graphlab.training.gluon.data import dataloader, dataset, sampler, vision
+from graphlab.training.gluon.data.dataloader import DataLoader
+from graphlab.training.gluon.data.dataset import ArrayDataset, Dataset, SimpleDataset
+from graphlab.training.gluon.data.sampler import (
+    BatchSampler,
+    FilterSampler,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+)
+
+__all__ = [
+    "ArrayDataset", "BatchSampler", "DataLoader", "Dataset", "FilterSampler", "RandomSampler",
+    "Sampler", "SequentialSampler", "SimpleDataset", "dataloader", "dataset", "sampler", "vision",
+]  # fmt: skip

@@ -1,0 +1,11 @@
+"""Recurrent networks: cells, which take one step, and fused layers, which take a sequence."""
+
+from graphlab.training.gluon.rnn import modifiers, rnn_cell, rnn_layer
+from graphlab.training.gluon.rnn.modifiers import *  # noqa: F403
+from graphlab.training.gluon.rnn.rnn_cell import *  # noqa: F403
+from graphlab.training.gluon.rnn.rnn_layer import *  # noqa: F403
+
+__all__: list[str] = []
+__all__ += modifiers.__all__
+__all__ += rnn_cell.__all__
+__all__ += rnn_layer.__all__
