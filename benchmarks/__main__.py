@@ -15,6 +15,7 @@ from typing import Any
 import graphlab as mx
 from benchmarks import measure
 from benchmarks.backends import BACKENDS
+from benchmarks.gluon import MODELS
 from benchmarks.modes import FAILED, MODES, WRONG
 from benchmarks.workloads import WORKLOADS
 
@@ -50,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _read_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", help=f"modes and workloads, by default all: {[*MODES, *WORKLOADS]}")
+    known = [*MODES, *WORKLOADS, *MODELS]
+    add("names", nargs="*", help=f"modes and workloads, by default all: {known}")
     add("--device", choices=["cpu", "gpu"], default="cpu")
     add("--backends", help=f"ours, then the peers, with commas between: {[*BACKENDS]}")
     add("--rounds", type=int, default=3, help="each back end keeps its best (default: 3)")
@@ -61,12 +63,13 @@ def _read_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_intermixed_args(arguments)
     options.chosen = options.backends is not None
     options.backends = options.backends.split(",") if options.chosen else _DEFAULT_BACKENDS
-    unknown = [name for name in options.names if name not in (*MODES, *WORKLOADS)]
+    unknown = [name for name in options.names if name not in known]
     if unknown := unknown + [name for name in options.backends if name not in BACKENDS]:
         parser.error(f"unknown: {', '.join(unknown)}; --help lists the names")
     if not (options.rounds > 0 and 0 < options.scale < math.inf):
         parser.error("--rounds and --scale must be positive")
     options.workloads = [name for name in options.names if name in WORKLOADS] or [*WORKLOADS]
+    options.networks = [name for name in options.names if name in MODELS]
     usual = [name for name in MODES if name != "memory" or options.device == "cpu"]
     options.modes = [name for name in options.names if name in MODES] or usual
     try:

@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.backends import BACKENDS, Step, to_numpy
+from benchmarks.gluon import MODELS, training_step
 from benchmarks.workloads import make
 
 Result = dict[str, Any]
@@ -80,6 +81,10 @@ def measure(
     *, backend: str, name: str, scale: float, device: str, seconds: float, cold: bool
 ) -> Result:
     """From a `cold` start, the time to the first result. Otherwise, a steady step and memory."""
+    if name in MODELS:
+        step = training_step(importlib.import_module(backend), name, scale, device)
+        fingerprint = _fingerprint(step() + step())  # the second losses depend on the update
+        return {"step": median_ms(step, seconds), "fingerprint": fingerprint, "tolerance": 5e-3}
     work, build = make(name, scale), BACKENDS[backend]
     importlib.import_module(framework_of(backend))
     if cold:

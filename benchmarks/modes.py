@@ -15,6 +15,7 @@ import numpy as np
 import graphlab as mx
 from benchmarks import measure
 from benchmarks.backends import bind, step_of
+from benchmarks.gluon import MODELS
 from benchmarks.workloads import deep, make
 from examples.resnet18 import resnet18
 
@@ -47,6 +48,13 @@ def against_peers(metric: str, unit: str, options: Namespace) -> Rows:
             yield [name, *figures, ratios[-1]]
     if len(ratios) == len(options.workloads) > 1:
         yield ["Geometric mean", *[""] * len(backends), statistics.geometric_mean(ratios)]
+
+
+def gluon(options: Namespace) -> Rows:
+    """Only graphlab and MXNet have Gluon."""
+    backends = [name for name in options.backends if name in ("graphlab", "mxnet")]
+    own = {"backends": backends or ["graphlab"], "workloads": options.networks or [*MODELS]}
+    return against_peers("step", "ms", Namespace(**vars(options) | own))
 
 
 def imports(options: Namespace) -> Rows:
@@ -142,6 +150,7 @@ MODES: dict[str, tuple[str, Callable[[Namespace], Rows]]] = {
     "step": ("Time of a step", functools.partial(against_peers, "step", "ms")),
     "memory": ("Peak memory", functools.partial(against_peers, "memory", "MiB")),
     "first": ("First result, with an empty cache", functools.partial(against_peers, "first", "ms")),
+    "gluon": ("A step of training in Gluon", gluon),
     "import": ("Import", imports),
     "plan": ("Memory plans", plan),
     "recomputation": ("Recomputation", recomputation),

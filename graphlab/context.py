@@ -50,6 +50,10 @@ class Context:
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
 
+    def __getnewargs_ex__(self) -> tuple[tuple[str, int], dict[str, Any]]:
+        """By this, GluonTS knows that a saved device is safe to make again."""
+        return (self.device_type, self.device_id), {}
+
     def __enter__(self) -> Context:
         _entered.set((*_entered.get(), self))
         return self

@@ -26,7 +26,8 @@ def test_every_mode_prints_a_table(in_process, monkeypatch, capsys):
     monkeypatch.setattr(
         modes, "resnet18", lambda: mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2)
     )
-    assert main(["mlp_small", "gp_64", "--backends", "graphlab,graphlab-eager", *QUICK]) == 0
+    names = ["mlp_small", "gp_64", "small_eager"]
+    assert main([*names, "--backends", "graphlab,graphlab-eager", *QUICK]) == 0
     tables = capsys.readouterr().out.split("\n## ")[1:]
     assert len(tables) == len(modes.MODES)
     for table in tables:

@@ -16,6 +16,9 @@ from graphlab.ir.value import Value
 from graphlab.ndarray import state
 from graphlab.ops.random.draws import KEY
 
+seeding = [(0, 0)]
+"""The last seed and the number of seeds so far, for streams that are kept elsewhere."""
+
 
 @functools.cache
 def _stream() -> np.random.PCG64:
@@ -28,6 +31,7 @@ def seed(seed_state: int, ctx: Context | str = "all") -> None:
     if not isinstance(seed_state, numbers.Integral):
         raise ArgumentTypeError(f"the seed must be an integer, not {seed_state!r}")
     _stream().state = np.random.PCG64(int(seed_state) % 2**64).state
+    seeding[0] = int(seed_state), seeding[0][1] + 1
 
 
 def draw_key(ctx: Context) -> Buffer:

@@ -52,6 +52,8 @@ class InitDesc(str):
 
     attrs: Mapping[str, str]
     global_init: Any
+    _uniform: Callable[[int], Any] | None = None
+    """Gives numbers from 0 to 1, in place of `mx.nd.random`."""
 
     def __new__(
         cls, name: str, attrs: Mapping[str, str] | None = None, global_init: Any = None
@@ -132,7 +134,9 @@ def _choice(name: str, value: str, *choices: str) -> str:
     return value
 
 
-def _draw(like: NDArray, scale: float, *, uniform: bool) -> NDArray:
+def _draw(name: str, like: NDArray, scale: float, *, uniform: bool) -> NDArray:
+    if uniform and (source := getattr(name, "_uniform", None)):
+        return nd.array(source(like.size) * (2 * scale) - scale, like.context, like.dtype)
     sampler = nd.random.uniform if uniform else nd.random.normal
     low = -scale if uniform else 0
     return sampler(low, scale, like.size, dtype=like.dtype, ctx=like.context)
@@ -183,7 +187,7 @@ class Uniform(Initializer):
         self.scale = scale
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        _fill(arr, _draw(arr, self.scale, uniform=True))
+        _fill(arr, _draw(name, arr, self.scale, uniform=True))
 
 
 @register
@@ -195,7 +199,7 @@ class Normal(Initializer):
         self.sigma = sigma
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        _fill(arr, _draw(arr, self.sigma, uniform=False))
+        _fill(arr, _draw(name, arr, self.sigma, uniform=False))
 
 
 @register
@@ -208,7 +212,7 @@ class Orthogonal(Initializer):
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         _require_axes(self, name, arr, 1)
-        draw = _draw(arr, 1, uniform=self.rand_type == "uniform").asnumpy()
+        draw = _draw(name, arr, 1, uniform=self.rand_type == "uniform").asnumpy()
         U, _, Vh = np.linalg.svd(draw.reshape(len(arr), -1).astype(float), full_matrices=False)
         _fill(arr, self.scale * U @ Vh)
 
@@ -233,7 +237,7 @@ class Xavier(Initializer):
         outputs, inputs, *window = arr.shape
         units = {"in": inputs, "out": outputs, "avg": (inputs + outputs) / 2}[self.factor_type]
         scale = math.sqrt(self.magnitude / (units * math.prod(window) or 1))
-        _fill(arr, _draw(arr, scale, uniform=self.rnd_type == "uniform"))
+        _fill(arr, _draw(name, arr, scale, uniform=self.rnd_type == "uniform"))
 
 
 @register

@@ -1,6 +1,6 @@
 """Networks as objects that hold their parameters: `mx.gluon`. Nothing in graphlab imports it."""
 
-from graphlab.training.gluon import block, contrib, data, loss, nn, parameter, rnn, trainer, utils
+from graphlab.training.gluon import contrib, data, loss, nn, rnn, utils
 from graphlab.training.gluon.block import Block, HybridBlock, SymbolBlock
 from graphlab.training.gluon.parameter import (
     Constant,
@@ -13,6 +13,5 @@ from graphlab.training.gluon.trainer import Trainer
 
 __all__ = [
     "Block", "Constant", "DeferredInitializationError", "HybridBlock", "Parameter", "ParameterDict",
-    "SymbolBlock", "Trainer", "block", "contrib", "data", "loss", "nn", "parameter", "rnn",
-    "tensor_types", "trainer", "utils",
+    "SymbolBlock", "Trainer", "contrib", "data", "loss", "nn", "rnn", "tensor_types", "utils",
 ]  # fmt: skip

@@ -58,7 +58,9 @@ class _Mean(Loss):
         self, F: Any, pred: Any, label: Any, sample_weight: Any = None, *more: Any, **named: Any
     ) -> Any:
         x, y = converted(pred, numpy=False), converted(label, numpy=False)
-        terms = self._terms(F, x, F.reshape_like(y, x) if self._reshapes_label else y, *more, **named)
+        terms = self._terms(
+            F, x, F.reshape_like(y, x) if self._reshapes_label else y, *more, **named
+        )
         loss = _apply_weighting(F, terms, self._weight, sample_weight)
         return converted(self._reduced(F, loss), numpy=pred._numpy)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
@@ -29,6 +30,7 @@ from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.create import var
 from graphlab.symbol.symbol import Symbol
 from graphlab.training import initializer
+from graphlab.training.gluon import _twisters
 from graphlab.training.gluon._operands import array_class, converted
 
 __all__ = ["Constant", "DeferredInitializationError", "Parameter", "ParameterDict", "tensor_types"]
@@ -228,11 +230,14 @@ class Parameter:
         init, default, contexts = self._deferred
         with state.untraced(), autograd.pause(), within(f"initialising {self.name!r}"):
             data = self._zeros(contexts[0])
+            desc = initializer.InitDesc(self.name)
+            desc._uniform = functools.partial(_twisters.uniform, numpy=data._numpy)
             if not isinstance(init, str | initializer.Initializer):  # such as Mixed
-                init(initializer.InitDesc(self.name), data)
+                init(desc, data)
             else:
                 outer = default if isinstance(default, initializer.Initializer) else init
-                initializer.create(outer)(initializer.InitDesc(self.name, {"__init__": init}), data)
+                desc.attrs = {"__init__": init}  # type: ignore[dict-item]
+                initializer.create(outer)(desc, data)
             self._replace(data, contexts)
         if trace := state.current_trace.get():  # which must not take the new arrays for constants
             trace._outer.update(array._value for array in self._arrays)

@@ -1,6 +1,6 @@
 """Datasets, the orders in which to read them, and batches."""
 
-from graphlab.training.gluon.data import dataloader, dataset, sampler, vision
+from graphlab.training.gluon.data import vision
 from graphlab.training.gluon.data.dataloader import DataLoader
 from graphlab.training.gluon.data.dataset import ArrayDataset, Dataset, SimpleDataset
 from graphlab.training.gluon.data.sampler import (
@@ -13,5 +13,5 @@ from graphlab.training.gluon.data.sampler import (
 
 __all__ = [
     "ArrayDataset", "BatchSampler", "DataLoader", "Dataset", "FilterSampler", "RandomSampler",
-    "Sampler", "SequentialSampler", "SimpleDataset", "dataloader", "dataset", "sampler", "vision",
+    "Sampler", "SequentialSampler", "SimpleDataset", "vision",
 ]  # fmt: skip

@@ -38,7 +38,7 @@ class RandomSampler(Sampler):
         self._indices = range(length)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(np.random.permutation(len(self)).tolist())  # noqa: NPY002
+        return iter(np.random.permutation(len(self)).tolist())
 
 
 class FilterSampler(Sampler):
@@ -53,7 +53,9 @@ class BatchSampler(Sampler):
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
         if last_batch not in ("keep", "discard", "rollover"):
-            raise ArgumentError(f"last_batch is 'keep', 'discard' or 'rollover', not {last_batch!r}")
+            raise ArgumentError(
+                f"last_batch is 'keep', 'discard' or 'rollover', not {last_batch!r}"
+            )
         if batch_size < 1:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}")
         self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch

@@ -1,9 +1,9 @@
 """Recurrent networks: cells, which take one step, and fused layers, which take a sequence."""
 
 from graphlab.training.gluon.rnn import modifiers, rnn_cell, rnn_layer
-from graphlab.training.gluon.rnn.modifiers import *  # noqa: F403
-from graphlab.training.gluon.rnn.rnn_cell import *  # noqa: F403
-from graphlab.training.gluon.rnn.rnn_layer import *  # noqa: F403
+from graphlab.training.gluon.rnn.modifiers import *
+from graphlab.training.gluon.rnn.rnn_cell import *
+from graphlab.training.gluon.rnn.rnn_layer import *
 
 __all__: list[str] = []
 __all__ += modifiers.__all__
