@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
 
 from graphlab import ndarray as nd
@@ -78,6 +79,7 @@ class Optimizer:
 
     opt_registry: ClassVar[dict[str, type[Optimizer]]] = {}
     _default_rate = 0.01
+    param_dict: Mapping[Index, Any] = MappingProxyType({})  # also for old pickles
 
     def __init__(
         self,

@@ -81,7 +81,7 @@ import mxnet.ndarray.linalg
 from mxnet.symbol import Symbol
 import neighbour
 print(__name__, sys.argv[1:], Symbol is mx.sym.Symbol, neighbour.nd.ones(2).sum().asscalar())
-from mxnet.gluon import nn
+from mxnet.gluon import model_zoo
 """
 
 

@@ -88,14 +88,14 @@ def test_unknown_ops_load_and_are_all_named_when_needed():
     nodes = [
         {"op": "null", "name": "x", "inputs": []},
         {"op": "exp", "name": "e", "inputs": [[0, 0, 0]]},
-        {"op": "RNN", "name": "r", "attrs": {"mode": "lstm"}, "inputs": [[1, 0, 0]]},
+        {"op": "ROIPooling", "name": "r", "attrs": {"mode": "lstm"}, "inputs": [[1, 0, 0]]},
         {"op": "Wiggle", "name": "w", "inputs": [[2, 1, 0]]},
     ]
     net = S.load_json(S.load_json(json.dumps({"nodes": nodes, "heads": [[3, 0, 0]]})).tojson())
     assert net.attr_dict()["r"] == {"mode": "lstm"}
     assert net.get_internals()["e_output"].infer_shape(x=(2,))[1] == [(2,)]
     for action in (net.infer_shape, net.infer_type, net.simple_bind):
-        with pytest.raises(mx.MXNetError, match=r"RNN \(out of scope\), Wiggle"):
+        with pytest.raises(mx.MXNetError, match=r"ROIPooling \(out of scope\), Wiggle"):
             action()
 
 

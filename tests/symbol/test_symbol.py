@@ -109,12 +109,12 @@ def test_submodules_import_under_both_names():
 @pytest.mark.parametrize(
     "ask",
     [
-        lambda: mx.gluon,
-        lambda: import_module("graphlab.gluon.nn"),
+        lambda: mx.gluon.model_zoo,
+        lambda: import_module("graphlab.gluon.model_zoo"),
         lambda: mx.nd.sparse,
         lambda: mx.nd.ones(2).tostype("csr"),
         lambda: S.var("w", stype="row_sparse"),
-        lambda: S.RNN,
+        lambda: mx.rnn,
         lambda: S.ROIPooling,
         lambda: mx.nd.contrib.box_nms,
     ],

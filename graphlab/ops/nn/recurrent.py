@@ -21,7 +21,8 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.control.scan import like, row_of, scan
+from graphlab.ops.control.bodies import like, row_of
+from graphlab.ops.control.scan import scan
 from graphlab.ops.index.gather import as_index, positions
 from graphlab.ops.linalg.dot import contract
 from graphlab.ops.nn.layers import DROPPING

@@ -19,7 +19,7 @@ def _twisters(seeding: tuple[int, int]) -> dict[int | None, np.random.RandomStat
 
 
 def uniform(count: int, *, numpy: bool) -> np.ndarray[Any, Any]:
-    """Numbers from 0 to 1. NumPy mode has one stream; the classic mode gives a run to each of many."""
+    """Numbers from 0 to 1: in NumPy mode from one stream, and else a run from each of many."""
     seeding = keys.seeding[0]
     twisters = _twisters(seeding)
 

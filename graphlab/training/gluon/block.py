@@ -317,12 +317,7 @@ class HybridBlock(Block):
         if (graph := self._last_graph()) is None:
             raise MXNetError(f"export needs the graph of {self.name!r}: hybridize it, and call it")
         states = set(graph.symbol.list_auxiliary_states())
-        used = set(graph.params)
-        params = {
-            f"{'aux' if name in states else 'arg'}:{name}": param
-            for name, param in self.collect_params().items()
-            if param in used
-        }
+        params = {f"{'aux' if p.name in states else 'arg'}:{p.name}": p for p in graph.params}
         files = f"{os.fspath(path)}-symbol.json", f"{os.fspath(path)}-{epoch:04d}.params"
         parameter.save_parameters(files[1], params)
         portable(graph.symbol).save(files[0])
@@ -405,12 +400,14 @@ class SymbolBlock(HybridBlock):
         shapes = {n.name: n.attrs.get("shape") for n in topological(graph._outputs) if not n.op}
         states = graph.list_auxiliary_states()
         for name in (n for n in (*graph.list_arguments(), *states) if n not in declared):
-            shape = shapes[name] and [n if isinstance(n, int) else 0 for n in shapes[name]]
+            sizes = shapes[name]
+            shape = sizes and [size if isinstance(size, int) else 0 for size in sizes]
             if self.params._find(name) is None:
                 dtype, req = dtypes.facts[dtypes.variable(name)], "null" * (name in states)
                 options = {"shape": shape, "dtype": dtype.type, "grad_req": req or "write"}
                 self.params.get(name, allow_deferred_init=True, **options)
-        common = os.path.commonprefix(list(self.params)) if len(self.params) > 1 else ""
+        names = list(self.params)
+        common = os.path.commonprefix(names) if names[1:] else ""  # noqa: RUF071 - not paths
         self._reg_params = {name.removeprefix(common): p for name, p in self.params.items()}
 
     @staticmethod

@@ -123,7 +123,7 @@ class SquaredHingeLoss(_WithMargin):
 class TripletLoss(_WithMargin):
     """max(0, |pred - positive|**2 - |pred - negative|**2 + margin)."""
 
-    def hybrid_forward(
+    def hybrid_forward(  # type: ignore[override]
         self, F: Any, pred: Any, positive: Any, negative: Any, sample_weight: Any = None
     ) -> Any:
         x = converted(pred, numpy=False)

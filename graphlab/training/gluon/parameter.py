@@ -209,7 +209,7 @@ class Parameter:
         pairs = list(zip(self._shape, new, strict=False))
         if len(new) != len(self._shape) or any(a and b and a != b for a, b in pairs):
             return None
-        return tuple(a or b for a, b in pairs)
+        return tuple(map(max, pairs))
 
     def _learn_shape(self, shape: Any, source: str) -> None:
         if shape is None or (shape == () and self._shape is None and not is_np_shape()):
@@ -378,7 +378,7 @@ class ParameterDict:
 
     def load(self, filename: Path, *args: Any, **kwargs: Any) -> None:
         """`load_dict`, from a file that `save` or `export` wrote."""
-        self.load_dict(read_arrays(filename), *args, **kwargs, filename=filename)
+        self.load_dict(read_arrays(filename), *args, **kwargs | {"filename": filename})
 
     def load_dict(
         self,

@@ -21,7 +21,7 @@ class VariationalDropoutCell(Remembering):
     ) -> None:
         super().__init__(base_cell)
         self.drop_inputs, self.drop_states = drop_inputs, drop_states
-        self.drop_outputs = drop_outputs
+        self.drop_outputs, self._merges = drop_outputs, not drop_states
 
     def _alias(self) -> str:
         return "vardrop"

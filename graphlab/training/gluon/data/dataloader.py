@@ -61,9 +61,7 @@ class DataLoader:
                 sampler = (RandomSampler if shuffle else SequentialSampler)(len(dataset))
             batch_sampler = BatchSampler(sampler, batch_size, last_batch or "keep")
         elif shuffle or any(x is not None for x in (batch_size, sampler, last_batch)):
-            raise ArgumentError(
-                "batch_sampler replaces batch_size, shuffle, sampler and last_batch"
-            )
+            raise ArgumentError("batch_sampler replaces batch_size, shuffle, sampler, last_batch")
         self._dataset, self._batch_sampler = dataset, batch_sampler
         self._batchify_fn = batchify_fn or default_batchify_fn
 

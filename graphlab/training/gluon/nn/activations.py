@@ -37,7 +37,7 @@ class _Leaky(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         slope = {} if self._alpha is None else {"slope": self._alpha}
-        return op("LeakyReLU", x, act_type=self._kind, name="fwd", **slope)  # type: ignore[arg-type]
+        return op("LeakyReLU", x, act_type=self._kind, name="fwd", **slope)
 
 
 class LeakyReLU(_Leaky):

@@ -22,6 +22,9 @@ __all__ = [
 class RecurrentCell(Block):
     """The base of cells. A subclass defines `state_info` and `forward(inputs, states)`."""
 
+    _merges = False
+    """Whether `unroll` gives one array unless it is told otherwise."""
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._counter = -1
@@ -54,13 +57,16 @@ class RecurrentCell(Block):
         """The outputs and the last states over `length` steps.
 
         The inputs are one array or a list of steps. The outputs are one array if `merge_outputs`,
-        and else a list. Past its `valid_length`, a sequence gives zeros and keeps its states.
+        which is the default with `valid_length`, and else a list. Past its `valid_length`, a
+        sequence gives zeros and keeps its states.
         """
         self.reset()
         axis = seq.time_axis(layout)
         steps = seq.steps_of(inputs, length, axis)
         states = seq.zero_states(self, steps[0], 0) if begin_state is None else begin_state
         outputs, states = self._unroll(steps, states, valid_length)
+        if merge_outputs is None:
+            merge_outputs = valid_length is not None or self._merges
         if not merge_outputs and valid_length is None:
             return outputs, states
         whole = seq.masked(outputs, valid_length, axis)

@@ -8,7 +8,7 @@ from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ops.nn.recurrent import GATES
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
-from graphlab.training.gluon.parameter import tensor_types
+from graphlab.training.gluon.parameter import Parameter, tensor_types
 from graphlab.training.gluon.rnn import _sequences as seq
 
 __all__ = ["GRU", "LSTM", "RNN"]
@@ -76,6 +76,15 @@ class _RNNLayer(HybridBlock):
         features = self._reg_params["l0_i2h_weight"].shape[1] or None
         sizes = f"{features} -> {self._hidden_size}, {self._layout}, num_layers={self._num_layers}"
         return sizes + ", bidirectional" * (self._dir == 2)
+
+    def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
+        """In files, the parameters have the paths that they would have in a stack of cells."""
+        start, found = f"{prefix}._unfused" if prefix else "_unfused", {}
+        for name, param in self._reg_params.items():
+            place, _, role = name.partition("_")
+            side = f"{place[0]}_cell." if self._dir == 2 else ""
+            found[f"{start}.{place[1:]}.{side}{role}"] = param
+        return found
 
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
         """The "shape" and the "__layout__" of each state."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphlab import ndarray as nd
-from graphlab.training.gluon._operands import converted, op
+from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import Block, HybridBlock
 from graphlab.training.gluon.nn.basic_layers import Sequential
 
@@ -51,10 +51,10 @@ class Normalize(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         def by_channel(values: list[float]) -> Any:
-            column = F.concat(*(F.full((1, 1, 1), value) for value in values), dim=0)
-            return converted(column, numpy=x._numpy)
+            return F.concat(*(F.full((1, 1, 1), value) for value in values), dim=0)
 
-        return (x - by_channel(self._mean)) / by_channel(self._std)
+        centred = op("broadcast_sub", x, by_channel(self._mean))
+        return op("broadcast_div", centred, by_channel(self._std))
 
 
 class RandomFlipLeftRight(Block):
