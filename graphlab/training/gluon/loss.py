@@ -193,7 +193,7 @@ class SoftmaxCrossEntropyLoss(_Mean):
 
 
 class KLDivLoss(_Mean):
-    """label (log(label) - pred); without `from_logits`, pred goes through log_softmax first."""
+    """The sum of label (log(label) - pred). Without `from_logits`, log_softmax(pred) is used."""
 
     _reshapes_label = False
 
@@ -204,6 +204,9 @@ class KLDivLoss(_Mean):
     def _terms(self, F: Any, pred: Any, label: Any) -> Any:
         logs = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
         return label * (F.log(label + _TINY) - logs)
+
+    def _reduced(self, F: Any, loss: Any) -> Any:
+        return F.sum(loss, axis=self._batch_axis, exclude=True)
 
 
 class PoissonNLLLoss(_Mean):

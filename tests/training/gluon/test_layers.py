@@ -23,7 +23,7 @@ SIGNS, BITS, GAP = np.sign(Q), 1.0 * (Q > 0), abs(P - Q)
         (loss.LogisticLoss(), SIGNS, -np.log(expit(P * SIGNS))),
         (loss.SigmoidBCELoss(), BITS, -np.log(expit(P * SIGNS))),
         (loss.SoftmaxCELoss(), np.ones(4), -log_softmax(P, 1)[:, 1:2]),
-        (loss.KLDivLoss(False), BITS, -BITS * log_softmax(P, 1)),
+        (loss.KLDivLoss(False), BITS, -3 * BITS * log_softmax(P, 1)),
     ],
 )
 @pytest.mark.parametrize("array", [nd.array, mx.np.array])
