@@ -24,6 +24,7 @@ import graphlab.errors as error
 import graphlab.errors as errors
 import graphlab.executor as executor
 from graphlab.functions.control import fori_loop as fori_loop
+import graphlab.training.gluon as gluon
 from graphlab.context import gpu as gpu
 from graphlab.functions.derivatives import grad as grad
 from graphlab.functions.jacobians import hessian as hessian
@@ -79,4 +80,4 @@ from graphlab.functions.linear import vjp as vjp
 from graphlab.functions.mapping import vmap as vmap
 from graphlab.functions.control import while_loop as while_loop
 
-__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'cond', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'fori_loop', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'scan', 'scipy', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap', 'while_loop']
+__all__ = ['AttrScope', 'Context', 'Dim', 'LinAlgError', 'MXNetError', 'NonFiniteError', 'ShapeError', 'as_executor', 'attribute', 'autograd', 'base', 'callback', 'cond', 'context', 'contrib', 'cpu', 'cpu_pinned', 'current_context', 'custom_jvp', 'custom_vjp', 'debug_nans', 'error', 'errors', 'executor', 'fori_loop', 'gluon', 'gpu', 'grad', 'hessian', 'hvp', 'init', 'initializer', 'io', 'is_np_array', 'is_np_shape', 'jacfwd', 'jacobian', 'jacrev', 'jit', 'jvp', 'kv', 'kvstore', 'lr_scheduler', 'metric', 'mod', 'model', 'module', 'mon', 'monitor', 'name', 'nd', 'ndarray', 'np', 'np_shape', 'npx', 'numpy', 'numpy_extension', 'onnx', 'operator', 'ops', 'optimizer', 'profiler', 'random', 'rnd', 'scan', 'scipy', 'set_np_shape', 'sym', 'symbol', 'test_utils', 'tree', 'use_np', 'use_np_shape', 'util', 'value_and_grad', 'visualization', 'viz', 'vjp', 'vmap', 'while_loop']
