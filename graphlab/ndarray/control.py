@@ -28,6 +28,7 @@ class _Scope:
     def __init__(self, origin: Origin) -> None:
         self._trace, self._origin, self.since = state.require_trace(), origin, next_serial()
         self._first_key, self._updates = len(self._trace.keys), dict(self._trace.updates)
+        self._first_write = len(self._trace.written)
 
     def entries(self, arrays: Arrays) -> list[Entry]:
         return [self._trace.entry(array._followable()) for array in arrays]
@@ -49,6 +50,8 @@ class _Scope:
         """A scope for the ops that stand for all that has been traced."""
         if self._trace.updates != self._updates:
             raise ArgumentTypeError(f"{self._origin}: {state.ESCAPED}")
+        written = self._trace.written[self._first_write :]
+        self._trace.expired.update(x for x in written if x.node.op and x.node.serial > self.since)
         with within(self._origin), Tracer(differentiable=True) as tracer:
             tracer.origin = self._origin
             yield

@@ -57,6 +57,10 @@ class Trace(PoolingFirst):
         """The last value of each input that is an auxiliary state, and has changed."""
         self.is_conditional = False
         """Whether what is being traced may never run, and so must not fail before it does."""
+        self.written: list[Entry] = []
+        """The new contents of arrays, in order."""
+        self.expired: set[Entry] = set()
+        """What a loop or a branch wrote to arrays, which means nothing after it."""
         self._entries: dict[tuple[Tensor, int], Entry] = {}
         self._rebound: list[tuple[Any, Tensor]] = []
 
@@ -85,6 +89,8 @@ class Trace(PoolingFirst):
     def entry(self, value: Value) -> Entry:
         """The value in the graph."""
         if isinstance(value, Entry):
+            if value in self.expired:
+                raise ArgumentTypeError(ESCAPED)
             return value
         assert isinstance(value, Tensor)
         if (key := (value, value.version[0])) not in self._entries:
@@ -135,6 +141,7 @@ class Trace(PoolingFirst):
         if isinstance(array._value, Tensor):
             self._rebound.append((array, array._value))
         array._value = self.entry(value)
+        self.written.append(array._value)
 
 
 @contextlib.contextmanager

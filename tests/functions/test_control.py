@@ -16,6 +16,10 @@ def newton_root(a):
     return mx.while_loop(lambda x: abs(x * x - a) > 1e-14 * a, lambda x: (x + a / x) / 2, a)
 
 
+def triple(x):
+    return 3 * x
+
+
 def power(x, n):
     return mx.fori_loop(0, n, lambda i, y: y * x, 1.0)
 
@@ -188,7 +192,12 @@ def test_a_function_is_traced_again_when_what_it_reads_changes():
     assert mx.fori_loop(0, 3, step, 1.0) == 8
     w[...] = 3
     assert mx.fori_loop(0, 3, step, 1.0) == 27
-    assert mx.cond(False, lambda x: x, lambda x: x * w, np.ones(())) == 3
+
+    def is_small(x):
+        return x < end
+
+    for end, expected in [(5, 9), (10, 27)]:  # noqa: B007 - `is_small` reads it
+        assert mx.while_loop(is_small, triple, 1.0) == expected
 
 
 def test_large_operands_are_used_where_they_lie(backend, rng):
@@ -277,6 +286,23 @@ ONE = np.ones(())
 def test_errors_name_the_function_and_the_leaf(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "control",
+    [lambda f: mx.cond(False, f, lambda: 0), lambda f: mx.fori_loop(0, 3, lambda *_: f(), 0)],
+)
+def test_a_write_to_an_array_from_outside_is_refused(control):
+    def f(x):
+        def change():
+            x[0] += 1
+            return 0
+
+        control(change)
+        return x
+
+    with pytest.raises(errors.ArgumentTypeError, match="cannot write to an array from outside"):
+        mx.jit(f)(np.ones(2))
 
 
 def test_an_error_names_the_turn(backend):
