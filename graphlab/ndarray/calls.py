@@ -38,11 +38,17 @@ class Callee(CompiledFunction):
     """A compiled function on tensors, which autograd can record."""
 
     def __init__(
-        self, ctx: Context, body: Subgraph, arenas: list[Buffer], memory_limit: int | None = None
+        self,
+        ctx: Context,
+        body: Subgraph,
+        arenas: list[Buffer],
+        memory_limit: int | None = None,
+        state_count: int = 0,
     ) -> None:
         super().__init__(ctx, body, arenas, memory_limit)
         self._passes: Cache[_Passes | None] = Cache(8)
-        self._given = tuple(is_inexact(entry.dtype) for entry in body.outputs)
+        count = len(body.outputs) - state_count  # the last are new values of auxiliary states
+        self._given = tuple(i < count and is_inexact(y.dtype) for i, y in enumerate(body.outputs))
         """The outputs that had a head gradient last time, and so will probably have one again."""
 
     def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:

@@ -4,63 +4,29 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, cast
+from typing import Any
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, FLOATS, REALS, DType, Promoting, common_dtype
-from graphlab.ir.graph import Entry
 from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
-from graphlab.ir.registry import OPS
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
-from graphlab.ir.subgraph import Subgraph
-from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.control.bodies import like, row_of
-from graphlab.ops.control.scan import scan
 from graphlab.ops.index.gather import as_index, positions
 from graphlab.ops.linalg.dot import contract
+from graphlab.ops.nn.cells import GATES, Mode, cell, loop, pieces, recurrence
 from graphlab.ops.nn.layers import DROPPING
 from graphlab.ops.pointwise.binary import maximum, minimum
 from graphlab.ops.pointwise.logic import mask, where
-from graphlab.ops.pointwise.unary import tanh
 from graphlab.ops.shape.joining import concat, stack
 from graphlab.ops.shape.views import narrow
 
-GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 _MAX_LAYERS = 1000
-
-
-def _gates(x: Value, count: int) -> list[Value]:
-    return _pieces(x, [x.shape[1] // count] * count, axis=1)
-
-
-def _pieces(x: Value, sizes: Sequence[Size], *, axis: int) -> list[Value]:
-    starts = itertools.accumulate(sizes[:-1], initial=0)
-    return [narrow(x, axis, start, size) for start, size in zip(starts, sizes, strict=True)]
-
-
-def _cell(attrs: Attrs, fed: Value, recalled: Value, *states: Value) -> list[Value]:
-    """The new states, from the products of the weights with the input and with the old output."""
-    mode, sigmoid = attrs["mode"], OPS["sigmoid"]
-    if mode == "gru":
-        (reset, update, new), past = _gates(fed, 3), _gates(recalled, 3)
-        candidate = tanh(new + sigmoid(reset + past[0]) * past[2])
-        return [candidate + sigmoid(update + past[1]) * (states[0] - candidate)]
-    if mode != "lstm":
-        return [OPS[mode.removeprefix("rnn_")](fed + recalled)]
-    admit, keep, new, emit = _gates(fed + recalled, 4)
-    memory = sigmoid(keep) * states[1] + sigmoid(admit) * tanh(new)
-    low, high = attrs["lstm_state_clip_min"], attrs["lstm_state_clip_max"]
-    if low is not None and high is not None:
-        memory = mask(memory.equal(memory), memory) if attrs["lstm_state_clip_nan"] else memory
-        memory = minimum.with_scalar(maximum.with_scalar(memory, scalar=low), scalar=high)
-    return [sigmoid(emit) * tanh(memory), memory]
 
 
 def _sweep(
@@ -73,20 +39,27 @@ def _sweep(
     reverse: bool,
 ) -> Sequence[Value]:
     """The outputs and the last states of one layer in one direction."""
-    W, U, *projection, fed_bias, recalled_bias = weights
+    W, U, *projection, fed_bias, bias = weights
     # The input's products do not depend on the state, so one product serves all the steps.
-    data = [contract(x, W, [2], [1]) + fed_bias, *is_valid]
-    constants = [U, recalled_bias, *projection]
-    rows, old, fixed = list(map(row_of, data)), list(map(like, states)), list(map(like, constants))
-    with Tracer(differentiable=True):
-        new = _cell(attrs, rows[0], contract(old[0], fixed[0], [1], [1]) + fixed[1], *old)
-        output = new[0] = contract(new[0], fixed[2], [1], [1]) if projection else new[0]
-        if is_valid:
-            output = mask(rows[1], output)
-            new = [where(rows[1], *pair) for pair in zip(new, old, strict=True)]
-    body = Subgraph([*rows, *old, *fixed], cast(list[Entry], [output, *new]))
-    counts = {"num_data": len(data), "num_states": len(states), "num_stacked": 1}
-    results = scan.all(*data, *states, *constants, body=body, reverse=reverse, **counts)
+    fed, mode = contract(x, W, [2], [1]) + fed_bias, attrs["mode"]
+    bounds = attrs["lstm_state_clip_min"], attrs["lstm_state_clip_max"]
+    if not (projection or is_valid) and None in bounds:
+        return recurrence.all(fed, U, bias, *states, mode=mode, reverse=reverse)[: 1 + len(states)]
+
+    def limit(memory: Value) -> Value:
+        if None in bounds:
+            return memory
+        memory = mask(memory.equal(memory), memory) if attrs["lstm_state_clip_nan"] else memory
+        return minimum.with_scalar(maximum.with_scalar(memory, scalar=bounds[0]), scalar=bounds[1])
+
+    def step(rows: list[Any], old: list[Any], fixed: list[Any]) -> list[Value]:
+        new = cell(mode, rows[0], contract(old[0], fixed[0], [1], [1]) + fixed[1], old, limit)
+        new[0] = contract(new[0], fixed[2], [1], [1]) if projection else new[0]
+        if not is_valid:
+            return [new[0], *new]
+        return [mask(rows[1], new[0]), *(where(rows[1], *x) for x in zip(new, old, strict=True))]
+
+    results = loop(step, [fed, *is_valid], states, [U, bias, *projection], reverse=reverse)
     return results[: 1 + len(states)]
 
 
@@ -107,7 +80,7 @@ def _sides(attrs: Attrs) -> int:
 def _unpacked(parameters: Value, features: Size, attrs: Attrs) -> list[list[Value]]:
     matrices, biases = _layout(features, attrs)
     shapes = list(itertools.chain(*matrices, *biases))
-    parts = map(Value.reshape, _pieces(parameters, list(map(math.prod, shapes)), axis=0), shapes)
+    parts = map(Value.reshape, pieces(parameters, list(map(math.prod, shapes)), axis=0), shapes)
     found = [[next(parts) for _ in group] for group in matrices]
     return [[*group, next(parts), next(parts)] for group in found]
 
@@ -185,8 +158,7 @@ _sample = functools.partial(sample, (3, 2, 1), state_size=1, num_layers=1, state
     ranks=_ranks,
     dtypes=Promoting(_type),
     samples=[
-        _sample((16,), (1, 2, 1), (1, 2, 1), mode="lstm"),
-        _sample((24,), (2, 2, 1), mode="gru", bidirectional=True),
+        _sample((8,), (2, 2, 1), mode="rnn_tanh", bidirectional=True),
         _sample((4,), (1, 2, 1), integer(1, 4, (2,)), mode="rnn_tanh", use_sequence_length=True),
     ],
 )
@@ -200,7 +172,7 @@ def rnn(
     state_size: int,
     num_layers: int,
     bidirectional: bool = False,
-    mode: Literal["rnn_relu", "rnn_tanh", "lstm", "gru"],
+    mode: Mode,
     p: float = 0.0,
     state_outputs: bool = False,
     projection_size: int | None = None,

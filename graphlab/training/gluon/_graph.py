@@ -103,7 +103,8 @@ class Graph:
         inputs = [typed[shapes.variable(name)] for name in named]
         updates = {inputs.index(old): new for old, new in effects.updates.items() if old in inputs}
         body = Subgraph([*inputs, *effects.keys], [*(typed[y] for y in outputs), *updates.values()])
-        return _Plan(Callee(ctx, body, self._arenas), len(effects.keys), list(updates))
+        callee = Callee(ctx, body, self._arenas, state_count=len(updates))
+        return _Plan(callee, len(effects.keys), list(updates))
 
 
 class Memo:

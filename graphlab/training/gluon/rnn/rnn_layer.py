@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
-from graphlab.ops.nn.recurrent import GATES
+from graphlab.ops.nn.cells import GATES
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
 from graphlab.training.gluon.parameter import Parameter, tensor_types
