@@ -28,7 +28,7 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.nn import direct
+from graphlab.ops.nn import direct, winograd
 from graphlab.ops.nn.windows import Windows
 
 
@@ -187,7 +187,8 @@ def _derivative(name: str, result: int, inputs: str, kernel: Callable[..., None]
         if not (a.size and b.size and out.size):
             lib.fill(out, 0)
         elif isinstance(lib, Direct) and direct.pays(geometry, x, w, y, groups):
-            getattr(direct, side)(lib, geometry, x, w, y, groups)
+            kernels = winograd if winograd.pays(geometry, x, w, y, groups) else direct
+            getattr(kernels, side)(lib, geometry, x, w, y, groups)
         else:
             kernel(_Workspace(lib, x, w, y, stride, dilate, pad), x, w, y, groups)
 
