@@ -1,4 +1,4 @@
-"""Eager calls on large batches of small matrices, which go to the compiled kernels.
+"""Eager calls on large batches of small matrices, and large draws, which go to the compiled kernels.
 
 The choice rests on the shapes alone, so a result never depends on what has run before.
 """
@@ -19,9 +19,13 @@ from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, TensorType, Value
+from graphlab.ops.random.counters import variates
 
 MIN_BATCH = 1024
 """Calling LAPACK for so many matrices takes milliseconds, which soon repays compiling."""
+
+_MIN_DRAW = 2**14
+"""Elements. NumPy makes some thirty passes over them, and a compiled loop one."""
 
 _MAX_ORDER = 16
 _arenas: list[Buffer] = []
@@ -31,12 +35,7 @@ Kernel = Callable[..., Any]
 
 def for_batches(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kernel) -> Kernel:
     """The eager kernel for a call on the CPU: a compiled one where that pays, else `plain`."""
-    largest = max(inputs, key=lambda x: x.ndim, default=None)
-    if not (isinstance(op.lowering, LibraryCall) and op.lowering.batched) or largest is None:
-        return plain
-    sizes = [cast(int, size) for x in inputs for size in x.shape[-2:]]
-    is_large = math.prod(cast(Any, largest.shape[:-2])) >= MIN_BATCH
-    if not is_large or not 0 < min(sizes) <= max(sizes) <= _MAX_ORDER or largest.dtype.kind != "f":
+    if not (_is_large_batch(op, inputs) or _is_large_draw(op, inputs)):
         return plain
     types = [TensorType(x.shape, x.dtype) for x in inputs]
     functions: dict[tuple[bool, ...], CompiledFunction] = {}
@@ -56,6 +55,19 @@ def for_batches(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kernel) ->
         return results if len(results) > 1 else results[0]
 
     return kernel
+
+
+def _is_large_batch(op: Op, inputs: Sequence[Value]) -> bool:
+    largest = max(inputs, key=lambda x: x.ndim, default=None)
+    if not (isinstance(op.lowering, LibraryCall) and op.lowering.batched) or largest is None:
+        return False
+    sizes = [cast(int, size) for x in inputs for size in x.shape[-2:]]
+    is_large = math.prod(cast(Any, largest.shape[:-2])) >= MIN_BATCH
+    return is_large and 0 < min(sizes) <= max(sizes) <= _MAX_ORDER and largest.dtype.kind == "f"
+
+
+def _is_large_draw(op: Op, inputs: Sequence[Value]) -> bool:
+    return op is variates and math.prod(cast(int, x.size) for x in inputs[1:]) >= _MIN_DRAW
 
 
 def _compiled(

@@ -82,6 +82,11 @@ _FORMS: dict[str, dict[str, str]] = {
     "bitwise_and": {"iub": "{0} & {1}"},
     "bitwise_or": {"iub": "{0} | {1}"},
     "bitwise_xor": {"iub": "{0} ^ {1}"},
+    "left_shift": {"iu": "(uword){1} < 8 * sizeof({0}) ? (uword){0} << {1} : 0"},
+    "right_shift": {
+        "u": "{1} < 8 * sizeof({0}) ? {0} >> {1} : 0",
+        "i": "(uword){1} < 8 * sizeof({0}) ? {0} >> {1} : -({0} < 0)",
+    },
     "invert": {"iu": "~{0}", "b": "!{0}"},
 }
 FUNCTIONS: dict[tuple[str, str], str] = {

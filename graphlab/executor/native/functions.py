@@ -47,6 +47,19 @@ def _fmod(a: Vec, b: Vec) -> Vec:
     return a % (b if a.is_float else _safe_divisor(b))
 
 
+def _shift(move: Callable[[Vec, Vec], Vec], fill: Callable[[Vec], Any]) -> Implementation:
+    """A count that is negative or too large moves all bits out, and leaves `fill`."""
+
+    def emit(a: Vec, b: Vec) -> Vec:
+        return select((b & -8 * a.dtype.itemsize).equal(0), move(a, b), fill(a))
+
+    return Implementation(emit, "iu")
+
+
+def _sign_bits(a: Vec) -> Vec:
+    return a >> 8 * a.dtype.itemsize - 1 if a.dtype.kind == "i" else a.like(0)
+
+
 def _intrinsic(name: str, cost: int = 1) -> Implementation:
     return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
 
@@ -87,6 +100,8 @@ FUNCTIONS: dict[str, Implementation] = {
     "bitwise_or": Implementation(operator.or_, "iub"),
     "bitwise_xor": Implementation(operator.xor, "iub"),
     "invert": Implementation(operator.invert, "iub"),
+    "left_shift": _shift(operator.lshift, lambda a: 0),
+    "right_shift": _shift(operator.rshift, _sign_bits),
     "sqrt": _intrinsic("sqrt", 15),
     **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
     **_from_series(30, "exp", "expm1", "log", "log1p", "logaddexp", "tanh"),

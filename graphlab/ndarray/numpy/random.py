@@ -74,11 +74,13 @@ def draw(
             raise ValueError(f"parameters of shape {own} do not fit the size {size}")
     except (ValueError, TypeError) as error:
         raise ShapeError(str(error)) from None
+    attrs: dict[str, Any] = {"distribution": distribution, "shape": shape, "dtype": dtype}
+    if distribution == "integers" and all(isinstance(x, numbers.Integral) for x in parameters):
+        # As in NumPy, an empty draw may have an empty range.
+        attrs["bounds"], parameters = (0, 1) if 0 in shape else tuple(map(int, parameters)), ()
     operands = [asarray(x, device=ctx) for x in parameters]
     key = ndarray(next_key(ctx), ctx)
-    x = ndarray._call(
-        draws.draw, key, *operands, distribution=distribution, shape=shape, dtype=dtype
-    )
+    x = ndarray._call(draws.draw, key, *operands, **attrs)
     if not (isinstance(scale, int) and scale == 1):
         x = x * (scale if isinstance(scale, SCALARS) else asarray(scale, device=ctx))
     if not (isinstance(loc, int) and loc == 0):

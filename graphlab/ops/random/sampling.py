@@ -156,8 +156,8 @@ def poisson(key: Value, *, lam: float = 1, shape: Shape, dtype: DType = FLOAT32)
 @_of_numbers("randint", low=3, high=4)
 def randint(key: Value, *, low: int, high: int, shape: Shape, dtype: DType = INT32) -> Value:
     """Integers from `low` up to but not including `high`."""
-    bounds = (scalar(value=bound, dtype=KEY.dtype) for bound in (low, high))
-    return _draw(key, "integers", shape, dtype, *bounds)
+    shape = at_least_1d(shape)
+    return draw(key, distribution="integers", shape=shape, dtype=dtype, bounds=(low, high))
 
 
 def _like(kind: str, **certain: Any) -> Callable[[Rule], Op]:
