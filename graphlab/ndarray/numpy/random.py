@@ -75,7 +75,7 @@ def draw(
     except (ValueError, TypeError) as error:
         raise ShapeError(str(error)) from None
     attrs: dict[str, Any] = {"distribution": distribution, "shape": shape, "dtype": dtype}
-    if distribution == "integers" and all(isinstance(x, numbers.Integral) for x in parameters):
+    if distribution == "integers" and all(map(_is_bound, parameters)):
         # As in NumPy, an empty draw may have an empty range.
         attrs["bounds"], parameters = (0, 1) if 0 in shape else tuple(map(int, parameters)), ()
     operands = [asarray(x, device=ctx) for x in parameters]
@@ -86,6 +86,11 @@ def draw(
     if not (isinstance(loc, int) and loc == 0):
         x = x + (loc if isinstance(loc, SCALARS) else asarray(loc, device=ctx))
     return x.astype(dtype, copy=False)
+
+
+def _is_bound(x: Any) -> bool:
+    """Whether it is an integer that an op's parameter can hold."""
+    return isinstance(x, numbers.Integral) and abs(int(x)) < 2**62
 
 
 def _non_negative(scale: Any) -> Any:
