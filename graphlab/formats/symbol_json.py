@@ -30,6 +30,27 @@ FORMAT = 1
 MAX_VALUES = 1_000_000
 MAX_NESTING = 16
 MAX_UNKNOWN_OUTPUTS = 64
+_OTHER_NAMES = {
+    "_npi_absolute": "_npi_abs",
+    "_npi_bitwise_not": "_npi_invert",
+    "_npi_broadcast_to": "_np_broadcast_to",
+    "_npi_fix": "_npi_trunc",
+    "_npi_flip": "reverse",
+    "_npi_mod": "_npi_remainder",
+    "_npi_pinv": "_gl_pinv",
+    "_npi_polyval": "_gl_polyval",
+    "_np_copy": "_copy",
+    "_copyto": "_copy",
+    "_np_diag": "diag",
+    "_npx_relu": "relu",
+    "_npx_sigmoid": "sigmoid",
+}
+"""MXNet's names for ops that are registered under others. Only files use them."""
+_SAVED_AS = {
+    _OTHER_NAMES[name]: name
+    for name in ("_npi_bitwise_not", "_npi_broadcast_to", "_npi_mod", "_npi_polyval")
+}
+"""For these, MXNet knows only its own name."""
 _T = TypeVar("_T")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
@@ -90,10 +111,12 @@ def _fields(nodes: Sequence[Node], outputs: Sequence[Entry], limits: _Limits) ->
             else []
         )
         strings = node_strings(node)
+        if node.op and node.op.name == "repeat" and len(node.attrs["repeats"]) == 1:
+            strings["repeats"] = str(node.attrs["repeats"][0])  # MXNet reads no tuple here
         if any(len(strings.get(key, "")) > MAX_SOURCE for key in node.attrs):
             raise FormatError(f"{node}: a parameter may have {MAX_SOURCE:,} characters at most")
         fields = {
-            "op": node.op.name if node.op else "null",
+            "op": _SAVED_AS.get(node.op.name, node.op.name) if node.op else "null",
             "name": node.name or node.origin.name,
             "attrs": dict(sorted(strings.items())),
             "inputs": references(node.inputs, updated),
@@ -163,7 +186,7 @@ def _read_node(
     for index, body in enumerate(listed):
         with limits.nested():
             bodies[f"body{index or ''}"] = _read_graph(body, version, limits)
-    if (op := OPS.get(op_name)) is None:
+    if (op := OPS.get(_OTHER_NAMES.get(op_name, op_name))) is None:
         return Node(missing_op(op_name, 1), inputs, bodies, name=name, annotations=strings)
 
     given = with_underscores(strings)

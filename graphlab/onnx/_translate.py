@@ -17,7 +17,7 @@ from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.registry import OPS
 from graphlab.ir.value import Attrs, Mode, Origin, Value, as_values
-from graphlab.onnx import _layers, _primitives
+from graphlab.onnx import _layers, _primitives, _recurrent
 from graphlab.onnx._elementwise import evaluate, translate
 from graphlab.onnx._tensor import (
     INPUT,
@@ -33,7 +33,7 @@ from graphlab.onnx._tensor import (
 from graphlab.ops.creation.filled import number
 from graphlab.passes.infer import ShapeInference, TypeInference
 
-_RULES = _primitives.RULES | _layers.RULES
+_RULES = _primitives.RULES | _layers.RULES | {"RNN": _recurrent.rnn}
 _BROADCAST_NAMES = {"plus": "add", "minus": "sub"}
 
 

@@ -130,7 +130,7 @@ class ShapeInference(_Worklist[Shape]):
     def final_attrs(self, node: Node) -> Attrs:
         """`attrs`, once the unknowns in the `shape` of an op without inputs have been inferred."""
         attrs = self.attrs(node)
-        is_filled = not node.inputs and "shape" in attrs
+        is_filled = not node.inputs and isinstance(attrs.get("shape"), tuple)
         return {**attrs, "shape": self.shape(node.outputs[0])} if is_filled else attrs
 
     def _solved(self, attrs: Attrs) -> Attrs:

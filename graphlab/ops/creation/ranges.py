@@ -48,6 +48,7 @@ def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
 
 @composite(
     "_npi_full_like",
+    ignored=["ctx"],
     paths=[],
     ranks=same_rank,
     dtypes=Promoting(lambda a, *, dtype, **_: a if dtype is None else dtype),

@@ -15,10 +15,10 @@ from graphlab.ops.pointwise.promoting import TAKE_ANY_INTEGER
 WITH_NUMBER: dict[tuple[str, tuple[bool, ...]], str] = {}
 """For an op's name and which of its operands is a number, the name of the op that holds it."""
 
-_COMMUTING = "add multiply equal not_equal maximum minimum bitwise_and bitwise_or bitwise_xor"
+_COMMUTING = "add multiply equal not_equal maximum minimum hypot bitwise_and bitwise_or bitwise_xor"
 _ORDERED = "subtract true_divide power mod arctan2 copysign"
 _MIRRORED = {"less": "greater", "less_equal": "greater_equal"}
-_CLASSIC = {"maximum": "_maximum_scalar", "minimum": "_minimum_scalar"}
+_CLASSIC = {name: f"_{name}_scalar" for name in ("maximum", "minimum", "hypot")}
 
 
 def _declare(name: str, op: Op, *, is_first: bool = False) -> str:

@@ -85,7 +85,13 @@ def _unpacked(parameters: Value, features: Size, attrs: Attrs) -> list[list[Valu
     return [[*group, next(parts), next(parts)] for group in found]
 
 
-def _layers(operands: Sequence[Value], attrs: Attrs, drop: Callable[..., Value]) -> list[Value]:
+def layers(
+    operands: Sequence[Value],
+    attrs: Attrs,
+    drop: Callable[..., Value] = lambda x, layer: x,
+    sweep: Callable[..., Sequence[Value]] = _sweep,
+) -> list[Value]:
+    """The results of `RNN`, with `drop` between the layers."""
     x, parameters, *starts = operands
     is_valid = []
     if attrs["use_sequence_length"]:
@@ -97,7 +103,7 @@ def _layers(operands: Sequence[Value], attrs: Attrs, drop: Callable[..., Value])
         for side in range(sides):
             index = layer * sides + side
             states = [narrow(start, 0, index, 1).reshape(start.shape[1:]) for start in starts]
-            output, *last = _sweep(attrs, x, weights[index], states, is_valid, reverse=side == 1)
+            output, *last = sweep(attrs, x, weights[index], states, is_valid, reverse=side == 1)
             outputs.append(output)
             lasts.append(last)
         x = concat(*outputs, dim=2) if sides == 2 else outputs[0]
@@ -191,14 +197,14 @@ def rnn(
     """
     attrs = dict(locals())
     operands = [x for x in (data, parameters, state, state_cell, sequence_length) if x is not None]
-    return _layers(operands, attrs, lambda x, layer: x)
+    return layers(operands, attrs)
 
 
 def _with_dropout(key: Value, *operands: Value, **attrs: Any) -> list[Value]:
     def drop(x: Value, layer: int) -> Value:
         return DROPPING(key + (layer << 48), x, p=attrs["p"], mode="training", axes=())
 
-    return _layers(operands, attrs, drop)
+    return layers(operands, attrs, drop)
 
 
 _IN_TRAINING = make_op(

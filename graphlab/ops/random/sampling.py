@@ -39,7 +39,7 @@ from graphlab.ops.shape.views import narrow
 _Parameter: TypeAlias = Value | float
 
 
-def _random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
+def declare_random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
     """Declare an op by a function whose first input is a key, which the op itself lacks.
 
     Samples must leave nothing to chance, since `check_op` compares one run with another.
@@ -52,7 +52,7 @@ def _random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
         inputs = body.__code__.co_varnames[1 : body.__code__.co_argcount]
         aliases = [path for path in paths if "." not in path]
         names: Any = {"inputs": inputs, "aliases": aliases, "paths": paths, "ignored": ["ctx"]}
-        op = make_op(name, body, Expansion(typical), **names, **options)
+        op = make_op(name, body, Expansion(typical), **names | options)
         keyed = make_op(
             op.title,
             body,
@@ -107,7 +107,7 @@ def _non_negative(name: str, value: _Parameter) -> _Parameter:
 
 def _of_numbers(kind: str, *more_paths: str, **certain: Any) -> Callable[[Rule], Op]:
     allowed = INTEGERS if kind == "randint" else FLOATS
-    return _random(
+    return declare_random(
         f"_random_{kind}",
         f"random_{kind}",
         *more_paths,
@@ -161,7 +161,7 @@ def randint(key: Value, *, low: int, high: int, shape: Shape, dtype: DType = INT
 
 
 def _like(kind: str, **certain: Any) -> Callable[[Rule], Op]:
-    return _random(
+    return declare_random(
         f"_random_{kind}_like",
         f"random.{kind}_like",
         shape=lambda solver, data: data,
@@ -200,7 +200,7 @@ def _samples_type(*dtypes: DType, dtype: DType | None) -> DType:
 def _of_arrays(kind: str, *certain: Domain) -> Callable[[Rule], Op]:
     options = {"shape": _samples_shape, "dtypes": _samples_type}
     samples = [sample(*certain, shape=(2,))]
-    return _random(f"_sample_{kind}", f"sample_{kind}", samples=samples, **options)
+    return declare_random(f"_sample_{kind}", f"sample_{kind}", samples=samples, **options)
 
 
 def _each(rule: Rule, key: Value, *parameters: Value, shape: Shape, dtype: DType | None) -> Value:
@@ -259,7 +259,7 @@ def _indices_shape(solver: Solver, data: Shape, *, shape: Shape, get_prob: bool)
     return [at_least_1d(data[:-1] + shape)] * (1 + get_prob)
 
 
-@_random(
+@declare_random(
     "_sample_multinomial",
     "sample_multinomial",
     "random.multinomial",
@@ -286,7 +286,7 @@ def multinomial(
     return [x.reshape(at_least_1d(data.shape[:-1] + shape)) for x in results]
 
 
-@_random(
+@declare_random(
     "_shuffle",
     "shuffle",
     "random.shuffle",

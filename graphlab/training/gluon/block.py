@@ -17,6 +17,7 @@ from graphlab import symbol as sym
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError, ShapeError
 from graphlab.frontend.name import Prefix, _node_name
 from graphlab.frontend.util import is_np_array
+from graphlab.ir.dtypes import FLOAT32
 from graphlab.ir.graph import topological
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import TypeInference
@@ -377,7 +378,8 @@ class HybridBlock(Block):
             vars(error)["_block"] = self.name
             named = [p for name, p in self.collect_params().items() if repr(name) in str(error)]
             lines = [f"\n  {p._describe()}" for p in named or self._reg_params.values()]
-            error.args = (f"{type(self).__name__} {self.name!r}: {error}{''.join(lines)}",)
+            title = f"{type(self).__name__} {self.name!r}" if self.name else type(self).__name__
+            error.args = (f"{title}: {error}{''.join(lines)}",)
 
 
 class SymbolBlock(HybridBlock):
@@ -396,16 +398,21 @@ class SymbolBlock(HybridBlock):
         self._inputs = [entry.node.name for entry in entries]
         declared = {entry.node.name: entry.node.attrs.get("dtype") for entry in entries}
         given = {name: dtype for name, dtype in declared.items() if dtype is not None}
-        dtypes = TypeInference(graph._outputs, given, default=True)
-        shapes = {n.name: n.attrs.get("shape") for n in topological(graph._outputs) if not n.op}
+        facts = TypeInference(graph._outputs, given, default=True).facts if given else {}
+        nodes = {node.name: node for node in topological(graph._outputs) if node.op is None}
         states = graph.list_auxiliary_states()
-        for name in (n for n in (*graph.list_arguments(), *states) if n not in declared):
-            sizes = shapes[name]
-            shape = sizes and [size if isinstance(size, int) else 0 for size in sizes]
-            if self.params._find(name) is None:
-                dtype, req = dtypes.facts[dtypes.variable(name)], "null" * (name in states)
-                options = {"shape": shape, "dtype": dtype.type, "grad_req": req or "write"}
-                self.params.get(name, allow_deferred_init=True, **options)
+        for name in (*graph.list_arguments(), *states):
+            if name not in declared and self.params._find(name) is None:
+                attrs = nodes[name].attrs
+                sizes = attrs.get("shape")
+                dtype = facts.get(nodes[name].outputs[0], attrs.get("dtype", FLOAT32))
+                self.params.get(
+                    name,
+                    grad_req="null" if name in states else "write",
+                    shape=sizes and [size if isinstance(size, int) else 0 for size in sizes],
+                    dtype=dtype.type,
+                    allow_deferred_init=True,
+                )
         names = list(self.params)
         common = os.path.commonprefix(names) if names[1:] else ""  # noqa: RUF071 - not paths
         self._reg_params = {name.removeprefix(common): p for name, p in self.params.items()}

@@ -217,3 +217,39 @@ def test_numpy_mode_exports_numbers_as_mxnet_does(tmp_path):
     ops = {node["op"] for node in json.loads(Path(graph).read_text())["nodes"]}
     assert "_npi_rsubtract_scalar" in ops and not any(op.startswith("_gl_") for op in ops)
     assert gluon.SymbolBlock.imports(graph, "data")(x).tolist() == [0, 0, 0.125]
+
+
+@mx.use_np
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda np, x: x[None, -1, ::-1],
+        lambda np, x: x[..., 1:, 0, None],
+        lambda np, x: np.where(x > 3, x, 0.5).swapaxes(0, 2).ravel(),
+        lambda np, x: np.linalg.norm(x % 5, axis=1),
+    ],
+)
+def test_an_exported_graph_has_none_of_our_own_ops(tmp_path, function):
+    net, x = nn.HybridLambda(lambda F, x: function(F.np, x)), np.arange(12.0).reshape(2, 3, 2)
+    net.hybridize()
+    net(mx.np.array(x))
+    graph, _ = net.export(tmp_path / "net")
+    assert "_gl_" not in Path(graph).read_text()
+    result = gluon.SymbolBlock.imports(graph, "data")(mx.np.array(x))
+    assert_allclose(result.asnumpy(), function(np, x), rtol=1e-6)
+
+
+def test_a_graph_draws_with_numpy_conventions():
+    net, mean = nn.HybridLambda(lambda F, x: F.np.random.normal(x, 2.0)), mx.np.full(4000, 5.0)
+    net.hybridize()
+    mx.random.seed(0)
+    assert_allclose([net(mean).mean().item(), net(mean).std().item()], [5, 2], atol=0.15)
+
+
+def test_recurrent_layers_reach_onnx(tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    files = SAVED / "recurrent-symbol.json", SAVED / "recurrent-0000.params"
+    x, y = nd.load(SAVED / "recurrent-results.params")
+    model = mx.onnx.export_model(*files, [x.shape], ["float32"], tmp_path / "model.onnx")
+    (result,) = runtime.InferenceSession(str(model)).run(None, {"data": x.asnumpy()})
+    assert_allclose(result, y.asnumpy(), atol=1e-5)
