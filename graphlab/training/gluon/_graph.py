@@ -61,7 +61,7 @@ class Graph:
         given: dict[str, Any] = {self.inputs[i]: arrays[i].shape for i in self._used}
         names = self._names[len(given) :]
         for name, param in zip(names, self.params, strict=True):
-            given[name] = param._shape and tuple(size or None for size in param._shape)
+            given[name] = param._partial_shape
         shapes = ShapeInference(self.symbol._outputs, given)
         source = f"was inferred from a first input of {', '.join(str(x.shape) for x in arrays)}"
         for name, param in zip(names, self.params, strict=True):
@@ -104,6 +104,9 @@ class Graph:
         updates = {inputs.index(old): new for old, new in effects.updates.items() if old in inputs}
         body = Subgraph([*inputs, *effects.keys], [*(typed[y] for y in outputs), *updates.values()])
         callee = Callee(ctx, body, self._arenas, state_count=len(updates))
+        for earlier in self._plans.values():  # whose backward has shown which outputs get heads
+            if len(earlier.callee.body.outputs) == len(body.outputs):
+                callee._given = earlier.callee._given
         return _Plan(callee, len(effects.keys), list(updates))
 
 

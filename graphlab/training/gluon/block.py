@@ -258,6 +258,8 @@ class HybridBlock(Block):
     each parameter that is an attribute arrives under that attribute's name.
     """
 
+    _always_compiles = False
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active, self._memo = False, Memo()
@@ -293,7 +295,7 @@ class HybridBlock(Block):
             with self.name_scope():
                 return self.hybrid_forward(sym, *args, **kwargs, **variables)
         try:
-            if self._active:
+            if self._active or self._always_compiles:
                 return self._call_graph(args, kwargs)
             try:
                 arrays = {name: p.data(first.context) for name, p in self._reg_params.items()}
@@ -405,7 +407,7 @@ class SymbolBlock(HybridBlock):
             if name not in declared and self.params._find(name) is None:
                 attrs = nodes[name].attrs
                 sizes = attrs.get("shape")
-                dtype = facts.get(nodes[name].outputs[0], attrs.get("dtype", FLOAT32))
+                dtype: Any = facts.get(nodes[name].outputs[0], attrs.get("dtype", FLOAT32))
                 self.params.get(
                     name,
                     grad_req="null" if name in states else "write",

@@ -24,7 +24,7 @@ from graphlab.errors import (
 from graphlab.frontend.util import is_np_array
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import as_dtype
-from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ir.shape_mode import PartialShape, is_np_shape
 from graphlab.ndarray import autograd, state
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.create import var
@@ -191,7 +191,7 @@ class Parameter:
     def var(self) -> Any:
         """The variable that stands for it in a graph."""
         if self._var is None:
-            shape = self._shape and tuple(size or None for size in self._shape)
+            shape = self._partial_shape
             is_named = isinstance(self.init, str | initializer.Xavier | initializer.Normal)
             init = self.init if is_named else None
             self._var = var(self.name, None, shape, self.lr_mult, self.wd_mult, self.dtype, init)
@@ -200,6 +200,10 @@ class Parameter:
     @property
     def _is_known(self) -> bool:
         return bool(self._arrays) or (self._shape is not None and all(self._shape))
+
+    @property
+    def _partial_shape(self) -> PartialShape:
+        return None if self._shape is None else tuple(size or None for size in self._shape)
 
     def _merged(self, shape: Any) -> tuple[int, ...] | None:
         """The shape with what another adds to it, or None if they contradict each other."""
@@ -378,7 +382,8 @@ class ParameterDict:
 
     def load(self, filename: Path, *args: Any, **kwargs: Any) -> None:
         """`load_dict`, from a file that `save` or `export` wrote."""
-        self.load_dict(read_arrays(filename), *args, **kwargs | {"filename": filename})
+        kwargs["filename"] = filename
+        self.load_dict(read_arrays(filename), *args, **kwargs)
 
     def load_dict(
         self,

@@ -57,13 +57,11 @@ def test_pixel_shuffle():
 
 
 @pytest.mark.parametrize(("fused", "cell"), [(rnn.LSTM, rnn.LSTMCell), (rnn.GRU, rnn.GRUCell)])
-@pytest.mark.parametrize("hybrid", [False, True])
-def test_a_fused_layer_is_its_cells_on_ragged_sequences(fused, cell, hybrid):
+def test_a_fused_layer_is_its_cells_on_ragged_sequences(fused, cell):
     layer = fused(2, layout="NTC", bidirectional=True, use_sequence_length=True, prefix="")
     pair = rnn.BidirectionalCell(*(cell(2, prefix=f"{side}0_") for side in "lr"))
     x, lengths = nd.array(RNG.normal(size=(2, 3, 4))), nd.array([3, 1])
     layer.initialize(mx.init.Uniform(1))
-    layer.hybridize(hybrid)
     results = []
     for block in (layer, pair):
         with autograd.record():

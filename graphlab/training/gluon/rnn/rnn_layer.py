@@ -18,6 +18,7 @@ class _RNNLayer(HybridBlock):
     """`layer(x)` gives the outputs, and `layer(x, states)` the last states as well."""
 
     _mode: str
+    _always_compiles = True  # planning costs less than running the steps from Python once
 
     def __init__(
         self,
