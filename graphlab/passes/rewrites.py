@@ -1,0 +1,152 @@
+"""The rules of `simplify`. Each gives a better form of one op's result, or None."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from graphlab.ir.graph import Entry, is_constant
+from graphlab.ir.op import Op
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Value
+from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
+from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.linalg.solve import solve, solve_triangular
+from graphlab.ops.linalg.ties import fractions
+from graphlab.ops.pointwise import binary, logic, unary
+from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
+from graphlab.ops.shape import views
+
+
+class Rewriter(Tracer):
+    """What a rule may know besides its operands."""
+
+    def __init__(self, for_fusion: bool) -> None:
+        super().__init__(differentiable=False)
+        self.for_fusion = for_fusion
+        self.is_stored = False
+        """Whether the current node is an output, which a view would have to be copied to."""
+        self.shared: set[Entry] = set()
+
+
+_Rule = Callable[..., Value | None]
+RULES: dict[Op, list[_Rule]] = {}
+
+
+def _rewrites(*ops: Op) -> Callable[[_Rule], _Rule]:
+    def declare(rule: _Rule) -> _Rule:
+        for op in ops:
+            RULES.setdefault(op, []).append(rule)
+        return rule
+
+    return declare
+
+
+@_rewrites(
+    unary.copy, unary.cast, views.reshape, views.broadcast, reduce_sum, reduce_max, reduce_min
+)
+def _same_type_is_identity(_: Rewriter, op: Op, x: Entry, **attrs: Any) -> Value | None:
+    return x if op.infer([x], attrs)[0] == (x.shape, x.dtype) else None
+
+
+@_rewrites(binary.multiply.with_scalar, binary.divide.with_scalar)
+def _scale_by_one(_: Rewriter, op: Op, x: Entry, *, scalar: Any) -> Value | None:
+    return x if scalar == 1 else None
+
+
+@_rewrites(views.reshape, views.broadcast)
+def _only_the_last_shape_counts(_: Rewriter, op: Op, x: Entry, *, shape: Any) -> Value | None:
+    return op(x.node.inputs[0], shape=shape) if x.node.op is op else None
+
+
+@_rewrites(views.transpose)
+def _compose_transposes(_: Rewriter, op: Op, x: Entry, *, axes: Any) -> Value | None:
+    if x.node.op is not op:
+        return None
+    return x.node.inputs[0].transpose([x.node.attrs["axes"][axis] for axis in axes])
+
+
+@_rewrites(views.transpose)
+def _transpose_product(mode: Rewriter, op: Op, x: Entry, *, axes: Any) -> Value | None:
+    """(A B)^T = B^T A^T, which BLAS writes in C order, if nothing else needs A B."""
+    if (
+        x.node.op is not matrix_product
+        or axes != views.last_two_swapped(x.ndim)
+        or x in mode.shared
+    ):
+        return None
+    A, B = x.node.inputs
+    return matrix_product(B.mT, A.mT, **x.node.attrs)
+
+
+@_rewrites(matrix_product)
+def _thin_product(mode: Rewriter, op: Op, A: Entry, B: Entry, *, alpha: float) -> Value | None:
+    """Outer and inner products are loops, which fuse. alpha = 0 must not read the operands."""
+    if alpha != 0 and A.shape[-1] == 1:
+        return A * B * alpha
+    if alpha != 0 and mode.for_fusion and A.shape[-2] == B.shape[-1] == 1:
+        # Undo a transpose rather than add one: a view would keep its input from fusing.
+        terms, axis = (A.mT * B, -2) if A.node.op is views.transpose else (A * B.mT, -1)
+        return reduce_sum(terms, axes=(terms.ndim + axis,)) * alpha
+    return None
+
+
+@_rewrites(potrf)
+def _factor_by_rows(mode: Rewriter, op: Op, A: Entry, *, lower: bool) -> Value | None:
+    """The upper factor takes half the time, since its panels are contiguous rows."""
+    if lower and A.dtype.kind == "f" and A.shape[-1] > SMALL_ORDER and not mode.is_stored:
+        return transposed_potrf(A).mT
+    return None
+
+
+@_rewrites(potri)
+def _invert_as_stored(_: Rewriter, op: Op, A: Entry, *, lower: bool) -> Value | None:
+    return op(A.mT, lower=not lower) if views.is_flipped(A) and A.dtype.kind == "f" else None
+
+
+@_rewrites(solve)
+def _solve_by_substitution(_: Rewriter, op: Op, A: Entry, B: Entry) -> Value | None:
+    """A Cholesky factor is triangular and regular."""
+    flipped = views.is_flipped(A)
+    factor = (A.node.inputs[0] if flipped else A).node
+    if factor.op not in (potrf, transposed_potrf):
+        return None
+    return solve_triangular(A, B, lower=factor.attrs.get("lower", False) != flipped)
+
+
+@_rewrites(views.window)
+def _window_of_broadcast(
+    _: Rewriter, op: Op, x: Entry, *, start: Any, count: Any, step: Any
+) -> Value | None:
+    """A window that cuts only the axes along which x is repeated is a smaller broadcast."""
+    if x.node.op is not views.broadcast or x.node.inputs[0].ndim != x.ndim:
+        return None
+    (source,) = x.node.inputs
+    sizes = zip(source.shape, start, count, step, strict=True)
+    if all(size == 1 or cut == [0, size, 1] for size, *cut in sizes):
+        return source.broadcast_to(count)
+    return None
+
+
+def _is_never(flags: Entry) -> bool:
+    return is_constant(flags) and not flags.node.attrs["data"].any()
+
+
+@_rewrites(logic.where)
+def _never_chosen(_: Rewriter, op: Op, condition: Entry, x: Entry, y: Entry) -> Value | None:
+    return (
+        y.broadcast_to(op.infer([condition, x, y], {})[0].shape) if _is_never(condition) else None
+    )
+
+
+@_rewrites(fractions.report)
+def _nothing_to_report(_: Rewriter, op: Op, x: Entry, flag: Entry, **__: Any) -> Value | None:
+    return x if _is_never(flag) else None
+
+
+@_rewrites(binary.power.broadcast)
+def _constant_exponent(_: Rewriter, op: Op, x: Entry, exponent: Entry) -> Value | None:
+    """The scalar form turns small whole powers into products."""
+    if is_constant(exponent) and not exponent.shape:
+        return x ** cast(float, exponent.node.attrs["data"].item())
+    return None
