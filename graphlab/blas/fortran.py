@@ -99,6 +99,17 @@ class Fortran(Library):
             return
         (A, lda, flip_a), (B, ldb, flip_b) = self.matrix(A, batch), self.matrix(B, batch)
         flags, ldc = ("NT"[flip_b], "NT"[flip_a]), leading_dimension(C)
+        if 1 in (m, n):  # OpenBLAS's gemm would take several times as long
+            if n == 1:
+                shape, matrix, is_turned = (k, m), (A, lda), not flip_a
+                vectors = (B, 1 if flip_b else ldb), (C, ldc)
+            else:
+                shape, matrix, is_turned = (k, n), (B, ldb), flip_b
+                vectors = (A, lda if flip_a else 1), (C, 1)
+            sizes = shape if is_turned else shape[::-1]
+            scaled = (float(alpha), *matrix, *vectors[0], float(beta), *vectors[1])
+            self.call("gemv", C.dtype, batch, "NT"[is_turned], *sizes, *scaled)
+            return
         scaled = (float(alpha), B, ldb, A, lda, float(beta), C, ldc)
         self.call("gemm", C.dtype, batch, *flags, n, m, k, *scaled)
 

@@ -38,6 +38,10 @@ class Immediate(Blocked):
         else:
             super().gemm(A, B, C, alpha=alpha, beta=beta)
 
+    def take_over(self, source: Buffer, out: Buffer) -> None:
+        if not np.may_share_memory(source, out):
+            self.copy(source, out)
+
     def _workspace(self, start: int, size: int) -> Array:
         if self._bytes is None:
             return super()._workspace(start, size)

@@ -185,6 +185,10 @@ class Library(abc.ABC):
         """out = source."""
         self.map(_identity, out, source)
 
+    def take_over(self, source: Buffer, out: Buffer) -> None:
+        """`copy`, for a kernel whose output may be that input's own memory."""
+        self.copy(source, out)
+
     def copied(self, X: Buffer) -> Buffer:
         """A contiguous copy, in scratch space."""
         self.copy(X, copy := self.scratch(X.shape, X.dtype))

@@ -10,7 +10,7 @@ from graphlab.context import Buffer
 from graphlab.errors import IndexingError
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, Node, rewrite, topological, types_of
+from graphlab.ir.graph import Entry, Node, is_view, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, Interpreted, LibraryCall, View
 from graphlab.ops.pointwise import unary
@@ -40,11 +40,6 @@ class Places(dict[Entry, Place]):
 
     def root(self, entry: Entry) -> Entry:
         return self[entry].root if entry in self else entry
-
-
-def is_view(node: Node) -> bool:
-    """Whether the node takes no step."""
-    return node.op is not None and isinstance(node.op.lowering, View)
 
 
 def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:

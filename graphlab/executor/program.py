@@ -22,7 +22,7 @@ from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant
 from graphlab.passes.fuse import fuse
 from graphlab.passes.loops import trim_loops
-from graphlab.passes.recompute import recompute_cheap_values
+from graphlab.passes.recompute import recompute_cheap_values, recompute_outer_values
 from graphlab.passes.simplify import simplify
 
 
@@ -127,6 +127,8 @@ def arrange(
     split = len(forward)
     results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
     results = trim_loops(results)
+    if fuses:
+        results = recompute_outer_values(results)
     if fuses and backward:
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     results, places = place_views(results)

@@ -23,10 +23,10 @@ from typing import NamedTuple
 
 from graphlab.errors import AllocationError, MXNetError
 from graphlab.executor.memory import Arrangement, MemoryPlan, live_bytes, plan_memory
-from graphlab.executor.places import Place, is_view
+from graphlab.executor.places import Place
 from graphlab.executor.schedule import Step, schedule
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, post_order, topological
+from graphlab.ir.graph import Entry, Node, is_view, post_order, topological
 from graphlab.ir.lowering import Interpreted
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType

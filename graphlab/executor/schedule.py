@@ -10,9 +10,9 @@ from typing import ClassVar
 
 from graphlab.context import Buffer, Context, activate
 from graphlab.errors import within
-from graphlab.executor.places import Places, is_view
+from graphlab.executor.places import Places
 from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import Entry, Node, post_order, topological, types_of
+from graphlab.ir.graph import Entry, Node, is_view, post_order, topological, types_of
 
 
 @dataclass(eq=False, slots=True)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from graphlab import _forks
-from graphlab.ir.lowering import Pointwise, Reduction
+from graphlab.ir.lowering import Pointwise, Reduction, View
 from graphlab.ir.value import Attrs, Origin, TensorType, Value
 
 if TYPE_CHECKING:
@@ -110,6 +110,16 @@ def constant(data: np.ndarray[Any, Any]) -> Entry:
 def is_constant(entry: Entry) -> bool:
     """Whether the entry is a leaf that holds its value."""
     return entry.node.op is None and "data" in entry.node.attrs
+
+
+def is_pointwise(node: Node) -> bool:
+    """Whether the node is an elementwise op."""
+    return node.op is not None and isinstance(node.op.lowering, Pointwise)
+
+
+def is_view(node: Node) -> bool:
+    """Whether the node takes no step."""
+    return node.op is not None and isinstance(node.op.lowering, View)
 
 
 def is_loop(node: Node) -> bool:

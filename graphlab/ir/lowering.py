@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -76,6 +76,10 @@ class Interpreted:
 @dataclass(eq=False, repr=False)
 class Unchecked(Interpreted):
     """In eager mode, a call of the definition, which gives new arrays of the right types."""
+
+
+Move: TypeAlias = Literal["get", "set", "add"]
+"""What happens to a table at each index."""
 
 
 @dataclass(eq=False, repr=False)

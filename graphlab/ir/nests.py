@@ -94,6 +94,18 @@ class Store(NamedTuple):
     value: int
 
 
+class Locate(NamedTuple):
+    """Sets a counter to a value, which may count from the end of an axis of this `size`.
+
+    Only for items that run in order. If it is out of range the kernel stops, and blames `culprit`.
+    """
+
+    counter: int
+    value: int
+    size: int
+    culprit: object
+
+
 class For(NamedTuple):
     """Runs `body` for each value of the counter from `start` up to `stop`, perhaps for none.
 
@@ -108,7 +120,7 @@ class For(NamedTuple):
     done: int | None = None
 
 
-Statement: TypeAlias = Let | Number | Load | Store | For
+Statement: TypeAlias = Let | Number | Load | Store | Locate | For
 
 
 class Nest(NamedTuple):

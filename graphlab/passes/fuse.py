@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from graphlab.ir.dims import Shape
-from graphlab.ir.graph import Entry, Node, post_order
-from graphlab.ir.lowering import Pointwise
+from graphlab.ir.graph import Entry, Node, is_pointwise, post_order
 
-_MAX_GROUP = 32
-"""LLVM's time grows faster than a function's size."""
+_MAX_GROUP, _MAX_LARGE_GROUP, _LARGE = 32, 128, 1 << 16
+"""LLVM's time grows faster than a function's size, which only so many elements repay."""
 
 _MAX_HELD = 3
 """A loop needs all of its operands in memory at once. This limits the full-size intermediates
@@ -33,7 +33,7 @@ class _Group:
 
 def loop_space(node: Node) -> Shape:
     """The shape that an elementwise op or a reduction runs over."""
-    return (node.outputs if _is_pointwise(node) else node.inputs)[0].shape
+    return (node.outputs if is_pointwise(node) else node.inputs)[0].shape
 
 
 def fuse(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[list[Node]]:
@@ -62,7 +62,7 @@ def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
         space = loop_space(node) if node in loops else None
         group = first_user.get(node.outputs[0])
         held = len({e for e in node.inputs if e.node in unfusable and e.shape == space})
-        if not (group and _is_pointwise(node) and _fits(group, space, 1, held, 0)):
+        if not (group and is_pointwise(node) and _fits(group, space, 1, held, 0)):
             group = _Group([], space, position)
             groups.append(group)
         group.inputs_held += held
@@ -91,11 +91,11 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
             else []
         )
         host = latest[0][1] if latest else None
-        results = int(_is_pointwise(group.nodes[-1]))
+        results = int(is_pointwise(group.nodes[-1]))
         if (
             host
             and _fits(host, group.space, len(group.nodes), group.inputs_held, results)
-            and all(source is host and _is_pointwise(entry.node) for entry, source in latest)
+            and all(source is host and is_pointwise(entry.node) for entry, source in latest)
         ):
             host.nodes += group.nodes
             host.inputs_held += group.inputs_held
@@ -110,13 +110,10 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
 
 
 def _fits(group: _Group, space: Shape | None, nodes: int, inputs: int, outputs: int) -> bool:
-    return (
-        space is not None
-        and group.space == space
-        and len(group.nodes) + nodes <= _MAX_GROUP
-        and max(group.inputs_held + inputs, group.outputs_held + outputs) <= _MAX_HELD
-    )
-
-
-def _is_pointwise(node: Node) -> bool:
-    return node.op is not None and isinstance(node.op.lowering, Pointwise)
+    if space is None or group.space != space:
+        return False
+    if (count := len(group.nodes) + nodes) > _MAX_GROUP:
+        size = math.prod(space)
+        if count > _MAX_LARGE_GROUP or not isinstance(size, int) or size < _LARGE:
+            return False
+    return max(group.inputs_held + inputs, group.outputs_held + outputs) <= _MAX_HELD

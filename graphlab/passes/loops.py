@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import Any, cast
 
-from graphlab.ir.graph import Entry, Node, rewrite, topological
+import numpy as np
+
+from graphlab.ir.graph import Entry, Node, constant, rewrite, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import row_of, split
 from graphlab.ops.control.cond import cond
-from graphlab.ops.control.scan import bare_scan, blank_rows, scan
+from graphlab.ops.control.scan import bare_scan, scan
 from graphlab.ops.control.while_loop import sized, while_loop
 
 _Trimmed = tuple[list[int], Callable[[Sequence[Value]], dict[int, Value]]]
@@ -110,7 +112,8 @@ def _trim_scan(node: Node, used: set[int]) -> _Trimmed:
         }
         if not (results or carried):
             return found
-        blank, positions = [] if data else [blank_rows(turns)], [*data, *carried, *constants]
+        blank = [] if data else [constant(np.zeros((), bool)).broadcast_to((turns,))]
+        positions = [*data, *carried, *constants]
         inputs = [*map(row_of, blank), *(body.inputs[i] for i in positions)]
         outputs = [*stacks.values(), *(updates[i] for i in carried), *sums.values()]
         values = bare_scan.all(

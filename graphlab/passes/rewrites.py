@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, cast
 
+from graphlab.ir.dims import Shape
 from graphlab.ir.graph import Entry, is_constant
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Value
+from graphlab.ir.value import Attrs, Value
+from graphlab.ops.creation import filled
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.solve import solve, solve_triangular
@@ -16,6 +19,7 @@ from graphlab.ops.linalg.ties import fractions
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
 from graphlab.ops.shape import views
+from graphlab.ops.shape.overlay import overlay
 
 
 class Rewriter(Tracer):
@@ -49,7 +53,7 @@ def _same_type_is_identity(_: Rewriter, op: Op, x: Entry, **attrs: Any) -> Value
     return x if op.infer([x], attrs)[0] == (x.shape, x.dtype) else None
 
 
-@_rewrites(binary.multiply.with_scalar, binary.divide.with_scalar)
+@_rewrites(binary.multiply.with_scalar, binary.divide.with_scalar, binary.power.with_scalar)
 def _scale_by_one(_: Rewriter, op: Op, x: Entry, *, scalar: Any) -> Value | None:
     return x if scalar == 1 else None
 
@@ -128,8 +132,30 @@ def _window_of_broadcast(
     return None
 
 
+def _is_always(flags: Entry, value: bool) -> bool:
+    while flags.node.op in (views.broadcast, views.reshape):
+        (flags,) = flags.node.inputs
+    return is_constant(flags) and bool((flags.node.attrs["data"] == value).all())
+
+
 def _is_never(flags: Entry) -> bool:
-    return is_constant(flags) and not flags.node.attrs["data"].any()
+    return _is_always(flags, False)
+
+
+@_rewrites(logic.logical_and, logic.logical_or)
+def _known_flag(_: Rewriter, op: Op, x: Entry, y: Entry) -> Value | None:
+    decisive = op is logic.logical_or
+    for known, other in ((x, y), (y, x)):
+        if (decides := _is_always(known, decisive)) or _is_always(known, not decisive):
+            return (known if decides else other).broadcast_to(op.infer([x, y], {})[0].shape)
+    return None
+
+
+@_rewrites(logic.mask)
+def _always_kept(_: Rewriter, op: Op, condition: Entry, x: Entry) -> Value | None:
+    if _is_always(condition, True):
+        return x.broadcast_to(op.infer([condition, x], {})[0].shape)
+    return None
 
 
 @_rewrites(logic.where)
@@ -137,6 +163,54 @@ def _never_chosen(_: Rewriter, op: Op, condition: Entry, x: Entry, y: Entry) -> 
     return (
         y.broadcast_to(op.infer([condition, x, y], {})[0].shape) if _is_never(condition) else None
     )
+
+
+def _marked_slice(flags: Entry) -> tuple[Shape, Attrs] | None:
+    """The shape and the place of a slice, if the flags are true there and nowhere else."""
+    if flags.node.op is not views.embed or not _is_always(flags.node.inputs[0], True):
+        return None
+    return flags.node.inputs[0].shape, _place(flags.node.attrs)
+
+
+def _place(attrs: Attrs) -> Attrs:
+    return {"start": attrs["start"], "step": attrs["step"]}
+
+
+@_rewrites(logic.where)
+def _assignment(_: Rewriter, op: Op, inside: Entry, new: Entry, old: Entry) -> Value | None:
+    """`old[slice] = ...` costs what it touches, if nothing needs `old` afterwards."""
+    if new.node.op is not views.embed or not inside.shape == new.shape == old.shape:
+        return None
+    (update,), place = new.node.inputs, _place(new.node.attrs)
+    return overlay(old, update, **place) if _marked_slice(inside) == (update.shape, place) else None
+
+
+@_rewrites(logic.mask)
+def _cleared_slice(_: Rewriter, op: Op, outside: Entry, x: Entry) -> Value | None:
+    """The gradient of an assignment, for the old value."""
+    if outside.node.op is not logic.logical_not or outside.shape != x.shape:
+        return None
+    if not (marked := _marked_slice(outside.node.inputs[0])):
+        return None
+    return overlay(x, filled.scalar(value=0, dtype=x.dtype).broadcast_to(marked[0]), **marked[1])
+
+
+@_rewrites(views.window)
+def _kept_slice(_: Rewriter, op: Op, x: Entry, *, count: Shape, **place: Any) -> Value | None:
+    """The same, for the update."""
+    if x.node.op is not logic.mask or any(y.shape != x.shape for y in x.node.inputs):
+        return None
+    inside, whole = x.node.inputs
+    return op(whole, count=count, **place) if _marked_slice(inside) == (count, place) else None
+
+
+@_rewrites(binary.add.broadcast, binary.add.elemwise)
+def _added_slice(_: Rewriter, op: Op, x: Entry, y: Entry, **__: Any) -> Value | None:
+    """The gradients of several slices are added where they belong, with no zeros around them."""
+    for total, term in ((x, y), (y, x)):
+        if term.node.op is views.embed and total.shape == term.shape:
+            return overlay(total, term.node.inputs[0], **_place(term.node.attrs), add=True)
+    return None
 
 
 @_rewrites(fractions.report)
@@ -150,3 +224,20 @@ def _constant_exponent(_: Rewriter, op: Op, x: Entry, exponent: Entry) -> Value 
     if is_constant(exponent) and not exponent.shape:
         return x ** cast(float, exponent.node.attrs["data"].item())
     return None
+
+
+@_rewrites(binary.multiply.broadcast)
+def _times_one(_: Rewriter, op: Op, x: Entry, y: Entry) -> Value | None:
+    for factor, other in ((x, y), (y, x)):
+        if is_constant(factor) and not factor.shape and factor.node.attrs["data"] == 1:
+            return other
+    return None
+
+
+@_rewrites(binary.divide.broadcast)
+def _exact_reciprocal(_: Rewriter, op: Op, x: Entry, divisor: Entry) -> Value | None:
+    """Dividing by a power of two is multiplying by another, which is several times quicker."""
+    if not is_constant(divisor) or divisor.shape or x.dtype.char not in "fd":
+        return None
+    fraction, exponent = math.frexp(number := divisor.node.attrs["data"].item())
+    return x * (1 / number) if abs(fraction) == 0.5 and abs(exponent) < 100 else None

@@ -14,15 +14,26 @@ from graphlab.context import activate, cpu
 from graphlab.errors import LinAlgError, MXNetError
 from graphlab.ir import dims
 from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import Entry, Node, constant, count_uses, is_constant, topological
-from graphlab.ir.lowering import Control, Pointwise
+from graphlab.ir.dims import Shape
+from graphlab.ir.graph import (
+    Entry,
+    Node,
+    constant,
+    count_uses,
+    is_constant,
+    is_pointwise,
+    topological,
+)
+from graphlab.ir.lowering import Control, Pointwise, Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.value import Attrs, Value, attrs_key
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.shape import views
 from graphlab.passes.definite import try_cholesky
+from graphlab.passes.hoist import LOOPS, hoist
 from graphlab.passes.products import fold_products
 from graphlab.passes.rewrites import RULES, Rewriter
+from graphlab.passes.short_axes import has_short_axis, split_short_axes
 
 _SMALL_CONSTANT = 256
 """Folding may grow a constant to this many elements. Larger broadcasts stay views."""
@@ -43,6 +54,8 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
             try:
                 if node.op:
                     results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
+                elif is_constant(results[0]):
+                    results = (mode.shared_constant(results[0]),)
             except MXNetError as error:
                 raise error._within(node.origin) from None
             for entry in node.outputs:
@@ -50,13 +63,15 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
                 if uses[entry] > 1:
                     mode.shared.add(mapped[entry])
     simplified = [mapped[entry] for entry in outputs]
+    if mode.has_short_axes and (split := split_short_axes(simplified)) is not simplified:
+        return simplify(split, for_fusion=for_fusion)
     return fold_products(simplified) if mode.has_products else simplified
 
 
 class _Simplifier(Rewriter):
     def __init__(self, for_fusion: bool) -> None:
         super().__init__(for_fusion)
-        self.has_products = False
+        self.has_products = self.has_short_axes = False
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> tuple[Entry, ...]:
@@ -70,6 +85,13 @@ class _Simplifier(Rewriter):
             self._seen[key] = results
         return results
 
+    def shared_constant(self, entry: Entry) -> Entry:
+        """The first small constant with these elements, so that what is made of them merges."""
+        data = entry.node.attrs["data"]
+        if data.size > _SMALL_CONSTANT:
+            return entry
+        return self._seen.setdefault((data.dtype, data.shape, data.tobytes()), (entry,))[0]
+
     def _build(self, op: Op, inputs: Sequence[Entry], attrs: Attrs) -> Sequence[Entry]:
         types = op.infer(inputs, attrs)
         if isinstance(op.lowering, Pointwise):
@@ -77,6 +99,11 @@ class _Simplifier(Rewriter):
             sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
             if sources != list(inputs):
                 return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
+            self.has_short_axes |= self.for_fusion and has_short_axis(types[0].shape)
+        if self.for_fusion and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
+            return moved
+        if op in LOOPS and (hoisted := hoist(op, inputs, attrs)):
+            return cast("Sequence[Entry]", hoisted)
         for rule in RULES.get(op, ()):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
@@ -88,8 +115,33 @@ class _Simplifier(Rewriter):
             if all(math.prod(type_.shape) <= limit for type_ in types):
                 try:
                     with activate(cpu()):
-                        return list(map(constant, evaluate(op, cpu(), data, attrs, types)))
+                        arrays = evaluate(op, cpu(), data, attrs, types)
+                    return [self.shared_constant(constant(array)) for array in arrays]
                 except LinAlgError:
                     pass  # it fails again when the graph runs, which is where users expect it
         self.has_products |= op is matrix_product
         return Node(op, inputs, attrs, types=types, origin=self.origin).outputs
+
+
+def _before_reshape(op: Op, inputs: Sequence[Entry], attrs: Attrs, shape: Shape) -> list[Entry]:
+    """f(reshape(g(x))) = reshape(f(g(x))), so that f and g fuse, if only axes of size 1 differ."""
+    if not isinstance(op.lowering, Pointwise | Reduction):
+        return []
+    space = shape if isinstance(op.lowering, Pointwise) else inputs[0].shape
+    whole = [x.node for x in inputs if x.ndim and x.size == math.prod(space)]
+    reshaped = [node.inputs[0] for node in whole if node.op is views.reshape]
+    sources = {x.shape for x in reshaped if is_pointwise(x.node)}
+    if len(sources) != 1 or any(map(is_pointwise, whole)) or not space or dims.names_in(space):
+        return []
+    (source,) = sources
+    long_axes = [axis - len(space) for axis, size in enumerate(space) if size != 1]
+    if [space[axis] for axis in long_axes] != [size for size in source if size != 1]:
+        return []
+
+    def moved(old: Shape) -> Shape:
+        sizes = (old[axis] if -axis <= len(old) else 1 for axis in long_axes)
+        return tuple(1 if size == 1 else next(sizes) for size in source) if old else ()
+
+    if isinstance(op.lowering, Reduction):
+        attrs = {"axes": tuple(axis for axis, size in enumerate(moved(shape)) if size == 1)}
+    return [cast(Entry, op(*[x.reshape(moved(x.shape)) for x in inputs], **attrs).reshape(shape))]

@@ -179,8 +179,6 @@ def test_a_shape_error_gives_the_shapes(wrap):
 def test_names_from_jax_say_what_to_use():
     with pytest.raises(AttributeError, match="as_executor"):
         mx.make_jaxpr  # noqa: B018
-    with pytest.raises(AttributeError, match=r"x\[i\] = y"):
-        mnp.ones(2).at  # noqa: B018
 
 
 @pytest.mark.parametrize(

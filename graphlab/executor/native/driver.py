@@ -7,6 +7,7 @@ the record's own address and returns 0, or else LAPACK's status. After that firs
     repeat     count, position, record, n, n times (word to advance, by how much)
     loop       a flag's address, position, a record to run while that byte is not 0
     branch     a flag's address, position, a record to run if that byte is not 0, and one if it is
+    apart      two addresses, a record to run if they differ
     visit      a record of relocations, the address of each buffer of a frame for its table
     call       routine, status, `MAX_ARGUMENTS` pointers
     recall     the address of the status of a call that ran in parallel
@@ -204,6 +205,17 @@ define i64 @branch(ptr %r) nounwind {{
   ret i64 %status
 }}
 
+define i64 @apart(ptr %r) nounwind {{
+  {_words(first="ptr", second="ptr", inner="ptr")}
+  %same = icmp eq ptr %first, %second
+  br i1 %same, label %done, label %run
+run:
+  %status = tail call i64 @enter(ptr %inner.at)
+  ret i64 %status
+done:
+  ret i64 0
+}}
+
 define i64 @recall(ptr %r) nounwind {{
   {_words(status="ptr")}
   %info = load i32, ptr %status
@@ -263,6 +275,7 @@ class Driver(NamedTuple):
     poll: jit.Address
     loop: jit.Address
     branch: jit.Address
+    apart: jit.Address
     visit: jit.Address
     run: jit.Address
 

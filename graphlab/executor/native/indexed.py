@@ -1,9 +1,9 @@
 """Gathers and scatters, which check each index before they use it.
 
 The kernel's record holds its address, the number of positions, two words for an index that is out
-of range and the size of its axis, the table, the dense array and its stride, and then (address,
-stride, size of the table's axis, stride of that axis) for each index array. If an index selects
-more than one number, the record of a loop that moves them comes last.
+of range and the size of its axis, the status, the table, the dense array and its stride, and then
+(address, stride, size of the table's axis, stride of that axis) for each index array. If an index
+selects more than a short row, the record of a loop that moves them comes last.
 """
 
 from __future__ import annotations
@@ -11,11 +11,14 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Array
+from graphlab.blas.routines import threads_for
 from graphlab.errors import MXNetError
 from graphlab.executor.loop_bodies import MAX_NARROW_SUM
 from graphlab.executor.native import functions, jit
@@ -28,14 +31,13 @@ from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import FLOAT16, INT32, INT64, DType, accumulator_dtype, largest_exact
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import LoopBuilder, real_parts
-from graphlab.ir.lowering import Indexed
+from graphlab.ir.lowering import Indexed, Move
 from graphlab.ops.index.gather import out_of_range
 
-_FAILURE, _TABLE, _DENSE, _INDICES = 2, 4, 5, 7
+_FAILURE, _STATUS, _TABLE, _DENSE, _INDICES = 2, 4, 5, 6, 8
 
-
-_Move = Literal["get", "set", "add"]
-"""What happens to the table at each index."""
+_MAX_INLINE, _MIN_TASK_ELEMENTS = 8, 8192
+"""The elements of a short row, and of a gather that is worth a thread."""
 
 
 class _RangeCheck(NamedTuple):
@@ -99,7 +101,7 @@ def _collectors(
 
 def record_moves(
     lib: Recorder,
-    move: _Move,
+    move: Move,
     table: Array,
     dense: Array,
     indices: Sequence[Array],
@@ -111,9 +113,6 @@ def record_moves(
     indices = [np.broadcast_to(index, dense.shape[:rank]) for index in indices]
     extents, steps = merge_axes(dense.shape[:rank], [x.strides[:rank] for x in (dense, *indices)])
     positions, step = (extents.pop(), steps.pop()) if extents else (1, (0,) * (count + 1))
-    words: list[Array | int | jit.Address] = [positions, 0, 0, table, dense, step[0]]
-    for index_words in zip(indices, step[1:], table.shape, table.strides, strict=False):
-        words += index_words
 
     slices = [_first(table, count), _first(dense, rank)][:: 1 if move == "get" else -1]
     builder, (source, target) = LoopBuilder(), slices
@@ -121,17 +120,40 @@ def record_moves(
     loop = builder.finish((element, "add" if move == "add" else None))
     if not functions.supports(loop.instructions):
         raise Unsupported
-    if source.size > 1:
+    mover: list[int | jit.Address] = []
+    is_short = source.size <= _MAX_INLINE and all(x.flags.c_contiguous for x in slices)
+    if not is_short:
         nest, *others = traversals(loop, slices)
         if others or len(nest.extents) > 2:  # more than one call of a kernel
             raise Unsupported
-        words += [kernel_address(loop, nest.form), *nest.extents]
+        mover += [kernel_address(loop, nest.form), *nest.extents]
         for down, across in zip(*nest.steps, strict=True):
-            words += [0, down, across]
-    scalars = None if source.size > 1 else (source.dtype, target.dtype)
-    kernel = _kernel_address(count, move, scalars, labels)
+            mover += [0, down, across]
+    scalars, width = ((source.dtype, target.dtype), source.size) if is_short else (None, 1)
+    kernel = _kernel_address(count, move, scalars, width, labels)
     check = functools.partial(_RangeCheck, labels)
-    lib.run_nested([kernel, *words], extents, [(0, *outer) for outer in steps], check)
+
+    def record(part: slice) -> list[Array | int | jit.Address]:
+        first, *places = (
+            _moved(x, part.start * by) for x, by in zip((dense, *indices), step, strict=True)
+        )
+        words: list[Array | int | jit.Address] = [kernel, part.stop - part.start, 0, 0, 0, table]
+        words += first, step[0]
+        for index_words in zip(places, step[1:], table.shape, table.strides, strict=False):
+            words += index_words
+        return words + mover
+
+    # Two threads must not add to one row.
+    threads = threads_for(dense.size // _MIN_TASK_ELEMENTS) if move == "get" else 1
+    if threads > 1 and not extents:
+        lib.run_fallible(list(map(record, shares(positions, threads))), _STATUS, check)
+    else:
+        lib.run_nested(record(slice(0, positions)), extents, [(0, *x) for x in steps], check)
+
+
+def _moved(array: Array, distance: int) -> Array:
+    """A view that begins so many bytes further on."""
+    return as_strided(array, (2,), (distance,))[1:]
 
 
 def _first(array: Array, axes: int) -> Array:
@@ -141,27 +163,37 @@ def _first(array: Array, axes: int) -> Array:
 
 @functools.cache
 def _kernel_address(
-    count: int, move: _Move, scalars: tuple[DType, DType] | None, labels: bool
+    count: int, move: Move, scalars: tuple[DType, DType] | None, width: int, labels: bool
 ) -> jit.Address:
-    fn = Function(1)
+    fn = Function(width)
+    end = _INDICES + 4 * count
+    fn.do(f"store i64 0, ptr {fn.word(_STATUS)}")
+    # The stores might change the record, for all that LLVM knows, so it is read before the loop.
+    positions, table = fn.read(1), fn.read(_TABLE, "ptr")
+    first, stride = fn.read(_DENSE, "ptr"), fn.read(_DENSE + 1)
+    axes = {
+        at: (fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2), fn.read(at + 3))
+        for at in range(_INDICES, end, 4)
+    }
     fn.do("br label %position")
     fn.begin("position")
     fn.do("%i = phi i64 [0, %entry], [%next_i, %move]")
-    table = fn.read(_TABLE, "ptr")
-    dense = fn.moved(fn.read(_DENSE, "ptr"), "%i", fn.read(_DENSE + 1))
-    end = _INDICES + 4 * count
-    for at in range(_INDICES, end, 4):
-        address = fn.moved(fn.read(at, "ptr"), "%i", fn.read(at + 1))
-        index, size = fn.let(f"load i64, ptr {address}"), fn.read(at + 2)
-        negative, from_end = fn.let(f"icmp slt i64 {index}, 0"), fn.let(f"add i64 {index}, {size}")
-        place = index if labels else fn.let(f"select i1 {negative}, i64 {from_end}, i64 {index}")
-        fn.do(f"br i1 {fn.let(f'icmp ult i64 {place}, {size}')}, label %in{at}, label %out{at}")
+    dense = fn.moved(first, "%i", stride)
+    for at, (indices, step, size, across) in axes.items():
+        index = fn.let(f"load i64, ptr {fn.moved(indices, '%i', step)}")
+        inside, before = fn.let(f"icmp ult i64 {index}, {size}"), fn.block
+        fn.do(f"br i1 {inside}, label %in{at}, label %negative{at}, !prof !0")
+        fn.begin(f"negative{at}")
+        from_end = fn.let(f"add i64 {index}, {size}")
+        wraps = "false" if labels else fn.let(f"icmp ult i64 {from_end}, {size}")
+        fn.do(f"br i1 {wraps}, label %in{at}, label %out{at}")
         fn.begin(f"out{at}")
-        for slot, value in enumerate((index, size), _FAILURE):
+        for slot, value in enumerate((index, size, "1"), _FAILURE):
             fn.do(f"store i64 {value}, ptr {fn.word(slot)}")
         fn.do("ret i64 1")
         fn.begin(f"in{at}")
-        table = fn.moved(table, place, fn.read(at + 3))
+        place = fn.let(f"phi i64 [{index}, %{before}], [{from_end}, %negative{at}]")
+        table = fn.moved(table, place, across)
     fn.do("br label %move")
 
     fn.begin("move")
@@ -172,9 +204,11 @@ def _kernel_address(
         fn.do(f"call i64 {fn.read(end, 'ptr')}(ptr {fn.word(end)})")
     else:
         given, stored = scalars
-        element, row = Row(fn, given, 0, source).load(), Row(fn, stored, 0, target)
+        element, row = Row(fn, given, 1, source).load("0"), Row(fn, stored, 1, target)
         element = element if given == stored else functions.apply("cast", stored, element)
-        row.store(functions.apply("add", stored, row.load(), element) if move == "add" else element)
-    fn.repeat_while("i", 1, fn.read(1), "position", "done")
+        if move == "add":
+            element = functions.apply("add", stored, row.load("0"), element)
+        row.store(element, "0")
+    fn.repeat_while("i", 1, positions, "position", "done")
     fn.do("ret i64 0")
     return jit.start(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]

@@ -4,18 +4,33 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from graphlab.blas.fortran import Array
+from graphlab.errors import MXNetError
 from graphlab.executor.bodies import CompiledBody
 from graphlab.executor.native.indexed import record_moves
-from graphlab.executor.native.nest_kernel import nest_kernel
+from graphlab.executor.native.nest_kernel import FAILURE, nest_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.table import Table
 from graphlab.executor.small.turns import trace_turn
 from graphlab.ir.dtypes import BYTE
+from graphlab.ir.nests import Locate
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.control.machine import Machine, Turn
+from graphlab.ops.index.gather import out_of_range
+
+
+class _IndexCheck(NamedTuple):
+    locates: list[Locate]
+    record: int
+
+    def error(self, words: Array) -> MXNetError:
+        index, code = words[self.record + FAILURE :][:2].tolist()
+        turn, number = divmod(code, len(self.locates))
+        *_, size, culprit = self.locates[number]
+        error = out_of_range(index, size)
+        return (error._within(culprit) if culprit else error)._within(f"turn {turn}")
 
 
 class NativeMachine(Machine):
@@ -38,7 +53,8 @@ class NativeMachine(Machine):
         nest, operands = traced
         kernel = nest_kernel(nest, 1)
         head = kernel.address, count, self.lib.scratch((kernel.workspace_bytes,), BYTE), 0, 0
-        self.lib.run_kernels([[*head, *(word for x in operands for word in (*x, 0, 0))]])
+        words = [*head, *(word for x in operands for word in (*x, 0, 0))]
+        self.lib.run_nested(words, [], [], functools.partial(_IndexCheck, kernel.locates))
 
     def repeat_while(self, flag: Array, turn: Turn) -> None:
         self.lib.repeat_while(flag, functools.partial(turn, self, 0))

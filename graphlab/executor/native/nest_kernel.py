@@ -3,23 +3,38 @@
 The function takes a record of 64-bit words: its own address, the number of items, a workspace, a
 byte for each item's `REDO`, a word to set if any of those is, and then for each operand its
 address, the bytes from item to item, and the kernels that move it into the lanes and out of them.
+A `Locate` that fails leaves the index in the place of the bytes for `REDO`, and in the next word
+its own number plus the item's times how many there are.
 """
 
 from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from graphlab.blas.library import aligned
 from graphlab.executor.native import functions, jit
+from graphlab.executor.native.scalars import Int
 from graphlab.executor.native.vector import Function, Vec, scalar_type
 from graphlab.ir import nests
 from graphlab.ir.dtypes import BOOL, BYTE, DType
-from graphlab.ir.nests import REDO, For, Index, Let, Load, Nest, Number, Role, Statement, Store
+from graphlab.ir.nests import (
+    REDO,
+    For,
+    Index,
+    Let,
+    Load,
+    Locate,
+    Nest,
+    Number,
+    Role,
+    Statement,
+    Store,
+)
 
 MOVED_IN = (Role.INPUT, Role.UPDATE)
 MOVED_OUT = (Role.OUTPUT, Role.UPDATE)
@@ -29,12 +44,13 @@ _UNROLLED = 128
 """The statements that a loop may grow to. LLVM takes about 50 us for each."""
 _UNROLLED_ALONE = 256
 
-_FIRST_OPERAND = 5
+FAILURE, _FIRST_OPERAND = 3, 5
 
 
 class Kernel(NamedTuple):
     address: jit.Address
     workspace_bytes: int
+    locates: list[Locate]
 
 
 def lanes_for(nest: Nest, batch: int) -> int:
@@ -47,7 +63,15 @@ def lanes_for(nest: Nest, batch: int) -> int:
 def nest_kernel(nest: Nest, lanes: int) -> Kernel:
     printer = _Printer(nest, lanes)
     (address,) = jit.start(printer.module(), "nest", promote=True)
-    return Kernel(address, printer.workspace_bytes)
+    return Kernel(address, printer.workspace_bytes, printer.locates)
+
+
+def _locates(body: Sequence[Statement]) -> Iterator[Locate]:
+    for statement in body:
+        if isinstance(statement, For):
+            yield from _locates(statement.body)
+        elif isinstance(statement, Locate):
+            yield statement
 
 
 class _Printer:
@@ -58,6 +82,7 @@ class _Printer:
         self.nest, self.fn = nest, Function(lanes)
         self.body = nests.unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
         self.workspace_bytes = 0
+        self.locates = list(dict.fromkeys(_locates(self.body)))
         self._indexed = {array for array, index in nests.accesses(self.body) if index.terms}
         self._values: dict[int, Vec] = {}
         self._counters: dict[int, str] = {}
@@ -172,8 +197,28 @@ class _Printer:
                     values[name] = self._load(array, index)
                 case Store(array, index, value):
                     self._store(array, index, values[value])
+                case Locate():
+                    self._locate(statement)
                 case For():
                     self._loop(statement)
+
+    def _locate(self, locate: Locate) -> None:
+        fn, (counter, value, size, _) = self.fn, locate
+        index = Int(fn, fn.let(f"extractelement {self._values[value]}, i32 0"))
+        place = self._counters[counter] = str((index < 0).choose(index + size, index))
+        inside, outside = fn.fresh("block"), fn.fresh("block")
+        fn.do(f"br i1 {fn.let(f'icmp ult i64 {place}, {size}')}, label %{inside}, label %{outside}")
+        fn.begin(outside)
+        code = Int(fn, "%item") * len(self.locates) + self.locates.index(locate)
+        for word, found in enumerate((index, code), FAILURE):
+            fn.do(f"store i64 {found}, ptr {fn.word(word)}")
+        fn.do("ret i64 1")
+        fn.begin(inside)
+        # The turns of an unrolled loop use the same counter.
+        self._rows.clear()
+        for known in self._elements.values():
+            for stale in [at for at in known if counter in dict(at.terms)]:
+                del known[stale]
 
     def _loop(self, loop: For) -> None:
         fn = self.fn

@@ -44,7 +44,7 @@ _MIN_TASK_COST = 250_000
 _MIN_TASK_CALLS = 16
 """The same for LAPACK's iterative routines, which take microseconds for the smallest matrix."""
 
-_SHARED_OUT = ("gemm", "syrk", "trmm", "trsm")
+_SHARED_OUT = ("gemm", "gemv", "syrk", "trmm", "trsm")
 """The routines that `sharing` cuts into tasks."""
 
 _MIN_THREADED_SIZE, _MIN_THREADED_WORK = 256, 400**3
@@ -85,6 +85,11 @@ class Recorder(Blocked):
         arrays, parts = real_parts([*inputs, *outs]), split_loop(loop, outs[0].shape)
         self.loop(loop, outs[0].shape, [arrays] * len(parts.ranges), parameters, parts)
 
+    def take_over(self, source: Array, out: Array) -> None:
+        """Whether they are the same is known only once memory is planned."""
+        copy = self._aside(lambda: self.copy(source, out))
+        self._records.append(self._record(driver().apart, source, out, _own(copy.sequence)))
+
     def repair(self, function: Callable[..., None], out: Array, *others: Array) -> None:
         with self.on_alarm(function, out, *others) as alarm:
             builder = LoopBuilder()
@@ -114,6 +119,17 @@ class Recorder(Blocked):
     def run_kernels(self, records: Sequence[Sequence[Array | int | Address]]) -> None:
         """Run each record on a thread of its own. An array in one stands for its address."""
         self._run_together([self._record(*words) for words in records])
+
+    def run_fallible(
+        self,
+        records: Sequence[Sequence[Array | int | Address]],
+        status: int,
+        check: Callable[[int], Check],
+    ) -> None:
+        """`run_kernels`, for those that leave their status in that word of their records."""
+        self._run_together(starts := [self._record(*words) for words in records])
+        for start in starts:
+            self._add(self._record(driver().recall, _own(start + status)), check(start))
 
     def loop(
         self,

@@ -163,6 +163,8 @@ def _beats_blas(A: Array, B: Array, C: Array) -> bool:
     (m, n), k, size = C.shape[-2:], A.shape[-1], C.itemsize
     if C.dtype not in (FLOAT32, FLOAT64) or C.strides[-1] != size or size not in B.strides[-2:]:
         return False
+    if C.size == max(m, n):
+        return False  # a tile would be nearly empty, and gemv copies nothing
     if C.size * k < _WORTH_COMPILING or (width := jit.vector_bytes()) < 32:
         return False  # narrower vectors have no masked loads
     if m * n * k <= 100**3 and width == 64:

@@ -26,6 +26,9 @@ _MAX_ITEM = 32 * 32
 _MAX_LONE_ITEM = 8 * 8
 """Without a batch to fill the lanes, the code is scalar."""
 
+_COSTLY, _MIN_VECTOR = {"exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "power"}, 16
+"""So many elements of such a function are worth the call of a vector kernel."""
+
 
 class Window(NamedTuple):
     """The `size` elements of a value's storage that item i uses start at `start + i * step`."""
@@ -96,6 +99,9 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
     if is_loop:
         added = [False] * len(step.outputs)
         loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
+        is_costly = not _COSTLY.isdisjoint(i.function for i in loop.instructions)
+        if batch == 1 and is_costly and math.prod(space) >= _MIN_VECTOR:
+            return None
         key = (loop, space[axes:], *(number.tobytes() for number in parameters))
 
         def run(lib: NestLibrary, arrays: list[Any]) -> None:

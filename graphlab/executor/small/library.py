@@ -15,6 +15,7 @@ from graphlab.executor.small import factorizations, jacobi, products
 from graphlab.executor.small.tiles import NestBuilder, Tile
 from graphlab.ir.dtypes import FLOAT16, DType
 from graphlab.ir.loops import Loop, identity
+from graphlab.ir.lowering import Move
 from graphlab.ir.nests import Array, Index, Role
 
 _MAX_PRODUCT = 16**3
@@ -90,6 +91,23 @@ class NestLibrary(Library):
         for target, out in zip(targets, outputs, strict=True):
             if target is not out:
                 self.copy(target, out)
+
+    def move(
+        self, kind: Move, table: Buffer, dense: Buffer, indices: Sequence[Buffer], culprit: object
+    ) -> None:
+        """Get `table[indices]` into `dense`, or set it to that, or add that to it."""
+        row, whole, given = table.shape[len(indices) :], self._tile(table), self._tile(dense)
+        front = dense.shape[: dense.ndim - len(row)]
+        tiles = [self._tile(np.broadcast_to(index, front)) for index in indices]
+        for position in self.nest.indices(front):
+            pairs = zip(tiles, table.shape, strict=False)
+            places = [self.nest.locate(tile[position], size, culprit) for tile, size in pairs]
+            for rest in self.nest.indices(row):
+                cell, other = whole.at(*places, *rest), given.at(*position, *rest)
+                if kind == "get":
+                    other[()] = cell[()]
+                else:
+                    cell[()] = cell[()] + other[()] if kind == "add" else other[()]
 
     def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
         for (cell,) in self._cells(out.shape, [out]):

@@ -11,7 +11,19 @@ import numpy as np
 
 from graphlab.ir.dtypes import BOOL, DType
 from graphlab.ir.loops import Expr, LoopBuilder
-from graphlab.ir.nests import Array, For, Index, Let, Load, Nest, Number, Role, Statement, Store
+from graphlab.ir.nests import (
+    Array,
+    For,
+    Index,
+    Let,
+    Load,
+    Locate,
+    Nest,
+    Number,
+    Role,
+    Statement,
+    Store,
+)
 
 _ZERO = Index(0)
 
@@ -68,6 +80,11 @@ class NestBuilder(LoopBuilder):
         for first in self.range(0, shape[0]):
             for rest in self.indices(shape[1:]):
                 yield first, *rest
+
+    def locate(self, index: Expr, size: int, culprit: object) -> Index:
+        """An element's value as an index into an axis of this size."""
+        self._block.append(Locate(counter := next(self._names), index.index, size, culprit))
+        return Index(0, ((counter, 1),))
 
     def multiply_add(self, a: Expr, b: Expr, c: Expr) -> Expr:
         """a b + c."""

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from graphlab.context import Buffer
 from graphlab.executor.bodies import CompiledBody
+from graphlab.executor.loop_bodies import MAX_NARROW_SUM
 from graphlab.executor.small.items import split_step
 from graphlab.executor.small.library import NestLibrary, Unsuited
 from graphlab.executor.small.merge import MIN_RUNS, Merged
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry
+from graphlab.ir.graph import Entry, Node
+from graphlab.ir.lowering import Indexed, Move
 from graphlab.ir.nests import Nest, Role, work
+from graphlab.ir.op import Op
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.control.machine import MAX_COPIED, Machine, Turn
 
@@ -27,8 +30,8 @@ class _NestMachine(Machine):
 
     lib: NestLibrary
 
-    def scatter(self, *_: Any, **__: Any) -> None:
-        raise Unsuited
+    def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
+        self.lib.move(move, array, update, indices, None)
 
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:
         assert isinstance(body, CompiledBody)
@@ -44,7 +47,14 @@ class _NestMachine(Machine):
                 storage[root] = array.reshape(-1)
             return storage[root]
 
+        def view(entry: Entry) -> Buffer:
+            root, layout = bindings.places[entry]
+            return layout.view(flat(root), entry.dtype)
+
         for step in program.forward_steps:
+            if isinstance(kind := cast(Op, step.nodes[0].op).lowering, Indexed):
+                self._index(kind, *map(view, (*step.outputs, *step.inputs)), node=step.nodes[0])
+                continue
             is_merged, is_loop = isinstance(step, Merged), backend.is_loop(step.nodes[0])
             alone = None if is_merged else split_step(step, 1, bindings.places, is_loop=is_loop)
             for part in cast(Merged, step).parts if is_merged else [alone]:
@@ -55,12 +65,24 @@ class _NestMachine(Machine):
             if bindings.req(root) is Req.kAddTo:
                 lib.map(np.add, total := outside[root].reshape(-1), total, term)
 
+    def _index(
+        self, kind: Indexed, out: Buffer, data: Buffer, *indices: Buffer, node: Node
+    ) -> None:
+        is_narrow_sum = kind.scatters and out.itemsize < 8 and data.size > MAX_NARROW_SUM
+        if kind.labels or is_narrow_sum or not (data.size and 0 < out.size <= MAX_COPIED):
+            raise Unsuited
+        if kind.scatters:
+            self.lib.fill(out, 0)
+            self.lib.move("add", out, data, indices, node.origin)
+        else:
+            self.lib.move("get", data, out, indices, node.origin)
+
 
 def trace_turn(
     body: CompiledBody, moving: Sequence[Buffer], lasting: Sequence[Buffer], turn: Turn
 ) -> tuple[Nest, list[tuple[Buffer, int]]] | None:
     """The nest, whose items are the turns and must run in order, and where each operand begins
-    and by how many bytes it moves. None if a turn is large, or could fail."""
+    and by how many bytes it moves. None if a turn is large, or could fail but for an index."""
     written = len(body.outputs) - body.routine.num_sums
     passing = body.inputs[: body.routine.num_rows] + body.outputs[:written]
     # Of a large constant, a turn may read only a little.

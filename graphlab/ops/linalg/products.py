@@ -43,7 +43,7 @@ def add_product(
         factor = lib.constant(np.array(beta, out.dtype))
         lib.map(lambda total, x, beta: total + x * beta, out, out, C, factor)
     elif beta:
-        lib.copy(C, out)
+        lib.take_over(C, out)
     lib.gemm(A, B, out, alpha=alpha, beta=1.0 if lib.accumulate else beta)
 
 

@@ -134,13 +134,13 @@ def broadcast_layout(layout: Layout, *, shape: Any) -> Layout:
 broadcast.gradient("data")(lambda grad, out, data: grad.sum_to(data.shape))
 
 
-def _slices(start: Any, count: Any, step: Axes) -> tuple[Any, ...]:
+def slices_of(start: Any, count: Any, step: Axes) -> tuple[Any, ...]:
     stops = [first + n * stride for first, n, stride in zip(start, count, step, strict=True)]
     ranges = zip(start, stops, step, count, strict=True)
     return (*(slice(a, None if b < 0 else b, c) if n else slice(0) for a, b, c, n in ranges), ...)
 
 
-def _check_window(whole: Shape, start: Shape, count: Shape, step: Axes) -> None:
+def check_window(whole: Shape, start: Shape, count: Shape, step: Axes) -> None:
     if not len(whole) == len(start) == len(count) == len(step) or 0 in step:
         raise ShapeError(f"a slice of rank {len(whole)} takes a start and a step for each axis")
     for size, first, n, stride in zip(whole, start, count, step, strict=True):
@@ -157,12 +157,12 @@ def _check_window(whole: Shape, start: Shape, count: Shape, step: Axes) -> None:
 )
 def window(data: Buffer, *, start: Shape, count: Shape, step: Axes) -> Buffer:
     """On each axis, `count` elements from `start` on, `step` apart."""
-    return data[_slices(start, count, step)]
+    return data[slices_of(start, count, step)]
 
 
 @window.shape
 def _window_shape(solver: Solver, data: Shape, *, start: Shape, count: Shape, step: Axes) -> Shape:
-    _check_window(data, start, count, step)
+    check_window(data, start, count, step)
     return count
 
 
@@ -189,7 +189,7 @@ def embed(
     lib: Library, out: Buffer, data: Buffer, *, shape: Shape, start: Shape, step: Axes
 ) -> None:
     """Zeros of `shape`, with `data` as the slice that has this `start` and `step`."""
-    part = out[_slices(start, data.shape, step)]
+    part = out[slices_of(start, data.shape, step)]
     if lib.accumulate:
         lib.map(np.add, part, part, data)
     else:
@@ -199,7 +199,7 @@ def embed(
 
 @embed.shape
 def _embed_shape(solver: Solver, data: Shape, *, shape: Shape, start: Shape, step: Axes) -> Shape:
-    _check_window(shape, start, data, step)
+    check_window(shape, start, data, step)
     return shape
 
 

@@ -89,7 +89,7 @@ def _sum_to(call: Call) -> Value:
     return data.sum_to(padded).reshape(call.shape)
 
 
-@batches(*_ops("_gl_slice _gl_embed _gl_border"))
+@batches(*_ops("_gl_slice _gl_embed _gl_overlay _gl_border"))
 def _window(call: Call) -> Sequence[Value]:
     whole = {"start": 0, "step": 1, "count": call.size, "shape": call.size}
     changes = {name: (x, *call.attrs[name]) for name, x in whole.items() if name in call.attrs}

@@ -65,3 +65,38 @@ def test_running_sums_along_any_axis(axis, dtype, backend, rng):
 def test_long_running_sums_stay_accurate(backend):
     data = np.full(200_000, 0.3, np.float32)
     assert_allclose(evaluate(S.cumsum(x), x=data), data.cumsum(dtype=np.float64), rtol=1e-7)
+
+
+@pytest.mark.parametrize("row", [(), (3,), (8,), (9,)])
+def test_a_large_gather_names_the_first_bad_index(row):
+    rng = np.random.default_rng(0)
+    table, index = rng.normal(size=(50, *row)), rng.integers(-50, 50, 40_000)
+    take = mx.jit(lambda table, index: table[index])
+    for position, bad in (39_000, 50), (7, -51):
+        spoiled = index.copy()
+        spoiled[[position, -1]] = bad, 99
+        with pytest.raises(IndexError, match=f"index {bad} is out of range"):
+            take(table, spoiled)
+        np.testing.assert_array_equal(take(table, index), table[index])
+
+
+@pytest.mark.parametrize("size", [5, 2000])
+def test_a_small_loop_reads_and_writes_at_computed_indices(size):
+    def play(scores, pairs):
+        def game(i, scores):
+            a, b = pairs[i]
+            return scores.at[a].add(scores[b] / 2 + scores[pairs[i]].sum()).at[b].set(scores[a] / 9)
+
+        return mx.fori_loop(0, len(pairs), game, scores)
+
+    rng = np.random.default_rng(0)
+    scores, pairs = rng.normal(size=size), rng.integers(-5, 5, (40, 2))
+    expected = scores.copy()
+    for a, b in pairs:
+        old = expected.copy()
+        expected[a] += old[b] / 2 + old[a] + old[b]
+        expected[b] = old[a] / 9
+    np.testing.assert_allclose(mx.jit(play)(scores, pairs), expected)
+    pairs[33, 1] = size
+    with pytest.raises(IndexError, match=f"turn 33.*index {size} is out of range"):
+        mx.jit(play)(scores, pairs)
