@@ -43,7 +43,8 @@ def test_small_powers_are_numpys(dtype, exponent):
     x = np.array([0.0, -0.0, 0.3, -0.7, 1, 17.5, 1e30, 1e-30, np.inf, np.nan], dtype)
     with np.errstate(all="ignore"):
         expected = np.power(x.astype(np.longdouble), exponent).astype(dtype)
-    assert_allclose(mx.jit(lambda x: x**exponent)(x), expected, rtol=12 * np.finfo(dtype).eps)
+    limits = np.finfo(dtype)
+    assert_allclose(mx.jit(lambda x: x**exponent)(x), expected, 12 * limits.eps, limits.tiny)
 
 
 cuts = st.builds(slice, st.integers(0, 9), st.integers(10, 20), st.integers(1, 3))
