@@ -10,6 +10,7 @@ from graphlab.errors import ArgumentError
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor
 from graphlab.ir.graph import bulk_allocation
+from graphlab.ir.registry import OPS
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Origin
@@ -20,11 +21,14 @@ from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ops.control.call import call
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
-from graphlab.symbol.create import Group
+from graphlab.symbol.create import Group, var
 from graphlab.symbol.symbol import Symbol
+from graphlab.training.gluon._operands import converted, op
 from graphlab.training.gluon.parameter import Parameter
 
 _PLANS_KEPT = 64
+_LEAST_COMPILED, _SHAPES_COMPILED = 1 << 13, 8
+"""Planning one op repays itself on so many elements, unless their shape keeps changing."""
 
 
 class _Plan(NamedTuple):
@@ -117,6 +121,22 @@ class Memo:
     is_numpy = False
     in_format: Any = None
     out_format: Any = None
+
+    def __init__(self) -> None:
+        self._single_ops: dict[Any, Graph] = {}
+
+    def op(self, title: str, x: Any, *others: Any, **attrs: Any) -> Any:
+        """A layer's main op. Training repeats it, so there it is compiled if `x` is large."""
+        if not (isinstance(x, NDArray) and state.is_recording() and x.size >= _LEAST_COMPILED):
+            return op(title, x, *others, name="fwd", **attrs)
+        key = x.shape, x._numpy, repr(attrs)
+        if key not in self._single_ops:
+            if len(self._single_ops) == _SHAPES_COMPILED:
+                return op(title, x, *others, **attrs)
+            names = OPS[title].signature.inputs[: 1 + len(others)]
+            inputs = [converted(var(name), numpy=x._numpy) for name in names]
+            self._single_ops[key] = Graph(names, [op(title, *inputs, name="fwd", **attrs)], {})
+        return self._single_ops[key]([x, *others])[0]
 
     def _reads(self) -> Sequence[Any]:
         return []

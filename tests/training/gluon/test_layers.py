@@ -117,3 +117,20 @@ def test_clipping_survives_squares_that_overflow():
     arrays = [nd.array([3e30]), nd.array([4e30])]
     assert gluon.utils.clip_global_norm(arrays, 1) == pytest.approx(5e30)
     assert [x.asscalar() for x in arrays] == pytest.approx([0.6, 0.8])
+
+
+def test_large_layers_train_alike_when_they_compile_by_themselves(monkeypatch):
+    x, results = nd.array(RNG.normal(size=(2, 2, 6))), []
+    for least in (1, 1000):
+        monkeypatch.setattr("graphlab.training.gluon._graph._LEAST_COMPILED", least)
+        net = nn.Sequential()
+        net.add(nn.Conv1D(2, 3, use_bias=False), nn.BatchNorm(), nn.MaxPool1D())
+        mx.random.seed(0)
+        net.initialize(mx.init.Uniform(1))
+        with autograd.record():
+            y = net(x)
+        y.backward()
+        assert bool(net[0]._memo._single_ops) == (least == 1)
+        results.append([y, net[0].weight.grad(), net[1].running_var.data()])
+    for a, b in zip(*results, strict=True):
+        assert_allclose(a.asnumpy(), b.asnumpy(), atol=1e-5)

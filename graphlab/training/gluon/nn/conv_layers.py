@@ -87,7 +87,7 @@ class _Conv(Spatial, Affine):
         return "conv"
 
     def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-        y = op(self._op_name, x, weight, *[bias] * (bias is not None), name="fwd", **self._kwargs)
+        y = self._memo.op(self._op_name, x, weight, *[bias] * (bias is not None), **self._kwargs)
         return y if self.act is None else self.act(y)
 
 
@@ -139,7 +139,7 @@ class _MaxPool(Spatial):
         return "pool"
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return op("Pooling", x, name="fwd", **self._kwargs)
+        return self._memo.op("Pooling", x, **self._kwargs)
 
 
 class _AvgPool(_MaxPool):

@@ -66,7 +66,7 @@ class BatchNorm(_Norm):
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
     ) -> Any:
         statistics = running_mean, running_var
-        return op("BatchNorm", x, gamma, beta, *statistics, name="fwd", **self._kwargs)
+        return self._memo.op("BatchNorm", x, gamma, beta, *statistics, **self._kwargs)
 
 
 class BatchNormReLU(BatchNorm):
