@@ -1,4 +1,4 @@
-"""Eager calls on large batches of small matrices, and large draws, which go to the compiled kernels.
+"""Eager calls that go to compiled kernels: on large batches of small matrices, and large draws.
 
 The choice rests on the shapes alone, so a result never depends on what has run before.
 """

@@ -21,7 +21,8 @@ from graphlab.ir.dtypes import BOOL, DType, real_dtype
 class Instruction(NamedTuple):
     """`function` is a ufunc's name, "cast" or "where", on the results of earlier instructions.
 
-    For "load" and "parameter" the one operand is the number of the array or of the scalar.
+    It may also be "multiply_add", which may round just once. For "load" and "parameter" the one
+    operand is the number of the array or of the scalar.
     """
 
     function: str
@@ -61,6 +62,19 @@ def identity(combine: str, dtype: DType) -> Any:
     if dtype.kind == "b":
         return combine == "minimum"
     return -np.inf if combine == "maximum" else np.inf
+
+
+_MAX_CHAIN = 4
+"""Terms in Horner's form, each of which waits for the last."""
+
+
+def estrin(x: Any, terms: list[Any]) -> Any:
+    """The sum of terms[k] x**k. A long one is a polynomial in x**2 of pairs, which waits less."""
+    while len(terms) > _MAX_CHAIN:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [odd.multiply_add(x, even) for even, odd in pairs] + terms[len(terms) // 2 * 2 :]
+        x = x * x
+    return functools.reduce(lambda total, term: total.multiply_add(x, term), reversed(terms))
 
 
 def _sign(x: Any) -> Any:
@@ -158,6 +172,13 @@ class Expr(NDArrayOperatorsMixin):
         if self.dtype.kind == "c":
             return cast(Expr, self != 0) if dtype == BOOL else self.real.astype(dtype)
         return self.builder.emit("cast", np.dtype(dtype), self.index)
+
+    def call(self, function: str, *others: Expr) -> Expr:
+        """A function that NumPy lacks, of real operands that all have its result's dtype."""
+        return self.builder.emit(function, self.dtype, self.index, *(x.index for x in others))
+
+    def multiply_add(self, factor: Expr, term: Expr) -> Expr:
+        return self.call("multiply_add", factor, term)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method != "__call__" or kwargs or ufunc.nout != 1:

@@ -68,7 +68,7 @@ class Array(NamedTuple):
 
 
 class Let(NamedTuple):
-    """An instruction of the loop language, or "multiply_add", which may round just once."""
+    """An instruction of the loop language."""
 
     name: int
     function: str

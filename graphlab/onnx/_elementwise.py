@@ -97,6 +97,7 @@ def _erf(x: Any) -> Any:
 
 _FORMULAS: dict[str, Callable[..., Any]] = {
     **DERIVED,
+    "multiply_add": lambda a, b, c: a * b + c,
     "not_equal": lambda a, b: ~(a == b),
     "signbit": lambda x: (x < 0) | (1 / x < 0),
     "copysign": lambda a, b: abs(a) * (1 - 2 * np.signbit(b).astype(a.dtype)),

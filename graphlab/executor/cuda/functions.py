@@ -45,6 +45,7 @@ _C_NAMES = {
     "absolute": "fabs",
     "power": "pow",
     "multiply_add": "fma",
+    "gamma": "tgamma",
     "gammaln": "lgamma",
 }
 _COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="}

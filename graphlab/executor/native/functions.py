@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.executor.native import jit, vector_math
+from graphlab.executor.native import jit
+from graphlab.executor.native.maths import angles, exponentials, logarithms, powers, special
 from graphlab.executor.native.vector import Vec, select
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, INT32, INT64, DType
 from graphlab.ir.loops import Instruction
@@ -64,16 +65,15 @@ def _intrinsic(name: str, cost: int = 1) -> Implementation:
     return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
 
 
-def _from_series(cost: int, *names: str) -> dict[str, Implementation]:
-    return {name: Implementation(getattr(vector_math, name), "f", cost) for name in names}
+def _of_floats(cost: int, *functions: Callable[..., Vec]) -> dict[str, Implementation]:
+    return {function.__name__: Implementation(function, "f", cost) for function in functions}
 
 
-def _from_c(name: str) -> Implementation:
-    return Implementation(lambda x, *others: x.each_lane(name, *others), "f", 300)
+def _nextafter(a: Vec, b: Vec) -> Vec:
+    start = select(a.equal(0), a.intrinsic("copysign", b), a).bits()
+    step = select((a < b) ^ (start < 0), 1, start.like(-1))
+    return select(a.equal(b), b, select((a < b) | (a > b), (start + step).from_bits(), a + b))
 
-
-_C_NAMES = ("tan", "sinh", "cosh", "log2", "log10", "cbrt", "hypot", "nextafter")
-_C_INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
 
 FUNCTIONS: dict[str, Implementation] = {
     "where": Implementation(select),
@@ -104,12 +104,17 @@ FUNCTIONS: dict[str, Implementation] = {
     "right_shift": _shift(operator.rshift, _sign_bits),
     "sqrt": _intrinsic("sqrt", 15),
     **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
-    **_from_series(30, "exp", "expm1", "log", "log1p", "logaddexp", "tanh"),
-    **_from_series(40, "sin", "cos"),
-    **_from_series(100, "power", "erf"),
-    "gammaln": _from_c("lgamma"),
-    **{name: _from_c(name) for name in _C_NAMES},
-    **{f"arc{name[1:]}": _from_c(name) for name in _C_INVERSES},
+    "multiply_add": Implementation(Vec.multiply_add, "f"),
+    "nextafter": Implementation(_nextafter, "f", 10),
+    **_of_floats(30, exponentials.exp, exponentials.expm1, powers.hypot),
+    **_of_floats(30, exponentials.sinh, exponentials.cosh, exponentials.tanh),
+    **_of_floats(30, logarithms.log, logarithms.log2, logarithms.log10),
+    **_of_floats(30, logarithms.log1p, logarithms.logaddexp, angles.arctan),
+    **_of_floats(40, angles.sin, angles.cos, angles.tan),
+    **_of_floats(60, angles.arcsin, angles.arccos, angles.arctan2, powers.cbrt),
+    **_of_floats(80, logarithms.arcsinh, logarithms.arccosh, logarithms.arctanh),
+    **_of_floats(100, powers.power, special.erf, special.gammaln),
+    **_of_floats(300, special.gamma),
 }
 
 

@@ -187,8 +187,6 @@ class _Printer:
         values = self._values
         for statement in body:
             match statement:
-                case Let(name, "multiply_add", _, (a, b, c)):
-                    values[name] = values[a].multiply_add(values[b], values[c])
                 case Let(name, function, dtype, operands):
                     values[name] = functions.apply(function, dtype, *(values[n] for n in operands))
                 case Number(name, dtype, data):

@@ -31,7 +31,7 @@ _MIN_UNROLLED_BODY, _MIN_UNROLLED_WORK = 50, 2**23
 each other. Several vectors at once fill those waits, but take longer to compile."""
 
 _MAX_UNROLLED_FUNCTION = 30
-"""Costlier ones have code for each lane, if only for rare arguments."""
+"""Costlier ones have long code, or code for each lane if only for rare arguments."""
 
 _REUSED_TILE = 2048
 """So many neighbouring elements can stay in the nearest cache until the next row."""

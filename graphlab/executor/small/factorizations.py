@@ -57,7 +57,7 @@ def getrf(A: Tile, pivots: Tile) -> None:
         for i in nest.range(k + 1, n):
             A[i, k] = factor = A[i, k] * scale
             for j in nest.range(k + 1, n):
-                A[i, j] = nest.multiply_add(-factor, A[k, j], A[i, j])
+                A[i, j] = (-factor).multiply_add(A[k, j], A[i, j])
 
 
 def getrs(LU: Tile, pivots: Tile, B: Tile) -> None:

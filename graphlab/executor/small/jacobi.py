@@ -108,8 +108,8 @@ def _turn(A: Tile, p: Index, q: Index, cosine: Any, sine: Any) -> None:
     nest, minus_sine = A.builder, -sine
     for j in nest.range(0, A.shape[1]):
         x, y = A[p, j], A[q, j]
-        A[p, j] = nest.multiply_add(minus_sine, y, cosine * x)
-        A[q, j] = nest.multiply_add(sine, x, cosine * y)
+        A[p, j] = minus_sine.multiply_add(y, cosine * x)
+        A[q, j] = sine.multiply_add(x, cosine * y)
 
 
 def _sort(values: Tile, precedes: np.ufunc, *matrices: Tile) -> None:

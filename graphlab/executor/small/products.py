@@ -24,7 +24,7 @@ def inner_products(
     for k in nest.range(start, stop):
         pairs = itertools.product([x[k] for x in lefts], [y[k] for y in rights])
         for total, (a, b) in zip(totals, pairs, strict=True):
-            total[()] = nest.multiply_add(a, b, total[()])
+            total[()] = a.multiply_add(b, total[()])
     return [total[()] for total in totals]
 
 

@@ -86,10 +86,6 @@ class NestBuilder(LoopBuilder):
         self._block.append(Locate(counter := next(self._names), index.index, size, culprit))
         return Index(0, ((counter, 1),))
 
-    def multiply_add(self, a: Expr, b: Expr, c: Expr) -> Expr:
-        """a b + c."""
-        return self.emit("multiply_add", c.dtype, a.index, b.index, c.index)
-
     def operand(self, value: Any, dtype: DType) -> Expr:
         if isinstance(value, Expr):
             return value.astype(dtype)

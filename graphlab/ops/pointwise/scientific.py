@@ -21,7 +21,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.series import power_series
-from graphlab.ops.pointwise.special import BERNOULLI, STIRLING_FROM, gammaln, normal_cdf
+from graphlab.ops.pointwise.special import STIRLING_FROM, STIRLING_SERIES, gammaln, normal_cdf
 from graphlab.ops.pointwise.unary import absolute, at_least_float32, exp, log, log1p, rsqrt, sign
 
 HALF_LOG_TAU = math.log(2 * math.pi) / 2
@@ -117,12 +117,9 @@ def xlog1py(x: Value, y: Value) -> Value:
     return x * log1p(mask(~(x.equal(0) & ((y <= -1) | y.equal(math.inf))), y))
 
 
-_STIRLING = tuple(B / (2 * k * (2 * k - 1)) for k, B in enumerate(BERNOULLI, 1))
-
-
 def _stirling_error(x: Value) -> Value:
     """gammaln(x) - ((x - 1/2) log(x) - x + log(2 pi) / 2)."""
-    return power_series((1 / x) ** 2, coefficients=_STIRLING) / x
+    return power_series((1 / x) ** 2, coefficients=STIRLING_SERIES) / x
 
 
 def log_rising(x: Value, step: Value) -> Value:

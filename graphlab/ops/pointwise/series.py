@@ -8,6 +8,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import elementwise
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
+from graphlab.ir.loops import Expr, estrin
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
 
@@ -20,10 +21,24 @@ def horner(x: Any, coefficients: Sequence[float]) -> Any:
     return total
 
 
+def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    """`horner` in the form that is quickest in a loop, for an x whose powers stay finite."""
+    if not isinstance(x, Expr):
+        return horner(x, coefficients)
+    return estrin(x, [x.builder.operand(c, x.dtype) for c in coefficients])
+
+
 def interpolant(function: Callable[[Buffer], Buffer], degree: int) -> list[float]:
     """The coefficients of the polynomial that meets a function at Chebyshev's points in (-1, 1)."""
     chebyshev = np.polynomial.chebyshev
-    return [float(c) for c in chebyshev.cheb2poly(chebyshev.chebinterpolate(function, degree))]
+
+    def through(f: Callable[[Buffer], Buffer]) -> Buffer:
+        return chebyshev.cheb2poly(chebyshev.chebinterpolate(f, degree))
+
+    # A second fit, of what the first one misses, takes out that one's rounding errors.
+    first = through(function)
+    second = through(lambda t: function(t) - horner(t, first))
+    return [float(c) for c in np.polynomial.polynomial.polyadd(first, second)]
 
 
 @elementwise(
@@ -33,7 +48,7 @@ def interpolant(function: Callable[[Buffer], Buffer], degree: int) -> list[float
 )
 def power_series(data: Buffer, *, coefficients: tuple[float, ...]) -> Buffer:
     """The sum of coefficients[k] data**k. Each derivative is one such op again."""
-    return horner(data, (*coefficients, 0.0, 0.0)[: max(len(coefficients), 2)])
+    return polynomial(data, (*coefficients, 0.0, 0.0)[: max(len(coefficients), 2)])
 
 
 @power_series.gradient("data")

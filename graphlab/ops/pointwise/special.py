@@ -12,18 +12,23 @@ from graphlab.errors import ArgumentError
 from graphlab.ir.declare import elementwise
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS
+from graphlab.ir.loops import Expr
 from graphlab.ir.samples import between, inside_unit, nonzero, positive, sample
 from graphlab.ir.solver import Solver
-from graphlab.ops.pointwise.series import horner, interpolant
+from graphlab.ops.pointwise.series import horner, interpolant, polynomial
 from graphlab.ops.pointwise.unary import exp, real_unary, unary
 
 BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 """B_2, B_4 and so on: enough for asymptotic series from `STIRLING_FROM` on."""
 STIRLING_FROM = 10
+STIRLING_SERIES = tuple(B / (2 * k * (2 * k - 1)) for k, B in enumerate(BERNOULLI, 1))
+"""x (gammaln(x) - (x - 1/2) log(x) + x - log(2 pi) / 2), in powers of 1 / x**2."""
 _MAX_ORDER = 100
 
 
 def _special(name: str, x: Buffer) -> Buffer:
+    if isinstance(x, Expr):
+        return x.call(name)
     module = "cupyx.scipy.special" if hasattr(x, "__cuda_array_interface__") else "scipy.special"
     return getattr(importlib.import_module(module), name)(x).astype(x.dtype)
 
@@ -35,27 +40,57 @@ def _whole_power(x: Buffer, n: int) -> Buffer:
     return result
 
 
+def _passed_over(x: Buffer) -> Buffer:
+    """The sum of 1 / (x + k) for k below `STIRLING_FROM`, with one division.
+
+    It is the slope of the logarithm of their product, which is a polynomial in u = x (x + last).
+    """
+    last, x = STIRLING_FROM - 1, np.minimum(x, 1e25)  # beyond which the sum does not count
+    product = np.poly([-k * (last - k) for k in range(STIRLING_FROM // 2)])
+    u, slope = x * (x + last), np.polyder(product)[::-1].tolist()
+    return (2 * x + last) * polynomial(u, slope) / (u * polynomial(u, product[-2::-1].tolist()))
+
+
 def _positive_polygamma(x: Buffer, n: int) -> Buffer:
     """The recurrence carries x up to where the asymptotic series holds (DLMF 5.15.5 and 5.15.9)."""
     steps, factorial = STIRLING_FROM + n, math.factorial
-    passed = sum(_whole_power(1 / (x + k), n + 1) for k in reversed(range(steps)))
     t = 1 / (x + steps)
     terms = [B * (factorial(2 * k + n - 1) / factorial(2 * k)) for k, B in enumerate(BERNOULLI, 1)]
-    rest = t * (factorial(n) / 2 + t * horner(t * t, terms))
+    rest = t * (factorial(n) / 2 + t * polynomial(t * t, terms))
     if n == 0:
-        return np.log(x + steps) - rest - passed
+        return np.log(x + steps) - rest - _passed_over(x)
+    passed = sum(_whole_power(1 / (x + k), n + 1) for k in reversed(range(steps)))
     tail = _whole_power(t, n) * (float(factorial(n - 1)) + rest)
     return (tail + passed * float(factorial(n))) * (-1) ** (n + 1)
 
 
+@cache
+def _cotangent_polynomial() -> list[float]:
+    """cot(pi x) without its nearest zeros and poles, in powers of 8 x**2 - 1."""
+
+    def smooth(t: Buffer) -> Buffer:
+        x = np.sqrt((t + 1) / 8)
+        return (
+            np.sin((0.5 - x) * math.pi)
+            / np.sin(x * math.pi)
+            * x
+            * (1 - x * x)
+            / (0.5 - x)
+            / (0.5 + x)
+        )
+
+    return interpolant(smooth, 9)
+
+
 def _cotangent_derivative(x: Buffer, n: int) -> Buffer:
     """The n-th derivative of pi cot(pi x), which is a polynomial in that cotangent."""
-    polynomial = np.polynomial.Polynomial([0, math.pi])
+    derivative = np.polynomial.Polynomial([0, math.pi])
     for _ in range(n):
-        polynomial = polynomial.deriv() * [-math.pi, 0, -math.pi]
+        derivative = derivative.deriv() * [-math.pi, 0, -math.pi]
     offset = x - np.rint(x)
-    cotangent = np.sin((0.5 - np.absolute(offset)) * math.pi) / np.sin(offset * math.pi)
-    result = horner(cotangent, polynomial.coef.real.tolist())
+    z, zeros = offset * offset, (0.5 - offset) * (0.5 + offset)
+    cotangent = polynomial(8 * z - 1, _cotangent_polynomial()) * zeros / (offset * (1 - z))
+    result = horner(cotangent, derivative.coef.real.tolist())
     return result if n % 2 else np.where(offset == 0, np.nan, result)  # the two sides disagree
 
 
@@ -93,22 +128,36 @@ erf, gamma, gammaln = (
 )
 
 
+def _scaled_tail(x: float) -> float:
+    """e**(x**2 / 2) Q(x) for the normal tail Q. Far out it is a continued fraction (DLMF 7.9.1)."""
+    if x < 1.5:
+        return math.exp(x * x / 2) * math.erfc(x / math.sqrt(2)) / 2
+    fraction = x
+    for k in range(200, 0, -1):
+        fraction = x + k / fraction
+    return 1 / (fraction * math.sqrt(2 * math.pi))
+
+
+_TAIL_CENTRE = 5
+
+
 @cache
 def _tail_polynomial(degree: int) -> list[float]:
-    """(3 + x) e**(x**2 / 2) Q(x) for the normal tail Q, in powers of t = (x - 3) / (x + 3)."""
+    """(x + centre) times `_scaled_tail`, in powers of t = (x - centre) / (x + centre)."""
 
-    def scaled_tail(t: Buffer) -> Buffer:
-        x = 3 * (1 + t) / (1 - t)
-        return (3 + x) * _special("erfcx", x / math.sqrt(2)) / 2
+    def smooth(t: Buffer) -> Buffer:
+        x = _TAIL_CENTRE * (1 + t) / (1 - t)
+        return (x + _TAIL_CENTRE) * np.array(list(map(_scaled_tail, x.tolist())))
 
-    return interpolant(scaled_tail, degree)
+    return interpolant(smooth, degree)
 
 
 def _normal_cdf(x: Buffer) -> Buffer:
-    # 1 + erf cancels in the left tail, and erfc is missing from the vector code and from ONNX.
-    inverse = 1 / (np.absolute(x) + 3)
-    polynomial = horner(1 - 6 * inverse, _tail_polynomial(27 if x.dtype == FLOAT64 else 11))
-    tail = polynomial * inverse * np.exp(x * x * -0.5)
+    # 1 + erf cancels in the left tail, and erfc is missing from ONNX.
+    size = np.minimum(np.absolute(x), 40)  # where the tail has vanished
+    inverse = 1 / (size + _TAIL_CENTRE)
+    terms = _tail_polynomial(23 if x.dtype == FLOAT64 else 10)
+    tail = polynomial((size - _TAIL_CENTRE) * inverse, terms) * inverse * np.exp(x * x * -0.5)
     return np.where(x < 0, tail, 1 - tail)
 
 
@@ -152,10 +201,10 @@ def _inverse_erf(y: Buffer, gap: Buffer) -> Buffer:
     """erfinv(y), where `gap` is 1 - y**2, formed without cancellation."""
     w = -np.log(gap)
     middle, far = (
-        horner((2 * np.log(w) - math.log(a * b)) / math.log(b / a), _outer_polynomial(a, b))
+        polynomial((2 * np.log(w) - math.log(a * b)) / math.log(b / a), _outer_polynomial(a, b))
         for a, b in [(_CENTRE, _OUTER), (_OUTER, _END)]
     )
-    centre = horner(w * (2 / _CENTRE) - 1, _centre_polynomial())
+    centre = polynomial(w * (2 / _CENTRE) - 1, _centre_polynomial())
     ratio = np.where(w < _CENTRE, centre, np.where(w < _OUTER, middle, far) * np.sqrt(w))
     return y * np.where(gap == 0, np.inf, ratio)
 

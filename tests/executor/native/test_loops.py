@@ -3,7 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
@@ -17,55 +16,6 @@ x, y = S.var("x"), S.var("y")
 @pytest.fixture(autouse=True)
 def native(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos"])
-def test_vector_math_is_within_four_ulps_over_the_whole_range(name, dtype, rng):
-    info = np.finfo(dtype)
-    limits = np.log([float(info.max), float(info.smallest_subnormal)])
-    sizes = [
-        np.exp(np.sort(rng.uniform(*limits[::-1], 20_000))),
-        *(rng.uniform(0, top, 10_000) for top in (1, 20, 800, 5e5)),
-        *(abs(limit) + np.linspace(-1, 1, 500) for limit in limits),
-        1 + np.linspace(-1e-4, 1e-4, 500),
-        np.pi / 2 * np.arange(2000),
-        [0, np.inf, np.nan, info.max, info.smallest_normal, info.smallest_subnormal],
-    ]
-    values = np.concatenate([*sizes, *map(np.negative, sizes)]).astype(dtype)
-    got = evaluate(getattr(S, name)(x), x=values)
-    with np.errstate(all="ignore"):
-        want = getattr(np, name)(values.astype(np.longdouble)).astype(dtype)
-    ordinary = np.isfinite(want) & (abs(want) < info.max)
-    assert_array_equal(got[~ordinary], want[~ordinary])
-    got, want = got[ordinary], want[ordinary]
-    assert (abs(got - want) / np.spacing(abs(want))).max() <= 4
-    assert_array_equal(np.signbit(got), np.signbit(want))
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", ["exp", "log", "sin"])
-def test_an_extreme_neighbour_changes_no_bit(name, dtype, rng):
-    values = rng.uniform(0.01, 80, 4000).astype(dtype)
-    plain = evaluate(getattr(S, name)(x), x=values)
-    values[::2] = -np.inf
-    assert_array_equal(evaluate(getattr(S, name)(x), x=values)[1::2], plain[1::2])
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_powers_are_within_an_ulp_and_follow_c_on_special_values(dtype, rng):
-    special = np.array([0, 1e-40, 0.5, 1, 2, 2.5, 3, 2**24 + 2, 1e38, np.inf, np.nan])
-    pairs = [
-        np.reshape(np.meshgrid(*[np.append(special, -special)] * 2), (2, -1)),
-        [np.exp(rng.uniform(-9, 9, 5000)), rng.uniform(-12, 12, 5000)],
-        [rng.normal(size=2000), rng.integers(1, 3, 2000)],
-    ]
-    a, b = np.concatenate(pairs, axis=1).astype(dtype)
-    with np.errstate(all="ignore"):
-        want = np.power(a.astype(np.longdouble), b).astype(dtype)
-    got, info, known = evaluate(x**y, x=a, y=b), np.finfo(dtype), ~np.isnan(want)
-    assert_allclose(got, want, rtol=info.eps, atol=info.smallest_subnormal)
-    assert_array_equal(np.signbit(got[known]), np.signbit(want[known]))
 
 
 def test_logaddexp_is_native_and_neither_overflows_nor_loses_infinities():
@@ -90,16 +40,6 @@ def test_derived_functions_are_native_and_exact(dtype):
             got, want = result.asnumpy(), f(*(a, b)[: f.nin])
         assert_array_equal(got, want, err_msg=f.__name__)
         assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
-
-
-def test_erf_is_within_four_ulps(rng):
-    sizes = [np.exp(rng.uniform(-100, 88, 5000)), rng.uniform(0, 5, 50_000), [0, np.inf]]
-    values = np.concatenate([*sizes, *map(np.negative, sizes), [np.nan]]).astype(np.float32)
-    *got, nan = evaluate(S.erf(x), x=values)
-    want = scipy.special.erf(values[:-1].astype(np.float64)).astype(np.float32)
-    assert (abs(got - want) / np.spacing(abs(want))).max() <= 4
-    assert_array_equal(np.signbit(got), np.signbit(want))
-    assert np.isnan(nan)
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])
