@@ -14,7 +14,6 @@ from graphlab.errors import MXNetError
 from graphlab.executor.function import CompiledFunction
 from graphlab.executor.program import backend_name
 from graphlab.ir.graph import Entry, typed_variable
-from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
@@ -59,7 +58,7 @@ def for_batches(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kernel) ->
 
 def _is_large_batch(op: Op, inputs: Sequence[Value]) -> bool:
     largest = max(inputs, key=lambda x: x.ndim, default=None)
-    if not (isinstance(op.lowering, LibraryCall) and op.lowering.batched) or largest is None:
+    if not getattr(op.lowering, "batched", False) or largest is None:
         return False
     sizes = [cast(int, size) for x in inputs for size in x.shape[-2:]]
     is_large = math.prod(cast(Any, largest.shape[:-2])) >= MIN_BATCH

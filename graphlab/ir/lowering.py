@@ -98,4 +98,22 @@ class Running(Interpreted):
     combine: np.ufunc
 
 
+class Sort(Interpreted):
+    """`numpy.sort`. A back end may have a kernel for that."""
+
+
+class Ordering(Interpreted):
+    """The indices that sort the last axis. A back end may have a kernel for that."""
+
+
+class Search(Interpreted):
+    """`numpy.searchsorted`. A back end may have a kernel for that."""
+
+
+class Exponential(Interpreted):
+    """That of each matrix. Small ones in a batch or in a loop have a nest."""
+
+    batched = True
+
+
 Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Control | Interpreted

@@ -8,6 +8,7 @@ from graphlab.executor.native import functions
 from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.indexed import record_indexed
 from graphlab.executor.native.machine import NativeMachine
+from graphlab.executor.native.ordering import record_argsort, record_search, record_sort
 from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
@@ -17,7 +18,7 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
 from graphlab.ir.compute import call_kernel
-from graphlab.ir.lowering import Control, Indexed, LibraryCall, Running
+from graphlab.ir.lowering import Control, Indexed, LibraryCall, Ordering, Running, Search, Sort
 
 
 class Native(Recording[Template]):
@@ -41,6 +42,12 @@ class Native(Recording[Template]):
             record_indexed(lib, arrays, lowering)
         elif isinstance(lowering, Running):
             record_running(lib, *arrays, combine=lowering.combine.__name__)
+        elif isinstance(lowering, Sort):
+            record_sort(lib, *arrays)
+        elif isinstance(lowering, Ordering):
+            record_argsort(lib, *arrays, descending=node.attrs["descending"])
+        elif isinstance(lowering, Search):
+            record_search(lib, *arrays, side=node.attrs["side"])
         elif isinstance(lowering, Control):
             lib.keep(flow := self._flows[step])
             flow.run(NativeMachine(lib), inputs, outputs)

@@ -25,6 +25,8 @@ class Int:
         return self.name
 
     __add__, __sub__, __mul__ = _operator("add"), _operator("sub"), _operator("mul")
+    __and__, __xor__ = _operator("and"), _operator("xor")
+    __lshift__, __rshift__ = _operator("shl"), _operator("ashr")
     __or__, __lt__, equal = _operator("or"), _operator("icmp slt"), _operator("icmp eq")
 
     def at_most(self, limit: Int | int) -> Int:

@@ -16,7 +16,7 @@ from graphlab.ir.compute import call_kernel
 from graphlab.ir.dtypes import DType
 from graphlab.ir.graph import Entry
 from graphlab.ir.layout import Layout, merge_axes
-from graphlab.ir.lowering import LibraryCall
+from graphlab.ir.lowering import Exponential, LibraryCall
 from graphlab.ir.value import attrs_key
 from graphlab.passes.fuse import loop_space
 
@@ -80,7 +80,7 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
         if axes is None:
             return None
         leading, ranks = space[:axes], [len(space) - axes] * len(entries)
-    elif not isinstance(call, LibraryCall):
+    elif not isinstance(call, LibraryCall | Exponential):
         return None
     elif batch == 1:
         leading, ranks = (), [entry.ndim for entry in entries]
@@ -110,8 +110,10 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
         key, count, attrs = (node.op, attrs_key(node.attrs)), len(step.inputs), node.attrs
 
         def run(lib: NestLibrary, arrays: list[Any]) -> None:
-            assert isinstance(call, LibraryCall)
-            call_kernel(call, lib, arrays[:count], arrays[count:], attrs)
+            if isinstance(call, LibraryCall):
+                call_kernel(call, lib, arrays[:count], arrays[count:], attrs)
+            else:
+                lib.expm(*arrays)
 
     work = Work(key, layouts, tuple(entry.dtype for entry in entries), run)
     return Part(step, batch, work, list(windows))

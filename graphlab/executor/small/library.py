@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from graphlab.blas.library import Library, are_thin, as_tuple
+from graphlab.blas.library import Library, are_thin, as_tuple, where_or_zero
 from graphlab.context import Buffer
-from graphlab.executor.small import factorizations, jacobi, products
+from graphlab.executor.small import exponential, factorizations, householder, jacobi, products
 from graphlab.executor.small.tiles import NestBuilder, Tile
 from graphlab.ir.dtypes import FLOAT16, DType
 from graphlab.ir.loops import Loop, identity
@@ -165,10 +165,21 @@ class NestLibrary(Library):
             jacobi.syevd(U, values.at(0))
 
     def geqrf(self, A: Buffer, tau: Buffer) -> None:
-        raise Unsuited
+        for packed, factors in self._matrices(A, tau[..., None, :]):
+            householder.geqrf(packed, factors.at(0))
 
     def lq(self, A: Buffer, Q: Buffer, L: Buffer) -> None:
-        raise Unsuited
+        packed, k = self.copied(A), min(A.shape[-2:])
+        self.geqrf(packed, tau := self.scratch((*A.shape[:-2], k), A.dtype))
+        for rows, reflectors, factors in self._matrices(Q, packed, tau[..., None, :]):
+            householder.orgqr(reflectors, factors.at(0), rows)
+        lower = np.tri(*L.shape[-2:], dtype=bool)
+        self.map(where_or_zero, L, lower, packed[..., : L.shape[-1]])
+
+    def expm(self, A: Buffer, out: Buffer) -> None:
+        """out = the exponential of A. No other library has this."""
+        for result, matrix in self._matrices(out, A):
+            exponential.expm(matrix, result)
 
     def _lower_left(
         self, A: Buffer, B: Buffer, lower: bool, rightside: bool

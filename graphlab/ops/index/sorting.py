@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.errors import ShapeError
+from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import (
@@ -19,16 +19,18 @@ from graphlab.ir.dtypes import (
     common_dtype,
     index_dtype,
 )
+from graphlab.ir.lowering import Ordering, Search, Sort
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, sample
+from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.index.gather import index_as, positions, take_along
+from graphlab.ops.index.gather import index_as, positions, scatter_add, take_along
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.reduce.totals import reduce_max, reduce_min
 from graphlab.ops.shape.reshaping import at_least_1d
-from graphlab.ops.shape.views import along, flip, narrow, replace_axis, swap_axes
+from graphlab.ops.shape.views import along, flip, replace_axis, swap_axes
 
 _ORDERED = (*REALS, BOOL)
 
@@ -39,22 +41,51 @@ def _index_type(*dtypes: DType, **_: Any) -> DType:
     return INT64
 
 
+def _order_shape(solver: Solver, data: Shape, *, count: int = 0) -> Shape:
+    if not data:
+        raise ShapeError("a scalar has no axis to sort")
+    if count < 0:
+        raise ArgumentError(f"the count cannot be negative, and is {count}")
+    solver.at_most(count, data[-1], "k must not exceed the length of the axis")
+    return (*data[:-1], count or data[-1])
+
+
 @primitive(
     "_gl_argsort",
-    shape="(..., n) -> (..., n)",
+    lowering=Ordering(),
+    shape=_order_shape,
+    ranks=same_rank,
     dtypes=_index_type,
     constant=True,
+    samples=[sample((2, 5)), sample((2, 30), count=3, descending=True)],
+)
+def _argsort(data: Buffer, *, count: int = 0, descending: bool = False) -> Buffer:
+    """The indices that sort the last axis: the first `count` of them, or with 0 all."""
+    order = np.argsort(data[..., ::-1] if descending else data, axis=-1, kind="stable")
+    order = data.shape[-1] - 1 - order[..., ::-1] if descending else order
+    return order[..., :count] if count else order
+
+
+def _order(x: Value, axis: int, *, descending: bool, count: int = 0) -> Value:
+    return swap_axes(_argsort(swap_axes(x, axis, -1), count=count, descending=descending), axis, -1)
+
+
+@primitive(
+    "_gl_sort",
+    lowering=Sort(),
+    shape="(..., n) -> (..., n)",
+    dtypes=_ORDERED,
     samples=[sample((2, 5))],
 )
-def _argsort(data: Buffer) -> Buffer:
-    """The indices that sort the last axis."""
-    return np.argsort(data, axis=-1, kind="stable")
+def _sort(data: Buffer) -> Buffer:
+    """The last axis in ascending order."""
+    return np.sort(data, axis=-1)
 
 
-def _order(x: Value, axis: int, *, descending: bool) -> Value:
-    lines = swap_axes(x, axis, -1)
-    order = x.shape[axis] - 1 - flip(_argsort(flip(lines))) if descending else _argsort(lines)
-    return swap_axes(order, axis, -1)
+@_sort.gradient("data")
+def _sort_gradient(grad: Value, out: Value, data: Value) -> Value:
+    rows = [positions(data.shape, axis) for axis in range(data.ndim - 1)]
+    return scatter_add(grad, *rows, _argsort(data), shape=data.shape)
 
 
 _SORTS = [sample((2, 5)), sample((3, 2), axis=None)]
@@ -70,7 +101,8 @@ def numpy_argsort(a: Value, *, axis: int | None = -1, descending: bool = False) 
 def numpy_sort(a: Value, *, axis: int | None = -1, descending: bool = False) -> Value:
     """`a` sorted along an axis; with None, all its elements."""
     a, axis = along(a, axis)
-    return take_along(a, _order(a, axis, descending=descending), axis)
+    lines = swap_axes(a, axis, -1)
+    return swap_axes(flip(_sort(flip(lines))) if descending else _sort(lines), axis, -1)
 
 
 @composite("argsort", dtypes=lambda data, *, dtype: dtype, constant=True, samples=_SORTS)
@@ -116,11 +148,10 @@ def topk(
     size = x.shape[axis]
     if isinstance(size, int) and k > size:
         raise ShapeError(f"k is {k}, but the axis has only {size} elements")
-    order, count = _order(x, axis, descending=not is_ascend), k if k > 0 else size
     if ret_typ == "mask":
-        rank = _order(order, axis, descending=False)
-        return [(rank < count).astype(data.dtype).reshape(data.shape)]
-    top = narrow(order, axis, 0, count)
+        rank = _order(_order(x, axis, descending=not is_ascend), axis, descending=False)
+        return [(rank < (k if k > 0 else size)).astype(data.dtype).reshape(data.shape)]
+    top = _order(x, axis, descending=not is_ascend, count=max(k, 0))
     values = [] if ret_typ == "indices" else [take_along(x, top, axis)]
     return values if ret_typ == "value" else [*values, index_as(top, size, dtype)]
 
@@ -174,6 +205,7 @@ def _searched_shape(solver: Solver, a: Shape, v: Shape) -> Shape:
 
 @primitive(
     "_npi_searchsorted",
+    lowering=Search(),
     shape=_searched_shape,
     dtypes=Promoting(_index_type),
     constant=True,

@@ -8,6 +8,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64
+from graphlab.ir.lowering import Exponential
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
@@ -61,6 +62,7 @@ def _approximant(A: Buffer) -> Buffer:
 
 @primitive(
     "_npi_expm",
+    lowering=Exponential(),
     flops="44*n**3/3",
     paths=["np.linalg.expm"],
     shape="(..., n, n) -> (..., n, n)",

@@ -34,6 +34,7 @@ def _lq_shape(solver: Solver, A: Shape, *, complete: bool) -> list[Shape]:
 
 @library_call(
     "_gl_lq",
+    batched=True,
     flops="8*m*n*k - 4*(m + n)*k**2 + 8*k**3/3",
     outputs=("Q", "L"),
     shape=_lq_shape,
@@ -140,6 +141,7 @@ def _reflectors_shape(solver: Solver, A: Shape) -> list[Shape]:
 
 @library_call(
     "_linalg_geqrf",
+    batched=True,
     flops="4*m*n*k - 2*(m + n)*k**2 + 4*k**3/3",
     outputs=("a", "tau"),
     shape=_reflectors_shape,

@@ -97,8 +97,8 @@ def _window(call: Call) -> Sequence[Value]:
 
 
 @batches(
-    *_ops("_gl_diagonal _gl_lq _gl_cofactor_derivative _gl_funm_in_eigenbasis _gl_principal_funm"),
-    *_ops("_linalg_extracttrian _linalg_maketrian _linalg_geqrf _npi_tril _npi_triu"),
+    *_ops("_gl_diagonal _gl_cofactor_derivative _gl_funm_in_eigenbasis _gl_principal_funm"),
+    *_ops("_linalg_extracttrian _gl_argsort _linalg_maketrian _npi_tril _npi_triu"),
 )
 def _on_last_axes(call: Call) -> Sequence[Value] | None:
     if call.op.body and call.node.inputs[0].ndim < 2:  # NumPy makes a matrix of a vector
