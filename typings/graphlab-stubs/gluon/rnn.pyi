@@ -1,2 +1,0 @@
-# Written by `make generate`.
-from graphlab.training.gluon.rnn import *
