@@ -48,6 +48,8 @@ MODULES = {
     "symbol.np": "symbol.numpy",
     "test_utils": "test_utils",
     "tree": "functions.tree",
+    "training.gluon.nn.basic_layers": "training.gluon.nn",
+    "training.gluon.rnn.rnn_cell": "training.gluon.rnn",
     "util": "frontend.util",
     "visualization": "viz",
     "viz": "viz",

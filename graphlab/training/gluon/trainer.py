@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pathlib
+import pickle
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from graphlab.formats.atomic import write_atomically
 from graphlab.ndarray import autograd
 from graphlab.training import _states
 from graphlab.training._replicas import total
+from graphlab.training.gluon import _pickled
 from graphlab.training.gluon.parameter import Parameter, ParameterDict, Path
 from graphlab.training.kvstore import KVStore
 from graphlab.training.optimizer import Optimizer, Updater, create
@@ -133,9 +135,10 @@ class Trainer:
         write_atomically(fname, _states.dumps((settings, self._updater._contents())))
 
     def load_states(self, fname: Path) -> None:
-        """Resume from what `save_states` wrote. This runs no code from the file."""
+        """Resume from what `save_states`, or MXNet's, wrote. This runs no code from the file."""
         with within(fname):
-            match _states.loads(pathlib.Path(fname).read_bytes()):
+            data = pathlib.Path(fname).read_bytes()
+            match _pickled.read(data) if data.startswith(pickle.PROTO) else _states.loads(data):
                 case (dict(settings), contents):
                     self._updater._restore(contents)
                 case _:

@@ -1,5 +1,8 @@
 import copy
 import json
+import os
+import pickle
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +256,30 @@ def test_recurrent_layers_reach_onnx(tmp_path):
     model = mx.onnx.export_model(*files, [x.shape], ["float32"], tmp_path / "model.onnx")
     (result,) = runtime.InferenceSession(str(model)).run(None, {"data": x.asnumpy()})
     assert_allclose(result, y.asnumpy(), atol=1e-5)
+
+
+def test_training_resumes_from_the_states_of_mxnet_and_runs_no_code(tmp_path):
+    before, after = nd.load(SAVED / "adam.params")
+    weight = gluon.Parameter("weight", shape=(2,))
+    weight.initialize(mx.init.Constant(before))
+    trainer = gluon.Trainer([weight], "adam")
+    trainer.load_states(SAVED / "adam.states")
+    with autograd.record():
+        loss = weight.data() ** 2
+    loss.backward()
+    trainer.step(1)
+    assert_allclose(weight.data().asnumpy(), after.asnumpy(), atol=1e-6)
+
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    (tmp_path / "states").write_bytes(pickle.dumps(({}, Maker())))
+    with pytest.raises(mx.MXNetError, match="not the states"):
+        trainer.load_states(tmp_path / "states")
+    assert not (tmp_path / "made").exists()
+
+
+def test_layers_import_from_the_modules_that_mxnet_has():
+    assert import_module("graphlab.gluon.nn.basic_layers").BatchNorm is nn.BatchNorm
+    assert import_module("graphlab.gluon.rnn.rnn_cell").ZoneoutCell is rnn.ZoneoutCell

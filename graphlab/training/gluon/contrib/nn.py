@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
-from graphlab.training.gluon.nn.basic_layers import HybridSequential, Sequential, Stack
+from graphlab.training.gluon.nn.basic import HybridSequential, Sequential, Stack
 from graphlab.training.gluon.nn.conv_layers import Spatial, by_rank
 
 __all__ = [

@@ -9,7 +9,7 @@ import numpy as np
 from graphlab.errors import ArgumentError
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
-from graphlab.training.gluon.nn.basic_layers import Affine
+from graphlab.training.gluon.nn.basic import Affine
 
 __all__ = [
     "AvgPool1D", "AvgPool2D", "AvgPool3D", "Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose",

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphlab.training.gluon._operands import converted, op
 from graphlab.training.gluon.parameter import ParameterDict
-from graphlab.training.gluon.rnn.rnn_cell import HybridRecurrentCell
+from graphlab.training.gluon.rnn.cells import HybridRecurrentCell
 
 __all__ = ["DropoutCell", "ModifierCell", "ResidualCell", "ZoneoutCell"]
 

@@ -10,7 +10,7 @@ import numpy as np
 from graphlab import ndarray as nd
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import Block, HybridBlock
-from graphlab.training.gluon.nn.basic_layers import Sequential
+from graphlab.training.gluon.nn.basic import Sequential
 
 __all__ = ["Cast", "Compose", "Normalize", "RandomFlipLeftRight", "RandomFlipTopBottom", "ToTensor"]
 

@@ -9,7 +9,7 @@ from graphlab.errors import ArgumentError
 from graphlab.symbol.symbol import Symbol
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import Block, HybridBlock
-from graphlab.training.gluon.nn.basic_layers import Stack
+from graphlab.training.gluon.nn.basic import Stack
 from graphlab.training.gluon.parameter import ParameterDict
 from graphlab.training.gluon.rnn import _sequences as seq
 
