@@ -19,10 +19,11 @@ from graphlab.executor.rematerialize import OverLimit, fit
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
-from graphlab.ir.graph import Entry, Node, is_constant
+from graphlab.ir.graph import Entry, Node, is_constant, topological
+from graphlab.ir.lowering import Control
 from graphlab.passes.fuse import fuse
 from graphlab.passes.loops import trim_loops
-from graphlab.passes.recompute import recompute_cheap_values, recompute_outer_values
+from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
 from graphlab.passes.simplify import simplify
 
 
@@ -126,10 +127,11 @@ def arrange(
     """The part of the pipeline that touches no buffer, and so also works on named sizes."""
     split = len(forward)
     results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
-    results = trim_loops(results)
-    if fuses:
+    nodes = topological(results)
+    if any(node.op and isinstance(node.op.lowering, Control) for node in nodes):
+        results = trim_loops(results)
+    if fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
-    if fuses and backward:
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     results, places = place_views(results)
     stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]

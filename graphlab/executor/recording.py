@@ -67,6 +67,7 @@ class Recording(Interpreter, Generic[T], abc.ABC):
     def __init__(self, compile_: CompileBody, turns: int) -> None:
         super().__init__(compile_, turns)
         self._printable: dict[Hashable, bool] = {}
+        self._loops: dict[Hashable, tuple[Fused, list[int]]] = {}
         self._templates: dict[Hashable, T | None] = {}
         self._prepared: dict[Step, tuple[T, list[int]]] = {}
 
@@ -106,10 +107,8 @@ class Recording(Interpreter, Generic[T], abc.ABC):
         if isinstance(node.op.lowering, Control) or isinstance(step, Merged):
             work = step
         elif self.is_loop(node):
-            loop, numbers = trace_loop(step.nodes, step.inputs, step.outputs, added)
-            shape = cast("tuple[int, ...]", loop_space(node))
-            work = fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)))
-            parameters = list(map(scalar_bits, numbers))
+            fused, parameters = self._fused(step, added)
+            work = fused
         else:
             work = node.op, attrs_key(node.attrs)
         if (key := (work, bindings.signature(step))) not in self._templates:
@@ -123,6 +122,19 @@ class Recording(Interpreter, Generic[T], abc.ABC):
             return super().prepare(step, bindings)
         self._prepared[step] = template, parameters
         return template.workspace_bytes
+
+    def _fused(self, step: Step, added: list[bool]) -> tuple[Fused, list[int]]:
+        """The step's loop and the bits of its parameters. A large graph repeats a few of them."""
+        results = [node.outputs[0] for node in step.nodes]
+        numbers = {entry: i for i, entry in enumerate((*step.inputs, *results))}
+        wiring = [(n.op, attrs_key(n.attrs), *map(numbers.get, n.inputs)) for n in step.nodes]
+        types = [(entry.shape, entry.dtype) for entry in step.inputs]
+        if (key := (*wiring, *types, *map(numbers.get, step.outputs), *added)) not in self._loops:
+            loop, scalars = trace_loop(step.nodes, step.inputs, step.outputs, added)
+            shape = cast("tuple[int, ...]", loop_space(step.nodes[0]))
+            fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)))
+            self._loops[key] = fused, list(map(scalar_bits, scalars))
+        return self._loops[key]
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         runners: list[Runner] = []

@@ -174,6 +174,14 @@ def named(name: str) -> Dim:
     return _from_terms({(name,): 1})
 
 
+def bare_name(size: Size) -> str | None:
+    """The name, if the size is just one."""
+    if isinstance(size, Dim) and len(size._terms) == len(size.names) == 1:
+        (name,) = size.names
+        return name if size._terms.get((name,)) == 1 else None
+    return None
+
+
 def is_user_name(name: str) -> bool:
     """False for the solver's unknowns (`?3`) and for the sizes that a gradient names (`_x_0`)."""
     return name[0] not in "?_"

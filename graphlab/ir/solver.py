@@ -16,6 +16,8 @@ from graphlab.errors import ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Dim, Shape, Size
 
+_INT = frozenset([int])
+
 
 class Contradiction(ShapeError):
     """Two sizes break a rule. `site` is what the solver was told it was working on."""
@@ -122,9 +124,12 @@ class Solver:
     def resolve(self, value: Any) -> Any:
         """A size, or nested tuples of sizes, in terms of what is still unknown."""
         if isinstance(value, tuple):
-            return tuple(map(self.resolve, value)) if self._values else value
+            is_open = self._values and not _INT.issuperset(map(type, value))
+            return tuple(map(self.resolve, value)) if is_open else value
         if not isinstance(value, Dim):
             return value
+        if type(known := self._values.get(dims.bare_name(value) or "")) is int:
+            return known
         # Iterative, because chains of solved names are as long as the graph is deep.
         stack = [name for name in value.names if name in self._values]
         while stack:
@@ -177,6 +182,10 @@ class Solver:
         constraint.settled = True
 
     def _solve(self, a: Size, b: Size) -> bool | None:
+        for size, number in ((a, b), (b, a)):  # by far the most common equation
+            if type(number) is int and number >= 0 and (bare := dims.bare_name(size)):
+                self._assign(bare, number)
+                return True
         difference = a - b
         if not isinstance(difference, Dim):
             return difference == 0

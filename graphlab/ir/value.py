@@ -205,10 +205,15 @@ class Value:
         raise ArgumentTypeError("an op's definition cannot branch on a value: use `where`")
 
 
+_PLAIN = frozenset([tuple, str, type(None)])
+
+
 def attrs_key(attrs: Attrs) -> tuple[Any, ...]:
     """A hashable form of attrs. Python equates 0.0 with -0.0 and 1 with 1.0; this does not."""
     if not attrs:
         return ()
+    if _PLAIN.issuperset(map(type, attrs.values())):
+        return tuple(attrs.items())
     return tuple([(k, repr(v) if isinstance(v, _NUMBERS) else v) for k, v in attrs.items()])
 
 

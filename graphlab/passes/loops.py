@@ -23,8 +23,6 @@ _Trimmed = tuple[list[int], Callable[[Sequence[Value]], dict[int, Value]]]
 def trim_loops(outputs: Sequence[Entry]) -> list[Entry]:
     """For a graph of primitives. A history stays only if something, such as backward, reads it."""
     nodes = topological(outputs)
-    if not any(node.op in _RULES for node in nodes):
-        return list(outputs)
     live, trimmed = set(outputs), dict[Node, _Trimmed]()
     for node in reversed(nodes):
         if not (used := {entry.index for entry in node.outputs if entry in live}):

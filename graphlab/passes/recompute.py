@@ -8,7 +8,7 @@ from graphlab.ir.graph import Entry, Node, is_loop, topological
 from graphlab.ir.lowering import Pointwise, View
 from graphlab.ops.pointwise import binary
 
-_MIN_BYTES = 64 * 1024
+MIN_BYTES = 64 * 1024
 """Smaller values stay in the cache, where reading them back is cheaper."""
 
 _MAX_OPS, _MAX_OUTER = 20, 4
@@ -20,9 +20,9 @@ _NEGLIGIBLE = 8
 def recompute_cheap_values(forward: Sequence[Entry], backward: Sequence[Entry]) -> list[Entry]:
     """New backward outputs, which repeat each short elementwise chain that starts from values
     that stay in memory anyway: arguments, outputs, and the operands of backward library calls."""
+    if not backward:
+        return []
     forward_nodes = topological(forward)
-    if all(node.outputs[0].nbytes < _MIN_BYTES for node in forward_nodes):
-        return list(backward)
     in_forward = set(forward_nodes)
     backward_nodes = topological(backward, beyond=in_forward)
     kept = set(forward)
@@ -32,7 +32,7 @@ def recompute_cheap_values(forward: Sequence[Entry], backward: Sequence[Entry]) 
         value = node.outputs[0]
         if node.op is None or (isinstance(node.op.lowering, View) and node.inputs[0] in kept):
             kept.add(value)
-        elif isinstance(node.op.lowering, Pointwise) and value.nbytes >= _MIN_BYTES:
+        elif isinstance(node.op.lowering, Pointwise) and value.nbytes >= MIN_BYTES:
             costly = [e for e in node.inputs if e not in kept and _is_large(e, value)]
             if value not in kept and all(entry in chains for entry in costly):
                 chain = frozenset([node]).union(*(chains[entry] for entry in costly))
@@ -61,7 +61,7 @@ def recompute_outer_values(outputs: Sequence[Entry]) -> list[Entry]:
     lengths: dict[Entry, int] = {}
     for node in nodes:
         value = node.outputs[0]
-        if node.op in _CHEAP and value.nbytes >= 4 * _MIN_BYTES:
+        if node.op in _CHEAP and value.nbytes >= 4 * MIN_BYTES:
             length = 1 + sum(lengths.get(e, _MAX_OUTER) for e in node.inputs if _is_large(e, value))
             if length <= _MAX_OUTER:
                 lengths[value] = length

@@ -100,7 +100,8 @@ class _Simplifier(Rewriter):
             if sources != list(inputs):
                 return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
             self.has_short_axes |= self.for_fusion and has_short_axis(types[0].shape)
-        if self.for_fusion and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
+        is_reshaped = self.for_fusion and views.reshape in [x.node.op for x in inputs]
+        if is_reshaped and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
             return moved
         if op in LOOPS and (hoisted := hoist(op, inputs, attrs)):
             return cast("Sequence[Entry]", hoisted)
