@@ -21,6 +21,10 @@ _RUNS_AS = {
     lowering.Control: "a loop or a branch around its compiled subgraphs",
     lowering.Indexed: "a loop over the indices",
     lowering.Running: "a loop along the last axis",
+    lowering.Sort: "a sorting network",
+    lowering.Ordering: "a merge sort",
+    lowering.Search: "a binary search",
+    lowering.Exponential: "a kernel for small matrices in a batch or a loop, else through Python",
     lowering.Interpreted: "array functions, called through Python",
 }
 _PREFACE = """\

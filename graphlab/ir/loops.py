@@ -91,13 +91,25 @@ def _remainder(a: Any, b: Any) -> Any:
     return np.where(rest == 0, zero, np.where((rest < 0) ^ (b < 0), rest + b, rest))
 
 
+def _floor_divide(a: Any, b: Any) -> Any:
+    if a.dtype.kind != "f":
+        return a.call("floor_divide", b)
+    dtype, wide = a.dtype, np.promote_types(a.dtype, np.float32)
+    a, b = a.astype(wide), b.astype(wide)
+    rest = np.fmod(a, b)
+    whole = np.rint((a - rest) / b) - ((rest != 0) & ((rest < 0) ^ (b < 0)))
+    return np.where(b == 0, a / b, np.where(whole == 0, np.copysign(0, a / b), whole)).astype(dtype)
+
+
 DERIVED: dict[str, Callable[..., Any]] = {
     "square": lambda x: x * x,
     "isnan": lambda x: x != x,
     "isinf": lambda x: abs(x) == np.inf,
     "isfinite": lambda x: abs(x) < np.inf,
     "sign": _sign,
+    "signbit": lambda x: np.copysign(1, x) < 0,
     "remainder": _remainder,
+    "floor_divide": _floor_divide,
 }
 """The ufuncs that are exact formulas in others, so that no back end has to print them."""
 
@@ -174,7 +186,7 @@ class Expr(NDArrayOperatorsMixin):
         return self.builder.emit("cast", np.dtype(dtype), self.index)
 
     def call(self, function: str, *others: Expr) -> Expr:
-        """A function that NumPy lacks, of real operands that all have its result's dtype."""
+        """The instruction of this name, on real operands that all have its result's dtype."""
         return self.builder.emit(function, self.dtype, self.index, *(x.index for x in others))
 
     def multiply_add(self, factor: Expr, term: Expr) -> Expr:

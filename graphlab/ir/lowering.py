@@ -93,7 +93,10 @@ class Indexed(Interpreted):
 
 @dataclass(eq=False, repr=False)
 class Running(Interpreted):
-    """`combine.accumulate` along the last axis. A back end may have a kernel for that."""
+    """`combine.accumulate` along the last axis. A back end may have a kernel for that.
+
+    Of two inputs, the first holds factors for the total so far.
+    """
 
     combine: np.ufunc
 

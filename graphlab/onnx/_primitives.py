@@ -23,7 +23,7 @@ from graphlab.onnx._tensor import (
     working_dtype,
 )
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
-from graphlab.ops.index.gather import gather, positions, take_along
+from graphlab.ops.index.gather import gather, positions
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.views import move_axis
 
@@ -142,9 +142,11 @@ def _extreme(kind: str, data: Value, *, axes: Axes) -> Value:
     return emit("Add", result, _reduce("ReduceSum", typed(nans, data.shape, data.dtype), axes=axes))
 
 
-def _top(data: Value, count: int = 0, descending: bool = False) -> Sequence[Value]:
+def _top(data: Value, count: int = 0, descending: bool = False) -> tuple[Value, Value]:
     wide = convert(data, working_dtype(data.dtype))
-    return emit_all("TopK", 2, wide, vector((count or data.shape[-1],)), largest=int(descending))
+    k = vector((count or data.shape[-1],))
+    values, order = emit_all("TopK", 2, wide, k, largest=int(descending))
+    return values, order
 
 
 def _searchsorted(a: Value, v: Value, *, side: str) -> Value:
@@ -188,7 +190,9 @@ RULES: dict[str, Callable[..., Value | None]] = {
     "_gl_min": functools.partial(_extreme, "ReduceMin"),
     "_gl_cumsum": lambda data: widened("CumSum", data, constant(-1)),
     "_gl_argsort": lambda data, count, descending: _top(data, count, descending)[1],
-    "_gl_sort": lambda data: convert(_top(data)[0], data.dtype),
+    "_gl_sort": lambda data: convert(
+        typed(_top(data)[0], (), working_dtype(data.dtype)), data.dtype
+    ),
     "_npi_searchsorted": _searchsorted,
     "_gl_matmul": lambda A, B, alpha: _scaled(emit("MatMul", A, B), alpha),
     "_gl_gemm": _gemm,

@@ -1,7 +1,7 @@
 """Running sums and products along the last axis.
 
 The kernel's record holds its address, the length of the axis, and the address and the stride of
-the input and of the output.
+each input and of the output.
 """
 
 from __future__ import annotations
@@ -13,26 +13,28 @@ from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.scalars import Int, count_up
-from graphlab.executor.native.vector import Function, Vec
+from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.executor.words import Unsupported
-from graphlab.ir.dtypes import FLOAT16, DType, accumulator_dtype
+from graphlab.ir.dtypes import FLOAT16, INT64, DType, accumulator_dtype
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import identity
 
 
-def record_running(lib: Recorder, data: Array, out: Array, *, combine: str) -> None:
-    """Record that each element of `out` combines those of `data` up to its own."""
+def record_running(lib: Recorder, *arrays: Array, combine: str) -> None:
+    """Record the running totals of a `Running` op. The last of the arrays is the output."""
+    out = arrays[-1]
     if not out.size or out.dtype.kind == "c" or out.dtype == FLOAT16:
         raise Unsupported
-    kernel = _kernel_address(combine, out.dtype)
-    words = (kernel, out.shape[-1], data, data.strides[-1], out, out.strides[-1])
-    lib.run_nested(words, *merge_axes(out.shape[:-1], [data.strides[:-1], out.strides[:-1]]))
+    kernel = _kernel_address(combine, out.dtype, len(arrays))
+    words = (kernel, out.shape[-1], *(word for x in arrays for word in (x, x.strides[-1])))
+    lib.run_nested(words, *merge_axes(out.shape[:-1], [x.strides[:-1] for x in arrays]))
 
 
 @functools.cache
-def _kernel_address(combine: str, dtype: DType) -> jit.Address:
+def _kernel_address(combine: str, dtype: DType, count: int) -> jit.Address:
     fn, wide = Function(1), accumulator_dtype(dtype)
-    length, layouts = fn.read(1), [(fn.read(at, "ptr"), fn.read(at + 1)) for at in (2, 4)]
+    length = fn.read(1)
+    layouts = [(fn.read(2 + 2 * k, "ptr"), fn.read(3 + 2 * k)) for k in range(count)]
     start = fn.constant(identity(combine, wide), wide)
     if combine == "add" and start.is_float:
         start = start.like(-0.0)  # which, unlike 0.0, leaves the sign of a first zero
@@ -41,7 +43,12 @@ def _kernel_address(combine: str, dtype: DType) -> jit.Address:
         return value if wide == dtype else functions.apply("cast", to, value)
 
     def one_element(i: Int, before: Vec) -> list[Vec]:
-        data, out = (Row(fn, dtype, 0, fn.moved(first, i.name, step)) for first, step in layouts)
+        *factors, data, out = (
+            Row(fn, dtype, 0, fn.moved(at, i.name, step)) for at, step in layouts
+        )
+        for factor in factors:  # the first one has no total to act on
+            is_first = fn.splat(i.name, INT64).equal(0)
+            before *= select(is_first, 1, cast(factor.load(), wide))
         total = functions.apply(combine, wide, before, cast(data.load(), wide))
         out.store(cast(total, dtype))
         return [total]

@@ -159,7 +159,7 @@ def numpy_pad(
                 .broadcast_to(replace_axis(array.shape, axis, width))
                 for side, width in enumerate(pair)
             )
-        array = concat(head, array, tail, dim=axis)
+        array = concat(*[head] * (pair[0] != 0), array, *[tail] * (pair[1] != 0), dim=axis)
     return array
 
 

@@ -63,7 +63,10 @@ def cumprod(data: Buffer) -> Buffer:
 
 
 @primitive(
-    "_gl_recurrence", shape="(..., n), (..., n) -> (..., n)", samples=[sample((2, 5), (2, 5))]
+    "_gl_recurrence",
+    lowering=Running(np.add),
+    shape="(..., n), (..., n) -> (..., n)",
+    samples=[sample((2, 5), (2, 5))],
 )
 def recurrence(a: Buffer, b: Buffer) -> Buffer:
     """y[i] = a[i] y[i - 1] + b[i] along the last axis, from y[0] = b[0]."""

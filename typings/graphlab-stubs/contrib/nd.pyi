@@ -1,0 +1,2 @@
+# Written by `make generate`.
+from graphlab.ndarray.contrib import *
