@@ -11,6 +11,7 @@ from graphlab.onnx._tensor import Inexpressible, emit_all, typed
 from graphlab.ops.creation.filled import scalar
 from graphlab.ops.nn import recurrent
 from graphlab.ops.nn.cells import pieces
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.shape.joining import concat
 
 _FORMS: dict[str, tuple[str, list[int], dict[str, Any]]] = {
@@ -31,7 +32,7 @@ def _sweep(
     *,
     reverse: bool,
 ) -> Sequence[Value]:
-    if is_valid or attrs["projection_size"] or attrs["lstm_state_clip_min"] is not None:
+    if attrs["projection_size"] or attrs["lstm_state_clip_min"] is not None:
         raise Inexpressible
     (kind, order, options), size = _FORMS[attrs["mode"]], attrs["state_size"]
     steps, batch, _ = x.shape
@@ -45,12 +46,15 @@ def _sweep(
         y.reshape((1, *y.shape)) for y in (W, U, concat(*biases, dim=0), *states)
     )
     lengths = scalar(value=steps, dtype=INT32).broadcast_to((batch,))
+    if is_valid:
+        lengths = is_valid[0].astype(INT32).sum_to((1, batch, 1)).reshape((batch,)).astype(INT32)
     options = {**options, "hidden_size": size, "direction": "reverse" if reverse else "forward"}
     outputs, *lasts = emit_all(kind, 1 + len(states), x, W, U, bias, lengths, *starts, **options)
-    return [
-        typed(outputs, (steps, 1, batch, size), x.dtype).reshape((steps, batch, size)),
-        *(typed(last, (1, batch, size), x.dtype).reshape((batch, size)) for last in lasts),
-    ]
+    lasts = [typed(last, (1, batch, size), x.dtype).reshape((batch, size)) for last in lasts]
+    if is_valid:  # for an empty sequence, runtimes give zeros in place of its states
+        has_steps = lengths.reshape((batch, 1)) > 0
+        lasts = [where(has_steps, *pair) for pair in zip(lasts, states, strict=True)]
+    return [typed(outputs, (steps, 1, batch, size), x.dtype).reshape((steps, batch, size)), *lasts]
 
 
 def rnn(*operands: Value, **attrs: Any) -> tuple[Value, ...]:

@@ -13,7 +13,7 @@ LONG = 70_000  # past the largest float16, and the largest 16-bit integer
 MAX_ELEMENTS = 6 * LONG
 HALF = np.finfo("float16")
 
-NOT_COMPARABLE = ["Custom", "_foreach", "_gl_matrix_rank"]
+NOT_COMPARABLE = ["Custom", "_foreach", "RNN", "_gl_matrix_rank"]
 """A handle among the outputs, a state in the user's dtype, a tolerance that follows the dtype."""
 ROUNDED_AT_EACH_STEP = ["_npi_isclose", "ftrl_update"]
 WRAP_AS_IN_NUMPY = ["_npi_einsum", "_npi_vecdot", "_npi_matrix_power", "_np_dot", "_npi_matmul"]

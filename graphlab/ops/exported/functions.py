@@ -26,6 +26,7 @@ from graphlab.ops.linalg.least_squares import pinv
 from graphlab.ops.linalg.norms import norm
 from graphlab.ops.nn.padding import numpy_pad
 from graphlab.ops.pointwise import logic, promoting
+from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.slicing import split_v2
 from graphlab.ops.shape.views import along, narrow, replace_axis
@@ -101,12 +102,14 @@ def average(
     weighted: bool = True,
 ) -> list[Value]:
     """The weighted mean, and if `returned` the sum of the weights."""
-    weights = scalar_like(a, value=1) if weights is None else weights
+    dtype, a = a.dtype, at_least_float32(a)
+    weights = scalar_like(a, value=1) if weights is None else weights.astype(a.dtype)
     if weights.ndim == 1 and axis:
         weights = weights.reshape(weights.shape + (1,) * (a.ndim - 1 - axis[0] % a.ndim))
     add_up = FUNCTIONS["np.sum"]
     total = add_up(weights.broadcast_to(a.shape), axis=axis)
-    return [add_up(a * weights, axis=axis) / total, total][: 1 + returned]
+    mean = add_up(a * weights, axis=axis) / total
+    return [x.astype(dtype) for x in (mean, total)[: 1 + returned]]
 
 
 @_op("_npi_nan_to_num", (3,), options={"shape": same_shape, "ignored": ["copy"]})
