@@ -24,6 +24,7 @@ from graphlab.executor.memory import find_blocks
 from graphlab.executor.places import Places, Store
 from graphlab.executor.program import arrange, choose_backend
 from graphlab.executor.schedule import Step
+from graphlab.executor.small.merge import Merged
 from graphlab.ir import dims
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.dims import Size
@@ -43,9 +44,9 @@ _Span = tuple[Size, int, int]
 """Bytes that are live from one step to another, inclusive."""
 
 
-def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
+def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size = 1) -> Size:
     """`lower_bound_bytes` on the CPU. Call it inside `dims.assuming(TYPICAL_SIZE)`."""
-    backend = choose_backend(cpu())
+    backend = choose_backend(cpu(), turns if isinstance(turns, int) else TYPICAL_SIZE)
 
     def is_loop(node: Node) -> bool:
         if names := dims.names_in(tuple(node.attrs.values())):
@@ -55,7 +56,11 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
 
     if (flag := small_gap_flag([store.entry for store in (*forward, *backward)])) is not None:
         forward = [Store(flag), *forward]
-    passes, places, stores, pinned = arrange(forward, backward, is_loop, fuses=backend.fuses)
+    arrangement = arrange(forward, backward, is_loop, fuses=backend.fuses)
+    operands = [e for part in arrangement.passes for s in part for e in (*s.roots, *s.outputs)]
+    if not dims.names_in(tuple(entry.shape for entry in operands)):
+        arrangement = backend.merge(arrangement)
+    passes, places, stores, pinned = arrangement
     steps = [step for part in passes for step in part]
     outside = {store.entry for store in stores}
     spans: list[_Span] = [
@@ -65,15 +70,18 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store]) -> Size:
     workspaces: dict[Hashable, Size] = {}
     for time, step in enumerate(steps):
         node = step.nodes[0]
+        if isinstance(step, Merged):
+            continue
         if node.op and isinstance(node.op.lowering, LibraryCall):
-            operands = [(places[e].layout, e.dtype) for e in (*step.inputs, *step.outputs)]
-            key = (node.op, attrs_key(node.attrs), *operands)
+            layouts = [(places[e].layout, e.dtype) for e in (*step.inputs, *step.outputs)]
+            key = (node.op, attrs_key(node.attrs), *layouts)
             if key not in workspaces:
                 workspaces[key] = _workspace(step, places)
             spans.append((workspaces[key], time, time))
         elif node.op and isinstance(node.op.lowering, Control):
-            flow = node.op.lowering.prepare(Load(stores_of), *node.inputs, **node.attrs)
-            spans += [(peak_bytes(stores, []), 0, len(steps)) for stores in flow.bodies]
+            load = Load(lambda body: peak_bytes(stores_of(body), [], turns * body.turns), True)
+            flow = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
+            spans += [(size, 0, len(steps)) for size in cast("list[Size]", flow.bodies)]
     return _peak(spans, len(steps))
 
 

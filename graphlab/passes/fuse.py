@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from graphlab.ir.dims import Shape
 from graphlab.ir.graph import Entry, Node, is_pointwise, post_order
 
-_MAX_GROUP, _MAX_LARGE_GROUP, _LARGE = 32, 128, 1 << 16
+_MAX_GROUP, _MAX_LARGE_GROUP, _LARGE = 32, 128, 1 << 13
 """LLVM's time grows faster than a function's size, which only so many elements repay."""
 
 _MAX_HELD = 3
@@ -112,8 +112,7 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
 def _fits(group: _Group, space: Shape | None, nodes: int, inputs: int, outputs: int) -> bool:
     if space is None or group.space != space:
         return False
-    if (count := len(group.nodes) + nodes) > _MAX_GROUP:
-        size = math.prod(space)
-        if count > _MAX_LARGE_GROUP or not isinstance(size, int) or size < _LARGE:
-            return False
+    count = len(group.nodes) + nodes
+    if count > _MAX_GROUP and (count > _MAX_LARGE_GROUP or math.prod(space) < _LARGE):
+        return False
     return max(group.inputs_held + inputs, group.outputs_held + outputs) <= _MAX_HELD

@@ -61,7 +61,7 @@ def recompute_outer_values(outputs: Sequence[Entry]) -> list[Entry]:
     lengths: dict[Entry, int] = {}
     for node in nodes:
         value = node.outputs[0]
-        if node.op in _CHEAP and value.nbytes >= 4 * MIN_BYTES:
+        if node.op in _CHEAP and value.nbytes >= MIN_BYTES:
             length = 1 + sum(lengths.get(e, _MAX_OUTER) for e in node.inputs if _is_large(e, value))
             if length <= _MAX_OUTER:
                 lengths[value] = length

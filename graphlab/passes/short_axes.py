@@ -20,7 +20,7 @@ from graphlab.ops.pointwise import binary
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import move_axis, narrow
 
-_LONGEST, _MAX_NODES, _MIN_SIZE = 8, 200, 1 << 15
+_LONGEST, _MAX_NODES, _MIN_SIZE = 8, 200, 1 << 13
 """Each component adds to the code, which only a large array repays."""
 
 _SMALLER = 8
@@ -94,10 +94,8 @@ def _unite(groups: dict[Entry, list[Entry]], first: Entry, second: Entry) -> Non
 
 def has_short_axis(shape: Shape) -> bool:
     """Whether a value of this shape might be split."""
-    if len(shape) < 2 or not all(isinstance(size, int) for size in shape):
-        return False
-    sizes = cast("tuple[int, ...]", shape)
-    return 1 < sizes[-1] <= _LONGEST and math.prod(sizes) >= _MIN_SIZE
+    is_short = len(shape) > 1 and isinstance(shape[-1], int) and 1 < shape[-1] <= _LONGEST
+    return is_short and math.prod(shape[:-1]) >= _MIN_SIZE
 
 
 def _is_light(operand: Entry, value: Entry) -> bool:

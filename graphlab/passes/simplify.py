@@ -132,7 +132,7 @@ def _before_reshape(op: Op, inputs: Sequence[Entry], attrs: Attrs, shape: Shape)
     whole = [x.node for x in inputs if x.ndim and x.size == math.prod(space)]
     reshaped = [node.inputs[0] for node in whole if node.op is views.reshape]
     sources = {x.shape for x in reshaped if is_pointwise(x.node)}
-    if len(sources) != 1 or any(map(is_pointwise, whole)) or not space or dims.names_in(space):
+    if len(sources) != 1 or any(map(is_pointwise, whole)) or not space:
         return []
     (source,) = sources
     long_axes = [axis - len(space) for axis, size in enumerate(space) if size != 1]

@@ -120,6 +120,13 @@ def test_peak_bytes_are_exact_for_numbers_on_the_interpreter(seed, monkeypatch):
     assert symbol.cost(is_train=True, grad_req=req).peak_bytes == real
 
 
+def test_peak_bytes_know_of_merged_kernels(backend):
+    A = S.var("A", shape=(20_000, 4, 4))
+    symbol = S.sum(S.linalg.sumlogdiag(S.linalg.potrf(S.linalg.syrk(A) + S.eye(4))))
+    real = symbol.simple_bind().memory_plan.lower_bound_bytes
+    assert symbol.cost(is_train=True, grad_req="write").peak_bytes == pytest.approx(real, MARGIN)
+
+
 def test_a_rounded_size_errs_on_the_safe_side():
     # 2*(N//2) is not N for every N, so the formula forgoes an update in place.
     symbol = S.exp(S.var("x", shape=(N,))).reshape((-1, 2)).T.sum(0)
