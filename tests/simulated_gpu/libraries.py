@@ -253,9 +253,12 @@ def install():
         order = np.argsort(routines.array(data, count).reshape(shape), kind="stable")
         routines.array(indices, count, np.int64)[:] = order.ravel()
 
+    def sort(dtype, data, keys, shape, descending=False):
+        Routines(dtype).array(data, int(np.prod(shape))).reshape(shape).sort()
+
     # CuPy has its own links to the libraries, and to Thrust.
     cupy.ndarray.__matmul__ = through_numpy(np.matmul)
     cupy.linalg.solve = through_numpy(np.linalg.solve)
     for name in ("fft", "ifft", "rfft", "irfft"):
         setattr(cupy.fft, name, through_numpy(getattr(np.fft, name)))
-    cupy.cuda.thrust.argsort = argsort
+    cupy.cuda.thrust.argsort, cupy.cuda.thrust.sort = argsort, sort

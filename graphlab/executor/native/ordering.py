@@ -83,7 +83,8 @@ def _has_work(data: Array, out: Array) -> bool:
 def _dense(lib: Recorder, x: Array, dtype: DType | None = None) -> Array:
     if x.flags.c_contiguous and (dtype is None or dtype == x.dtype):
         return x
-    lib.copy(x, copy := lib.scratch(x.shape, x.dtype if dtype is None else dtype))
+    copy: Array = lib.scratch(x.shape, x.dtype if dtype is None else dtype)
+    lib.copy(x, copy)
     return copy
 
 

@@ -33,8 +33,8 @@ def expm(given: Tile, out: Tile) -> None:
     scale = nest.variable(_scale(X), FLOAT64)
     for cell in nest.indices((n, n)):
         A[cell], product[cell] = given[cell] * scale[()], 0
-    for k in nest.range(0, _BLOCK - 1):
-        gemm(powers.at(k), A, powers.at(k + 1), alpha=1, beta=0)
+    for i in nest.range(0, _BLOCK - 1):
+        gemm(powers.at(i), A, powers.at(i + 1), alpha=1, beta=0)
 
     terms = np.array([1 / math.factorial(k) for k in range(_BLOCK * _BLOCKS)])
     factors = nest.declare(Array(Role.CONSTANT, FLOAT64, terms.size, terms.tobytes()))
@@ -66,8 +66,8 @@ def _scale(sizes: Tile) -> Any:
     sums = nest.matrix(7, n, FLOAT64)  # of the columns of each power
     for j in nest.range(0, n):
         sums[0, j] = 1
-    for k, j in nest.indices((6, n)):
-        sums[k + 1, j] = inner_product(sums.at(k), sizes.T.at(j), 0, n)
+    for i, j in nest.indices((6, n)):
+        sums[i + 1, j] = inner_product(sums.at(i), sizes.T.at(j), 0, n)
     norms = {k: nest.variable(0, FLOAT64) for k in (1, 5, 6)}
     for j in nest.range(0, n):
         for k, norm in norms.items():

@@ -173,7 +173,7 @@ class NestLibrary(Library):
         self.geqrf(packed, tau := self.scratch((*A.shape[:-2], k), A.dtype))
         for rows, reflectors, factors in self._matrices(Q, packed, tau[..., None, :]):
             householder.orgqr(reflectors, factors.at(0), rows)
-        lower = np.tri(*L.shape[-2:], dtype=bool)
+        lower = np.tri(L.shape[-2], L.shape[-1], dtype=bool)
         self.map(where_or_zero, L, lower, packed[..., : L.shape[-1]])
 
     def expm(self, A: Buffer, out: Buffer) -> None:

@@ -38,7 +38,8 @@ def interpolant(function: Callable[[Buffer], Buffer], degree: int) -> list[float
     # A second fit, of what the first one misses, takes out that one's rounding errors.
     first = through(function)
     second = through(lambda t: function(t) - horner(t, first))
-    return [float(c) for c in np.polynomial.polynomial.polyadd(first, second)]
+    total: Buffer = np.polynomial.polynomial.polyadd(first, second)
+    return [float(c) for c in total]
 
 
 @elementwise(

@@ -25,7 +25,7 @@ MAX_SPAN = 2**32
 """Among this many integers, no two chances differ by more than one part in as many."""
 
 _WEYL_STEP = 0x9E3779B97F4A7C15 - 2**64
-_MIN_ROW = 256
+_MIN_ROW, _MAX_ROW = 256, 2**16
 """Positions are sums of a row's and a column's, so that they need no array of the draw's size."""
 
 
@@ -101,6 +101,11 @@ def counted(key: Value, shape: Shape, **attrs: Any) -> Value:
     sizes = cast("tuple[int, ...]", shape[batch:])
     cut = max((n for n in range(len(sizes)) if math.prod(sizes[n:]) >= _MIN_ROW), default=0)
     outer, inner = sizes[:cut] + (1,) * (len(sizes) - cut), sizes[cut:]
+    if math.prod(inner) > _MAX_ROW:
+        items, size, width = shape[:batch], math.prod(sizes), 4 * _MIN_ROW
+        height = -(-size // width)
+        folded = counted(key, (*items, height, width), **attrs).reshape((*items, height * width))
+        return narrow(folded, batch, 0, size).reshape(shape)
     columns = integer_range(start=0, stop=math.prod(inner))
     rows = integer_range(start=0, stop=math.prod(outer)) * math.prod(inner)
     words = [narrow(key, batch, n, 1).reshape(shape[:batch] + (1,) * len(sizes)) for n in (0, 1)]

@@ -33,6 +33,12 @@ def test_eager_and_compiled_draws_agree_in_any_shape(kind, dtype, backend):
     assert_allclose(compiled, eager, rtol=0 if kind == "uniform" else 8 * np.finfo(dtype).eps)
 
 
+def test_a_long_draw_starts_like_a_short_one_and_never_repeats():
+    short, long = (seeded(R.uniform, 0, 1, size, "float64") for size in (50, (2, 70_001)))
+    assert_array_equal(long[0, :50], short)
+    assert len(np.unique(long)) == 140_002
+
+
 @pytest.mark.parametrize(
     ("low", "high", "dtype"),
     [(-3, 4, "int8"), (250, 256, "uint8"), (-(2**63), 5 - 2**63, "int64"), (0, 2**32, "int64")],

@@ -1,0 +1,42 @@
+"""Draws, sorts and matrix exponentials stay on the device."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import graphlab as mx
+
+S = mx.sym
+x = S.var("x")
+
+
+def test_draws_are_the_cpus_and_need_no_wait(gpu, simulation):
+    size = {"shape": (3, 300)}
+    draws = [S.random.uniform(**size), S.random.normal(**size, dtype="float64")]
+    draws += [S.random.exponential(**size), S.random.randint(-5, 9, **size)]
+    results = []
+    for ctx in (mx.cpu(), gpu):
+        executor = S.Group(draws).bind(ctx, {})
+        mx.random.seed(1)
+        simulation.counts.clear()
+        outputs = executor.forward()
+        assert (executor.interpreted_ops, simulation.counts["waits"]) == ([], 0)
+        results.append([out.asnumpy() for out in outputs])
+    for want, got in zip(*results, strict=True):
+        assert_allclose(
+            got, want, rtol=8 * np.finfo(want.dtype if want.dtype.kind == "f" else float).eps
+        )
+
+
+@pytest.mark.parametrize("name", ["sort", "argsort", "topk"])
+def test_sorts_need_no_wait(name, compare, simulation, rng):
+    executor = compare(getattr(S, name)(x), {"x": rng.normal(size=(3, 9))}, "null")
+    simulation.counts.clear()
+    executor.forward()
+    assert not simulation.counts["waits"]
+
+
+def test_batches_of_small_expm_and_qr_are_generated_kernels(compare, rng):
+    A = x.as_np_ndarray()
+    results = S.Group([S.np.linalg.expm(A), *S.np.linalg.qr(A)])
+    assert compare(results, {"x": rng.normal(size=(40, 3, 3))}).interpreted_ops == []
