@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentTypeError, GradientError
+from graphlab.frontend.operand import Operand
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import transient
 from graphlab.ir.graph import Entry, types_of
@@ -18,6 +19,10 @@ from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.own_rules import Definition, call_with_rule
 from graphlab.ops.creation.filled import zeros_like
+
+
+class NeedsArrays(ArgumentTypeError):
+    """A Function was given symbols, which cannot hold its backward."""
 
 
 class Function:
@@ -42,6 +47,8 @@ class Function:
 
     def __call__(self, *inputs: NDArray) -> Any:
         name = type(self).__name__
+        if any(isinstance(x, Operand) and not isinstance(x, NDArray) for x in inputs):
+            raise NeedsArrays(f"{name} takes arrays, not symbols")
         _require_arrays(inputs, f"{name} takes arrays; give anything else to its constructor")
         followed = any(x._is_followed for x in inputs)
         if followed and (trace := state.current_trace.get()):

@@ -118,7 +118,7 @@ class Memo:
     """What a block remembers of its last trace. Neither `mx.jit` nor a copy sees into it."""
 
     graph: Graph | None = None
-    is_numpy = False
+    is_numpy = needs_arrays = False
     in_format: Any = None
     out_format: Any = None
 

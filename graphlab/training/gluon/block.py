@@ -19,6 +19,7 @@ from graphlab.frontend.name import Prefix, _node_name
 from graphlab.frontend.util import is_np_array
 from graphlab.ir.dtypes import FLOAT32
 from graphlab.ir.graph import topological
+from graphlab.ndarray.autograd.function import NeedsArrays
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.passes.infer import TypeInference
 from graphlab.symbol.symbol import Symbol
@@ -295,8 +296,11 @@ class HybridBlock(Block):
             with self.name_scope():
                 return self.hybrid_forward(sym, *args, **kwargs, **variables)
         try:
-            if self._active or self._always_compiles:
-                return self._call_graph(args, kwargs)
+            if (self._active or self._always_compiles) and not self._memo.needs_arrays:
+                try:
+                    return self._call_graph(args, kwargs)
+                except NeedsArrays:  # its children still compile
+                    self._memo.needs_arrays = True
             try:
                 arrays = {name: p.data(first.context) for name, p in self._reg_params.items()}
             except parameter.DeferredInitializationError:
@@ -339,7 +343,7 @@ class HybridBlock(Block):
         return self._memo.graph
 
     def _clear_cached_op(self) -> None:
-        self._memo.graph = None
+        self._memo.graph, self._memo.needs_arrays = None, False
 
     def _graph_for(self, args: Sequence[Any]) -> tuple[Graph, list[NDArray]]:
         """The graph for inputs that are nested like these, and their arrays."""

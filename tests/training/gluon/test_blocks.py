@@ -283,3 +283,21 @@ def test_training_resumes_from_the_states_of_mxnet_and_runs_no_code(tmp_path):
 def test_layers_import_from_the_modules_that_mxnet_has():
     assert import_module("graphlab.gluon.nn.basic_layers").BatchNorm is nn.BatchNorm
     assert import_module("graphlab.gluon.rnn.rnn_cell").ZoneoutCell is rnn.ZoneoutCell
+
+
+def test_a_hybridized_block_keeps_the_backward_of_a_function():
+    class Reverse(autograd.Function):
+        def forward(self, x):
+            return x * 1
+
+        def backward(self, grad):
+            return -grad
+
+    net, x = nn.HybridLambda(lambda F, x: Reverse()(x)), nd.ones(1)
+    net.hybridize()
+    net(x)
+    x.attach_grad()
+    with autograd.record():
+        y = net(x)
+    y.backward()
+    assert x.grad.asscalar() == -1
