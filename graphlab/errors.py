@@ -65,7 +65,7 @@ class GradientError(MXNetError):
 
 
 class GradientWarning(RuntimeWarning, UserWarning):
-    """A derivative was given that may be wrong."""
+    """Nothing raises it: a derivative is right, or an error. Programs may still filter it."""
 
 
 class LinAlgError(MXNetError, np.linalg.LinAlgError):

@@ -31,8 +31,6 @@ class CompiledBody(Body):
     def __init__(self, routine: Routine, ctx: Context, compile_: CompileBody, runs: int) -> None:
         super().__init__(routine, ctx)
         stores = stores_of(routine)
-        if self.tie_flag is not None:
-            stores.append(Store(self.tie_flag, buffer=self.tie))
         self.program = compile_(routine.graph.inputs, stores, runs * cast(int, routine.turns))
         self.frame = Frame(None, self.inputs + self.outputs)
         self.frame.reserve(ctx, self.program.arena_bytes)

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
-from graphlab.context import Context, allocate
+from graphlab.context import Context
 from graphlab.executor.guarded import Guarded
 from graphlab.executor.places import Store
 from graphlab.executor.program import Job, Program
 from graphlab.ir.compute import Req
-from graphlab.ir.dtypes import BOOL
-from graphlab.ir.graph import Entry, bulk_allocation, typed_variable, types_of
+from graphlab.ir.graph import Entry, bulk_allocation, topological, typed_variable, types_of
 from graphlab.ir.trace import Tracer
 from graphlab.ops.creation.filled import zeros_like
-from graphlab.ops.linalg.ties.gaps import small_gap_flag
 from graphlab.passes.recognize import cotangents
+from graphlab.passes.tallies import order_of
 
 
 def with_backward(job: Job, outputs: Iterable[Entry], wanted: Mapping[Entry, Req]) -> Job:
@@ -39,8 +38,5 @@ def forward_job(
 def compile_job(job: Job) -> Program:
     """The job's program, guarded against ties if it differentiates svd or eigh."""
     with bulk_allocation():
-        flag = small_gap_flag([store.entry for store in (*job.forward, *job.backward)])
-        if flag is None:
-            return Program(job)
-        flagged = [Store(flag, buffer=allocate(job.ctx, (), BOOL)), *job.forward]
-        return Guarded(job._replace(forward=flagged))
+        order = order_of(topological(store.entry for store in (*job.forward, *job.backward)))
+        return Guarded(job) if order else Program(job)

@@ -20,6 +20,7 @@ from graphlab.blas.library import aligned
 from graphlab.context import cpu
 from graphlab.errors import ShapeError
 from graphlab.executor.bodies import stores_of
+from graphlab.executor.guarded import with_flags
 from graphlab.executor.memory import find_blocks
 from graphlab.executor.places import Places, Store
 from graphlab.executor.program import arrange, choose_backend
@@ -33,7 +34,6 @@ from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
 from graphlab.ops.control.flows import Load
-from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 TYPICAL_SIZE = 1920
 """Large enough for the highest powers to dominate, and a multiple of the usual strides."""
@@ -54,8 +54,7 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
             node = Node(node.op, node.inputs, attrs, types=types_of(node.outputs))
         return backend.is_loop(node)
 
-    if (flag := small_gap_flag([store.entry for store in (*forward, *backward)])) is not None:
-        forward = [Store(flag), *forward]
+    forward, backward = with_flags(forward, backward, Store)
     arrangement = arrange(forward, backward, is_loop, fuses=backend.fuses)
     operands = [e for part in arrangement.passes for s in part for e in (*s.roots, *s.outputs)]
     if not dims.names_in(tuple(entry.shape for entry in operands)):

@@ -1,71 +1,193 @@
-"""Programs that differentiate svd or eigh, and so may need the limit pass."""
+"""Programs that differentiate svd or eigh, and so may meet a tie."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+from collections.abc import Callable, Sequence
+from typing import cast
 
-from graphlab.context import activate
-from graphlab.errors import LinAlgError, NonFiniteError
+from graphlab.context import Buffer, activate, allocate
+from graphlab.errors import GradientError, LinAlgError, NonFiniteError
 from graphlab.executor.frame import Frame
+from graphlab.executor.parting import Parting
+from graphlab.executor.places import Store
 from graphlab.executor.program import Job, Program
 from graphlab.executor.rematerialize import allowing_for
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import bulk_allocation
+from graphlab.ir.dtypes import BOOL
+from graphlab.ir.graph import Entry, bulk_allocation, topological
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.shape_mode import is_np_shape, np_shape
+from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.trace import Tracer
+from graphlab.ops.linalg.ties import fractions
+from graphlab.ops.linalg.ties.gaps import any_of
 from graphlab.passes import limits
+from graphlab.passes.tallies import derived, flag_small_gaps, order_of
+
+_Passes = tuple[list[Store], list[Store]]
+
+
+def _replaced(forward: Sequence[Store], backward: Sequence[Store], new: list[Entry]) -> _Passes:
+    stores = [s._replace(entry=entry) for s, entry in zip([*forward, *backward], new, strict=True)]
+    return stores[: len(forward)], stores[len(forward) :]
+
+
+def with_flags(
+    forward: Sequence[Store], backward: Sequence[Store], store: Callable[[Entry], Store]
+) -> _Passes:
+    """The passes, each ending with a flag if it can be the first to see a small gap."""
+    entries = [s.entry for s in (*forward, *backward)]
+    if not (order := order_of(topological(entries))):
+        return list(forward), list(backward)
+    entries, flags = flag_small_gaps(entries, {fractions.limits}, order)
+    passes, early = _replaced(forward, backward, entries), set(topological(entries[: len(forward)]))
+    groups: tuple[list[Entry], list[Entry]] = [], []
+    for flag in flags:
+        # A loop of backward gives its flag only as it runs, and a custom rule may read a head.
+        nodes = topological([flag], beyond=early) if backward else []
+        groups[any("body" in x.attrs or not (x.op or x.attrs) for x in nodes)].append(flag)
+    with Tracer(differentiable=True):
+        for stores, group in zip(passes, groups, strict=True):
+            stores += [store(cast(Entry, any_of(group)))] if group else []
+    return passes
+
+
+def with_decompositions_flagged(job: Job, order: int) -> Job:
+    """The job with one more forward result, for those who must know of a small gap by then."""
+    entries = [store.entry for store in (*job.forward, *job.backward)]
+    entries, flags = flag_small_gaps(
+        entries, DECOMPOSITIONS, order, within=entries[: len(job.forward)]
+    )
+    forward, backward = _replaced(job.forward, job.backward, entries)
+    with Tracer(differentiable=True):
+        return job._replace(
+            forward=[*forward, Store(cast(Entry, any_of(flags)))], backward=backward
+        )
 
 
 class Guarded(Program):
-    """Divides plainly, and flags a small gap in its first result, whose buffer is its own.
+    """Divides plainly, and flags a small gap in results whose buffers are its own.
 
-    When the flag rises, a second program with the limits in it takes over, on the same frame.
-    That one is built on first use, and stays in charge for as long as the flag stays up.
+    When a flag rises, a second program with the limits in it takes over on the same frame, for as
+    long as the flag stays up. Where that does not reach, parting replaces the results that depend
+    on a fraction. Either is built on first use.
     """
 
     def __init__(self, job: Job) -> None:
         self._job, self._numpy_shapes = job, is_np_shape()
-        self._flag, self._at_limits = job.forward[0].buffer, False
+        forward, backward = with_flags(
+            job.forward, job.backward, lambda flag: Store(flag, buffer=allocate(job.ctx, (), BOOL))
+        )
+        self._flagged = job._replace(forward=forward, backward=backward)
+        self._flags = [[s.buffer for s in x if s.buffer is not None] for x in (forward, backward)]
+        entries = [store.entry for store in (*job.forward, *job.backward)]
+        self._limits_reach = not self._flags[1] and limits.reaches(entries)
+        self._derived = derived(entries)
+        self._partings: dict[tuple[int, ...], Parting] = {}
+        self._is_tied = self._has_failed = False
         with allowing_for(lambda: self._with_limits):
-            super().__init__(job)
-        self._sums = [s.entry for s in self.stores[: len(job.forward)] if s.req is Req.kAddTo]
+            super().__init__(self._flagged)
 
     @functools.cached_property
-    def _with_limits(self) -> Program:
-        job = self._job
-        stores, split = [*job.forward, *job.backward], len(job.forward)
-        with np_shape(self._numpy_shapes), bulk_allocation():
-            entries = limits.resolve([store.entry for store in stores])
-            stores = [s._replace(entry=entry) for s, entry in zip(stores, entries, strict=True)]
-            return Program(job._replace(forward=stores[:split], backward=stores[split:]))
+    def _with_limits(self) -> Program | None:
+        job = self._flagged
+        with np_shape(self._numpy_shapes), bulk_allocation(), contextlib.suppress(GradientError):
+            if self._limits_reach:
+                entries = limits.resolve([s.entry for s in (*job.forward, *job.backward)])
+                forward, backward = _replaced(job.forward, job.backward, entries)
+                return Program(job._replace(forward=forward, backward=backward))
+        return None
 
     def forward(self, frame: Frame) -> None:
+        positions = range(len(self._job.forward))
         with self._lock:
-            self._at_limits = (self._at_limits and bool(self._flag)) or not self._try_plainly(frame)
-            if self._at_limits:
-                self._with_limits.forward(frame)
+            self._has_failed = False
+            if not (self._is_tied and any(self._flags[0]) and self._with_limits):
+                self._is_tied = False
+                before = self._try_plainly(super().forward, frame, positions, self._flags[0])
+                if before is None:
+                    return
+                self._is_tied = True
+                if not self._with_limits:
+                    self._part(frame, positions, before)
+                    return
+                self._restore(frame, before)
+            self._with_limits.forward(frame)
 
     def backward(self, frame: Frame) -> None:
-        if self._at_limits:
+        positions = range(len(self._job.forward), len(self._derived))
+        if self._is_tied and self._with_limits:
             self._with_limits.backward(frame)
-        else:
+        elif self._is_tied:
+            self._part(frame, positions, {}, has_run=False)
+        elif not self._flags[1]:
             super().backward(frame)
+        else:
+            with self._lock:
+                before = self._try_plainly(super().backward, frame, positions, self._flags[1])
+                if before is not None:
+                    self._part(frame, positions, before)
 
     def read_by_backward(self) -> list[int]:
-        if self._at_limits:
+        if self._is_tied and self._with_limits:
             return self._with_limits.read_by_backward()
+        if self._job.backward and (self._is_tied or not self._limits_reach):
+            return self._read_by_parting
         return super().read_by_backward()
 
-    def _try_plainly(self, frame: Frame) -> bool:
-        """Run forward. If that will not do, take back what it has added, and say so."""
+    @functools.cached_property
+    def _read_by_parting(self) -> list[int]:
+        return sorted({*super().read_by_backward(), *range(len(self._job.inputs))})
+
+    def _result(self, frame: Frame, position: int) -> Buffer:
+        job = self._job
+        heads = len(job.heads) if position >= len(job.forward) else 0
+        return frame.buffers[1 + len(job.inputs) + heads + position]
+
+    def _try_plainly(
+        self, run: Callable[[Frame], None], frame: Frame, positions: range, flags: list[Buffer]
+    ) -> dict[int, Buffer] | None:
+        """Run a pass. If that will not do, give what the results that it added to held before."""
+        stores = [*self._job.forward, *self._job.backward]
         with activate(self.ctx):
-            sums = [self.bindings.storage(frame, entry) for entry in self._sums]
-            before = [buffer.copy() for buffer in sums]
+            sums = [i for i in positions if stores[i].req is Req.kAddTo]
+            before = {i: self._result(frame, i).copy() for i in sums}
             try:
-                super().forward(frame)
-                if not self._flag:
-                    return True
+                run(frame)
             except (LinAlgError, NonFiniteError):
-                pass  # perhaps on the result of 0/0; if not, it will come again
-            for buffer, saved in zip(sums, before, strict=True):
-                buffer[...] = saved
-        return False
+                self._has_failed = True  # perhaps on the result of 0/0; if not, it will come again
+                return before
+            return before if any(flags) else None
+
+    def _restore(self, frame: Frame, before: dict[int, Buffer]) -> None:
+        with activate(self.ctx):
+            for position, saved in before.items():
+                self._result(frame, position)[...] = saved
+
+    def _part(
+        self, frame: Frame, positions: range, before: dict[int, Buffer], *, has_run: bool = True
+    ) -> None:
+        """Write the results of a pass, apart from those that the plain formulas have got right."""
+        job, keeps = self._job, has_run and not self._has_failed
+        stores = [*job.forward, *job.backward]
+        chosen = tuple([i for i in positions if self._derived[i] or not keeps])
+        if not chosen:
+            return
+        first_head = 1 + len(job.inputs) + len(job.forward)
+        heads = job.heads if positions.start else ()
+        inputs = [
+            *frame.buffers[1 : 1 + len(job.inputs)],
+            *frame.buffers[first_head:][: len(heads)],
+        ]
+        if chosen not in self._partings:
+            graph = Subgraph([*job.inputs, *heads], [stores[i].entry for i in chosen])
+            with np_shape(self._numpy_shapes):
+                self._partings[chosen] = Parting(self.ctx, graph)
+        self._restore(frame, {i: x for i, x in before.items() if i in chosen})
+        with activate(self.ctx):
+            for position, found in zip(chosen, self._partings[chosen](inputs), strict=True):
+                target = self._result(frame, position)
+                found = found.reshape(target.shape)
+                target[...] = target + found if stores[position].req is Req.kAddTo else found

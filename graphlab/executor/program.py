@@ -63,7 +63,7 @@ class Program:
         self.forward_runners = backend.link(self.forward_steps, self.bindings)
         self._backward_runners = backend.link(self.backward_steps, self.bindings)
         roots = {root for step in self.backward_steps for root in step.roots}
-        early = self.operands[: len(self.operands) - len(job.heads) - len(job.backward)]
+        early = self.operands[: len(job.inputs) + sum(s.buffer is None for s in job.forward)]
         self._read_by_backward = [i for i, entry in enumerate(early) if entry in roots]
         self.backend = backend.name
         self.interpreted_ops = sorted(backend.interpreted_ops)

@@ -11,7 +11,6 @@ from graphlab.functions.differentiated import Argnums, Differentiated
 from graphlab.functions.staging import Staged, transformation
 from graphlab.functions.tracing import Function
 from graphlab.ir.graph import topological
-from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.value import Value
 from graphlab.passes.units import images_of_units
 
@@ -80,7 +79,7 @@ def _blocks(call: Differentiated, mode: _Mode) -> list[list[Value]]:
     if not inputs or not outputs:
         return [[] for _ in outputs]
     with call.tracer:
-        if mode == "reverse" or not _suits_columns(call, mode):
+        if mode == "reverse" or (mode == "cheaper" and not _suits_columns(call)):
             return images_of_units(outputs, partial(call.pull_back, selecting=True))
         columns = images_of_units(inputs, partial(call.push_forward, selecting=True))
         return [
@@ -89,15 +88,10 @@ def _blocks(call: Differentiated, mode: _Mode) -> list[list[Value]]:
         ]
 
 
-def _suits_columns(call: Differentiated, mode: _Mode) -> bool:
-    """The limit at a tie needs a head gradient, and a loss head has no forward derivative."""
+def _suits_columns(call: Differentiated) -> bool:
+    """A loss head has no forward derivative."""
     ops = {node.op for node in topological(call.outputs) if node.op}
-    if mode == "forward":
-        return ops.isdisjoint(DECOMPOSITIONS) or any(y.dtype.kind != "f" for y in call.outputs)
-    only_reverse = (
-        op in DECOMPOSITIONS or (op.derivative.convention and not op.derivative.is_zero)
-        for op in ops
-    )
+    only_reverse = (op.derivative.convention and not op.derivative.is_zero for op in ops)
     is_tall = _size(call.outputs) > _TALL * _size(call.inputs)
     return is_tall and all(x.dtype.kind == "f" for x in call.inputs) and not any(only_reverse)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from graphlab.errors import GradientError
 from graphlab.executor.compile import forward_job, with_backward
 from graphlab.executor.frame import Frame, plain
 from graphlab.executor.function import CompiledFunction
+from graphlab.executor.guarded import with_decompositions_flagged
 from graphlab.executor.program import Program
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
@@ -23,12 +24,14 @@ from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import bulk_allocation, types_of
 from graphlab.ir.lowering import Unchecked
 from graphlab.ir.recipe import Recipe
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
+from graphlab.ndarray.autograd.ties import corrected
 from graphlab.ops.control.call import call
-from graphlab.ops.linalg.ties.gaps import small_gap_among
+from graphlab.passes.tallies import holds, order_of
 
 _Flags = tuple[bool, ...]
 _SAVED = TensorType((), np.dtype(object))
@@ -60,8 +63,13 @@ class Callee(CompiledFunction):
             *results, _ = tape.run(passes.recipe, inputs, record=True, share=False)
             if len(results) == len(self._types) or not results.pop().data:
                 return results
-        # The limit at a tie depends on what follows the call, so the tape needs every op.
-        return tape.run(self._op_by_op, inputs, record=True, share=False)
+        # The derivative at a tie depends on what follows the call, so the tape needs every op.
+        if not order_of(self.body.nodes):
+            return tape.run(self._op_by_op, inputs, record=True, share=False)
+        right = map(Tensor, self.run([x.data for x in inputs]))
+        with tape.Recording(self.ctx, record=True), watch.debug_nans(False):
+            pairs = zip(tape.run(self._op_by_op, inputs, True, share=False), right, strict=True)
+            return [cast(Tensor, corrected(*pair)) for pair in pairs]
 
     def passes(self, wanted: _Flags, given: _Flags) -> _Passes | None:
         """Both passes, from the `given` heads to the `wanted` inputs. None without a gradient."""
@@ -73,14 +81,16 @@ class Callee(CompiledFunction):
         return self._passes[key]
 
     def _compile(self, wanted: _Flags, given: _Flags) -> _Passes:
-        inputs, outputs = self.body.inputs, self.body.outputs
+        inputs, order = self.body.inputs, order_of(self.body.nodes) + 1
         with np_shape(self._numpy_shapes), bulk_allocation():
-            results = [*outputs, *small_gap_among(self.body.nodes)]
             job = with_backward(
-                forward_job(self.ctx, inputs, results, self._limit),
-                _chosen(outputs, given),
+                forward_job(self.ctx, inputs, self.body.outputs, self._limit),
+                _chosen(self.body.outputs, given),
                 dict.fromkeys(_chosen(inputs, wanted), Req.kWriteTo),
             )
+            if any(holds(node.op, node.attrs, DECOMPOSITIONS) for node in self.body.nodes):
+                job = with_decompositions_flagged(job, order)
+            results = [store.entry for store in job.forward]
             program = Program(job)  # with no guard, because backward never runs at a tie
         return _Passes(self, program, wanted, given, types_of(results))
 
@@ -133,6 +143,9 @@ _forward = transient(
     call.name, _run_forward, Unchecked(), lambda *, passes: [*passes.types, _SAVED]
 )
 _backward = transient(call.name, _run_backward, Unchecked(), lambda *, types: types)
+
+
+tape.REPLAYS[_forward] = lambda *inputs, passes: passes.callee.body(*inputs)
 
 
 @_forward.gradients

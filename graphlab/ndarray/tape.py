@@ -7,7 +7,7 @@ References run only from results to their inputs, so a tape is freed with its la
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,9 @@ CHANGED = (
 )
 
 KERNEL_CHOICES.append(for_batches)
+
+REPLAYS: dict[Op | None, Callable[..., Sequence[Value]]] = {}
+"""For an op that only stands for work done elsewhere, what gives its first outputs anew."""
 
 _clock = itertools.count()
 

@@ -3,19 +3,18 @@
 At a tie a smooth loss gives 0/0, whose limit no rule can see: it is in what follows the op. So we
 use l'Hopital's rule. Move the values s apart along some t, with the vectors fixed; the limit is
 the rate of the numerator over that of the denominator. Callers first test for a small gap, and so
-the pass costs nothing without one.
+the pass costs nothing without one. It reaches first derivatives through one decomposition.
 """
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import cast
 
 import numpy as np
 
-from graphlab.errors import GradientError
-from graphlab.ir.graph import Entry, Node, topological, types_of
+from graphlab.ir.graph import Entry, Node, count_uses, topological
+from graphlab.ir.lowering import View
 from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
@@ -32,30 +31,43 @@ from graphlab.ops.linalg.ties.fractions import (
     report,
     typed_like,
 )
-from graphlab.ops.linalg.ties.gaps import any_of, has_small_gap, small_gap_bound
+from graphlab.ops.linalg.ties.gaps import any_of, small_gap_bound
 from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.pointwise.unary import absolute, cast_like
-from graphlab.ops.shape.views import narrow, widen
+from graphlab.passes.tallies import holds
 
 _MATRIX = (-2, -1)
 
 
-def spectra_behind(nodes: Sequence[Node], head: Entry) -> set[Entry]:
-    """The values of the fractions that depend on `head`.
-
-    A part that is cut out of the graph must hold all that lies between them and their fractions.
-    """
-    reached = {head}
-    spectra: set[Entry] = set()
+def reaches(outputs: Sequence[Entry]) -> bool:
+    """Whether each fraction depends on one decomposition alone, and none is differentiated."""
+    nodes = topological(outputs)
+    uses = count_uses(outputs, nodes)
+    for node in reversed(nodes):
+        if node.op and isinstance(node.op.lowering, View):
+            uses[node.inputs[0]] += uses[node.outputs[0]] - 1
+    behind: dict[Node, frozenset[Node]] = {}
     for node in nodes:
-        if not reached.isdisjoint(node.inputs):
-            reached.update(node.outputs)
-            spectra.update(node.inputs[:1] if node.op is limits else ())
-    return spectra
+        found = frozenset[Node]().union(*(behind[entry.node] for entry in node.inputs))
+        if node.op is limits:
+            # `quotients` reads a limit once and its mask twice. A derivative reads only the mask.
+            pairs = zip(node.outputs[:-1:2], node.outputs[1::2], strict=True)
+            if len(found) > 1 or any(uses[taken] != 2 * uses[limit] for limit, taken in pairs):
+                return False
+        elif holds(node.op, node.attrs, {limits}):
+            return False
+        is_source = len(found) < 2 and (
+            node.op is limits or holds(node.op, node.attrs, DECOMPOSITIONS)
+        )
+        behind[node] = found | {node} if is_source else found
+    return True
 
 
 def resolve(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> list[Entry]:
-    """The graph with the true limit of each fraction, apart from the nodes that lie `beyond`."""
+    """The graph with the true limit of each fraction, apart from the nodes that lie `beyond`.
+
+    It raises `GradientError` if an op that follows the values has no second derivative.
+    """
     mapped: dict[Entry, Entry] = {}
     with Tracer(differentiable=True) as tracer:
         for node in topological(outputs, beyond=beyond):
@@ -82,33 +94,15 @@ class _Gaps:
         return close if self._counted is None else close & self._counted
 
 
-class _RuleAlone(Tracer):
-    """Reads the fractions that taking a rate itself creates as 0 at small gaps.
-
-    They belong to later decompositions. Where the input of one is a smooth function of ours, its
-    share in our rates is multiplied by our gap, so it need only be finite. That also keeps the
-    graph of stacked decompositions from growing exponentially.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(differentiable=True)
+class _Rates(Tracer):
+    """Leaves out the checks, and what eager mode would compute only for its type."""
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
         if op is report:
             return cast(Sequence[Entry], inputs[:1])
         if op.body and op in (zeros_like, ones_like, scalar_like, cast_like):
-            return [op.body(*inputs, **attrs)]  # else eager mode would compute them for their type
-        if op is not limits:
-            return super().apply(op, inputs, attrs)
-        s, _, _, *numerators = inputs
-        results = list(limits.definition(*inputs, **attrs))
-        for position, (kind, N) in enumerate(
-            zip(read_kinds(attrs["kinds"]), numerators, strict=True)
-        ):
-            results[2 * position + 1] = (
-                _Gaps(kind, s).within(small_gap_bound(s)).broadcast_to(N.shape)
-            )
-        return results
+            return [op.body(*inputs, **attrs)]
+        return super().apply(op, inputs, attrs)
 
 
 def _limits(*inputs: Entry, kinds: str) -> list[Value]:
@@ -118,21 +112,12 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     tolerance = min(8 * cast(int, s.shape[-1]) * eps, small_gap_bound(s))
     t = _places_in_clusters(s)
     t = t if kinds == "difference" else t + 1  # zeros must move too
-    try:
-        rates = _rates(numerators, {s: t})
-        entangled = [] if rates[0] is None else _entangled(s, t, numerators, tolerance)
-    except GradientError:
-        rates, entangled = None, []
-    borrowed = _rates_by_other_values(s, [left, right, *numerators])
-
+    rates = _rates(numerators, s, t)
     results = list(limits.definition(*inputs, kinds=kinds))
     scale = peak(left, axes=_MATRIX) + peak(right, axes=_MATRIX)
-    noise, faults, doubts, mixed = scale * tolerance, [], [results[-1]], []
+    noise, faults = scale * tolerance, []
     for position, (kind, N) in enumerate(zip(read_kinds(kinds), numerators, strict=True)):
         gaps = _Gaps(kind, s)
-        if rates is None:
-            faults.append(anywhere(gaps.within(tolerance + eps ** (2 / 3))))
-            continue
         near, tied, h = gaps.within(small_gap_bound(s)), gaps.within(tolerance), zeros_like(N)
         if (rate := rates[position]) is not None:
             moved = fractions.denominator(kind, t)
@@ -145,25 +130,9 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         agrees = (absolute(N - h * typed_like(gaps.d, N)) <= noise) & (bias <= scale * eps)
         taken = (near & agrees) | (tied & (reach <= noise))
         faults.append(anywhere(tied & (absolute(N) > noise + scale * eps**0.5 + reach * 16)))
-        if rate is not None:
-            doubts.append(anywhere(taken | (near & gaps.within(30 * eps**0.5))))
-        if borrowed and (rate := borrowed[2 + position]) is not None:
-            level = sum([peak(x, axes=_MATRIX) for x in borrowed[:2] if x is not None], scale)
-            mixed.append(anywhere(tied & (absolute(rate) > level * small_gap_bound(s))))
         results[2 * position : 2 * position + 2] = h, taken
-
-    # After a warning that this is a higher derivative, the numerators are not to be trusted.
-    warned = [
-        node.inputs[1]
-        for node in topological(numerators)
-        if node.op is report and node.attrs["problem"] == "higher"
-    ]
-    fault = any_of(faults) & ~any_of(warned) if warned else any_of(faults)
-    problem = "unreachable" if rates is None else "no_derivative"
-    results[1] = report(results[1], fault, problem=problem)
-    for flags, problem in ((entangled, "stacked"), (mixed, "mixed")):
-        results[1] = report(results[1], any_of(flags), problem=problem) if flags else results[1]
-    return [*results[:-1], any_of(doubts)]
+    results[1] = report(results[1], any_of(faults), problem="no_derivative")
+    return results
 
 
 def _places_in_clusters(s: Value) -> Value:
@@ -176,59 +145,12 @@ def _places_in_clusters(s: Value) -> Value:
     return index - start.reshape(s.shape)
 
 
-def _entangled(s: Entry, t: Value, numerators: Sequence[Entry], tolerance: float) -> list[Value]:
-    """For each later decomposition: has it a tie, and does its input turn with our tied vectors?
-
-    Then what `_RuleAlone` leaves out matters.
-    """
-    later = [n for n in topological(numerators, beyond={s.node}) if n.op in DECOMPOSITIONS]
-    if not later or s.node.op not in DECOMPOSITIONS:
-        return []
-    first, _, *second = s.node.outputs
-    turn = mask(_Gaps("difference", s).within(tolerance), fractions.denominator("difference", t))
-
-    def turned(rows: Value) -> Value:
-        axis = rows.ndim - 2
-        moves = typed_like(turn, rows) @ narrow(rows, axis, 0, s.shape[-1])
-        return widen(moves, axis, 0, rows.shape[axis])
-
-    moves = {first: turned(first.mH).mH, second[0]: turned(second[0])} if second else None
-    rates = _rates([node.inputs[0] for node in later], moves or {first: turned(first)})
-    flags = []
-    for node, rate in zip(later, rates, strict=True):
-        if rate is not None:
-            (A,), axes = node.inputs, tuple(range(rate.ndim))
-            moved = anywhere(peak(rate, axes=axes) > peak(A, axes=axes) * small_gap_bound(s))
-            flags.append(moved & has_small_gap(node.op, types_of([A])[0], node.outputs[1]))
-    return flags
-
-
-def _rates_by_other_values(s: Entry, outputs: Sequence[Entry]) -> list[Value | None]:
-    """The rates as the ties of decompositions beside ours part; nothing if there are none.
-
-    A numerator at a tie of ours vanishes whatever they do, unless their values stand in for ours.
-    """
-    related = set(topological([s]))
-    moves: dict[Entry, Value] = {}
-    following = {s.node}
-    for node in topological(outputs, beyond=related):
-        if any(entry.node in following for entry in node.inputs):
-            following.add(node)
-        elif node.op in DECOMPOSITIONS:
-            values = node.outputs[1]
-            moves[values] = _places_in_clusters(values) * peak(values, axes=(-1,))
-    with contextlib.suppress(GradientError):  # a limit of ours that is in reach stays so
-        return _rates(outputs, moves) if moves else []
-    return []
-
-
-def _rates(outputs: Sequence[Entry], moves: Mapping[Entry, Value]) -> list[Value | None]:
-    """The derivatives of `outputs` as some entries move; None where there is no path.
+def _rates(outputs: Sequence[Entry], s: Entry, t: Value) -> list[Value | None]:
+    """The derivatives of `outputs` as `s` moves along `t`; None where there is no path.
 
     A reverse pass is linear in its seeds, so a second one over the first gives its transpose.
     """
-    with _RuleAlone():
+    with _Rates(differentiable=True):
         seeds = [cast(Entry, zeros_like(entry)) for entry in outputs]
-        pulled = backpropagate(zip(outputs, seeds, strict=True), list(moves))
-        pairs = zip(pulled, moves.values(), strict=True)
-        return backpropagate([(x, move) for x, move in pairs if isinstance(x, Entry)], seeds)
+        (pulled,) = backpropagate(zip(outputs, seeds, strict=True), [s])
+        return backpropagate([(pulled, t)] if isinstance(pulled, Entry) else [], seeds)

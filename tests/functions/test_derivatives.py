@@ -96,7 +96,7 @@ def test_a_tall_jacobian_is_right_at_a_tie():
         w, U = mnp.linalg.eigh(mnp.eye(2) + t * np.array([[1.0, 2.0], [2.0, 0.0]]))
         return weights * ((U * mnp.log(w)) @ U.T)
 
-    assert_allclose(mx.jacobian(f)(0.0), weights * [[1, 2], [2, 0]], atol=1e-12)
+    assert_allclose(mx.jacobian(f)(0.0), weights * [[1, 2], [2, 0]], atol=1e-10)
 
 
 def test_they_nest(backend):

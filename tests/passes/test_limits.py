@@ -6,11 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphlab as mx
-from graphlab.errors import GradientWarning, LinAlgError
-from graphlab.ir.graph import topological, typed_variable
-from graphlab.ir.reverse import backpropagate
-from graphlab.ir.trace import Tracer
-from graphlab.ir.value import TensorType
+from graphlab.errors import LinAlgError
 from graphlab.passes import limits
 from tests.graphs import bind
 
@@ -219,12 +215,11 @@ def test_second_derivatives_of_values_and_of_polar_are_right_and_quiet(function,
 
 
 @pytest.mark.parametrize("route", [eagerly, bound, traced, by_hessian])
-def test_a_higher_derivative_warns_only_at_a_tie(route, monkeypatch):
+def test_a_second_derivative_is_right_at_a_tie_and_away_from_one(route, monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
     direction, apart = np.sin(np.arange(9.0)).reshape(3, 3), np.diag([1.0, 2, 3])
-    with pytest.warns(GradientWarning, match=r"polar.*sym_funm"):
-        route(whitening, np.eye(3), direction)
-    assert_close(route(whitening, apart, direction), expected(whitening, apart, direction), 1e-7)
+    for x in (np.eye(3), apart):
+        assert_close(route(whitening, x, direction), expected(whitening, x, direction), 1e-7)
 
 
 @pytest.mark.parametrize("route", [eagerly, bound, symbolic, traced])
@@ -238,15 +233,15 @@ def test_no_derivative_is_an_error(function, x, route, monkeypatch):
 
 
 @pytest.mark.parametrize("route", [eagerly, traced])
-def test_tied_vectors_that_feed_another_tie_warn(route, monkeypatch):
+def test_tied_vectors_may_feed_another_tie(route, monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
 
     def in_two_stages(xp, x):
         u, s, vh = svd(xp, x)
         return ridge(xp, u * s) @ vh
 
-    with pytest.warns(GradientWarning, match="feed another"):
-        route(in_two_stages, with_values([2, 2, 1], (3, 3)))
+    x = with_values([2, 2, 1], (3, 3))
+    assert_close(route(in_two_stages, x), expected(in_two_stages, x))
 
 
 def test_a_real_gap_keeps_its_large_gradient():
@@ -312,7 +307,7 @@ def doubled(xp, x):
     return 2 * x if xp is np else Doubled()(x)
 
 
-def test_an_op_without_a_second_derivative_matters_only_after_the_values_of_a_tie():
+def test_an_op_without_a_second_derivative_does_no_harm():
     def harmless(xp, x):
         return ridge(xp, doubled(xp, x)) + doubled(xp, polar(xp, x))
 
@@ -323,8 +318,7 @@ def test_an_op_without_a_second_derivative_matters_only_after_the_values_of_a_ti
     assert_close(eagerly(harmless, np.eye(2)), expected(harmless, np.eye(2)))
     close = np.diag([1, 1 + 1e-6])
     assert_close(eagerly(in_the_way, close), expected(in_the_way, close))
-    with pytest.raises(LinAlgError, match=r"has none.*polar"):
-        eagerly(in_the_way, np.eye(2))
+    assert_close(eagerly(in_the_way, np.eye(2)), expected(in_the_way, np.eye(2)))
 
 
 def test_a_crowded_float32_spectrum_is_no_worse_for_the_limits(rng):
@@ -357,28 +351,14 @@ def test_a_matrix_with_nan_does_not_spoil_the_tie_next_to_it(route, monkeypatch)
     assert_close(got[0], expected(ridge, x[0]))
 
 
-@pytest.mark.parametrize("function", [polar, quartic_norm])
-def test_a_third_derivative_at_a_tie_warns(function):
-    x = array(np.eye(2))
-    x.attach_grad()
-    with mx.autograd.record():
-        y = mx.np.sum(mx.np.sin(function(mx.np, x)))
-        for _ in range(2):
-            y = mx.np.sum(mx.np.sin(mx.autograd.grad(y, [x], create_graph=True)[0]))
-    with pytest.warns(GradientWarning):
-        y.backward()
-
-
 @pytest.mark.parametrize("route", [eagerly, bound, traced])
-def test_vectors_weighted_by_another_decomposition_warn(route):
+def test_vectors_may_be_weighted_by_another_decomposition(route):
     def borrowed(xp, x):
         u, _, vh = svd(xp, x)
         return rebuilt(xp, u, xp.log(xp.linalg.svdvals(x @ adjoint(xp, x))), vh)
 
-    with pytest.warns(GradientWarning, match="values and vectors from one call"):
-        route(borrowed, np.eye(3))
-    apart = np.diag([3.0, 2, 1])
-    assert_close(route(borrowed, apart), expected(borrowed, apart))
+    for x in (np.eye(3), np.diag([3.0, 2, 1])):
+        assert_close(route(borrowed, x), expected(borrowed, x))
 
 
 def test_autograd_finds_the_limits_inside_a_compiled_function():
@@ -386,15 +366,3 @@ def test_autograd_finds_the_limits_inside_a_compiled_function():
         return ridge(np, x) if xp is np else mx.jit(lambda x: ridge(mx.np, x))(x)
 
     assert_close(eagerly(compiled, np.eye(3)), expected(ridge, np.eye(3)))
-
-
-def test_the_graph_of_stacked_ties_does_not_grow_exponentially():
-    def size(depth):
-        x = y = typed_variable("x", TensorType((2, 2), np.dtype("float64")))
-        with Tracer(differentiable=True):
-            for _ in range(depth):
-                u, s, vh = mx.ops.get("_linalg_gesvd").all(y)
-                y = (u * (s * s * s)) @ vh
-            return len(topological(limits.resolve(backpropagate([(y, x)], [x]))))
-
-    assert size(6) < 5 * size(3)

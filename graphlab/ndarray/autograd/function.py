@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import contextlib
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
+import numpy as np
+
+from graphlab.context import Buffer, copy_of
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.declare import transient
 from graphlab.ir.graph import Entry, types_of
-from graphlab.ir.lowering import Expansion
+from graphlab.ir.lowering import Expansion, Interpreted
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
@@ -123,24 +128,58 @@ class _Call:
         self.name, self._function = type(function).__name__, function
         self._state = dict(vars(function))
         self._ctx, self._kinds = inputs[0].context, [type(y) for y in outputs]
+        self._input_kinds = [type(x) for x in inputs]
         kept = (*function.saved_tensors, *self._state.values())
         tensors = [x._value for x in kept if isinstance(x, NDArray)]
         self._guards = [(x.version, x.version[0]) for x in tensors if isinstance(x, Tensor)]
 
     def backward(self, grads: Sequence[Value], inputs: Sequence[Value]) -> list[Value | None]:
-        if not isinstance(current_mode.get(), Eager):
-            raise GradientError(f"{self.name} is a Function, whose backward needs elements")
         if any(version[0] != seen for version, seen in self._guards):
             raise GradientError(f"{self.name}: {tape.CHANGED}")
         vars(self._function).update(self._state)
+        with self._user_code():
+            heads = [kind(g, self._ctx) for kind, g in zip(self._kinds, grads, strict=True)]
+            results = self._function._gradients(heads, len(inputs))
+        return [None if x is None else x._value for x in results]
+
+    def repeated(self, inputs: Sequence[Buffer]) -> tuple[_Call, list[NDArray]]:
+        """The call of a copy of the function on other elements, and its outputs."""
+        function, pairs = copy.copy(self._function), zip(self._input_kinds, inputs, strict=True)
+        vars(function).update(self._state)
+        with self._user_code():
+            arrays = [kind(copy_of(x), self._ctx) for kind, x in pairs]
+            outputs = function._outputs(function.forward(*arrays))
+        return _Call(function, arrays, outputs), outputs
+
+    @contextlib.contextmanager
+    def _user_code(self) -> Iterator[None]:
         token = current_mode.set(None)
         try:
             with self._ctx, Scope(recording=False, training=state.is_training()):
-                heads = [kind(g, self._ctx) for kind, g in zip(self._kinds, grads, strict=True)]
-                results = self._function._gradients(heads, len(inputs))
+                yield
         finally:
             current_mode.reset(token)
-        return [None if x is None else x._value for x in results]
+
+
+def _run_forward(*inputs: Buffer, types: Any, call: _Call) -> Any:
+    results = tuple(y._data for y in call.repeated(inputs)[1])
+    return results if len(results) > 1 else results[0]
+
+
+def _run_backward(*data: Buffer, types: Sequence[Any], call: _Call, repeats: bool) -> Any:
+    inputs, heads = data[: len(types)], data[len(types) :]
+    call = call.repeated(inputs)[0] if repeats else call
+    pairs = zip(call.backward(list(map(Tensor, heads)), inputs), inputs, strict=True)
+    results = tuple(np.zeros_like(x) if dx is None else cast(Tensor, dx).data for dx, x in pairs)
+    return results if len(results) > 1 else results[0]
+
+
+# At a tie the tape becomes a graph, which may have to run at other points.
+_forward, _backward = (
+    transient("autograd.Function", run, Interpreted(), lambda *, types: types)
+    for run in (_run_forward, _run_backward)
+)
+_forward.effects.stateful = _backward.effects.stateful = True
 
 
 def _pass_on(*data: Value, types: Sequence[TensorType], call: Any) -> Sequence[Value]:
@@ -154,6 +193,10 @@ _join, _barrier = (
 )
 
 
+tape.REPLAYS[_join] = lambda *data, **attrs: _forward.all(*data[: -len(attrs["types"])], **attrs)
+tape.REPLAYS[_backward] = lambda *data, **attrs: _backward.all(*data, **attrs | {"repeats": True})
+
+
 @_join.gradients
 def _join_gradient(
     needed: Sequence[bool], grad: Any, out: Any, *data: Value, types: Any, call: _Call
@@ -161,6 +204,11 @@ def _join_gradient(
     count = len(types)
     given, inputs = grad if count > 1 else (grad,), data[:-count]
     grads = [zeros_like(y) if g is None else g for g, y in zip(given, data[-count:], strict=True)]
+    if not isinstance(current_mode.get(), Eager):
+        found = _backward.all(
+            *inputs, *grads, types=tuple(types_of(inputs)), call=call, repeats=False
+        )
+        return [*found, *[None] * count]
     results = call.backward(grads, inputs)
     # What `backward` gives depends on the inputs and the head gradients in an unknown way.
     guarded = [

@@ -6,6 +6,7 @@ and again, so from its second appearance on, the kernel calls of its reverse pas
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -19,9 +20,11 @@ from graphlab.ir.recipe import Kernels, Slot
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
-from graphlab.ndarray.autograd.ties import backpropagate_with_limits
+from graphlab.ndarray.autograd.ties import backpropagate_at_ties, corrected
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.linalg.ties.gaps import has_small_gap
+from graphlab.ops.linalg.ties.fractions import limits
+from graphlab.ops.linalg.ties.gaps import divides_by_values, has_small_gap
+from graphlab.passes.tallies import holds
 
 _Source = tuple[int, int]
 """Where a value is kept: the position of a record, and a number in its recipe."""
@@ -72,18 +75,35 @@ class Playback:
                 _seen.put(hash(key), True)
             except (MXNetError, MemoryError):
                 pass  # it fails again below, where the error names its op
-        with _Graph(self, seeds) as graph, tape.Recording(ctx, record=create_graph):
-            found = graph.pull_back(seeds, names, lambda entry: self._tensor(graph, entry))
+        with _Graph(self, seeds, ctx) as graph:
+            pull_back = functools.partial(
+                graph.pull_back, seeds, names, lambda entry: self._tensor(graph, entry)
+            )
+            with tape.Recording(ctx, record=create_graph and not self.is_tied):
+                found = pull_back(is_tied=self.is_tied)
+            if create_graph and self.is_tied:
+                # The plain formulas go on the tape, whose next pass meets the same gap.
+                with tape.Recording(ctx, record=True), watch.debug_nans(False):
+                    pairs = zip(pull_back(is_tied=False), found, strict=True)
+                    found = [y if x is None else corrected(x, y) for x, y in pairs]
         return cast(list[Tensor | None], found)
 
     def _meets_small_gap(self, ctx: Context) -> bool:
+        """Whether it may: the values within a loop or a branch are not on the tape."""
+        spectra, num_fractions = [], 0
         for record in self.records:
-            for op, inputs, _, outputs in record.recipe.calls:
-                if op in DECOMPOSITIONS and type(s := record.tensor(outputs[1])) is Tensor:
-                    with tape.Recording(ctx, record=False):
-                        flag = has_small_gap(op, record.recipe.types[inputs[0]], s)
-                    if cast(Tensor, flag).data:
-                        return True
+            for op, inputs, attrs, outputs in record.recipe.calls:
+                if op is limits:
+                    num_fractions += 1
+                elif op in DECOMPOSITIONS and type(s := record.tensor(outputs[1])) is Tensor:
+                    spectra.append((s, divides_by_values(op, record.recipe.types[inputs[0]])))
+                elif "body" in attrs and holds(op, attrs, DECOMPOSITIONS):
+                    return True
+        for s, at_zero in spectra:
+            order = 1 + -(-num_fractions // len(spectra))
+            with tape.Recording(ctx, record=False):
+                if cast(Tensor, has_small_gap(s, at_zero=at_zero, order=order)).data:
+                    return True
         return False
 
     def _name_constants(self) -> None:
@@ -118,9 +138,9 @@ class Playback:
 class _Graph:
     """A tape as a typed graph, which lasts for a `with` block."""
 
-    def __init__(self, playback: Playback, seeds: Sequence[Tensor]) -> None:
+    def __init__(self, playback: Playback, seeds: Sequence[Tensor], ctx: Context) -> None:
         self.sources: dict[Entry, list[_Source]] = {}
-        self._reverse = backpropagate_with_limits if playback.is_tied else backpropagate
+        self._ctx = ctx
         self._named: dict[Any, Entry] = {}
         self._nodes: list[Node] = []
         for position, record in enumerate(playback.records):
@@ -148,10 +168,17 @@ class _Graph:
             self._named[name] = self._nodes[-1].outputs[0]
         return self._named[name]
 
-    def pull_back(self, seeds: Sequence[Value], names: Sequence[Any], value_of: Any) -> list[Any]:
+    def pull_back(
+        self, seeds: Sequence[Value], names: Sequence[Any], value_of: Any, *, is_tied: bool
+    ) -> list[Any]:
         """The cotangents of the values with these names, in the current mode."""
         wanted = [self._named[name] for name in names if name in self._named]
-        found = iter(self._reverse(zip(self._heads, seeds, strict=True), wanted, value_of))
+        heads = list(zip(self._heads, seeds, strict=True))
+        if is_tied:
+            variables = {entry for name, entry in self._named.items() if type(name) is int}
+            found = iter(backpropagate_at_ties(heads, wanted, value_of, variables, self._ctx))
+        else:
+            found = iter(backpropagate(heads, wanted, value_of))
         return [next(found) if name in self._named else None for name in names]
 
     def __enter__(self) -> _Graph:
@@ -182,8 +209,8 @@ class _Pass:
                 saved[entry] = kernels.new_slot(TensorType(entry.shape, entry.dtype))
             return saved[entry]
 
-        with _Graph(playback, seeds) as graph, kernels:
-            found = graph.pull_back(heads, names, value_of)
+        with _Graph(playback, seeds, ctx) as graph, kernels:
+            found = graph.pull_back(heads, names, value_of, is_tied=playback.is_tied)
         self._results = [None if x is None else kernels.slot(x).place for x in found]
         read = kernels.keep_only(place for place in self._results if place is not None)
         self._loads = [(x.place, *graph.sources[e][0]) for e, x in saved.items() if x.place in read]

@@ -1,75 +1,120 @@
-"""The reverse pass over a tape that has a small gap in it: build a graph, resolve it, replay it."""
+"""The reverse pass over a tape that has a small gap in it: as a graph, to resolve or to part."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from collections.abc import Callable, Container, Sequence
 from typing import Any, cast
 
+from graphlab.context import Buffer, Context
 from graphlab.errors import GradientError, MXNetError
-from graphlab.ir.declare import make_op
+from graphlab.executor.parting import Parting
+from graphlab.ir.caches import Cache
+from graphlab.ir.declare import make_op, transient
+from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.graph import Entry, Node, is_constant, topological, typed_variable, types_of
-from graphlab.ir.lowering import Interpreted
+from graphlab.ir.lowering import Expansion, Unchecked
 from graphlab.ir.op import Op
-from graphlab.ir.reverse import backpropagate
+from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
+from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import zeros_like
-from graphlab.passes.limits import resolve
+from graphlab.ndarray import tape
+from graphlab.ops.control.bodies import like
+from graphlab.passes import limits
+from graphlab.passes.tallies import downstream, holds
 
-_deferred = make_op("a gradient that is written in terms of arrays", lambda *_: None, Interpreted())
+_partings: Cache[Parting] = Cache(16)
+
+_ValueOf = Callable[[Entry], Value]
 
 
-def backpropagate_with_limits(
-    seeds: Iterable[tuple[Entry, Value]],
+def _second(plain: Value, right: Value) -> Value:
+    return right
+
+
+corrected = make_op(
+    "a gradient at a tie", _second, Expansion(_second), shape=lambda _, x, y: y, dtypes=ALL_TYPES
+)
+"""The right elements, with the history of what the plain formulas gave."""
+corrected.gradient("plain")(lambda grad, *_: grad)
+tape.REPLAYS[corrected] = lambda plain, right: [plain]
+
+
+def _run_parting(*inputs: Buffer, parting: Parting) -> Any:
+    results = parting(inputs)
+    return results if len(results) > 1 else results[0]
+
+
+_parted = transient("backward", _run_parting, Unchecked(), lambda *, parting: parting.types)
+
+
+def backpropagate_at_ties(
+    seeds: Sequence[tuple[Entry, Value]],
     wanted: Sequence[Entry],
-    value_of: Callable[[Entry], Value],
+    value_of: _ValueOf,
+    variables: Container[Entry],
+    ctx: Context,
 ) -> list[Value | None]:
-    """Like `backpropagate`, with the limit pass, for a mode that builds no graph."""
-    seeds = list(seeds)
+    """Like `backpropagate`, for a mode that builds no graph. Parting may move the `variables`."""
     heads = [head for head, _ in seeds]
     values = {typed_variable("head", *types_of([seed])): seed for _, seed in seeds}
     with Tracer(differentiable=True):
-        found = backpropagate(zip(heads, values, strict=True), wanted, rule=_traced_or_deferred)
-    recorded = set(topological(heads))
-    results = resolve([x for x in found if isinstance(x, Entry)], beyond=recorded)
+        found = backpropagate(zip(heads, values, strict=True), wanted)
+    results, recorded = [x for x in found if isinstance(x, Entry)], set(topological(heads))
 
     def fetch(entry: Entry) -> Value:
         if entry in values:
             return values[entry]
         return entry if is_constant(entry) else value_of(entry)
 
-    for node in topological(results, beyond=recorded):
-        if node.op:
-            operands = map(fetch, node.inputs)
-            try:
-                if node.op is _deferred:
-                    outputs = node.attrs["run"](*operands)
-                else:
-                    outputs = node.op.all(*operands, **node.attrs)
-            except MXNetError as error:
-                raise error._within(node.origin) from None
-            values.update(zip(node.outputs, outputs, strict=True))
-    computed = map(fetch, results)
+    resolved = None
+    with contextlib.suppress(GradientError):
+        resolved = limits.resolve(results, beyond=recorded) if limits.reaches(results) else None
+    if resolved is None:
+        graph, leaves = _from_leaves(results, recorded, fetch)
+        key = (graph, tuple([leaf in variables for leaf in leaves]), ctx, is_np_shape())
+        parting = _partings.get(key) or _partings.put(key, Parting(ctx, graph, key[1]))
+        computed = iter(_parted.all(*map(fetch, leaves), parting=parting))
+    else:
+        for node in topological(resolved, beyond=recorded):
+            if node.op:
+                values.update(zip(node.outputs, _compute(node, fetch), strict=True))
+        computed = map(fetch, resolved)
     return [None if x is None else next(computed) for x in found]
 
 
-def _traced_or_deferred(
-    node: Node, grads: Any, outputs: Any, inputs: Any, needed: Sequence[bool]
-) -> Sequence[Value | None]:
-    """A rule that works only on computed values becomes one node, which has no gradient."""
-    op = cast(Op, node.op)
-    with contextlib.suppress(GradientError):
-        return op.FGradient(grads, outputs, inputs, node.attrs, needed)
-    operands = [x for x in (*grads, *outputs, *inputs) if x is not None]
+def _compute(node: Node, fetch: _ValueOf) -> Sequence[Value]:
+    op, operands = cast(Op, node.op), map(fetch, node.inputs)
+    try:
+        return op.all(*operands, **node.attrs)
+    except MXNetError as error:
+        raise error._within(node.origin) from None
 
-    def run(*computed: Value) -> list[Value]:
-        value: Any = dict(zip(operands, computed, strict=True)).get
-        dys, ys, xs = (list(map(value, group)) for group in (grads, outputs, inputs))
-        pairs = zip(op.FGradient(dys, ys, xs, node.attrs, needed), xs, strict=True)
-        return [zeros_like(x) if dx is None else dx for dx, x in compress(pairs, needed)]
 
-    types, origin = types_of(compress(inputs, needed)), node.origin._replace(backward=True)
-    results = iter(Node(_deferred, operands, {"run": run}, types=types, origin=origin).outputs)
-    return [next(results) if need else None for need in needed]
+def _from_leaves(
+    results: Sequence[Entry], recorded: Container[Node], fetch: _ValueOf
+) -> tuple[Subgraph, list[Entry]]:
+    """A graph of its own that repeats the recording too, and the entries that are its inputs."""
+    nodes = topological(results)
+    repeated = downstream(nodes, {x for x in nodes if holds(x.op, x.attrs, DECOMPOSITIONS)})
+    leaves: dict[Entry, Entry] = {}
+    mapped: dict[Entry, Value] = {}
+    lost: set[Entry] = set()
+    with Tracer(differentiable=True):
+        for node in nodes:
+            # Where an input has been overwritten, the recorded result must do.
+            is_cut = node in recorded and node not in repeated and not lost.isdisjoint(node.inputs)
+            if is_cut or not (node.op or is_constant(node.outputs[0])):
+                outputs: Sequence[Value] = list(map(like, node.outputs))
+                leaves.update(zip(cast(list[Entry], outputs), node.outputs, strict=True))
+                lost.update(x for x in node.outputs if isinstance(fetch(x), tape.Changed))
+            else:
+                inputs = cast(list[Entry], [mapped.get(entry, entry) for entry in node.inputs])
+                replay = tape.REPLAYS.get(node.op)
+                outputs = replay(*inputs, **node.attrs) if replay else node.clone(inputs).outputs
+            mapped.update(zip(node.outputs, outputs, strict=False))
+    ends = cast(list[Entry], [mapped[entry] for entry in results])
+    read = [node.outputs[0] for node in topological(ends) if node.outputs[0] in leaves]
+    return Subgraph(read, ends), [leaves[entry] for entry in read]

@@ -7,7 +7,6 @@ from graphlab.context import Buffer, Context, allocate
 from graphlab.errors import ArgumentError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.dims import Size
-from graphlab.ir.dtypes import FLOAT64
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, topological, typed_variable
 from graphlab.ir.reverse import backpropagate
@@ -15,7 +14,6 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ops.creation.filled import zeros_like
-from graphlab.ops.linalg.ties.gaps import small_gap_flag
 
 _T = TypeVar("_T")
 
@@ -116,20 +114,12 @@ class Body:
             [allocate(ctx, entry.sizes, entry.dtype) for entry in entries]
             for entries in (graph.inputs, graph.outputs)
         )
-        self.tie_flag = small_gap_flag(graph.outputs, tight=True)
-        if self.tie_flag is not None:
-            self.tie = allocate(ctx, (), self.tie_flag.dtype)
-            self.tie_marker = allocate(ctx, (), FLOAT64)
-            graph = Subgraph(graph.inputs, [*graph.outputs, self.tie_flag])
-        self._flagged = graph
 
     def run(self, operands: Sequence[Buffer]) -> None:
         """Run on the inputs and then the outputs, which need not be its own."""
         inputs, outputs = split(operands, len(self.inputs))
         with Eager(self.ctx):
-            results = [cast(Tensor, y).data for y in self._flagged(*map(Tensor, inputs))]
-        if self.tie_flag is not None:
-            self.tie[...] = results.pop()
+            results = [cast(Tensor, y).data for y in self.routine.graph(*map(Tensor, inputs))]
         written = len(outputs) - self.routine.num_sums
         for position, (out, result) in enumerate(zip(outputs, results, strict=True)):
             out[...] = result if position < written else out + result

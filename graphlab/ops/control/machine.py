@@ -10,7 +10,7 @@ import numpy as np
 
 from graphlab.blas import Library
 from graphlab.context import Buffer
-from graphlab.errors import LinAlgError, MXNetError
+from graphlab.errors import MXNetError
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.index.gather import check_indices
 
@@ -85,9 +85,6 @@ class Machine:
         """Run the body on inputs that have been brought, and leave its results in `outputs`."""
         chosen = self._choose(outputs, body.outputs)
         self.run(body, [*inputs, *chosen])
-        if body.tie_flag is not None:
-            self.lib.map(lambda tie: np.where(tie, np.nan, 0.0), body.tie_marker, body.tie)
-            self.lib.repair(_refuse_tie, body.tie_marker)
         self.copy(chosen, outputs)
 
     def _choose(self, arrays: Sequence[Buffer], own: Sequence[Buffer]) -> list[Buffer]:
@@ -96,11 +93,3 @@ class Machine:
             return bool(on_host and array.size > MAX_COPIED and array.flags.c_contiguous)
 
         return [x if is_lent(x, buffer) else buffer for x, buffer in zip(arrays, own, strict=True)]
-
-
-def _refuse_tie(*_: Buffer) -> None:
-    """The limit depends on all that follows the decomposition, including later turns."""
-    raise LinAlgError(
-        "inside a loop or a branch, the gradient of svd or eigh is out of reach at repeated or "
-        "zero values: use np.linalg.polar or np.linalg.sym_funm"
-    )

@@ -168,13 +168,13 @@ def _limits(call: Call) -> list[Items | Value]:
     s, *matrices = call.inputs
     item, first = call.node.inputs[:2]
     axis = first.ndim - item.ndim - 1 if s.vary else 0
-    *found, sloped = call.again(
+    *found, never = call.again(
         [s.value, *(move_axis(x.stacked(call.size), 0, axis) for x in matrices)]
     )
-    return [*(move_axis(x, axis, 0) for x in found), Items(sloped, False)]
+    return [*(move_axis(x, axis, 0) for x in found), Items(never, False)]
 
 
-@batches(*_ops("_gl_report _gl_first_order"))
+@batches(*_ops("_gl_report"))
 def _flagged(call: Call) -> list[Items]:
     data, flag = call.inputs
     (result,) = call.again([data.value, anywhere(flag.value) if flag.vary else flag.value])

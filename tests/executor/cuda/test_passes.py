@@ -139,6 +139,19 @@ def test_gradients_at_ties(compare):
     compare(S.dot(U.T * S.log(w).reshape((1, 3)), U), {"A": np.eye(3) * 2})
 
 
+def test_a_second_derivative_at_a_tie_in_a_loop(gpu):
+    def root(a, _):
+        w, v = mx.np.linalg.eigh(a)
+        return (v * mx.np.sqrt(w)) @ v.T, None
+
+    def corner(t):
+        return mx.scan(root, mx.np.eye(2, dtype="float64", ctx=gpu) + t, length=2)[0][0, 1]
+
+    curvature = mx.grad(mx.grad(corner))(mx.np.array(0, "float64", gpu))
+    assert curvature.context == gpu
+    assert_allclose(curvature.item(), -3 / 8)  # the corner is ((1 + 2 t)^(1/4) - 1) / 2
+
+
 def test_jit_and_autograd(gpu, rng):
     def loss(A):
         return mx.np.linalg.slogdet(A @ A.T)[1]

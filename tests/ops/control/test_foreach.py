@@ -139,14 +139,13 @@ def test_a_bad_body_is_explained(F, step, message):
         F.contrib.foreach(lambda x, h: step(F, x, h), F.ones((3, 2)), F.ones(2))[0].eval()
 
 
-def test_a_tie_inside_a_loop_is_refused(backend):
+def test_a_tie_inside_a_loop_has_its_gradient(backend):
     def step(x, _):
         w, V = mx.np.linalg.eigh(x)
         return ((V * mx.np.log(w)) @ V.T)[0, 1], []
 
     slope = mx.grad(lambda xs: mx.nd.contrib.foreach(step, xs, [])[0].sum())
-    with pytest.raises(mx.LinAlgError, match=r"inside a loop.*sym_funm"):
-        slope(np.eye(2)[None])
+    assert_allclose(slope(np.eye(2)[None])[0], [[0, 0.5], [0.5, 0]], atol=1e-9)
     assert_allclose(slope(np.diag([1.0, 2])[None])[0].sum(), np.log(2))
 
 
@@ -158,7 +157,7 @@ def test_a_loop_that_could_meet_a_tie_still_runs_natively(monkeypatch):
     assert not firsts.simple_bind(mx.cpu(), x=(3, 2, 2)).interpreted_ops
 
 
-def test_a_tie_is_refused_under_autograd_too():
+def test_a_tie_inside_a_loop_has_its_gradient_under_autograd_too():
     @mx.jit
     def f(matrices):
         def step(A, _):
@@ -177,8 +176,7 @@ def test_a_tie_is_refused_under_autograd_too():
 
     apart = np.diag([1.0, 2.0])
     assert_allclose(gradient(apart), mx.grad(f)(apart[None]))
-    with pytest.raises(mx.LinAlgError, match="inside a loop"):
-        gradient(np.eye(2))
+    assert_allclose(gradient(np.eye(2)), np.ones((1, 2, 2)))
 
 
 @pytest.mark.parametrize("wrap", [mx.jit, lambda f: f])

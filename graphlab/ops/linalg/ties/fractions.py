@@ -1,17 +1,16 @@
 """The fractions in the gradients of svd and eigh, whose denominators vanish at ties and zeros.
 
 A rule only declares its fractions. They are plain divisions until a gap is small, and then the
-limit pass (`passes.limits`) gives `limits` its true meaning.
+limit pass (`passes.limits`) gives `limits` its true meaning, or parting steps round the tie.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.errors import ArgumentError, GradientWarning, LinAlgError, ShapeError
+from graphlab.errors import ArgumentError, LinAlgError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import (
@@ -24,12 +23,11 @@ from graphlab.ir.dtypes import (
     common_dtype,
     real_dtype,
 )
-from graphlab.ir.graph import Entry
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import Domain, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes
 from graphlab.ir.solver import Checker, Solver
-from graphlab.ir.value import Value
+from graphlab.ir.value import Value, current_mode
 from graphlab.ops.creation.filled import on_diagonal, scalar, scalar_like
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute, cast_like
@@ -38,24 +36,12 @@ from graphlab.ops.reduce.totals import reduce_max
 Kind: TypeAlias = Literal["difference", "sum", "sum_with_diagonal", "row"]
 """What element (i, j) is divided by: s_j - s_i, s_i + s_j (off the diagonal, or on it too), s_i."""
 
-_ADVICE = "np.linalg.polar and np.linalg.sym_funm have derivatives of every order at ties"
-_PROBLEMS = {
-    "no_derivative": "there is no derivative: the loss depends on the choice of vectors for a "
-    "repeated or zero value",
-    "null_space": "there is no derivative: the loss depends on the choice of the extra vectors of "
-    "full_matrices=True",
-    "unreachable": "the derivative at a repeated or zero value needs the second derivative of all "
-    f"that follows this op, and an op there has none; {_ADVICE}",
-    "higher": "a higher derivative through svd or eigh at a repeated or zero value may be wrong; "
-    + _ADVICE,
-    "stacked": "the derivative may be wrong: vectors for a repeated value feed another svd or eigh "
-    f"that has one too; {_ADVICE}",
-    "mixed": "the derivative may be wrong: vectors for a repeated value are weighted by the values "
-    "of another svd or eigh; take values and vectors from one call",
+_CHOICES = {
+    "no_derivative": "vectors for a repeated or zero value",
+    "null_space": "the extra vectors of full_matrices=True",
 }
-Problem: TypeAlias = Literal[
-    "no_derivative", "null_space", "unreachable", "higher", "stacked", "mixed"
-]
+Problem: TypeAlias = Literal["no_derivative", "null_space", "higher"]
+"""Only saved graphs have the last, and its flag never rises."""
 _NEVER = Domain((), lambda x: x > np.inf, None, BOOL)
 
 
@@ -95,14 +81,13 @@ def quotients(
     """
     kinds, numerators = zip(*fractions, strict=True)
     pairs = [(N, typed_like(denominator(kind, s), N)) for kind, N in fractions]
-    if not isinstance(s, Entry):  # rules meet computed values only once there is no small gap
+    mode = current_mode.get()
+    if mode and not mode.differentiable:  # rules meet computed values only without a small gap
         return [N / d for N, d in pairs]
-    *found, sloped = limits.all(
-        s, cotangents[0], cotangents[-1], *numerators, kinds=" ".join(kinds)
-    )
+    *found, _ = limits.all(s, cotangents[0], cotangents[-1], *numerators, kinds=" ".join(kinds))
     one = scalar_like(cotangents[0], value=1)
     return [
-        where(taken, limit, first_order(N, sloped) / where(taken, one, d))
+        where(taken, limit, N / where(taken, one, d))
         for (N, d), limit, taken in zip(pairs, found[::2], found[1::2], strict=True)
     ]
 
@@ -140,7 +125,7 @@ def _limit_types(*data: DType, kinds: str) -> list[DType]:
     samples=[sample((3,), (3, 3), (3, 4), (3, 3), (3, 4), kinds="difference row")],
 )
 def limits(*data: Value, kinds: str) -> list[Value]:
-    """For each fraction its limit and where to take it; then whether a limit has a slope in it.
+    """For each fraction its limit and where to take it; then a flag that is never set.
 
     The inputs are the values, two cotangents and the numerators. This body holds without a tie.
     """
@@ -172,34 +157,21 @@ def _flagged_type(data: DType, flag: DType) -> DType:
 
 @primitive(
     "_gl_report",
+    aliases=["_gl_first_order"],
     shape="(...), () -> (...)",
     dtypes=_flagged_type,
-    samples=[sample((2, 3), _NEVER, problem="higher")],
+    samples=[sample((2, 3), _NEVER, problem="null_space")],
 )
-def report(data: Buffer, flag: Buffer, *, problem: Problem) -> Buffer:
-    """`data`, unless `flag` says that a problem has arisen: that is an error, or a warning."""
-    if flag and problem not in ("higher", "stacked", "mixed"):
-        raise LinAlgError(_PROBLEMS[problem])
-    if flag:
-        warnings.warn(_PROBLEMS[problem], GradientWarning, stacklevel=2)
+def report(data: Buffer, flag: Buffer, *, problem: Problem = "no_derivative") -> Buffer:
+    """`data`, unless `flag` says that the loss has no derivative, which is an error."""
+    if flag and problem in _CHOICES:
+        raise LinAlgError(
+            f"there is no derivative: the loss depends on the choice of {_CHOICES[problem]}"
+        )
     return data
 
 
 report.gradient("data")(lambda grad, *_: grad)
-
-
-@composite(
-    "_gl_first_order",
-    shape="(...), () -> (...)",
-    dtypes=_flagged_type,
-    samples=[sample((2, 3), _NEVER)],
-)
-def first_order(data: Value, flag: Value) -> Value:
-    """`data`, whose gradient warns if `flag` is set."""
-    return data
-
-
-first_order.gradient("data")(lambda grad, out, data, flag: report(grad, flag, problem="higher"))
 
 
 @composite(

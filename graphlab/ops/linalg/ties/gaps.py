@@ -11,66 +11,50 @@ from typing import cast
 import numpy as np
 
 from graphlab.ir.declare import make_op
-from graphlab.ir.dtypes import BOOL
-from graphlab.ir.graph import Entry, Node, topological, types_of
+from graphlab.ir.dtypes import BOOL, FLOAT64
+from graphlab.ir.graph import Entry, Node, types_of
 from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
-from graphlab.ir.reverse import DECOMPOSITIONS
-from graphlab.ir.trace import Tracer
 from graphlab.ir.value import TensorType, Value
+from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.linalg.svd import gesvd
 from graphlab.ops.linalg.ties.fractions import anywhere, limits, peak, read_kinds
+from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute
 from graphlab.ops.shape.views import narrow
 
-
-def small_gap_flag(outputs: Sequence[Entry], *, tight: bool = False) -> Entry | None:
-    """Whether the graph needs the limit pass, as a value; None if it has no fraction.
-
-    The flag depends only on the values of decompositions, never on a head gradient. If
-    `tight`, it rises only where a plain division would lose half of the digits.
-    """
-    with Tracer(differentiable=True) as tracer:
-        flags = []
-        for node in topological(outputs):
-            if node.op is limits:
-                tracer.origin = node.origin
-                at_zero = not {"row", "sum_with_diagonal"}.isdisjoint(
-                    read_kinds(node.attrs["kinds"])
-                )
-                flags.append(_small_gap(node.inputs[0], at_zero=at_zero, tight=tight))
-        return cast(Entry, any_of(flags)) if flags else None
+MAX_ORDER = 4
+"""Higher derivatives count as of this order, which is only ever estimated from above."""
 
 
-def small_gap_among(nodes: Sequence[Node]) -> list[Entry]:
-    """One flag for a small gap in any decomposition among the nodes, or none without one."""
-    with Tracer(differentiable=True):
-        flags = [
-            has_small_gap(node.op, types_of(node.inputs)[0], node.outputs[1])
-            for node in nodes
-            if node.op in DECOMPOSITIONS
-        ]
-        return [cast(Entry, any_of(flags))] if flags else []
+def divides_by_values(op: Op | None, A: TensorType) -> bool:
+    """Whether the gradient of a decomposition of A divides by single values, as well as by gaps."""
+    return op is gesvd and (A.shape[-2] != A.shape[-1] or A.dtype.kind == "c")
 
 
-def has_small_gap(op: Op | None, A: TensorType, s: Value) -> Value:
-    """Whether the gradient of a decomposition of A, whose values are `s`, may need limits."""
-    at_zero = op is gesvd and (A.shape[-2] != A.shape[-1] or A.dtype.kind == "c")
-    return _small_gap(s, at_zero=at_zero)
+def spectrum_of(node: Node) -> tuple[Entry, bool]:
+    """The values of a decomposition or of its fractions, and whether a zero is a tie there."""
+    if node.op is not limits:
+        return node.outputs[1], divides_by_values(node.op, types_of(node.inputs)[0])
+    kinds = read_kinds(node.attrs["kinds"])
+    return node.inputs[0], "row" in kinds or "sum_with_diagonal" in kinds
 
 
-def _close_neighbours(s: Value, *, at_zero: bool, tight: bool = False) -> Value:
-    """Whether neighbours among the sorted values are close, or the last is close to zero."""
+def _gaps(s: Value, at_zero: bool) -> list[Value]:
+    """Between neighbours among the sorted values, and between the last and zero."""
     axis, count = s.ndim - 1, cast(int, s.shape[-1])
-    bound = small_gap_bound(s) ** (1.5 if tight else 1) * peak(s, axes=(-1,))
     pairs = max(count - 1, 0)
     gaps = [absolute(narrow(s, axis, count - pairs, pairs) - narrow(s, axis, 0, pairs))]
-    gaps += [narrow(s, axis, pairs, count - pairs)] if at_zero else []
-    return any_of([anywhere(gap <= bound) for gap in gaps])
+    return [*gaps, narrow(s, axis, pairs, count - pairs)] if at_zero else gaps
+
+
+def _close_neighbours(s: Value, *, at_zero: bool, order: int) -> Value:
+    bound = small_gap_bound(s, order) * peak(s, axes=(-1,))
+    return any_of([anywhere(gap <= bound) for gap in _gaps(s, at_zero)])
 
 
 # As one op, the test is a single cached call in eager mode.
-_small_gap = make_op(
+has_small_gap = make_op(
     "small gap",
     _close_neighbours,
     Expansion(_close_neighbours),
@@ -79,9 +63,20 @@ _small_gap = make_op(
 )
 
 
-def small_gap_bound(s: Value) -> float:
-    """The relative gap below which a division loses more than a third of the digits."""
-    return math.cbrt(np.finfo(s.dtype).eps)
+def crowding(s: Value, *, at_zero: bool) -> Value:
+    """About the largest ratio of a value to a gap, which is infinite at a tie. NaN counts as 0."""
+    largest, infinity = peak(s, axes=(-1,)), scalar_like(s, value=math.inf)
+    ratios = [where(g.equal(0), infinity, mask(g > 0, largest / g)) for g in _gaps(s, at_zero)]
+    peaks = [peak(x, axes=tuple(range(x.ndim))).reshape(()) for x in ratios]
+    return sum(peaks[1:], peaks[0]).astype(FLOAT64)
+
+
+def small_gap_bound(s: Value, order: int = 1) -> float:
+    """The relative gap below which so many divisions by it lose too many digits.
+
+    That is a third of them at the first order, and half at the second.
+    """
+    return math.pow(np.finfo(s.dtype).eps, 1 / (2 + min(order, MAX_ORDER)))
 
 
 def any_of(flags: Sequence[Value]) -> Value:
