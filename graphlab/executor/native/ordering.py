@@ -21,6 +21,8 @@ from graphlab.ir.dtypes import BYTE, FLOAT16, INT64, DType
 
 _MAX_INSERTED = 24
 """So many places are quicker to keep in order than all are to merge."""
+_MAX_NETWORK = (2048, 64)
+"""Of 32-bit and 64-bit keys. Longer rows are quicker in NumPy's quicksort, which is vector code."""
 _MIN_TASK_ELEMENTS = 4096
 _PAIR = 16
 """The bytes of a key and its index."""
@@ -33,7 +35,10 @@ def record_sort(lib: Recorder, data: Array, out: Array) -> None:
     """Record that each row of `out` gets that of `data` in ascending order."""
     if not _has_work(data, out):
         return
-    length, kernel = data.shape[-1], bitonic.kernel(data.dtype)
+    length = data.shape[-1]
+    if length > _MAX_NETWORK[data.itemsize == 8] and data.size >= _MIN_TASK_ELEMENTS:
+        raise Unsupported
+    kernel = bitonic.kernel(data.dtype)
     data, out = _dense(lib, data).reshape(-1, length), out.reshape(-1, length)
     vectors = -(-length // bitonic.lanes_for(data.dtype))
     sizes, room = (length, vectors, (vectors - 1).bit_length()), (vectors, jit.vector_bytes())

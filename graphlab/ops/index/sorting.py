@@ -61,6 +61,8 @@ def _order_shape(solver: Solver, data: Shape, *, count: int = 0) -> Shape:
 )
 def _argsort(data: Buffer, *, count: int = 0, descending: bool = False) -> Buffer:
     """The indices that sort the last axis: the first `count` of them, or with 0 all."""
+    if not data.size:
+        return np.zeros_like(data[..., : count or None], INT64)
     order = np.argsort(data[..., ::-1] if descending else data, axis=-1, kind="stable")
     order = data.shape[-1] - 1 - order[..., ::-1] if descending else order
     return order[..., :count] if count else order
@@ -79,7 +81,7 @@ def _order(x: Value, axis: int, *, descending: bool, count: int = 0) -> Value:
 )
 def _sort(data: Buffer) -> Buffer:
     """The last axis in ascending order."""
-    return np.sort(data, axis=-1)
+    return np.sort(data, axis=-1) if data.size else data
 
 
 @_sort.gradient("data")
