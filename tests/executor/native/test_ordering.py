@@ -33,7 +33,10 @@ def with_ties(rng, shape, dtype):
 def test_orders_are_stable_with_nan_last(shape, dtype, rng):
     x = with_ties(rng, shape, dtype)
     assert_array_equal(compiled(lambda x: mx.np.argsort(x, 0), x), np.argsort(x, 0, kind="stable"))
-    assert_array_equal(compiled(lambda x: mx.np.sort(x, 0), x), np.sort(x, 0))
+    executor = mx.as_executor(lambda x: mx.np.sort(x, 0), x)
+    is_long = x.itemsize == 8 and len(x) > 64  # such rows are left to NumPy
+    assert executor.interpreted_ops == ["_gl_sort"] * is_long
+    assert_array_equal(executor.forward()[0].asnumpy(), np.sort(x, 0))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
