@@ -50,7 +50,10 @@ def from_both_sides(pairs: Sequence[Sequence[Vector]]) -> Estimate:
     even = [(right + left) / 2 for right, left in pairs]
     odd = [(right - left) * 2.0 ** (len(pairs) - 2 - i) for i, (right, left) in enumerate(pairs)]
     value = _at_zero(even, 4)
-    return Estimate.of(value, pairs[-1][0], value - _at_zero(even[1:], 4), _at_zero(odd, 4))
+    # The outermost pair weighs too little to show a pole. Dropping the innermost does, though it
+    # overstates the error of a smooth function many times.
+    inner, outer = value - _at_zero(even[1:], 4), (value - _at_zero(even[:-1], 4)) / 8
+    return Estimate.of(value, pairs[-1][0], inner, outer, _at_zero(odd, 4))
 
 
 def from_one_side(singles: Sequence[Sequence[Vector]]) -> Estimate:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from graphlab.context import Buffer, activate, allocate
 from graphlab.errors import GradientError, LinAlgError, NonFiniteError
@@ -14,6 +14,7 @@ from graphlab.executor.parting import Parting
 from graphlab.executor.places import Store
 from graphlab.executor.program import Job, Program
 from graphlab.executor.rematerialize import allowing_for
+from graphlab.ir import watch
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL
 from graphlab.ir.graph import Entry, bulk_allocation, topological
@@ -27,6 +28,15 @@ from graphlab.passes import limits
 from graphlab.passes.tallies import derived, flag_small_gaps, order_of
 
 _Passes = tuple[list[Store], list[Store]]
+
+
+class _Attempt(NamedTuple):
+    """A plain pass that will not do."""
+
+    before: dict[int, Buffer]
+    """What the results that it has added to held, by their positions."""
+    error: LinAlgError | NonFiniteError | None
+    """It may come of 0/0."""
 
 
 def _replaced(forward: Sequence[Store], backward: Sequence[Store], new: list[Entry]) -> _Passes:
@@ -86,7 +96,7 @@ class Guarded(Program):
         self._limits_reach = not self._flags[1] and limits.reaches(entries)
         self._derived = derived(entries)
         self._partings: dict[tuple[int, ...], Parting] = {}
-        self._is_tied = self._has_failed = False
+        self._is_tied = False
         with allowing_for(lambda: self._with_limits):
             super().__init__(self._flagged)
 
@@ -103,17 +113,16 @@ class Guarded(Program):
     def forward(self, frame: Frame) -> None:
         positions = range(len(self._job.forward))
         with self._lock:
-            self._has_failed = False
             if not (self._is_tied and any(self._flags[0]) and self._with_limits):
                 self._is_tied = False
-                before = self._try_plainly(super().forward, frame, positions, self._flags[0])
-                if before is None:
+                attempt = self._try_plainly(super().forward, frame, positions, self._flags[0])
+                if attempt is None:
                     return
                 self._is_tied = True
                 if not self._with_limits:
-                    self._part(frame, positions, before)
+                    self._part(frame, positions, attempt)
                     return
-                self._restore(frame, before)
+                self._restore(frame, attempt.before)
             self._with_limits.forward(frame)
 
     def backward(self, frame: Frame) -> None:
@@ -121,14 +130,14 @@ class Guarded(Program):
         if self._is_tied and self._with_limits:
             self._with_limits.backward(frame)
         elif self._is_tied:
-            self._part(frame, positions, {}, has_run=False)
+            self._part(frame, positions, None)
         elif not self._flags[1]:
             super().backward(frame)
         else:
             with self._lock:
-                before = self._try_plainly(super().backward, frame, positions, self._flags[1])
-                if before is not None:
-                    self._part(frame, positions, before)
+                attempt = self._try_plainly(super().backward, frame, positions, self._flags[1])
+                if attempt is not None:
+                    self._part(frame, positions, attempt)
 
     def read_by_backward(self) -> list[int]:
         if self._is_tied and self._with_limits:
@@ -148,31 +157,30 @@ class Guarded(Program):
 
     def _try_plainly(
         self, run: Callable[[Frame], None], frame: Frame, positions: range, flags: list[Buffer]
-    ) -> dict[int, Buffer] | None:
-        """Run a pass. If that will not do, give what the results that it added to held before."""
+    ) -> _Attempt | None:
+        """Run a pass, and give None if that will do."""
         stores = [*self._job.forward, *self._job.backward]
         with activate(self.ctx):
             sums = [i for i in positions if stores[i].req is Req.kAddTo]
             before = {i: self._result(frame, i).copy() for i in sums}
             try:
                 run(frame)
-            except (LinAlgError, NonFiniteError):
-                self._has_failed = True  # perhaps on the result of 0/0; if not, it will come again
-                return before
-            return before if any(flags) else None
+            except (LinAlgError, NonFiniteError) as error:
+                return _Attempt(before, error)
+            return _Attempt(before, None) if any(flags) else None
 
     def _restore(self, frame: Frame, before: dict[int, Buffer]) -> None:
         with activate(self.ctx):
             for position, saved in before.items():
                 self._result(frame, position)[...] = saved
 
-    def _part(
-        self, frame: Frame, positions: range, before: dict[int, Buffer], *, has_run: bool = True
-    ) -> None:
+    def _part(self, frame: Frame, positions: range, attempt: _Attempt | None) -> None:
         """Write the results of a pass, apart from those that the plain formulas have got right."""
-        job, keeps = self._job, has_run and not self._has_failed
+        job, (before, error) = self._job, attempt or ({}, None)
         stores = [*job.forward, *job.backward]
-        chosen = tuple([i for i in positions if self._derived[i] or not keeps])
+        chosen = tuple([i for i in positions if self._derived[i] or error or not attempt])
+        if error and not any(self._derived[i] for i in chosen):
+            raise error
         if not chosen:
             return
         first_head = 1 + len(job.inputs) + len(job.forward)
@@ -188,6 +196,8 @@ class Guarded(Program):
         self._restore(frame, {i: x for i, x in before.items() if i in chosen})
         with activate(self.ctx):
             for position, found in zip(chosen, self._partings[chosen](inputs), strict=True):
+                if isinstance(error, NonFiniteError) and not watch.is_finite(found):
+                    raise error
                 target = self._result(frame, position)
                 found = found.reshape(target.shape)
                 target[...] = target + found if stores[position].req is Req.kAddTo else found

@@ -118,7 +118,7 @@ class _Search:
         self._packing = Packing(outputs)
         self._goal = self._packing.spread(self._goals)
         # A choice that rounding errors change is at a corner, or follows the order within a tie.
-        self._choices = first.choices
+        self._choices, self._close_by = first.choices, self._vector(samples[-1])
         self._firm = np.all([x.choices == first.choices for x in samples], axis=0)
         found = iter(self._packing.unpack(self._best(self._plain(samples))))
         pairs = zip(first.outputs, self._parting.derived, strict=True)
@@ -215,7 +215,12 @@ class _Search:
         return bool((is_large & (peaks(value) > 30 * (peaks(self._vector(far)) + noise))).any())
 
     def _agreeing(self, estimate: Estimate, plain: Estimate) -> Estimate:
-        """Without what contradicts the plain formulas, where they are roughly right."""
+        """Without what contradicts the plain formulas, where they are roughly right.
+
+        An array of zeros must be so close by as well, since the loss may have underflowed.
+        """
+        peaks = functools.partial(self._packing.peaks, of_arrays=True)
+        estimate.error[(peaks(estimate.size) == 0) & (peaks(self._close_by) > 0)] = np.inf
         allowed = 100 * (self._packing.peaks(plain.error) + plain.error + estimate.error)
         allowed += self._goal * self._size(plain)
         estimate.error[np.abs(estimate.value - plain.value) > allowed] = np.inf

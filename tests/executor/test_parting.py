@@ -217,6 +217,33 @@ def test_a_gradient_at_a_minimum():
     np.testing.assert_allclose(mx.grad(loss)(EYE * 2), 0, atol=1e-10)
 
 
+def test_a_loss_that_underflows_nearby():
+    def model(m, x):
+        return logarithm(m, x) * xp.exp(-1e9 * xp.sum((x - SYMMETRIC_PAIR) ** 2))
+
+    check(model, SYMMETRIC_PAIR, forward)
+
+
+def test_other_failures_still_come_out():
+    def slope(last):
+        return mx.grad(lambda x: xp.sum(last(scanned(Decomposing, x) * -EYE)))
+
+    with pytest.raises(LinAlgError, match="cholesky"):
+        slope(xp.linalg.cholesky)(EYE)
+    with mx.debug_nans(), pytest.raises(mx.errors.NonFiniteError, match="sqrt"):
+        slope(xp.sqrt)(np.diag([1.0, 2, 3]))
+
+
+def test_a_custom_rule_that_differentiates_a_decomposition():
+    def model(m, x):
+        f = mx.custom_vjp(m.ridge)
+        f.defvjp(lambda x: (m.ridge(x), x), lambda x, head: mx.vjp(m.ridge, x)[1](head))
+        return f(x * 2)
+
+    check(model, EYE)
+    check(model, EYE, recorded)
+
+
 def test_indices_that_are_floats_do_not_move():
     def model(m, x):
         return m.ridge(mx.nd.take(x[1:].as_nd_ndarray(), x[0].as_nd_ndarray()).as_np_ndarray())
@@ -281,6 +308,15 @@ def test_no_derivative_is_an_error(f, route, order, x):
     x = x if f is lowest_vector or order == 1 else -x
     with pytest.raises(LinAlgError, match="there is no derivative"):
         route(f, x, order)
+
+
+def test_a_pole_is_not_within_the_tolerance_of_float32():
+    def unequal(x):
+        w, v = xp.linalg.eigh(x)
+        return (v * (w * np.arange(3, dtype="float32"))) @ v.T
+
+    with pytest.raises(LinAlgError, match="there is no derivative"):
+        reverse(in_a_loop(unequal), EYE.astype("float32"))
 
 
 def test_a_real_gap_in_a_loop_keeps_its_large_gradient():
@@ -365,6 +401,25 @@ def test_a_saved_gradient_with_the_ops_that_used_to_warn():
     saved.pop("node_row_ptr", None)
     (got,) = bind(mx.sym.load_json(json.dumps(saved)), {"x": np.eye(2)}, "null").forward()
     np.testing.assert_allclose(got.asnumpy(), [[0, -0.25], [-0.25, 0]], atol=1e-9)
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_network_keeps_its_draws_and_its_statistics(hybridize):
+    def run(m):
+        mx.random.seed(0)
+        layers = mx.gluon.nn.HybridSequential()
+        layers.add(mx.gluon.nn.Dropout(0.3), mx.gluon.nn.BatchNorm())
+        layers.initialize()
+        layers.hybridize(hybridize)
+
+        def net(x):
+            rows = array(pattern(np.eye(8, 3, dtype="float32"))) @ m.ridge(x)
+            return xp.sin(layers(rows.as_nd_ndarray()).as_np_ndarray())
+
+        return recorded(net, PAIR.astype("float32"), 2), layers[1].running_mean.data().asnumpy()
+
+    for got, want in zip(run(Decomposing), run(Direct), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-4 * abs(want).max())
 
 
 def test_a_custom_op_runs_again():

@@ -97,7 +97,7 @@ class Playback:
                     num_fractions += 1
                 elif op in DECOMPOSITIONS and type(s := record.tensor(outputs[1])) is Tensor:
                     spectra.append((s, divides_by_values(op, record.recipe.types[inputs[0]])))
-                elif "body" in attrs and holds(op, attrs, DECOMPOSITIONS):
+                elif ("body" in attrs or "rules" in attrs) and holds(op, attrs, DECOMPOSITIONS):
                     return True
         for s, at_zero in spectra:
             order = 1 + -(-num_fractions // len(spectra))

@@ -33,7 +33,7 @@ def syevd(lib: Library, out: Sequence[Buffer], A: Buffer) -> None:
 
     Reads the lower triangle of A; the gradient is the symmetric one. In each row of U the first
     entry of largest magnitude is real and positive. A matrix that holds NaN or inf gives NaN.
-    First derivatives of smooth losses are right at repeated eigenvalues.
+    Derivatives of smooth losses are right at repeated eigenvalues.
     """
     decompose.eigh(lib, A, *out)
 

@@ -54,7 +54,7 @@ def gesvd(lib: Library, out: Sequence[Buffer], A: Buffer, *, full_matrices: bool
 
     In each row of V the first entry of largest magnitude is real and positive. With
     `full_matrices`, UT and V are completed to square matrices. A matrix that holds NaN or inf gives
-    NaN. First derivatives of smooth losses are right at repeated and zero values.
+    NaN. Derivatives of smooth losses are right at repeated and zero values.
     """
     decompose.svd(lib, A, *out)
 

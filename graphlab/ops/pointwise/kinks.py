@@ -26,7 +26,7 @@ _NO_KINKS = Domain((2, 1), lambda x: x.real > np.inf, None, BOOL)
 _FLAGGED: dict[str, Any] = {"dtypes": _flagged_type, "samples": [sample((2, 3), _NO_KINKS)]}
 
 
-@elementwise("_gl_warn_at_kinks", **_FLAGGED)
+@elementwise("_gl_undefined_at", aliases=["_gl_warn_at_kinks"], **_FLAGGED)
 def undefined_at(data: Buffer, kinks: Buffer) -> Buffer:
     """`data`, but NaN where `kinks` holds and it is not 0."""
     return np.where(kinks & (data != 0), data * np.nan, data)

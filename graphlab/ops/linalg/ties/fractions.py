@@ -23,6 +23,7 @@ from graphlab.ir.dtypes import (
     common_dtype,
     real_dtype,
 )
+from graphlab.ir.graph import Entry
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import Domain, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes
@@ -86,10 +87,10 @@ def quotients(
         return [N / d for N, d in pairs]
     *found, _ = limits.all(s, cotangents[0], cotangents[-1], *numerators, kinds=" ".join(kinds))
     one = scalar_like(cotangents[0], value=1)
-    return [
-        where(taken, limit, N / where(taken, one, d))
-        for (N, d), limit, taken in zip(pairs, found[::2], found[1::2], strict=True)
-    ]
+    parts = [N / where(taken, one, d) for (N, d), taken in zip(pairs, found[1::2], strict=True)]
+    if not isinstance(s, Entry):  # a tape only has to show where its fractions are
+        return parts
+    return list(map(where, found[1::2], found[::2], parts))
 
 
 def skew(P: Value, s: Value, *, with_diagonal: bool = False) -> Value:
