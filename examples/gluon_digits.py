@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from graphlab.gluon import nn, rnn
 
 import graphlab as mx
 from graphlab import autograd, gluon
+from graphlab.gluon import nn, rnn
 
 
 class Reader(gluon.HybridBlock):

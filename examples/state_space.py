@@ -1,68 +1,58 @@
-"""Fit 500 local level models at once, through gaps in the data, with standard errors.
+"""The level of the Nile, 1871 to 1970: a random walk that is seen through noise.
 
-Each series is a random walk seen through noise, with two variances of its own. One Kalman filter
-runs over all series together. They share no parameter, so the Hessian is block diagonal, and two
-Hessian-vector products give every 2 x 2 block.
+One Kalman filter is all that is written. Its derivatives give the fit, the standard errors and the
+smoothed level, and `vmap` runs it on 1,000 simulated rivers. The plot needs matplotlib.
 """
 
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import numpy as np
+from scipy.optimize import minimize
 
 import graphlab as mx
+from graphlab.scipy import stats
 
-STEPS, SERIES = 200, 500
-
-rng = np.random.default_rng(0)
-truth = rng.uniform(-0.5, 0.5, (2, SERIES))  # log variances of the walk and of the noise
-walk, noise = np.exp(truth[:, None] / 2) * rng.normal(size=(2, STEPS, SERIES))
-observed = walk.cumsum(axis=0) + noise
-observed[1:][rng.random((STEPS - 1, SERIES)) < 0.1] = np.nan
+years, flow = np.loadtxt(Path(__file__).parent / "data/nile.csv", delimiter=",", skiprows=1).T
 
 
-def losses(log_variances):
-    """The negative log likelihood of each series, given its first observation."""
-    walk_variance, noise_variance = mx.np.exp(log_variances)
+def loss(log_variances, ys):
+    """The negative log likelihood, given the first year."""
+    noise, drift = mx.np.exp(log_variances)
 
-    def step(y, state):
-        level, variance = state[0], state[1] + walk_variance
-        seen = ~mx.np.isnan(y)
-        # Replace the NaN before any arithmetic, so that it reaches no gradient either.
-        error, spread = mx.np.where(seen, y, level) - level, variance + noise_variance
-        gain = mx.np.where(seen, variance / spread, 0)
-        loss = mx.np.where(seen, mx.np.log(spread) + error**2 / spread, 0) / 2
-        return loss, [level + gain * error, variance * (1 - gain)]
+    def step(belief, y):
+        mean, variance = belief[0], belief[1] + drift
+        gain = variance / (variance + noise)
+        log_p = stats.norm.logpdf(y, mean, mx.np.sqrt(variance + noise))
+        return (mean + gain * (y - mean), gain * noise), log_p
 
-    data = mx.np.array(observed)
-    terms, _ = mx.nd.contrib.foreach(step, data[1:], [data[0], noise_variance])
-    return terms.sum(axis=0)
+    return -mx.scan(step, (ys[0], noise), ys[1:])[1].sum()
 
 
-def total(log_variances):
-    return losses(log_variances).sum()
-
-
-gradient, along = mx.grad(total), mx.hvp(total)
-
-
-def hessian_blocks(point):
-    columns = [along(point, np.outer(unit, np.ones(SERIES))) for unit in np.eye(2)]
-    return np.transpose(columns, (2, 0, 1))
-
-
-# Newton's method for every series at once. Far from the optimum, shift the curvature and
-# limit the step.
-estimate = np.zeros((2, SERIES))
-for _ in range(50):
-    blocks = hessian_blocks(estimate)
-    shift = np.maximum(1 - np.linalg.eigvalsh(blocks)[:, 0], 0)[:, None, None] * np.eye(2)
-    step = np.linalg.solve(blocks + shift, gradient(estimate).T[..., None])[..., 0].T
-    estimate -= step / np.maximum(1, 4 * np.linalg.norm(step, axis=0))
-    if abs(step).max() < 1e-6:
-        break
-
-errors = np.sqrt(np.linalg.inv(hessian_blocks(estimate)).diagonal(0, 1, 2)).T
-for name, fit, error, true in zip(("walk", "noise"), estimate, errors, truth, strict=True):
-    covered = np.mean(abs(fit - true) < 1.96 * error)
+best = minimize(mx.value_and_grad(loss), np.log([flow.var()] * 2), (flow,), jac=True).x
+errors = np.sqrt(np.diag(np.linalg.inv(mx.hessian(loss)(best, flow))))
+noise, drift = variances = np.exp(best)
+for name, variance, error in zip(("noise", "drift"), variances, errors, strict=True):
     print(
-        f"log variance of the {name}: series 0 has {fit[0]:.2f} +- {error[0]:.2f} "
-        f"(truth {true[0]:.2f}); {covered:.0%} of the 95% intervals hold the truth"
+        f"variance of the {name}: {variance:.0f}, with a standard error of {variance * error:.0f}"
     )
+
+# In a Gaussian model, the derivatives by the data are the smoother.
+level = flow - noise * mx.grad(loss, 1)(best, flow)
+spread = np.sqrt(noise - noise**2 * np.diag(mx.hessian(loss, 1)(best, flow)))
+
+# The covariance of the scores of simulated series is a second estimate of the information.
+shocks = np.random.default_rng(0).normal(size=(2, 1000, len(flow)))
+rivers = np.sqrt(noise) * shocks[0] + np.sqrt(drift) * shocks[1].cumsum(axis=1)
+scores = mx.vmap(mx.grad(loss), in_axes=(None, 0))(best, rivers)
+simulated = variances * np.sqrt(np.diag(np.linalg.inv(np.cov(scores.T))))
+print("standard errors from 1,000 simulated series: {:.0f} and {:.0f}".format(*simulated))
+
+figure, axes = plt.subplots(figsize=(7, 3), layout="constrained")
+axes.fill_between(years, level - 1.96 * spread, level + 1.96 * spread, alpha=0.25, label="95% band")
+axes.plot(years, level, label="level")
+axes.plot(years, flow, ".", color="0.3", label="measured")
+axes.set(xlabel="year", ylabel="flow at Aswan, 10⁸ m³")
+axes.legend(frameon=False, ncols=3)
+figure.savefig("nile.svg")
+print("wrote nile.svg")

@@ -3,11 +3,11 @@
 from typing import assert_type
 
 import numpy as np
-from graphlab.autograd import record
-from graphlab.io import NDArrayIter
 
 import graphlab as mx
 from graphlab import autograd, nd
+from graphlab.autograd import record
+from graphlab.io import NDArrayIter
 
 data = mx.sym.var("data", shape=("N", 4))
 hidden = mx.sym.FullyConnected(data, num_hidden=3, name="fc", lr_mult=2).relu()

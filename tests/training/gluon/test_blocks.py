@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graphlab.gluon import nn, rnn
 from numpy.testing import assert_allclose
 
 import graphlab as mx
 from graphlab import autograd, gluon, nd
+from graphlab.gluon import nn, rnn
 
 SAVED = Path(mx.__file__).parents[1] / "tests/data/gluon"
 X = nd.array(np.random.default_rng(0).normal(size=(4, 3)))

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from graphlab.gluon import contrib, data, loss, nn, rnn
 from numpy.testing import assert_allclose
 from scipy.special import expit, log_softmax
 
 import graphlab as mx
 from graphlab import autograd, gluon, nd
+from graphlab.gluon import contrib, data, loss, nn, rnn
 
 RNG = np.random.default_rng(0)
 P, Q = RNG.normal(size=(2, 4, 3))
