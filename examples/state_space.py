@@ -41,12 +41,12 @@ for name, variance, error in zip(("noise", "drift"), variances, errors, strict=T
 level = flow - noise * mx.grad(loss, 1)(best, flow)
 spread = np.sqrt(noise - noise**2 * np.diag(mx.hessian(loss, 1)(best, flow)))
 
-# The covariance of the scores of simulated series is a second estimate of the information.
+# The expected information is the covariance of the scores of simulated series.
 shocks = np.random.default_rng(0).normal(size=(2, 1000, len(flow)))
 rivers = np.sqrt(noise) * shocks[0] + np.sqrt(drift) * shocks[1].cumsum(axis=1)
 scores = mx.vmap(mx.grad(loss), in_axes=(None, 0))(best, rivers)
 simulated = variances * np.sqrt(np.diag(np.linalg.inv(np.cov(scores.T))))
-print("standard errors from 1,000 simulated series: {:.0f} and {:.0f}".format(*simulated))
+print("from the expected information, in 1,000 simulations: {:.0f} and {:.0f}".format(*simulated))
 
 figure, axes = plt.subplots(figsize=(7, 3), layout="constrained")
 axes.fill_between(years, level - 1.96 * spread, level + 1.96 * spread, alpha=0.25, label="95% band")

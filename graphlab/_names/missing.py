@@ -30,6 +30,10 @@ _INSTEAD = {
 
 _FROM_JAX = {
     "lax|foreach|switch": "use mx.scan, mx.cond, mx.while_loop and mx.fori_loop",
+    "stop_gradient|nn|ops": "these are in mx.npx",
+    "prngkey|key": "draws take no key: use mx.random.seed and mx.np.random",
+    "checkpoint|remat": "use mx.jit(f, memory_limit=...)",
+    "tree_util|flatten_util": "use mx.tree",
     "make_jaxpr": "use mx.as_executor",
     "logsumexp|gammaln": "SciPy's functions are in mx.scipy",
 }
@@ -42,7 +46,7 @@ def no_attribute(owner: str, name: str) -> NoReturn:
     refuse_if_out_of_scope(name)
     advice = (
         f"{text}; {page}"
-        for table, page in ((_INSTEAD, PAGE), (_FROM_JAX, "see docs/functions.md"))
+        for table, page in ((_INSTEAD, PAGE), (_FROM_JAX, "see docs/from-jax.md"))
         for pattern, text in table.items()
         if re.fullmatch(pattern, name.lower())
     )

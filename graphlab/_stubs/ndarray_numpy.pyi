@@ -100,16 +100,20 @@ def floor(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -
 def floor_divide(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `floor_divide`."
 def full(shape: Any, fill_value: Any, dtype: Any = None, **options: Any) -> ndarray: 'An array filled with a number, or with an array that broadcasts.'
 def full_like(a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> ndarray: 'A number, or an array that broadcasts, in the shape of `a` and by default in its dtype.'
+def geomspace(start: Any, stop: Any, num: Any = 50, **options: Any) -> ndarray: 'Values in a constant ratio, between two numbers of one sign.'
+def gradient(f: Any, *steps: Any, axis: Any = None, **options: Any) -> ndarray: 'Central differences along each axis, one-sided at the ends.'
 def greater(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `greater`."
 def greater_equal(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `greater_equal`."
 def hamming(M: Any = None, dtype: Any = 'float32', *, out: Any = None, name: Any = None, ctx: Any = None, **options: Any) -> ndarray: "NumPy's `hamming` window."
 def hanning(M: Any = None, dtype: Any = 'float32', *, out: Any = None, name: Any = None, ctx: Any = None, **options: Any) -> ndarray: "NumPy's `hanning` window."
+def heaviside(x1: Any, x2: Any, **options: Any) -> ndarray: '0 below 0 and 1 above, and `x2` at 0.'
 def histogram(a: Any, *args: Any, **kwargs: Any) -> Any: "NumPy's `histogram`, computed on the host."
 def hsplit(ary: Any, indices_or_sections: Any, **options: Any) -> Any: '`split` into columns; of a vector, into pieces.'
 def hstack(arrays: Any, *args: Any, **kwargs: Any) -> ndarray: "NumPy's `hstack`."
 def hypot(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `hypot`."
 def identity(n: Any = None, dtype: Any = 'float32', *, out: Any = None, name: Any = None, ctx: Any = None, **options: Any) -> ndarray: 'The n x n identity matrix.'
 def imag(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The imaginary part: 0 if x is real.'
+def indices(dimensions: Any, dtype: Any = ..., **options: Any) -> ndarray: 'For each axis of a grid, the index of every point along it.'
 def inner(a: Any, b: Any, **options: Any) -> ndarray: 'The sums of products over the last axis of each.'
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None, **options: Any) -> ndarray: 'The broken line through the points (xp, fp), at x.'
 def invert(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `invert`."
@@ -148,7 +152,9 @@ def mod(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **
 def moveaxis(a: Any = None, source: Any = None, destination: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'Some axes in new places.'
 def multiply(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `multiply`."
 def nan_to_num(x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None, **options: Any) -> ndarray: 'With numbers in place of NaN and of the infinities, by default the largest there are.'
+def nanmax(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> ndarray: 'The `max` of all but NaN.'
 def nanmean(a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, **options: Any) -> ndarray: 'The mean of all but NaN.'
+def nanmin(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> ndarray: 'The `min` of all but NaN.'
 def nansum(a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, **options: Any) -> ndarray: 'The sum of all but NaN.'
 def negative(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `negative`."
 def nextafter(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `nextafter`."
@@ -165,6 +171,7 @@ def positive(x: Any = None, *, out: Any = None, name: Any = None, **options: Any
 def pow(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `power`."
 def power(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `power`."
 def prod(a: Any = None, axis: Any = None, dtype: Any = None, keepdims: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `prod`."
+def ptp(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> ndarray: 'The maximum less the minimum.'
 def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> ndarray: 'The values below which the fractions `q` lie, by linear interpolation.'
 def rad2deg(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `degrees`."
 def radians(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `radians`."
@@ -183,6 +190,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0, **options: Any) -> 
 def sign(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `sign`."
 def signbit(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `signbit`."
 def sin(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `sin`."
+def sinc(x: Any, **options: Any) -> ndarray: 'sin(pi x) / (pi x), which is 1 at 0.'
 def sinh(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `sinh`."
 def sort(a: Any = None, axis: Any = -1, descending: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: '`a` sorted along an axis; with None, all its elements.'
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0, **options: Any) -> Any: 'So many equal parts of an axis, or its slices between the given indices.'

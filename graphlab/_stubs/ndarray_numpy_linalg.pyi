@@ -6,6 +6,7 @@ def cho_factor(a: Any, lower: Any = False, **options: Any) -> ndarray: "SciPy's 
 def cho_solve(c: Any, b: Any, lower: Any = None, **options: Any) -> ndarray: 'The solution x of a x = b, from the Cholesky factor `c` of `a`.'
 def cholesky(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The factor L of a = L L^H, or U of a = U^H U with `upper`.'
 def cholesky_ex(a: Any = None, upper: Any = False, *, out: Any = None, name: Any = None, **options: Any) -> Any: '(L, info): `cholesky` that never raises.'
+def cond(x: Any, p: Any = None, **options: Any) -> ndarray: 'The condition number in the norm `p`, by default the 2-norm.'
 def cross(a: Any = None, b: Any = None, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's cross product."
 def det(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The determinant of each square matrix, without overflow in partial products.'
 def eig(a: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> Any: '(w, v) with a v = v diag(w), for any square matrices.'

@@ -100,16 +100,20 @@ def floor(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) 
 def floor_divide(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `floor_divide`."
 def full(shape: Any, fill_value: Any, dtype: Any = None, **options: Any) -> NumpySymbol: 'An array filled with a number, or with an array that broadcasts.'
 def full_like(a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> NumpySymbol: 'A number, or an array that broadcasts, in the shape of `a` and by default in its dtype.'
+def geomspace(start: Any, stop: Any, num: Any = 50, **options: Any) -> NumpySymbol: 'Values in a constant ratio, between two numbers of one sign.'
+def gradient(f: Any, *steps: Any, axis: Any = None, **options: Any) -> NumpySymbol: 'Central differences along each axis, one-sided at the ends.'
 def greater(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `greater`."
 def greater_equal(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `greater_equal`."
 def hamming(M: Any = None, dtype: Any = 'float32', *, name: Any = None, attr: Any = None, ctx: Any = None, **options: Any) -> NumpySymbol: "NumPy's `hamming` window."
 def hanning(M: Any = None, dtype: Any = 'float32', *, name: Any = None, attr: Any = None, ctx: Any = None, **options: Any) -> NumpySymbol: "NumPy's `hanning` window."
+def heaviside(x1: Any, x2: Any, **options: Any) -> NumpySymbol: '0 below 0 and 1 above, and `x2` at 0.'
 def histogram(a: Any, *args: Any, **kwargs: Any) -> Any: "NumPy's `histogram`, computed on the host."
 def hsplit(ary: Any, indices_or_sections: Any, **options: Any) -> Any: '`split` into columns; of a vector, into pieces.'
 def hstack(arrays: Any, *args: Any, **kwargs: Any) -> NumpySymbol: "NumPy's `hstack`."
 def hypot(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `hypot`."
 def identity(n: Any = None, dtype: Any = 'float32', *, name: Any = None, attr: Any = None, ctx: Any = None, **options: Any) -> NumpySymbol: 'The n x n identity matrix.'
 def imag(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'The imaginary part: 0 if x is real.'
+def indices(dimensions: Any, dtype: Any = ..., **options: Any) -> NumpySymbol: 'For each axis of a grid, the index of every point along it.'
 def inner(a: Any, b: Any, **options: Any) -> NumpySymbol: 'The sums of products over the last axis of each.'
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None, **options: Any) -> NumpySymbol: 'The broken line through the points (xp, fp), at x.'
 def invert(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `invert`."
@@ -148,7 +152,9 @@ def mod(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, *
 def moveaxis(a: Any = None, source: Any = None, destination: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: 'Some axes in new places.'
 def multiply(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `multiply`."
 def nan_to_num(x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None, **options: Any) -> NumpySymbol: 'With numbers in place of NaN and of the infinities, by default the largest there are.'
+def nanmax(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The `max` of all but NaN.'
 def nanmean(a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The mean of all but NaN.'
+def nanmin(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The `min` of all but NaN.'
 def nansum(a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The sum of all but NaN.'
 def negative(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `negative`."
 def nextafter(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `nextafter`."
@@ -165,6 +171,7 @@ def positive(x: Any = None, *, name: Any = None, attr: Any = None, **options: An
 def pow(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `power`."
 def power(x1: Any = None, x2: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `power`."
 def prod(a: Any = None, axis: Any = None, dtype: Any = None, keepdims: Any = False, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `prod`."
+def ptp(a: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The maximum less the minimum.'
 def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: Any = False, **options: Any) -> NumpySymbol: 'The values below which the fractions `q` lie, by linear interpolation.'
 def rad2deg(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `degrees`."
 def radians(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `radians`."
@@ -183,6 +190,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0, **options: Any) -> 
 def sign(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `sign`."
 def signbit(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `signbit`."
 def sin(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `sin`."
+def sinc(x: Any, **options: Any) -> NumpySymbol: 'sin(pi x) / (pi x), which is 1 at 0.'
 def sinh(x: Any = None, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: "NumPy's `sinh`."
 def sort(a: Any = None, axis: Any = -1, descending: Any = False, *, name: Any = None, attr: Any = None, **options: Any) -> NumpySymbol: '`a` sorted along an axis; with None, all its elements.'
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0, **options: Any) -> Any: 'So many equal parts of an axis, or its slices between the given indices.'

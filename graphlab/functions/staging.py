@@ -44,14 +44,20 @@ def transformation(transform: Callable[_P, Function]) -> Callable[_P, Function]:
 
 
 @transformation
-def jit(f: Function, *, memory_limit: int | str | None = None) -> Function:
+def jit(
+    f: Function,
+    *,
+    memory_limit: int | str | None = None,
+    static_argnums: Any = None,
+    static_argnames: Any = None,
+) -> Function:
     """`f`, traced into a graph and compiled, once for each set of shapes, dtypes and train mode.
 
     Arguments and results may be nested dicts, lists and tuples. Arrays and Python floats are
     traced; ints, bools, strings and other hashable values are passed as they are. The results
     are NumPy arrays, unless an argument is one of graphlab's. `f` is traced again when what it
     reads from outside has changed, and its side effects happen only while it is traced.
-    `memory_limit` is that of `Symbol.bind`.
+    `memory_limit` is that of `Symbol.bind`. JAX's two `static_` options change nothing.
     """
     if isinstance(f, Staged) and memory_limit is None:
         return f

@@ -6,6 +6,7 @@ As in JAX, None holds no leaf, and a plain dict's items go in the order of their
 from __future__ import annotations
 
 import builtins
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable
@@ -19,7 +20,7 @@ from graphlab.frontend import trees
 from graphlab.ndarray import numpy as mnp
 from graphlab.ndarray.ndarray import NDArray
 
-__all__ = ["flatten", "leaves", "map", "ravel", "structure", "unflatten"]
+__all__ = ["flatten", "leaves", "map", "ravel", "reduce", "structure", "unflatten"]
 
 _IsLeaf = Callable[[Any], bool] | None
 
@@ -75,6 +76,11 @@ def map(f: Callable[..., Any], tree: Any, *rest: Any, is_leaf: _IsLeaf = None) -
     label = "tree.map: each further tree"
     others = [trees.leaves_like(treedef._structure, x, label, takes_subtrees=True) for x in rest]
     return unflatten(treedef, builtins.map(f, first, *others))
+
+
+def reduce(function: Callable[[Any, Any], Any], tree: Any, *initializer: Any) -> Any:
+    """`functools.reduce` over the leaves."""
+    return functools.reduce(function, leaves(tree), *initializer)
 
 
 def ravel(tree: Any) -> tuple[Any, Callable[[Any], Any]]:

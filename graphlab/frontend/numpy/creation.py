@@ -147,6 +147,20 @@ for _name in ("diag_indices", "tril_indices", "triu_indices"):
 
 
 @exported
+def indices(kind: Kind, dimensions: Any, dtype: Any = int) -> Any:
+    """For each axis of a grid, the index of every point along it."""
+    return as_array(kind, np.indices(dimensions, dtype))
+
+
+@exported
+def geomspace(kind: Kind, start: float, stop: float, num: int = 50, **options: Any) -> Any:
+    """Values in a constant ratio, between two numbers of one sign."""
+    if not start * stop > 0:
+        raise ArgumentError(f"np.geomspace takes ends of one sign, not {start} and {stop}")
+    return start * logspace(kind, 0, 1, num, base=stop / start, **options)
+
+
+@exported
 def tri(kind: Kind, N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> Any:
     """An N x M matrix with ones up to the k-th diagonal, and zeros above."""
     return full(kind, (N, N if M is None else M), 1, dtype).tril(k)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from graphlab.errors import ArgumentError
-from graphlab.frontend.numpy.common import Kind, as_array, as_operand, exported, np_call
+from graphlab.frontend.numpy.common import Kind, as_array, as_operand, exported, floating, np_call
 from graphlab.frontend.operand import SCALARS
+from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ops import curves
 from graphlab.ops.pointwise import promoting
 
@@ -43,3 +46,19 @@ def trapezoid(kind: Kind, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) 
         x = as_array(kind, x)
         dx = (x if x.ndim == 1 else x.moveaxis(axis, -1)).diff()
     return ((y[..., 1:] + y[..., :-1]) * dx).sum(-1) / 2
+
+
+@exported
+def gradient(kind: Kind, f: Any, *steps: Any, axis: Any = None) -> Any:
+    """Central differences along each axis, one-sided at the ends. Each step is one number."""
+    f = floating(as_array(kind, f))
+    axes = normalize_axes(range(f.ndim) if axis is None else np.ravel(axis).tolist(), f.ndim)
+    steps = steps if len(steps) > 1 else (steps or (1,)) * len(axes)
+    if len(steps) != len(axes) or any(map(np.ndim, steps)) or any(f.shape[i] < 2 for i in axes):
+        raise ArgumentError("np.gradient takes axes of 2 or more, and one number for each step")
+    slopes = []
+    for along, step in zip(axes, steps, strict=True):
+        y = f.moveaxis(along, 0)
+        parts = [y[1:2] - y[:1], (y[2:] - y[:-2]) / 2, y[-1:] - y[-2:-1]]
+        slopes.append(np_call(kind, "concatenate", parts).moveaxis(0, along) / step)
+    return tuple(slopes) if len(slopes) > 1 else slopes[0]

@@ -13,6 +13,7 @@ from graphlab.frontend.numpy.common import (
     as_array,
     as_operand,
     exported,
+    floating,
     np_call,
     on_device,
     shape_of,
@@ -93,3 +94,23 @@ def select(kind: Kind, condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         result = np_call(kind, "where", condition, choice, result)
     return result
+
+
+@exported
+def sinc(kind: Kind, x: Any) -> Any:
+    """sin(pi x) / (pi x), which is 1 at 0."""
+    angle = floating(as_array(kind, x)) * math.pi
+    # The quotient's derivatives cancel near 0, where the series has them.
+    is_small = abs(angle) < 1
+    small, large = (np_call(kind, "where", is_small, *pair) for pair in ((angle, 0), (1, angle)))
+    series: Any = 1
+    for k in range(10, 0, -1):
+        series = 1 - series * small * small / (2 * k * (2 * k + 1))
+    return np_call(kind, "where", is_small, series, large.sin() / large)
+
+
+@exported
+def heaviside(kind: Kind, x1: Any, x2: Any) -> Any:
+    """0 below 0 and 1 above, and `x2` at 0."""
+    x1 = floating(as_array(kind, x1))
+    return np_call(kind, "where", x1 == 0, x2, (x1.sign() + 1) / 2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 import string
 from collections.abc import Callable, Sequence
@@ -173,3 +174,15 @@ def _multi_dot(kind: Kind, arrays: Sequence[Any]) -> Any:
 
 
 NUMPY_FUNCTIONS["np.linalg.multi_dot"] = _multi_dot
+
+
+def _cond(kind: Kind, x: Any, p: Any = None) -> Any:
+    """The condition number in the norm `p`, by default the 2-norm."""
+    if p in (None, 2):
+        s = np_call(kind, "linalg.svdvals", x)
+        return s[..., 0] / s[..., -1]
+    inverse = np_call(kind, "linalg.inv", x)
+    return math.prod(np_call(kind, "linalg.norm", A, p, (-2, -1)) for A in (x, inverse))
+
+
+NUMPY_FUNCTIONS["np.linalg.cond"] = _cond

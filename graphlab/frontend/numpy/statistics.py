@@ -9,6 +9,7 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.frontend.numpy.common import (
+    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     exported,
@@ -92,3 +93,25 @@ def nansum(kind: Kind, a: Any, axis: Any = None, dtype: Any = None, keepdims: bo
 def nanmean(kind: Kind, a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
     """The mean of all but NaN."""
     return np_call(kind, "mean", a, axis, dtype, keepdims, where=~np_call(kind, "isnan", a))
+
+
+def _skipping_nan(name: str, neutral: float) -> None:
+    def function(kind: Kind, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        if (a := as_array(kind, a)).dtype.kind != "f":
+            return np_call(kind, name, a, axis, keepdims=keepdims)
+        peak = np_call(kind, name, a, axis, keepdims=keepdims, where=a == a, initial=neutral)
+        return np_call(kind, "where", (a == a).any(axis, keepdims=keepdims), peak, math.nan)
+
+    function.__doc__ = f"The `{name}` of all but NaN."
+    NUMPY_FUNCTIONS[f"np.nan{name}"] = function
+
+
+_skipping_nan("max", -math.inf)
+_skipping_nan("min", math.inf)
+
+
+@exported
+def ptp(kind: Kind, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    """The maximum less the minimum."""
+    high, low = (np_call(kind, name, a, axis, keepdims=keepdims) for name in ("max", "min"))
+    return high - low

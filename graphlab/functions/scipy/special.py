@@ -14,6 +14,7 @@ from graphlab.ops.reduce import statistics
 __all__ = [
     "betaln",
     "digamma",
+    "entr",
     "erf",
     "erfc",
     "erfinv",
@@ -27,6 +28,7 @@ __all__ = [
     "log_softmax",
     "logit",
     "logsumexp",
+    "multigammaln",
     "ndtr",
     "ndtri",
     "polygamma",
@@ -122,6 +124,17 @@ def xlogy(x: Any, y: Any) -> Any:
 def xlog1py(x: Any, y: Any) -> Any:
     """x log(1 + y), which is 0 where x is 0, unless y is NaN."""
     return call(scientific.xlog1py, x, y)
+
+
+def entr(x: Any) -> Any:
+    """-x log(x), which is 0 at 0 and -inf below."""
+    x = _floats(x)
+    return numpy_for(x).where(x < 0, -math.inf, -xlogy(x, x))
+
+
+def multigammaln(a: Any, d: int) -> Any:
+    """The logarithm of the multivariate gamma function in `d` dimensions."""
+    return sum(gammaln(_floats(a) - j / 2) for j in range(d)) + d * (d - 1) / 4 * math.log(math.pi)
 
 
 def i0e(x: Any) -> Any:
