@@ -81,7 +81,7 @@ class FormatError(MXNetError, ValueError):
 
 
 class DeviceError(MXNetError):
-    """A device is missing, or arrays on different devices were mixed."""
+    """A device or a library that it needs is missing, or arrays on different devices were mixed."""
 
 
 class DistributedError(MXNetError):

@@ -40,6 +40,7 @@ class Blocked(Fortran):
             rest = A[..., start:, start:]
             self._factor_rows(rest[..., :_PANEL, :], start)
             self._eliminate(rest, _PANEL)
+        self._refuse_nan_pivots(A)
 
     def invert_factored(self, A: Buffer, out: Buffer, *, lower: bool) -> None:
         if not self._splits(A):

@@ -15,7 +15,15 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from graphlab.blas.library import NOT_POSITIVE_DEFINITE, SINGULAR, Library, aligned, are_thin
+from graphlab.blas import routines
+from graphlab.blas.library import (
+    NOT_POSITIVE_DEFINITE,
+    SINGULAR,
+    Library,
+    aligned,
+    are_thin,
+    failure,
+)
 from graphlab.context import Buffer, allocate, cpu
 from graphlab.errors import ShapeError
 
@@ -136,6 +144,8 @@ class Fortran(Library):
 
     def potrf(self, A: Buffer, *, lower: bool, status: Buffer = None) -> None:
         self._in_place("potrf", A, lower, Info(NOT_POSITIVE_DEFINITE) if status is None else status)
+        if status is None:
+            self._refuse_nan_pivots(A)
 
     def potri(self, A: Buffer, *, lower: bool) -> None:
         self._in_place("potri", A, lower, Info(SINGULAR))
@@ -221,6 +231,11 @@ class Fortran(Library):
             matrix = (A.shape[-1], A, leading_dimension(A))
             self.call(name, A.dtype, A.shape[:-2], "LU"[lower], *matrix, status)
 
+    def _refuse_nan_pivots(self, L: Array) -> None:
+        # OpenBLAS's potrf stops only at `pivot <= 0`. A NaN in any row reaches that row's pivot.
+        if L.size:
+            self.repair(_raise_at_nan, L.diagonal(0, -2, -1))
+
     def _require_regular(self, T: Array) -> None:
         # With no right-hand side, trtrs only looks for a zero on the diagonal.
         batch, n = T.shape[:-2], T.shape[-1]
@@ -267,14 +282,22 @@ class Fortran(Library):
             self.map(np.multiply, C, C, self.constant(np.array(factor, C.dtype)))
 
 
+def _raise_at_nan(pivots: Array) -> None:
+    *index, row = np.argwhere(np.isnan(pivots))[0].tolist()
+    raise failure(NOT_POSITIVE_DEFINITE, tuple(index), row + 1)
+
+
 @functools.lru_cache(maxsize=1024)
 def _gesdd_work(dtype: np.dtype[Any], job: str, m: int, n: int) -> int:
-    from graphlab.blas.immediate import Immediate  # a subclass
-
+    """LAPACK answers a workspace size of -1 with the one that it wants."""
     k, size, unused = min(m, n), np.zeros(1, dtype), np.zeros(1, dtype)
     matrices = (unused, n, unused, unused, n, unused, m)
     others = [unused] * (1 + (dtype.kind == "c"))
-    Immediate().call("gesdd", dtype, (), job, n, m, *matrices, size, -1, *others, _NO_CONVERGENCE)
+    arguments: list[Any] = [job, n, m, *matrices, size, -1, *others, np.zeros(1, _INT)]
+    pointers = [
+        x.ctypes.data if isinstance(x, np.ndarray) else _encode(x, dtype) for x in arguments
+    ]
+    routines.function(f"{PREFIXES[dtype.char]}gesdd", len(pointers))(*pointers)
     # The answer is a float, which may have been rounded down, or an integer that has overflowed.
     least = k * (k + 3) if dtype.kind == "c" else k * (4 * k + 7)
     return max(math.ceil(np.nextafter(size.real[0], np.inf)), least)

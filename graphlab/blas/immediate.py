@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import itertools
 import operator
 from collections.abc import Callable
@@ -48,7 +47,7 @@ class Immediate(Blocked):
         return self._bytes[start : start + size]
 
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
-        function, info, template = _function(routine, len(arguments)), ctypes.c_int(), ""
+        function, info, template = routines.function(routine, len(arguments)), ctypes.c_int(), ""
         pointers: list[Any] = list(arguments)
         arrays = []
         for position, argument in enumerate(arguments):
@@ -84,8 +83,3 @@ class DryRun(Blocked):
 
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
         pass
-
-
-@functools.cache
-def _function(routine: str, count: int) -> Any:
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count)(routines.address(routine))

@@ -8,16 +8,21 @@ import importlib
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 import threading
 from types import ModuleType
+from typing import Any
 
 from graphlab import _forks
+from graphlab.errors import DeviceError
 
 MAX_THREADS = 256
 
 _Getter, _Setter = ctypes.CFUNCTYPE(ctypes.c_int), ctypes.CFUNCTYPE(None, ctypes.c_int)
 _loading = threading.Lock()
+_ARGUMENT = re.compile(r"(char|int|__pyx_t_\w+_([sdcz]|complex)) \*")
+"""In a signature: a pointer to a letter, a 32-bit integer, or a real or complex number."""
 
 
 class ThreadSwitch(ctypes.Structure):
@@ -52,7 +57,19 @@ def address(routine: str) -> int:
     name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     signature = name(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    declared = signature.decode()
+    if not all(map(_ARGUMENT.fullmatch, declared.partition("(")[2][:-1].split(", "))):
+        raise DeviceError(
+            f"graphlab calls BLAS and LAPACK with 32-bit integers, but this SciPy's {routine} is "
+            f"'{declared}': install a SciPy that is not built for ILP64, such as its own wheel"
+        )
     return int(pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, signature))
+
+
+@functools.cache
+def function(routine: str, count: int) -> Any:
+    """The routine, for Python to call with that many pointers."""
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count)(address(routine))
 
 
 @functools.cache

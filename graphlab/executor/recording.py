@@ -59,7 +59,7 @@ class Placed(NamedTuple, Generic[T]):
     origin: Origin | None
 
 
-class Recording(Interpreter, Generic[T], abc.ABC):
+class CompilingBackend(Interpreter, Generic[T], abc.ABC):
     """Steps with equal work and layouts share a template. Those without one are interpreted."""
 
     fuses = True

@@ -20,7 +20,7 @@ from graphlab.executor.cuda.relocation import Relocatable
 from graphlab.executor.cuda.small import record_merged, suits_threads
 from graphlab.executor.interpret import Runner
 from graphlab.executor.memory import Arrangement
-from graphlab.executor.recording import Placed, Recording, Request
+from graphlab.executor.recording import CompilingBackend, Placed, Request
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
@@ -29,7 +29,7 @@ from graphlab.ir.loops import real_parts
 from graphlab.ir.lowering import Control, Indexed, LibraryCall
 
 
-class Cuda(Recording[Template]):
+class Cuda(CompilingBackend[Template]):
     """Fused loops and nests through NVRTC, and direct calls of cuBLAS and cuSOLVER."""
 
     name = "cuda"

@@ -13,7 +13,7 @@ from graphlab.executor.native.running import record_running
 from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
-from graphlab.executor.recording import Placed, Recording, Request
+from graphlab.executor.recording import CompilingBackend, Placed, Request
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
@@ -21,7 +21,7 @@ from graphlab.ir.compute import call_kernel
 from graphlab.ir.lowering import Control, Indexed, LibraryCall, Ordering, Running, Search, Sort
 
 
-class Native(Recording[Template]):
+class Native(CompilingBackend[Template]):
     """Generated kernels through LLVM, and direct calls of BLAS and LAPACK."""
 
     name = "native"
