@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
+import platform
 import threading
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from graphlab import _forks
+from graphlab.errors import DeviceError
 from graphlab.executor.native import codegen, disk_cache
 
 _lock = threading.Lock()
 _modules: dict[str, _Module] = {}
+_library_names = map(str, itertools.count())
 
 
 def vector_bytes() -> int:
@@ -36,8 +40,7 @@ class Address:
     def __index__(self) -> int:
         if not self._value:
             with _forks.delayed(), _lock:
-                self._module.link()
-                self._value = int(_engine().get_function_address(self._name))
+                self._value = self._module.link()[self._name]
         return self._value
 
 
@@ -48,13 +51,12 @@ def start(source: str, *functions: str, promote: bool = False) -> list[Address]:
     `promote` turns stack slots into registers.
     """
     with _forks.delayed(), _lock:
-        text = f"{codegen.toolchain()}{functions}{promote}{source}"
+        text = f"{codegen.toolchain(), functions, promote}{source}"
         key = hashlib.sha256(text.encode()).hexdigest()
-        names = {function: f"{function}_{key}" for function in functions}
         if key not in _modules:
-            code = disk_cache.read(key) or codegen.Compilation(source, names, promote=promote)
-            _modules[key] = _Module(key, code)
-        return [Address(_modules[key], name) for name in names.values()]
+            code = disk_cache.read(key) or codegen.Compilation(source, promote=promote)
+            _modules[key] = _Module(key, code, functions)
+        return [Address(_modules[key], function) for function in functions]
 
 
 def load(source: str, *functions: str, promote: bool = False) -> list[int]:
@@ -63,20 +65,38 @@ def load(source: str, *functions: str, promote: bool = False) -> list[int]:
 
 
 class _Module:
-    def __init__(self, key: str, code: bytes | codegen.Compilation) -> None:
-        self._key = key
-        self._unlinked: bytes | codegen.Compilation | None = code
+    def __init__(
+        self, key: str, code: bytes | codegen.Compilation, functions: tuple[str, ...]
+    ) -> None:
+        self._key, self._code, self._functions = key, code, functions
+        self._library: Any = None
 
-    def link(self) -> None:
-        if isinstance(self._unlinked, codegen.Compilation):
-            self._unlinked = self._unlinked.finish()
-            disk_cache.write(self._key, self._unlinked)
-        if self._unlinked:
-            _engine().add_object_file(llvm.ObjectFileRef.from_data(self._unlinked))
-            self._unlinked = None
-        _engine().finalize_object()
+    def link(self) -> Any:
+        """The addresses by name. The code stays in memory for as long as they are kept."""
+        if isinstance(self._code, codegen.Compilation):
+            self._code = self._code.finish()
+            disk_cache.write(self._key, self._code)
+        if self._library is None:
+            self._library, self._code = _link(self._code, self._functions), b""
+        return self._library
+
+
+def _link(code: bytes, functions: tuple[str, ...]) -> Any:
+    """ORC refuses an object file that needs a missing symbol. MCJIT would let it call address 0."""
+    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    for function in functions:
+        library.export_symbol(function)
+    try:
+        return library.link(_linker(), next(_library_names))
+    except RuntimeError as error:
+        raise DeviceError(
+            "a compiled kernel calls a C function that this platform lacks, which LLVM has named "
+            "on standard error: set GRAPHLAB_BACKEND=interpreter to run without compiling"
+        ) from error
 
 
 @functools.cache
-def _engine() -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), codegen.target_machine())
+def _linker() -> Any:
+    # Arm's code must lie near its constants, which only JITLink sees to.
+    is_arm = platform.machine().lower() in ("arm64", "aarch64")
+    return llvm.create_lljit_compiler(codegen.target_machine(), use_jit_link=is_arm)

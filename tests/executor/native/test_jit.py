@@ -2,11 +2,13 @@ import ctypes
 import errno
 import itertools
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from graphlab.errors import DeviceError
 from graphlab.executor.native import codegen, disk_cache, jit
 
 KEY = "ab" * 32
@@ -22,18 +24,20 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def compilations(monkeypatch):
     """Calling the result loads one module as a new process would, and counts compilations."""
-    answer, compiled, compile_ = next(_answers), [], codegen.Compilation.finish
+    answer, compiled, compile_ = next(_answers), [], codegen._generate
     source = f"""define i64 @f() {{
         %slot = alloca i64
         store i64 {answer}, ptr %slot
         %answer = load i64, ptr %slot
         ret i64 %answer }}"""
-    monkeypatch.setattr(codegen.Compilation, "finish", lambda c: compiled.append(1) or compile_(c))
+    monkeypatch.setattr(
+        codegen, "_generate", lambda text, **k: compiled.append(text) or compile_(text, **k)
+    )
 
     def load(**options):
         monkeypatch.setattr(jit, "_modules", {})
         assert ctypes.CFUNCTYPE(ctypes.c_int64)(jit.load(source, "f", **options)[0])() == answer
-        return len(compiled)
+        return compiled.count(source)
 
     return load
 
@@ -127,3 +131,30 @@ def test_writers_that_race_never_show_a_partial_entry(cache):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(write_and_read, range(40))) == {bytes(50_000)}
     assert len(entries(cache)) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "symbol"),
+    [
+        ("@absent()", "absent"),
+        # Here LLVM itself brings in a function, which no C library has.
+        ("@llvm.memset.element.unordered.atomic(ptr align 1 %p, i8 0, i64 %n, i32 1)", "__llvm_"),
+    ],
+)
+def test_a_missing_symbol_is_an_error(call, symbol, capfd):
+    absent = "declare void @absent()"
+    source = f"{absent} define void @f(ptr %p, i64 %n) {{ call void {call} ret void }}"
+    for _ in range(2):
+        with pytest.raises(DeviceError, match="C function that this platform lacks"):
+            jit.load(source, "f")
+        assert symbol in capfd.readouterr().err
+    assert jit.load("define void @f() { ret void }", "f")[0]
+
+
+def test_the_worker_leaves_errors_to_the_caller_and_python_as_it_was(monkeypatch):
+    monkeypatch.setattr(codegen, "allowed_cores", lambda: 2)
+    (address,) = jit.start("no such instruction", "f")
+    codegen._worker.join()
+    assert sys.getswitchinterval() == pytest.approx(0.005)
+    with pytest.raises(RuntimeError, match="parsing"):
+        int(address)

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ import threadpoolctl
 
 import graphlab as mx
 from graphlab.blas import routines
-from graphlab.executor.native import codegen, jit
+from graphlab.executor.native import codegen, jit, recorder
 from graphlab.executor.native.recorder import Recorder
+from tests import tangles
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and pthreads")
 
@@ -144,3 +146,13 @@ def test_a_child_works_whatever_other_threads_were_doing():
         done = True
     """
     assert run(script, OMP_NUM_THREADS="2") == ["0"] * 6
+
+
+def test_windows_never_links_the_pool_of_pthreads(splits, monkeypatch):
+    monkeypatch.setattr(routines, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(routines, "thread_switch", routines.thread_switch.__wrapped__)
+    monkeypatch.setattr(recorder, "pool", pytest.fail)
+    executor, answer = bound(0)
+    assert executor.forward()[0].asscalar() == pytest.approx(answer)
+    tangles.compare(*tangles.one_of_each())
+    assert splits == []

@@ -87,7 +87,7 @@ def test_no_convergence_is_an_error(monkeypatch):
     def stalled(*pointers):
         immediate.ctypes.c_int.from_address(pointers[-1]).value = 1
 
-    monkeypatch.setattr(immediate, "_function", lambda *_: stalled)
+    monkeypatch.setattr(immediate.routines, "function", lambda *_: stalled)
     with pytest.raises(LinAlgError, match=r"syevd.*batch index 0 did not converge"):
         mx.nd.linalg.syevd(nd(np.ones((2, 3, 3))))
 
