@@ -80,3 +80,13 @@ def test_trees_follow_jax():
     assert_array_equal(mx.grad(lambda v: unravel(v)["a"][0].sum())(vector), [1, 1, 0])
     with pytest.raises(ValueError, match="nested in another way"):
         mx.tree.map(max, [1], [1, 2])
+
+
+@pytest.mark.parametrize("transform", [mx.jit, mx.vmap, mx.jacrev])
+def test_forward_mode_through_a_cast_before_a_loop(transform):
+    def cubed(x):
+        narrow = x.astype("float32")
+        return mx.fori_loop(0, 2, lambda _, y: y * narrow, narrow)
+
+    slopes = transform(lambda x: mx.jvp(cubed, (x,), (mnp.ones_like(x),))[1])(X)
+    assert_allclose(slopes, np.diag(6 * X) if transform is mx.jacrev else 3 * X**2)

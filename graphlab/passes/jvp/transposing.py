@@ -16,7 +16,7 @@ from graphlab.errors import GradientError
 from graphlab.ir.declare import transient
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ir.graph import Entry, Node, types_of
-from graphlab.ir.lowering import Interpreted
+from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.reverse import backpropagate, declared_rule
 from graphlab.ir.subgraph import Subgraph
@@ -25,7 +25,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import like, row_of, split
 from graphlab.ops.control.own_gradient import own_gradient
 from graphlab.ops.control.scan import scan
-from graphlab.ops.creation.filled import zeros_like
+from graphlab.ops.creation.filled import zeros, zeros_like
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.passes.recognize import cotangents
 from graphlab.passes.units import images_of_units
@@ -77,15 +77,17 @@ def _transposes(node: Node, needed: Sequence[bool]) -> bool:
     return False
 
 
-def _never_runs(*heads: Any, node: Node, given: Any, needed: Any) -> None:
-    raise AssertionError
+def _zeros(*heads: Any, node: Node, given: Any, needed: Any) -> list[Value]:
+    """The first pass starts from zeros. The second may keep a value of it, for its type."""
+    types = _transposed_types(node=node, needed=needed)
+    return [zeros(shape=shape, dtype=dtype) for shape, dtype in types]
 
 
 def _transposed_types(*, node: Node, needed: Sequence[bool]) -> Any:
     return types_of(itertools.compress(node.inputs, needed))
 
 
-_transposed = transient("jvp", _never_runs, Interpreted(), _transposed_types)
+_transposed = transient("jvp", _zeros, Expansion(_zeros), _transposed_types)
 """Stands for a node's gradient in the first pass. Its own gradient is the forward rule."""
 
 
