@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from graphlab.errors import ArgumentTypeError, within
+from graphlab.frontend.nesting import inside
 from graphlab.ir.graph import Entry, next_serial
 from graphlab.ir.subgraph import Subgraph, cut
 from graphlab.ir.trace import Tracer
@@ -68,7 +69,8 @@ def traced_scan(
     scope = _Scope(origin)
     wholes, starts = scope.entries(data), scope.entries(states)
     rows, carried = list(map(row_of, wholes)), list(map(like, starts))
-    outputs, updated = step(_arrays(rows, data), _arrays(carried, states))
+    with inside(origin):
+        outputs, updated = step(_arrays(rows, data), _arrays(carried, states))
     results, keys = [*outputs, *updated], scope.keys
     heads = scope.entries(results)
     with scope.building():
@@ -95,7 +97,7 @@ def traced_while(
     outer = _Scope(origin)
     starts, (first,) = outer.entries(states), outer.entries([test(states)])
     scope, carried = _Scope(origin), list(map(like, starts))
-    with scope.conditional():
+    with scope.conditional(), inside(origin):
         outputs, updated = step([], _arrays(carried, states))
     *heads, answer = scope.entries(
         [*updated, *outputs, test(_arrays(scope.entries(updated), updated))]
@@ -120,7 +122,7 @@ def traced_cond(
     """The results of one arm. `arms` gives those of both, which must fit each other."""
     scope = _Scope(origin)
     (answer,) = scope.entries([pred])
-    with scope.conditional():
+    with scope.conditional(), inside(origin):
         then, otherwise = arms()
     both, closed = cut([], scope.entries([*then, *otherwise]), like, since=scope.since)
     body, body1 = (Subgraph(both.inputs, x) for x in split(both.outputs, len(then)))

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphlab.context import copy_of, to_host
-from graphlab.errors import ArgumentTypeError
+from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, DType
 from graphlab.ir.graph import Entry, constant, typed_variable
@@ -70,6 +70,11 @@ class Trace(PoolingFirst):
         tokens: list[Any] = [current_trace.set(self), recording.set(False), current_mode.set(None)]
         try:
             return function()
+        except RecursionError as error:
+            raise ArgumentError(
+                "traced functions call each other deeper than Python's recursion limit allows: "
+                "write the repetition with mx.scan or mx.while_loop"
+            ) from error
         finally:
             for token in tokens:
                 token.var.reset(token)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphlab.frontend import loops as _loops
 from graphlab.frontend.namespace import generated
+from graphlab.frontend.nesting import inside as _inside
 from graphlab.ir.graph import Entry, Node, next_serial, topological
 from graphlab.ir.subgraph import Subgraph, cut
 from graphlab.ops.control import contrib as _contrib
@@ -25,7 +26,8 @@ def foreach(
     call = _loops.ForeachCall(body, data, init_states, Symbol)
     operands, num_data = call.data + call.states, len(call.data)
     inputs, symbols = _stand_ins(operands)
-    outputs, updated = call.step(symbols[:num_data], symbols[num_data:])
+    with _inside("foreach"):
+        outputs, updated = call.step(symbols[:num_data], symbols[num_data:])
     heads = [only_output(symbol, "what the body returns") for symbol in outputs + updated]
     graph, closed = cut(inputs, heads, _placeholder)
     ordered = _in_search_order(graph.outputs, inputs)
@@ -53,7 +55,8 @@ def while_loop(
 ) -> tuple[Any, Any]:
     call = _loops.WhileCall(cond, func, loop_vars, max_iterations, Symbol)
     since, (inputs, states) = next_serial(), _stand_ins(call.states)
-    flag, (outputs, updated) = call.test(states), call.step([], states)
+    with _inside("while_loop"):
+        flag, (outputs, updated) = call.test(states), call.step([], states)
     both, closed = _closed(inputs, [flag, *outputs, *updated], since)
     test, step = _in_search_order(both.outputs[:1]), _in_search_order(both.outputs[1:], inputs)
     loop = type(call.states[0])._call(
@@ -75,7 +78,8 @@ def cond(
 ) -> Any:
     call = _loops.Call("cond", Symbol)
     flag, since = call.flag("pred", pred), next_serial()
-    then, otherwise = call.arms(then_func, else_func)
+    with _inside("cond"):
+        then, otherwise = call.arms(then_func, else_func)
     whole, closed = _closed([], [flag, *then, *otherwise], since)
     graphs = list(map(_in_search_order, _split(whole.outputs, 1, len(then))))
     attrs = _parameters(_contrib.COND_LOCS, graphs, whole.inputs)
