@@ -16,6 +16,7 @@ from graphlab.ir.params import to_text
 
 S = mx.sym
 LAYERS_INPUT = np.arange(24, dtype="float32").reshape(4, 1, 2, 3) / 10 - 1
+RECURRENT = {"mode": "rnn_tanh", "state_size": 1, "num_layers": 1}
 LABELS = np.array([0, 1, 1, 0], "float32")
 
 
@@ -39,6 +40,28 @@ def objects():
     }
 
 
+def control_flow(x, w):
+    """The gradients hold the ops that stand for loops and branches once they are expanded."""
+
+    def halved(h):
+        new = S.contrib.cond(S.max(h) > 1, lambda: h / 2, lambda: S.sin(h) * w)
+        return new, [new]
+
+    def is_large(h):
+        return S.sum(h * h) > 0.1
+
+    rows, (last,) = S.contrib.while_loop(is_large, halved, [S.sum(S.exp(x), axis=0)], 6)
+    (only,) = S.contrib.while_loop(is_large, lambda h: ([], halved(h)[1]), [last + 3], 50)[1]
+    branches = S.sum(rows, axis=0) + only
+    states = S.RNN(x.reshape((-1, 2, 1)), S.tile(w, 2), w.reshape((1, 2, 1)), **RECURRENT)
+    return {
+        "branches": branches,
+        "branches-gradient": branches.gradient(["x", "w"]),
+        "recurrent": states,
+        "recurrent-gradient": states.gradient(["x", "w"]),
+    }
+
+
 def graphs():
     x = S.var("x", shape=("N", 2), dtype="float64")
     w = S.var("w", shape=(2,), dtype="float64")
@@ -47,6 +70,7 @@ def graphs():
     _, last = S.contrib.foreach(lambda row, h: [S.tanh(w * h + row)] * 2, x, S.zeros_like(w))
     mixed = S.sum(S.linalg.syevd(K)[1] ** 2) + S.max(S.slice_axis(x, 0, 1, None) * w) / mx.Dim("N")
     return {
+        **control_flow(x, w),
         "logdet": logdet,
         "logdet-gradient": logdet.gradient(["x"]),
         "loop": last,
@@ -94,6 +118,21 @@ def save_files(folder):
     np.savetxt(
         folder / "layers-predictions.txt", [before.ravel(), train(module, range(2, 4)).ravel()]
     )
+    save_network(folder)
+
+
+def save_network(folder):
+    network = mx.gluon.nn.HybridSequential()
+    network.add(mx.gluon.nn.Conv2D(2, 1), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Dense(3, "tanh"))
+    network.initialize(mx.init.Normal(0.5))
+    network.hybridize()
+    trainer = mx.gluon.Trainer(network.collect_params(), "adam")
+    with mx.autograd.record():
+        loss = network(mx.nd.array(LAYERS_INPUT)) ** 2
+    loss.backward()
+    trainer.step(len(LAYERS_INPUT))
+    network.export(str(folder / "network"))
+    np.savetxt(folder / "network-predictions.txt", network(mx.nd.array(LAYERS_INPUT)).asnumpy())
 
 
 def signatures():

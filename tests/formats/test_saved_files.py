@@ -26,7 +26,26 @@ def loop(x, w):
     return np.tanh(w * loop(x[:-1], w) + x[-1]) if len(x) else np.zeros(2)
 
 
+def branches(x, w):
+    def turns(h, limit):
+        if limit == 0 or h @ h <= 0.1:
+            return [h]
+        return [h, *turns(h / 2 if h.max() > 1 else np.sin(h) * w, limit - 1)]
+
+    states = turns(np.exp(x).sum(axis=0), 6)
+    return sum(states[1:]) + turns(states[-1] + 3, 50)[-1]
+
+
+def recurrent(x, w):
+    states = [w]
+    for row in x:
+        states.append(np.tanh(w[0] * row + w[1] * states[-1] + w.sum()))
+    return np.ravel(states[1:])
+
+
 FORMULAS = {
+    "branches": branches,
+    "recurrent": recurrent,
     "logdet": lambda x, w: np.linalg.slogdet(x @ x.T + np.eye(len(x)))[1] / 2,
     "loop": loop,
     "mixed": lambda x, w: np.sum((x @ x.T + np.eye(len(x))) ** 2) + np.max(x[1:] * w) / len(x),
@@ -39,8 +58,15 @@ def evaluate(path):
     return np.concatenate([y.asnumpy().ravel() for y in graph.eval(**arrays)])
 
 
-@pytest.mark.parametrize("name", FORMULAS)
-def test_graphs_and_their_gradients(folder, name):
+def saved(pattern):
+    """Older versions lack some kinds of files."""
+    return sorted(path.relative_to(DATA).as_posix() for path in DATA.glob(f"[0-9]*/{pattern}"))
+
+
+@pytest.mark.parametrize("path", saved("*-gradient.json"))
+def test_graphs_and_their_gradients(path):
+    folder, name = (DATA / path).parent, Path(path).name.removesuffix("-gradient.json")
+
     def total(point):
         return np.sum(FORMULAS[name](point[:6].reshape(X.shape), point[6:]))
 
@@ -65,6 +91,14 @@ def test_training_resumes_from_a_checkpoint(folder):
     module = mx.mod.Module.load(folder / "layers", 2, load_optimizer_states=True)
     assert_allclose(save_files.train(module, range(2, 2)).ravel(), saved, atol=1e-5)
     assert_allclose(save_files.train(module, range(2, 4)).ravel(), later, atol=1e-3)
+
+
+@pytest.mark.parametrize("path", saved("network-symbol.json"))
+def test_an_exported_network(path):
+    folder = (DATA / path).parent
+    network = mx.gluon.SymbolBlock.imports(DATA / path, "data", folder / "network-0000.params")
+    found = network(mx.nd.array(save_files.LAYERS_INPUT)).asnumpy()
+    assert_allclose(found, np.loadtxt(folder / "network-predictions.txt"), atol=1e-5)
 
 
 def test_files_of_a_newer_format_are_refused(folder):

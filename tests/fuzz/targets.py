@@ -4,11 +4,13 @@ A target may raise `MXNetError`. Any other error is a finding, and so is a crash
 """
 
 import contextlib
+import copy
 import functools
 import gzip
 import io
 import json
 import os
+import re
 import struct
 import tempfile
 import zipfile
@@ -26,6 +28,15 @@ from graphlab.training._files import read_idx
 INTEGERS = [0, 1, -1, 2, -2, 3, 5, -5, 7, 33, 2**31, 2**32 + 1, -(2**31), 2**62, 2**63 - 1, 2**70]
 WORDS = ["None", "True", "False", "()", "nan", "-inf", "1e308", "0.5", "1j", "N", "N - 9", "", "x"]
 JSON_VALUES = [None, True, -1, 0, 1, 2**70, 0.5, "", "null", "\ud800", [], {}, [[0, 0, 0]], [[]]]
+SUBGRAPH_OPS = [
+    "_foreach",
+    "_cond",
+    "_while_loop",
+    "_gl_scan",
+    "_gl_while",
+    "_gl_cond",
+    "_gl_sized",
+]
 MAX_ELEMENTS = 10**5  # a larger job may be slow by right
 
 
@@ -72,7 +83,7 @@ def damage_node(rng, graph):
     node = graph["nodes"][index]
     attrs, kind = node.setdefault("attrs", {}), rng.randrange(8)
     if node.get("subgraphs") and kind % 2:
-        damage_node(rng, node["subgraphs"][0])
+        damage_node(rng, rng.choice(node["subgraphs"]))
     elif node["op"] == "null" and kind < 2:
         attrs["__dtype__"] = str(rng.choice(list(FLAG_OF.values())))
     elif node["op"] == "null":
@@ -153,6 +164,48 @@ def whole_graph(rng):
     return use_graph, json.dumps(graph)
 
 
+def graphs_in(graph):
+    bodies = [body for node in graph["nodes"] for body in node.get("subgraphs", [])]
+    return [graph, *(inner for body in bodies for inner in graphs_in(body))]
+
+
+def damage_subgraphs(rng, graph):
+    """Change how a loop or a branch, at any depth, fits its bodies."""
+    parts = graphs_in(graph)
+    node = rng.choice([node for part in parts for node in part["nodes"] if "subgraphs" in node])
+    bodies, attrs, kind = node["subgraphs"], node.setdefault("attrs", {}), rng.randrange(8)
+    body = bodies[place := rng.randrange(len(bodies))]
+    if kind == 0:
+        others = [copy.deepcopy(rng.choice(parts)) for _ in range(rng.randrange(3))]
+        bodies[place : place + 1] = others
+    elif kind == 1:
+        node["op"] = rng.choice([*SUBGRAPH_OPS, "RNN", "tanh"])
+    elif kind < 4:
+        entries = rng.choice([node["inputs"], body["heads"]])
+        first, second = (rng.randrange(len(entries)) for _ in range(2))
+        entries[first : first + 1] = [entries[second]] * rng.choice([0, 1, 1, 2])
+    elif kind < 6 and attrs:
+        key = rng.choice(list(attrs))
+        near = re.sub(r"\d+", lambda n: str(int(n[0]) + rng.choice([0, 1, -1])), attrs[key])
+        attrs[key] = rng.choice([near, parameter(rng, attrs[key])])
+    else:
+        damage_node(rng, body)
+
+
+@functools.cache
+def graphs_with_subgraphs():
+    ops = map(mx.ops.get, SUBGRAPH_OPS)
+    with mx.np_shape(True):
+        alone = [sample_graph(op, sample) for op in ops for sample in op.samples]
+    return alone + [text for text in saved_graphs() if '"subgraphs"' in text]
+
+
+def control_flow(rng):
+    graph = json.loads(rng.choice(graphs_with_subgraphs()))
+    damage_subgraphs(rng, graph)
+    return use_graph, json.dumps(graph)
+
+
 def expression(rng, depth):
     if not depth or not rng.randrange(5):
         return str(rng.choice([*"NMKNMK", "1", "2", rng.choice(INTEGERS), rng.choice(WORDS)]))
@@ -215,4 +268,6 @@ def array_file(rng):
     return use_file, suffix, damage_bytes(rng, data)
 
 
-TARGETS = {target.__name__: target for target in (one_op, whole_graph, size, array_file)}
+TARGETS = {
+    target.__name__: target for target in (one_op, whole_graph, control_flow, size, array_file)
+}
