@@ -16,6 +16,7 @@ import graphlab as mx
 from benchmarks import measure
 from benchmarks.backends import BACKENDS
 from benchmarks.gluon import MODELS
+from benchmarks.models import PROGRAMS
 from benchmarks.modes import FAILED, MODES, WRONG
 from benchmarks.workloads import WORKLOADS
 
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _read_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    known = [*MODES, *WORKLOADS, *MODELS]
+    known = [*MODES, *WORKLOADS, *PROGRAMS, *MODELS]
     add("names", nargs="*", help=f"modes and workloads, by default all: {known}")
     add("--device", choices=["cpu", "gpu"], default="cpu")
     add("--backends", help=f"ours, then the peers, with commas between: {[*BACKENDS]}")
@@ -69,7 +70,6 @@ def _read_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     if not (options.rounds > 0 and 0 < options.scale < math.inf):
         parser.error("--rounds and --scale must be positive")
     options.workloads = [name for name in options.names if name in WORKLOADS] or [*WORKLOADS]
-    options.networks = [name for name in options.names if name in MODELS]
     usual = [name for name in MODES if name != "memory" or options.device == "cpu"]
     options.modes = [name for name in options.names if name in MODES] or usual
     try:

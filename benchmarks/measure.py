@@ -23,6 +23,7 @@ import numpy as np
 
 from benchmarks.backends import BACKENDS, Step, to_numpy
 from benchmarks.gluon import MODELS, training_step
+from benchmarks.models import PROGRAMS, compiled_step
 from benchmarks.workloads import make
 
 Result = dict[str, Any]
@@ -85,6 +86,10 @@ def measure(
         step = training_step(importlib.import_module(backend), name, scale, device)
         fingerprint = _fingerprint(step() + step())  # the second losses depend on the update
         return {"step": median_ms(step, seconds), "fingerprint": fingerprint, "tolerance": 5e-3}
+    if name in PROGRAMS:
+        step = compiled_step(backend, name, scale, device)
+        fingerprint = _fingerprint(step())
+        return {"step": median_ms(step, seconds), "fingerprint": fingerprint, "tolerance": 1e-6}
     work, build = make(name, scale), BACKENDS[backend]
     importlib.import_module(framework_of(backend))
     if cold:

@@ -7,7 +7,7 @@ import math
 import statistics
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import graphlab as mx
 from benchmarks import measure
 from benchmarks.backends import bind, step_of
 from benchmarks.gluon import MODELS
+from benchmarks.models import PROGRAMS
 from benchmarks.workloads import deep, make
 from examples.resnet18 import resnet18
 
@@ -50,10 +51,11 @@ def against_peers(metric: str, unit: str, options: Namespace) -> Rows:
         yield ["Geometric mean", *[""] * len(backends), statistics.geometric_mean(ratios)]
 
 
-def gluon(options: Namespace) -> Rows:
-    """Only graphlab and MXNet have Gluon."""
-    backends = [name for name in options.backends if name in ("graphlab", "mxnet")]
-    own = {"backends": backends or ["graphlab"], "workloads": options.networks or [*MODELS]}
+def against_one(peer: str, family: Collection[str], options: Namespace) -> Rows:
+    """For a family of programs that only one peer can run as they are written."""
+    backends = ["graphlab", *(name for name in options.backends if name == peer)]
+    chosen = [name for name in options.names if name in family]
+    own = {"backends": backends, "workloads": chosen or [*family]}
     return against_peers("step", "ms", Namespace(**vars(options) | own))
 
 
@@ -150,7 +152,8 @@ MODES: dict[str, tuple[str, Callable[[Namespace], Rows]]] = {
     "step": ("Time of a step", functools.partial(against_peers, "step", "ms")),
     "memory": ("Peak memory", functools.partial(against_peers, "memory", "MiB")),
     "first": ("First result, with an empty cache", functools.partial(against_peers, "first", "ms")),
-    "gluon": ("A step of training in Gluon", gluon),
+    "models": ("Modelling programs", functools.partial(against_one, "jax", PROGRAMS)),
+    "gluon": ("A step of training in Gluon", functools.partial(against_one, "mxnet", MODELS)),
     "import": ("Import", imports),
     "plan": ("Memory plans", plan),
     "recomputation": ("Recomputation", recomputation),

@@ -42,7 +42,7 @@ class Context:
         return 1 if self.device_type == "cpu" else 2
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Context) and vars(self) == vars(other)
+        return self is other or (isinstance(other, Context) and vars(self) == vars(other))
 
     def __hash__(self) -> int:
         return hash((self.device_type, self.device_id))

@@ -149,7 +149,8 @@ class Traced:
         buffers = self.buffers(values)
         if state.is_recording() and (tensors := self._followed(values, buffers)):
             outputs: list[Any] = callee(tensors)
-            self._update(values, [x.data for x in outputs[len(self.results) :]])
+            if self._updated:
+                self._update(values, [x.data for x in outputs[len(self.results) :]])
             return self._packed(outputs, to_numpy=False)
         outputs = callee.run(buffers)
         if self._updated:
@@ -164,15 +165,17 @@ class Traced:
     def _followed(self, values: list[Any], buffers: list[Buffer]) -> list[Tensor] | None:
         """The inputs for the tape, if it follows any. It keeps copies of what it cannot watch."""
         holders = self._holders(values)
-        if all(x is None or x.history is None for x in holders):
+        if not [x for x in holders if x is not None and x.history is not None]:
             return None
         for position in self._updated:
             holders[position] = None
+        if None not in holders:
+            return cast(list[Tensor], holders)
         pairs = zip(holders, buffers, strict=True)
         return [Tensor(copy_of(data)) if x is None else x for x, data in pairs]
 
     def _update(self, values: list[Any], states: list[Buffer]) -> None:
-        holders = self._holders(values) if states else []
+        holders = self._holders(values)
         for position, new in zip(self._updated, states, strict=True):
             if (old := holders[position]) is not None:
                 assign(old.data, new)

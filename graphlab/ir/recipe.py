@@ -80,6 +80,8 @@ class Kernels(Mode):
         self.roots: list[int] = []
         """For each place, the place whose memory it may be a view of; else itself."""
         self._steps: list[_Step] = []
+        self._are_programs = ctx.device_type == "cpu"
+        """Whether each kernel is a compiled program, which needs no scope."""
         self._runs_anywhere = ctx.device_type == "cpu"
         """Whether no kernel reads the switches of its thread, as the user's code might."""
 
@@ -112,6 +114,7 @@ class Kernels(Mode):
         kernel, known = _kernel(op, self.ctx, attrs, types), [self.blank[i] for i in operands]
         for improve in KERNEL_CHOICES if self.ctx.device_type == "cpu" else ():
             kernel = improve(op, inputs, attrs, kernel)
+        self._are_programs &= isinstance(op.lowering, Unchecked)
         self._runs_anywhere &= op.is_builtin and type(op.lowering) in _SELF_CONTAINED
         if all(data is not None for data in known) and (
             root is not None or all(result.size <= _SMALL_CONSTANT for result in results)
@@ -141,9 +144,11 @@ class Kernels(Mode):
         """Fill a copy of `blank` that holds the inputs."""
         if self._runs_anywhere:
             _QUIET.copy().run(self._run, values)
-            return
-        with activate(self.ctx):
+        elif self._are_programs:
             self._run(values)
+        else:
+            with activate(self.ctx):
+                self._run(values)
 
     def _run(self, values: list[Buffer]) -> None:
         fetch = values.__getitem__

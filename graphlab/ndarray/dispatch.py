@@ -214,8 +214,9 @@ def common_context(arrays: Sequence[Convertible], ctx: Context | None = None) ->
         raise ArgumentTypeError(f"ctx must be a Context such as mx.cpu(), not {ctx!r}")
     ctx = ctx or (arrays[0].context if arrays else current_context())
     for array in arrays:
-        if array.context != ctx and "gpu" in (array.context.device_type, ctx.device_type):
-            raise DeviceError(f"{array.context} and {ctx} are mixed: copy with as_in_context")
+        own = array.context
+        if own is not ctx and own != ctx and "gpu" in (own.device_type, ctx.device_type):
+            raise DeviceError(f"{own} and {ctx} are mixed: copy with as_in_context")
     return ctx
 
 

@@ -264,9 +264,9 @@ class NDArray(Methods, Dispatching):
         self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
         """Compute the `grad` of each variable that this array was recorded from."""
-        from graphlab.ndarray.autograd import backward  # which is built on this class
+        from graphlab.ndarray.autograd.reverse import backward  # which is built on this class
 
-        backward([self], [out_grad], retain_graph, train_mode)
+        backward(self, out_grad if out_grad is None else [out_grad], retain_graph, train_mode)
 
     # The hooks
 

@@ -121,8 +121,11 @@ class Playback:
             self._wiring[position] = tuple(wiring)
 
     def _is_intact(self) -> bool:
-        guards = [guard for record in self.records for guard in record.guards.values()]
-        return all([version[0] == seen for version, seen in guards])  # noqa: C419 - quicker
+        for record in self.records:
+            for version, seen in record.guards.values():
+                if version[0] != seen:
+                    return False
+        return True
 
     def _tensor(self, graph: _Graph, entry: Entry) -> Tensor:
         """The entry's value, which counts as changed if any call saw other elements."""

@@ -49,21 +49,22 @@ def backward(
     with Scope(recording=False, training=train_mode):
         playback, seeds = _playback(arrays), _seeds(arrays, head_grads)
         variables = [v for v in playback.variables if v.req is not Req.kNullOp]
-        wanted = [playback.variables[variable] for variable in variables]
+        wanted = list(map(playback.variables.__getitem__, variables))
         found = playback.gradients(seeds, wanted, ctx, create_graph=False)
     targets = [variable.grad._value for variable in variables]
     results = [0 if g is None else g.data for g in found]
     # A result may be a view of a head gradient, which may itself be some variable's `grad`.
-    if any(seed.version is target.version for seed in seeds for target in targets):
+    is_given = head_grads is not None
+    if is_given and any(seed.version is target.version for seed in seeds for target in targets):
         results = [0 if g is None else copy_of(g.data) for g in found]
-    with activate(ctx):
-        for variable, target, result in zip(variables, targets, results, strict=True):
-            if variable.req is Req.kAddTo:
+    for variable, target, result in zip(variables, targets, results, strict=True):
+        if variable.req is Req.kAddTo:
+            with activate(ctx):
                 target.data += result
-            else:
-                target.data[...] = result
-            target.version[0] += 1
-            variable.grad._is_fresh = True
+        else:
+            assign(target.data, result)
+        target.version[0] += 1
+        variable.grad._is_fresh = True
     if not retain_graph:
         playback.release()
 

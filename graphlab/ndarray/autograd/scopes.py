@@ -37,15 +37,16 @@ class Scope:
         self._previous: list[tuple[bool, bool]] = []
 
     def __enter__(self) -> None:
-        self._previous.append((state.is_recording(), set_training(self._training)))
-        if self._recording is not None:
-            set_recording(self._recording)
+        self._previous.append((state.is_recording(), state.is_training()))
+        self._set(self._recording, self._training)
 
     def __exit__(self, *_: object) -> None:
-        recording, training = self._previous.pop()
-        set_training(training)
+        self._set(*self._previous.pop())
+
+    def _set(self, recording: bool | None, training: bool) -> None:
+        state.training.set(bool(training))
         if self._recording is not None:
-            set_recording(recording)
+            state.recording.set(bool(recording))
 
 
 def record(train_mode: bool = True) -> Scope:
