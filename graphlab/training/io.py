@@ -261,6 +261,7 @@ def _on_host(name: str, given: Any) -> Any:
 class CSVIter(NDArrayIter):
     """Batches from files with one example a line, which are read whole. Labels default to 0.
 
+    Cells are separated by commas, semicolons or tabs. A header and empty rows are left out.
     A short last batch is filled from the start, whatever `round_batch` is. MXNet's options for its
     buffers and threads are ignored.
     """

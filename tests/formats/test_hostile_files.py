@@ -129,14 +129,36 @@ def test_an_idx_file_must_have_the_size_that_it_states(shape, tmp_path):
         read_idx(tmp_path / "a", 2)
 
 
-@pytest.mark.parametrize("text", ['\ufeff"1","2"\r\n3,4', "# a,b\n1, 2\n  \n3, 4\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff"1","2"\r\n3,4',
+        "# a,b\n1, 2\n  \n3,\t4\n",
+        "1\t2\t\n\t\t\n3\t4\t\n",
+        '"größe";1x1\n1;2;\n;;\n3;4;\n',
+        "\nwidth,height\n1,2,\n,\n3,4\n",
+    ],
+)
 def test_csv_as_other_programs_write_it(text, tmp_path):
     (tmp_path / "a.csv").write_bytes(text.encode())
     (batch,) = mx.io.CSVIter(tmp_path / "a.csv", (2,), batch_size=2)
     assert batch.data[0].asnumpy().tolist() == [[1, 2], [3, 4]]
 
 
-@pytest.mark.parametrize(("text", "cause"), [("#N/A,2\n3,4", "#N/A"), ("\n", "empty")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("#N/A,2\n3,4", "line 1: .*#N/A"),
+        ("NA,NA\n3,4", "line 1: .*NA"),
+        ("x,2\n3,4", "line 1: .*'x'"),
+        ("a,b\n\n1,2\nc,d\n3,4", "line 4: .*'c'"),
+        ("1,2\n3,\n5,6", "line 2"),
+        ("1,2\n,4\n5,6", "line 2"),
+        ("1,5;2,5\n", "line 1"),
+        ("a,b\n", "only a header"),
+        ("\n", "empty"),
+    ],
+)
 def test_no_row_of_a_csv_file_is_dropped(text, cause, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(mx.MXNetError, match=rf"a\.csv: .*{cause}"):
