@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError
 from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
     creation,
     curves,
@@ -19,27 +17,14 @@ from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
     searching,
     segments,
     shapes,
+    standard_linalg,
     statistics,
 )
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS
 from graphlab.frontend.operand import SCALARS, Operand, split_v2
 from graphlab.ops.creation import filled
-from graphlab.ops.linalg import dot
 from graphlab.ops.pointwise import binary, compare
 from graphlab.ops.shape import permuting
-
-
-def _tensordot(kind: type[Operand], a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
-    """NumPy's tensordot: the sum of products over pairs of axes.
-
-    `axes` is a count, which pairs the last axes of `a` with the first of `b`, or the axes of
-    `a` and those of `b`.
-    """
-    if isinstance(axes, numbers.Integral):
-        return kind._call(dot.tensordot_int_axes, a, b, axes=axes, **options)
-    if not isinstance(axes, list | tuple) or len(axes) != 2:
-        raise ArgumentError(f"np.tensordot: axes must be an integer or a pair, not {axes!r}")
-    return kind._call(dot.tensordot, a, b, *axes, **options)
 
 
 def _moveaxis(kind: type[Operand], tensor: Any, source: Any, destination: Any) -> Any:
@@ -68,7 +53,6 @@ def _arithmetic(family: binary.Family, name: str) -> Callable[..., Any]:
 
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
     **linalg.FUNCTIONS,
-    "np.tensordot": _tensordot,
     **NUMPY_FUNCTIONS,
     **{
         name: _arithmetic(family, name.replace("lesser", "less"))

@@ -49,6 +49,9 @@ from graphlab.ops.control import gradients
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import reshaping
 
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+"""Those of the Python array API standard that `mx.np` follows."""
+
 _A = TypeVar("_A", bound="NDArray")
 
 _NO_DATA = (
@@ -403,6 +406,10 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
         self._assign(self._call(FUNCTIONS["np.sort"], self, axis))
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, *API_VERSIONS):
+            raise ArgumentError(
+                f"the array API version must be one of {API_VERSIONS}, not {api_version!r}"
+            )
         return sys.modules["graphlab.ndarray.numpy"]
 
 

@@ -35,6 +35,15 @@ def clip(kind: Kind, a: Any, a_min: Any = None, a_max: Any = None, **options: An
 
 
 @exported
+def searchsorted(
+    kind: Kind, a: Any = None, v: Any = None, side: str = "left", sorter: Any = None, **options: Any
+) -> Any:
+    """Where each element of `v` would go to keep the vector `a`, or `a[sorter]`, sorted."""
+    a = a if sorter is None else as_operand(kind, a)[sorter]
+    return np_call(kind, "searchsorted", a, v, side, **options)
+
+
+@exported
 def isin(kind: Kind, element: Any, test_elements: Any, *, invert: bool = False) -> Any:
     """Whether each element is among `test_elements`. Every pair is compared."""
     pairs = np_call(kind, "expand_dims", element, -1) == np_call(kind, "ravel", test_elements)

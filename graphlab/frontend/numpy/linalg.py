@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import numbers
 import operator
 import string
 from collections.abc import Callable, Sequence
@@ -21,6 +22,7 @@ from graphlab.frontend.numpy.common import (
     np_call,
 )
 from graphlab.frontend.operand import Operand
+from graphlab.ops.linalg import dot
 from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.einsum import einsum
 from graphlab.ops.linalg.hermitian_functions import sym_funm
@@ -29,6 +31,10 @@ from graphlab.ops.linalg.solve import cho_solve
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _UNSET: Any = "unset"
+_PROMOTING_THEMSELVES = (
+    "cho_solve", "cross", "diagonal", "matmul", "matrix_power", "matrix_transpose", "multi_dot",
+    "outer", "tensordot", "trace", "vecdot",
+)  # fmt: skip
 
 
 def _spelled(labels: Any) -> str:
@@ -141,7 +147,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def taking_integers(function: Callable[..., Any], kind: Kind, name: str) -> Callable[..., Any]:
     """A function of `np.linalg`, for which a matrix of integers counts as float64."""
-    if name in ("matrix_power", "multi_dot", "cross", "cho_solve"):  # which promote by themselves
+    if name in _PROMOTING_THEMSELVES:
         return function
 
     @functools.wraps(function)
@@ -153,6 +159,20 @@ def taking_integers(function: Callable[..., Any], kind: Kind, name: str) -> Call
         return function(*args, **kwargs)
 
     return call
+
+
+@exported
+def tensordot(kind: Kind, a: Any, b: Any, axes: Any = 2, **options: Any) -> Any:
+    """NumPy's tensordot: the sum of products over pairs of axes.
+
+    `axes` is a count, which pairs the last axes of `a` with the first of `b`, or the axes of
+    `a` and those of `b`.
+    """
+    if isinstance(axes, numbers.Integral):
+        return kind._call(dot.tensordot_int_axes, a, b, axes=axes, **options)
+    if not isinstance(axes, list | tuple) or len(axes) != 2:
+        raise ArgumentError(f"np.tensordot: axes must be an integer or a pair, not {axes!r}")
+    return kind._call(dot.tensordot, a, b, *axes, **options)
 
 
 @exported

@@ -31,6 +31,23 @@ class SVDResult(NamedTuple):
     Vh: Any
 
 
+class UniqueAllResult(NamedTuple):
+    values: Any
+    indices: Any
+    inverse_indices: Any
+    counts: Any
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Any
+    counts: Any
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Any
+    inverse_indices: Any
+
+
 _NAMED = {
     "eig": EigResult,
     "eigh": EighResult,

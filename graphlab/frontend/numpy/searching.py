@@ -8,6 +8,7 @@ import numpy as np
 
 from graphlab.errors import ArgumentError
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_array, exported
+from graphlab.frontend.numpy.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
 
 def _on_host(kind: Kind, name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
@@ -46,3 +47,30 @@ def unique(
     _, first, *more = _on_host(kind, "unique", ar, True, return_inverse, return_counts, axis)
     values = as_array(kind, ar).take(first, axis)
     return (values, *[first] * return_index, *more) if return_index or more else values
+
+
+@exported
+def unique_all(kind: Kind, x: Any) -> UniqueAllResult:
+    """`unique` with all its results, and with each NaN distinct. It cannot be traced."""
+    _, first, inverse, counts = _on_host(kind, "unique_all", x)
+    return UniqueAllResult(as_array(kind, x).take(first), first, inverse, counts)
+
+
+@exported
+def unique_counts(kind: Kind, x: Any) -> UniqueCountsResult:
+    """The values and counts of `unique_all`."""
+    found = unique_all(kind, x)
+    return UniqueCountsResult(found.values, found.counts)
+
+
+@exported
+def unique_inverse(kind: Kind, x: Any) -> UniqueInverseResult:
+    """The values and inverse indices of `unique_all`."""
+    found = unique_all(kind, x)
+    return UniqueInverseResult(found.values, found.inverse_indices)
+
+
+@exported
+def unique_values(kind: Kind, x: Any) -> Any:
+    """The values of `unique_all`."""
+    return unique_all(kind, x).values
