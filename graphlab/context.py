@@ -6,7 +6,7 @@ import contextlib
 import functools
 import importlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -127,11 +127,27 @@ def synchronize() -> None:
 
 
 def activate(ctx: Context) -> contextlib.AbstractContextManager[Any]:
-    """The scope in which kernels run: on the right device, with inf and NaN as plain values."""
+    """Where kernels run: on the right device and stream, with inf and NaN as plain values."""
     if ctx.device_type == "cpu":
         return np.errstate(all="ignore")
-    scope: contextlib.AbstractContextManager[Any] = array_module(ctx).cuda.Device(ctx.device_id)
-    return scope
+    return _on_default_stream(ctx)
+
+
+@contextlib.contextmanager
+def _on_default_stream(ctx: Context) -> Iterator[None]:
+    """If the user has chosen another stream, the work takes its place in that one's order."""
+    cuda = array_module(ctx).cuda
+    with cuda.Device(ctx.device_id):
+        chosen = cuda.get_current_stream()
+        if not chosen.ptr:
+            yield
+            return
+        with cuda.Stream.null as default:
+            default.wait_event(chosen.record())
+            try:
+                yield
+            finally:
+                chosen.wait_event(default.record())
 
 
 def allocate(
@@ -168,7 +184,7 @@ def assign(target: Buffer, value: Buffer | complex) -> None:
     if isinstance(target, np.ndarray):
         target[...] = value
     else:
-        with target.device:
+        with activate(gpu(target.device.id)):
             target[...] = value
 
 
@@ -176,13 +192,16 @@ def copy_of(buffer: Buffer) -> Buffer:
     """A copy in C order, on the buffer's own device."""
     if isinstance(buffer, np.ndarray):
         return buffer.copy()
-    with buffer.device:
+    with activate(gpu(buffer.device.id)):
         return buffer.copy()
 
 
 def to_host(buffer: Buffer) -> np.ndarray[Any, Any]:
     """The buffer as a NumPy array; a copy only if it is on a GPU."""
-    return buffer if isinstance(buffer, np.ndarray) else np.asarray(buffer.get())
+    if isinstance(buffer, np.ndarray):
+        return buffer
+    with activate(gpu(buffer.device.id)):
+        return np.asarray(buffer.get())
 
 
 def to_device(ctx: Context, buffer: Buffer) -> Buffer:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, to_device, to_host
-from graphlab.errors import ArgumentTypeError, DTypeError, ShapeError
+from graphlab.context import Buffer, Context, activate, to_device, to_host
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.compute import Tensor
 
@@ -59,6 +59,8 @@ class Convertible(Operand):
         return to_host(self._data).tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False and self.context.device_type == "gpu":
+            raise ArgumentError(f"an array on {self.context} cannot reach NumPy without a copy")
         view = to_host(self._data).view()
         view.flags.writeable = False
         return np.array(view, dtype, copy=copy)
@@ -107,7 +109,8 @@ class Convertible(Operand):
         return _restore, (type(self), self.asnumpy(), self.context)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self._data.__dlpack__(**options)
+        with activate(self.context):  # CuPy has the consumer's stream wait for the current one
+            return self._data.__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
         return self._data.__dlpack_device__()

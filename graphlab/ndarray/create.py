@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from graphlab.context import Context, array_module, cpu, gpu, to_device
+from graphlab.context import Context, cpu, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.op import Op
 from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.dispatch import common_context, is_traced_number
+from graphlab.ndarray.dlpack import shared_buffer
 from graphlab.ndarray.indexing import holds_arrays
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ndarray.state import default_float
@@ -24,11 +24,6 @@ from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import joining
 
 _A = TypeVar("_A", bound=NDArray)
-_CPU_DLPACK = 1
-_HOST_DLPACK = (_CPU_DLPACK, 3, 11)
-"""DLPack's device types for host memory: plain, and pinned by CUDA or by ROCm."""
-_CUDA_DLPACK = (2, 13)
-"""Those for a CUDA device's own memory, and for managed memory."""
 
 
 def _copy_of(kind: type[_A], source: Any, ctx: Context | None, dtype: Any) -> _A:
@@ -187,33 +182,15 @@ def from_numpy(ndarray: Any, zero_copy: bool = True) -> NDArray:
     return _sharing(np.asarray(ndarray), cpu())
 
 
-def _from_capsule(capsule: Any) -> np.ndarray[Any, Any]:
-    """The host memory in a bare capsule. NumPy takes one without a version to be read-only."""
-    versioned = "dltensor_versioned" in repr(capsule)
-    data = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
-    writable = data.__array_interface__ | {"data": (data.ctypes.data, False)}
-    return data if versioned else np.asarray(SimpleNamespace(__array_interface__=writable, of=data))
-
-
 def from_dlpack(x: Any) -> NDArray:
     """An array that shares the memory of another library's array, or of a DLPack capsule."""
     if isinstance(x, NDArray):
         return x.detach().as_nd_ndarray()
-    bare = type(x).__name__ == "PyCapsule"
-    if not (bare or hasattr(x, "__dlpack__")):
-        raise ArgumentTypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
-    device_type, device_id = (_CPU_DLPACK, 0) if bare else x.__dlpack_device__()
-    if device_type not in _HOST_DLPACK + _CUDA_DLPACK:
-        raise ArgumentError(f"from_dlpack: device type {device_type} is neither the CPU nor CUDA")
-    ctx = cpu() if device_type in _HOST_DLPACK else gpu(device_id)
-    try:
-        buffer = _from_capsule(x) if bare else array_module(ctx).from_dlpack(x)
-    except (BufferError, ValueError, RuntimeError) as error:
-        raise ArgumentError(f"from_dlpack: {error}") from None
-    return _sharing(buffer, ctx)
+    return _sharing(*shared_buffer(x))
 
 
-def numpy_from_dlpack(x: Any, *, copy: bool | None = None) -> ndarray:
-    """An array that shares the memory of another library's array, unless it is to `copy`."""
-    shared = from_dlpack(x).as_np_ndarray()
-    return shared.copy() if copy else shared
+def numpy_from_dlpack(
+    x: Any, *, device: Context | None = None, copy: bool | None = None
+) -> ndarray:
+    """An array that shares another library's memory, unless `copy` or `device` asks for a copy."""
+    return asarray(from_dlpack(x), device=device, copy=copy)

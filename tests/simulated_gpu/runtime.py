@@ -56,6 +56,10 @@ def submit(stream, work):
     work()
 
 
+def order(earlier, later):
+    """One stream waits for another. Work runs at once, so only tests have a use for this."""
+
+
 def raise_faults():
     """Raise what has gone wrong in a call from CuPy's compiled code, which cannot be told."""
     faults, _faults[:] = list(_faults), []
@@ -158,6 +162,21 @@ class Runtime:
 
     def streamCreateWithFlags(flags):
         return _handle(None)
+
+    def streamCreateWithPriority(flags, priority):
+        return _handle(None)
+
+    def eventCreateWithFlags(flags):
+        return _handle(None)
+
+    def eventRecord(event, stream):
+        _objects[event] = stream
+
+    def eventDestroy(event):
+        del _objects[event]
+
+    def streamWaitEvent(stream, event):
+        order(_objects[event], stream)
 
     def streamBeginCapture(stream, mode):
         assert stream, "the default stream cannot be captured"

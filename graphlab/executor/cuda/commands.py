@@ -17,6 +17,8 @@ import numpy as np
 from graphlab.blas.fortran import Array
 from graphlab.executor.cuda.device import Device
 from graphlab.executor.cuda.kernel import Kernel
+from graphlab.ir.dtypes import DType
+from graphlab.ir.layout import Layout
 
 ALIGNMENT = 256
 """Of scratch arrays: what the libraries would get from cudaMalloc."""
@@ -100,15 +102,16 @@ class Call(Command):
 
 @dataclass(frozen=True)
 class Python(Command):
-    """A function of CuPy arrays, laid out like `stand_ins`. Their addresses begin at `start`."""
+    """A function of CuPy arrays, with these layouts in bytes. Their addresses begin at `start`."""
 
     function: Callable[..., None]
-    stand_ins: Sequence[Array]
+    layouts: Sequence[Layout]
+    dtypes: Sequence[DType]
     start: int
 
     def run(self, frame: Frame, stream: int, carefully: bool) -> None:
-        addresses = frame.words[self.start : self.start + len(self.stand_ins)].tolist()
-        self.function(*map(frame.device.array, addresses, self.stand_ins))
+        addresses = frame.words[self.start : self.start + len(self.layouts)].tolist()
+        self.function(*map(frame.device.array, addresses, self.layouts, self.dtypes))
 
     @property
     def launches(self) -> float:

@@ -1,10 +1,11 @@
 """Every call that the back end makes into CUDA: through CuPy, and nvmath for the libraries.
 
-All work goes to the device's default stream, so it is ordered with CuPy's own.
+All work goes to the device's default stream, as CuPy's own does under `activate`.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import importlib
@@ -14,13 +15,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
-from graphlab.blas.fortran import Array
-from graphlab.context import Buffer, allocate, array_module, gpu
+from graphlab.context import Buffer, activate, allocate, array_module, gpu
 from graphlab.errors import DeviceError
 from graphlab.executor.native import disk_cache
-from graphlab.ir.dtypes import BYTE
+from graphlab.ir.dtypes import BYTE, DType
+from graphlab.ir.layout import Layout
 
 DEFAULT_STREAM = 0
 
@@ -59,7 +59,7 @@ class Device:
         self._cupy = array_module(self.ctx)
         self._runtime, self._driver = self._cupy.cuda.runtime, self._cupy.cuda.driver
         self._lock = threading.RLock()
-        self._outer: list[int] = []
+        self._scopes: list[contextlib.ExitStack] = []
         self._kernels: dict[str, int] = {}
         self._handles: dict[str, int] = {}
         self._flag = allocate(self.ctx, (), BYTE, zeroed=True)
@@ -68,16 +68,14 @@ class Device:
         """The byte that a kernel sets if it finds something that the host must look at."""
 
     def __enter__(self) -> None:
-        outer = self._runtime.getDevice()
-        self._runtime.setDevice(self.ctx.device_id)  # which also gives a new thread its context
-        self._lock.acquire()
-        self._outer.append(outer)
+        with contextlib.ExitStack() as scope:
+            scope.enter_context(activate(self.ctx))
+            self._runtime.setDevice(self.ctx.device_id)  # which gives a new thread its context
+            scope.enter_context(self._lock)
+            self._scopes.append(scope.pop_all())
 
     def __exit__(self, kind: Any, error: BaseException | None, _: Any) -> None:
-        outer = self._outer.pop()
-        self._lock.release()
-        if outer != self.ctx.device_id:
-            self._runtime.setDevice(outer)
+        self._scopes.pop().close()
         if error and _is_from_cuda(error):
             raise DeviceError(f"{self.ctx} failed: {error}") from error
 
@@ -146,13 +144,13 @@ class Device:
         runtime = self._runtime
         runtime.memcpyAsync(target, source, size, runtime.memcpyDeviceToDevice, DEFAULT_STREAM)
 
-    def array(self, address: int, like: Array) -> Buffer:
-        """The array whose first element is at `address`, laid out like a stand-in."""
-        cuda, (low, high) = self._cupy.cuda, byte_bounds(like)
-        before = like.ctypes.data - low
-        memory = cuda.UnownedMemory(address - before, high - low, None, self.ctx.device_id)
-        pointer = cuda.MemoryPointer(memory, before)
-        return self._cupy.ndarray(like.shape, like.dtype, pointer, like.strides)
+    def array(self, address: int, layout: Layout, dtype: DType) -> Buffer:
+        """The array whose first element is at `address`. The layout counts bytes."""
+        cuda, span = self._cupy.cuda, layout.span
+        size = len(span) and len(span) - 1 + dtype.itemsize
+        memory = cuda.UnownedMemory(address + span.start, size, None, self.ctx.device_id)
+        pointer = cuda.MemoryPointer(memory, -span.start)
+        return self._cupy.ndarray(layout.shape, dtype, pointer, layout.strides)
 
     @functools.cached_property
     def _capture_stream(self) -> int:

@@ -35,6 +35,7 @@ from graphlab.executor.cuda.repeat import Repeat
 from graphlab.executor.cuda.routines import OnHost, Routines
 from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.dtypes import BOOL, INT64
+from graphlab.ir.layout import Layout
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
 
 _MAX_WORDS = 512
@@ -51,7 +52,7 @@ class Recorder(Routines):
         self._device, self.stand_ins = device, StandIns(operands)
         self._commands: list[Command] = []
         self._words: list[Word] = []
-        self._constants: dict[tuple[int, int], int] = {}
+        self._constants: dict[tuple[int, int], tuple[int, Array]] = {}
         self._kept: list[object] = []
         self._scratch_bytes = 0
         self.flag = np.empty((), BOOL)
@@ -80,7 +81,7 @@ class Recorder(Routines):
             self.loop(loop, builder.parameters, outs[0].shape, [*inputs, *outs], Mode.EACH)
         except (TypeError, Unsupported):  # the formula goes beyond the loop language
             function, arrays = functools.partial(_map_arrays, formula, len(outs)), [*outs, *inputs]
-            self._commands.append(Python(function, arrays, self._record(arrays)))
+            self._commands.append(self._python(function, arrays))
 
     def fill(self, out: Buffer, value: complex) -> None:
         self.map(lambda: out.dtype.type(value), out)
@@ -118,7 +119,7 @@ class Recorder(Routines):
     def if_flagged(self, function: Callable[..., None], *arrays: Array) -> None:
         """Call the function on the host if the last kernel has raised the flag."""
         on_host = functools.partial(_on_host, self._device.ctx, function)
-        self._commands.append(IfFlagged(Python(on_host, arrays, self._record(arrays))))
+        self._commands.append(IfFlagged(self._python(on_host, arrays)))
 
     def launch(
         self,
@@ -153,6 +154,11 @@ class Recorder(Routines):
         slots = [i for i in range(first_word, len(self._words)) if self._words[i].base in strides]
         steps = {slot: strides[self._words[slot].base] for slot in slots}
         self._commands = [*outer, Repeat(count, self._commands, steps)]
+
+    def _python(self, function: Callable[..., None], arrays: Sequence[Array]) -> Python:
+        """The command keeps no stand-in, since each is as large as its array."""
+        layouts = [Layout(x.shape, x.strides) for x in arrays]
+        return Python(function, layouts, [x.dtype for x in arrays], self._record(arrays))
 
     def _call(self, library: str, name: str, arguments: Sequence[Any]) -> None:
         start = self._record([self._argument(argument) for argument in arguments])
@@ -199,9 +205,8 @@ class Recorder(Routines):
         if (low, high) not in self._constants:
             data = np.frombuffer(ctypes.string_at(low, high - low), np.uint8)
             self.keep(copy := to_device(self._device.ctx, data))
-            self.keep(array)  # whose addresses are the key
-            self._constants[low, high] = copy.data.ptr
-        return Word(self._constants[low, high] + array.ctypes.data - low)
+            self._constants[low, high] = copy.data.ptr, array  # whose addresses are the key
+        return Word(self._constants[low, high][0] + array.ctypes.data - low)
 
 
 def _map_arrays(formula: Callable[..., Any], count: int, *arrays: Buffer) -> None:

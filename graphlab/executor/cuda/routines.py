@@ -28,6 +28,8 @@ _VECTORS = 1
 
 _MAX_JACOBI_BATCHED = 32
 """The largest order that cuSOLVER's batched Jacobi methods take."""
+_MAX_JACOBI_COUNT = 2**14
+"""The matrices in one call of those. With millions, the size of their workspace overflows."""
 _MAX_BATCHED = 256
 """The other batched routines are made for small matrices: larger ones get a call each."""
 
@@ -197,14 +199,13 @@ class Routines(Library):
         # T = P diag(s) Q is the tall one of A and its transpose. cuSOLVER gives P and Q^H.
         T, P, Q = (A, U, V) if A.shape[-2] >= A.shape[-1] else (A.mT, V.mT, U.mT)
         batch, (m, n), is_thin = T.shape[:-2], T.shape[-2:], are_thin(U, V)
-        count = math.prod(batch) if m <= _MAX_JACOBI_BATCHED else 0
-        left = self.scratch((*batch, m if count else P.shape[-1], m), A.dtype).mT
+        is_batched = m <= _MAX_JACOBI_BATCHED
+        left = self.scratch((*batch, m if is_batched else P.shape[-1], m), A.dtype).mT
         right, values = self.scratch((*batch, n, n), A.dtype).mT, self.scratch(s.shape, s.dtype)
         copy, info = self.copied(T.mT), self.scratch(batch, INT32)
-        if count:
+        if is_batched:
             head = (_VECTORS, m, n, copy, m, values, left, m, right, n)
-            work = self._work("gesvdj_batched", A, *head, "gesvdj", count)
-            self._solver("gesvdj_batched", A, *head, *work, info, "gesvdj", count)
+            self._jacobi_batched("gesvdj_batched", "gesvdj", A, head, info)
         else:
             sizes = (_VECTORS, int(is_thin), m, n)
             work = self._work("gesvdj", A, *sizes, copy, m, values, left, m, right, n, "gesvdj")
@@ -219,9 +220,8 @@ class Routines(Library):
         batch, n, stem = A.shape[:-2], A.shape[-1], "heev" if A.dtype.kind == "c" else "syev"
         columns, info = self.copied(A.mT).mT, self.scratch(batch, INT32)
         head = (_VECTORS, _LOWER, n, columns, n, values := self.scratch(w.shape, w.dtype))
-        if count := _batched(A, _MAX_JACOBI_BATCHED):
-            work = self._work(f"{stem}j_batched", A, *head, "syevj", count)
-            self._solver(f"{stem}j_batched", A, *head, *work, info, "syevj", count)
+        if _batched(A, _MAX_JACOBI_BATCHED):
+            self._jacobi_batched(f"{stem}j_batched", "syevj", A, head, info)
         else:
             work = self._work(f"{stem}d", A, *head)
             for matrix, own, code in _each(batch, columns, values, info):
@@ -256,6 +256,17 @@ class Routines(Library):
         work, info = self._work(name, A, n, rows, k, Q, n, tau), self.scratch((), INT32)
         for matrix, factors in _each(batch, Q, tau):
             self._solver(name, A, n, rows, k, matrix, n, factors, *work, info)
+
+    def _jacobi_batched(
+        self, name: str, method: str, like: Array, head: Sequence[Any], info: Array
+    ) -> None:
+        """Call it for each part of the batch. In each array, the matrices follow each other."""
+        most = min(info.size, _MAX_JACOBI_COUNT)
+        work = self._work(name, like, *head, method, most)
+        for start in range(0, info.size, most):
+            first, count = (*np.unravel_index(start, info.shape), ...), min(most, info.size - start)
+            part = [x[first] if isinstance(x, np.ndarray) else x for x in head]
+            self._solver(name, like, *part, *work, info[first], method, count)
 
     def _multiply_reflectors(self, packed: Array, tau: Array, Q: Array) -> None:
         """`orgqr` has no batched form: this takes a few calls per reflector, not per matrix."""

@@ -124,7 +124,7 @@ def test_cupy_refuses_a_planted_formula(gpu, simulation, own_ops, formula):
 @pytest.mark.parametrize("op", ops_that_run_as(Interpreted), ids=lambda op: op.name)
 def test_array_kernels_agree_with_the_cpu(gpu, op):
     with mx.np_shape():
-        inputs, attrs, types = next(calls_of(op, [np.dtype("float64")]))
+        inputs, attrs, types = next(calls_of(op, [np.dtype(float), np.dtype(complex)]))
         with np.errstate(all="ignore"):
             want = evaluate(op, mx.cpu(), inputs, attrs, types)
         got = evaluate(op, gpu, [to_device(gpu, x) for x in inputs], attrs, types)

@@ -24,6 +24,7 @@ def splits(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
     counts, parallel = [], Recorder._parallel
     monkeypatch.setattr(Recorder, "_parallel", lambda s, t: counts.append(len(t)) or parallel(s, t))
+    monkeypatch.setattr(routines, "allowed_cores", lambda: 3)  # for a BLAS other than OpenBLAS
     routines.thread_switch()  # loads SciPy's BLAS, so that the limit reaches it
     with threadpoolctl.threadpool_limits(3):
         yield counts
@@ -49,7 +50,6 @@ def run(script, **environment):
 def test_python_threads_get_the_same_results_each_time(splits, monkeypatch, is_openblas):
     if not is_openblas:
         monkeypatch.setattr(routines, "thread_switch", lambda: None)
-        monkeypatch.setattr(routines, "allowed_cores", lambda: 3)
 
     def work(seed):
         executor, expected = bound(seed)
