@@ -185,7 +185,7 @@ def right_shift(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = 
 def rint(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `rint`."
 def roll(a: Any, shift: Any, axis: Any = None, **options: Any) -> ndarray: 'The elements moved along some axes, by default in C order.'
 def round(a: Any = None, decimals: Any = 0, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'The nearest number with so many decimals.'
-def searchsorted(a: Any = None, v: Any = None, side: Any = 'left', *, out: Any = None, name: Any = None, **options: Any) -> ndarray: 'Where each element of `v` would be inserted to keep the vector `a` sorted.'
+def searchsorted(a: Any = None, v: Any = None, side: Any = 'left', sorter: Any = None, **options: Any) -> ndarray: 'Where each element of `v` would go to keep the vector `a`, or `a[sorter]`, sorted.'
 def select(condlist: Any, choicelist: Any, default: Any = 0, **options: Any) -> ndarray: 'For each element, the choice of the first condition that holds, or else `default`.'
 def sign(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `sign`."
 def signbit(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `signbit`."
@@ -219,6 +219,10 @@ def triu_indices(*args: Any, **kwargs: Any) -> ndarray: "NumPy's `triu_indices`.
 def true_divide(x1: Any = None, x2: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `divide`."
 def trunc(x: Any = None, *, out: Any = None, name: Any = None, **options: Any) -> ndarray: "NumPy's `trunc`."
 def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False, axis: Any = None, **options: Any) -> Any: 'The distinct elements, or slices of an axis, in order.'
+def unique_all(x: Any, **options: Any) -> ndarray: '`unique` with all its results, and with each NaN distinct.'
+def unique_counts(x: Any, **options: Any) -> ndarray: 'The values and counts of `unique_all`.'
+def unique_inverse(x: Any, **options: Any) -> ndarray: 'The values and inverse indices of `unique_all`.'
+def unique_values(x: Any, **options: Any) -> ndarray: 'The values of `unique_all`.'
 def unravel_index(a: Any, *args: Any, **kwargs: Any) -> Any: "NumPy's `unravel_index`, computed on the host."
 def unstack(x: Any, *, axis: Any = 0, **options: Any) -> Any: 'The slices along an axis, without that axis.'
 def vander(x: Any, N: Any = None, increasing: Any = False, **options: Any) -> ndarray: 'The powers of a vector below N, as columns: the highest first, unless `increasing`.'
