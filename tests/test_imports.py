@@ -26,6 +26,17 @@ def test_slow_libraries_load_only_when_needed():
     assert not {"llvmlite", "scipy", "numpy.random", "cupy", "networkx", "tqdm"} & set(loaded)
 
 
+def test_only_drawing_needs_the_drawing_libraries():
+    script = """if True:
+        import sys
+        sys.modules.update(graphviz=None, pygraphviz=None, networkx=None, matplotlib=None)
+        import graphlab as mx
+        print(all(hasattr(mx, name) for name in mx.__all__))
+        mx.viz.print_summary(mx.sym.exp(mx.sym.var("x")), {"x": (2,)})
+    """
+    assert run(script)[0] == "True"
+
+
 def test_lapack_is_reached_without_scipy_linalg_which_still_imports():
     script = """if True:
         import sys, graphlab as mx

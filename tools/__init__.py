@@ -1,1 +1,1 @@
-"""Writes the files that follow from the code: run `make generate`."""
+"""For maintainers: the writers of `make generate`, and the report of a run on a GPU."""

@@ -133,6 +133,10 @@ def _members(cls: type) -> dict[str, str]:
     return {name: members[name] for name in promised}
 
 
+def _by_name(cls: type) -> tuple[str, str]:
+    return cls.__name__, cls.__module__
+
+
 def _class_lines(cls: type, public: set[type]) -> list[str]:
     named = [b for b in cls.__mro__[1:-1] if b in public or issubclass(b, Exception)]
     bases = [b for b in named if not any(b in other.__mro__[1:] for other in named)]
@@ -159,7 +163,7 @@ def text() -> str:
                 rest = _call(thing)
             lines.append(f"{path}.{name}{rest}")
         paragraphs.append(lines)
-    paragraphs += [_class_lines(c, classes) for c in sorted(classes, key=lambda c: c.__name__)]
+    paragraphs += [_class_lines(c, classes) for c in sorted(classes, key=_by_name)]
     return "\n".join([_PREFACE, *("\n".join(lines) + "\n" for lines in paragraphs if lines)])
 
 

@@ -1,4 +1,4 @@
-"""The functions that users call."""
+"""The functions that users call. Only those that draw import the modules that need `graphviz`."""
 
 from __future__ import annotations
 
@@ -14,18 +14,15 @@ from graphlab.ir.graph import bulk_allocation
 from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
 from graphlab.viz.diagram import Diagram, Kind
-from graphlab.viz.dot import draw, to_digraph
 from graphlab.viz.fold import collapsed, with_constants_inline, without_weights
-from graphlab.viz.layout import Digraph, render
 from graphlab.viz.loops import with_loops_open
-from graphlab.viz.memory_chart import ENGINE, memory_chart
-from graphlab.viz.mermaid import to_mermaid
-from graphlab.viz.page import to_page
 from graphlab.viz.subject import Subject
 from graphlab.viz.views import DIAGRAMS
 
 if TYPE_CHECKING:
     import networkx
+
+    from graphlab.viz.layout import Digraph
 
 ByName: TypeAlias = Mapping[str, Any] | None
 
@@ -48,6 +45,8 @@ def plot_network(
     dtypes if `dtype` is given. `node_attrs` are Graphviz attributes for every node.
     `hide_weights` leaves out variables with names such as `*_weight` and `*_bias`.
     """
+    from graphlab.viz.dot import to_digraph
+
     attrs = {key: str(value) for key, value in (node_attrs or {}).items()}
     with bulk_allocation():
         diagram = _tidy(_opened(Subject(symbol, shape, dtype), None), hide_weights=hide_weights)
@@ -78,6 +77,12 @@ def export(
     that get gradients; by default all do that can. `collapse` draws each gradient rule and each
     loop as one box.
     """
+    from graphlab.viz.dot import draw, to_digraph
+    from graphlab.viz.layout import render
+    from graphlab.viz.memory_chart import ENGINE, memory_chart
+    from graphlab.viz.mermaid import to_mermaid
+    from graphlab.viz.page import to_page
+
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise ArgumentError(
@@ -144,6 +149,8 @@ def to_networkx(
 
 def notebook_svg(symbol: Symbol) -> str:
     """What a notebook shows for a Symbol."""
+    from graphlab.viz.dot import draw
+
     with bulk_allocation():
         subject = Subject(symbol)
         _, svg = draw(_tidy(_opened(subject, None), hide_weights=True), subject.name, "svg")
