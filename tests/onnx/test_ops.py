@@ -10,7 +10,7 @@ sym = mx.sym
 BEYOND_ONNX = {
     *("gamma", "gammaln", "_npi_cumprod", "_npi_left_shift", "_npi_right_shift"),
     *("_npi_nextafter", "_npx_multivariate_normal_logpdf"),
-    *("_npi_eigvals", "_npi_pinv_scalar_rcond"),
+    *("_npi_eig", "_npi_eigvals", "_npi_pinv_scalar_rcond"),
 }
 FAMILIES_BEYOND_ONNX = (
     "graphlab.ops.linalg",

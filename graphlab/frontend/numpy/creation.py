@@ -19,6 +19,7 @@ from graphlab.frontend.numpy.shapes import broadcast_arrays, copy
 from graphlab.frontend.operand import SCALARS
 from graphlab.ops import fft
 from graphlab.ops.creation import ranges
+from graphlab.ops.exported import functions as exported_ops
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import repeating, reshaping
 
@@ -149,7 +150,7 @@ for _name in ("diag_indices", "tril_indices", "triu_indices"):
 @exported
 def indices(kind: Kind, dimensions: Any, dtype: Any = int) -> Any:
     """For each axis of a grid, the index of every point along it."""
-    return as_array(kind, np.indices(dimensions, dtype))
+    return kind._call(exported_ops.indices, dimensions=dimensions, dtype=dtype)
 
 
 @exported

@@ -18,6 +18,7 @@ from graphlab.frontend.numpy.common import (
     on_device,
     shape_of,
 )
+from graphlab.ops.exported import functions as exported_ops
 from graphlab.ops.pointwise import unary
 
 
@@ -68,16 +69,15 @@ def nan_to_num(
     kind: Kind, x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     """With numbers in place of NaN and of the infinities, by default the largest there are."""
-    x = result = as_array(kind, x)
-    if x.dtype.kind == "c":
+    x = result = as_operand(kind, x)
+    number_kind = x.dtype.kind if hasattr(x, "shape") else "f"
+    if number_kind == "c":
         raise ArgumentTypeError("np.nan_to_num takes real arrays")
-    if x.dtype.kind == "f":
-        most = float(np.finfo(x.dtype).max)
-        result = np_call(kind, "where", x != x, nan, x)
-        for old, new in ((math.inf, posinf), (-math.inf, neginf)):
-            new = math.copysign(most, old) if new is None else new
-            result = np_call(kind, "where", x == old, new, result)
-    return result.copy() if copy else x._assign(result)
+    if number_kind == "f":
+        result = kind._call(exported_ops.nan_to_num, x, nan=nan, posinf=posinf, neginf=neginf)
+    if not copy:
+        return x._assign(result)
+    return x.copy() if result is x else result
 
 
 @exported

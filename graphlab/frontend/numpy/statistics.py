@@ -12,19 +12,22 @@ from graphlab.frontend.numpy.common import (
     NUMPY_FUNCTIONS,
     Kind,
     as_array,
+    as_operand,
     exported,
     floating,
     np_call,
 )
 from graphlab.ir.shape_rules import normalize_axes, normalize_axis
+from graphlab.ops.exported import functions as exported_ops
 
 
 @exported
 def average(kind: Kind, a: Any, axis: Any = None, weights: Any = None) -> Any:
     """The weighted mean. `weights` has the shape of `a`, or is a vector along `axis`."""
-    a = as_array(kind, a)
     if weights is None:
-        return a.mean(axis=axis)
+        return np_call(kind, "mean", a, axis)
+    if not hasattr(a := as_operand(kind, a), "shape"):
+        return kind._call(exported_ops.average, a, weights, axis=axis)
     if (weights := as_array(kind, weights)).shape != a.shape:
         if not isinstance(axis, int) or weights.shape != (a.shape[normalize_axis(axis, a.ndim)],):
             raise ShapeError(f"np.average: weights {weights.shape} fit no axis given of {a.shape}")

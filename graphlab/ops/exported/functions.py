@@ -9,7 +9,8 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, IndexingError
 from graphlab.ir.declare import composite
-from graphlab.ir.dtypes import ALL_TYPES, FLOAT32, FLOATS, DType, Promoting
+from graphlab.ir.dims import Shape
+from graphlab.ir.dtypes import ALL_TYPES, BOOL, FLOAT32, FLOATS, INT32, DType, Promoting
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.registry import FUNCTIONS
@@ -17,8 +18,9 @@ from graphlab.ir.samples import boolean, nonzero, positive, sample
 from graphlab.ir.shape_rules import same_shape
 from graphlab.ir.solver import Undecided
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import scalar, scalar_like
+from graphlab.ops.creation.filled import given_type, scalar, scalar_like
 from graphlab.ops.creation.ranges import linspace
+from graphlab.ops.index.gather import positions
 from graphlab.ops.index.subscript import assign
 from graphlab.ops.linalg.diagonals import diag
 from graphlab.ops.linalg.eig import eigvals
@@ -66,9 +68,7 @@ def diagflat(data: Value, *, k: int = 0) -> Value:
     return diag(data.reshape((data.size,)), k=k)
 
 
-@_op(
-    "_npi_logspace", start=0, stop=1, options={"dtypes": lambda *, dtype: dtype, "ignored": ["ctx"]}
-)
+@_op("_npi_logspace", start=0, stop=1, options={"dtypes": given_type, "ignored": ["ctx"]})
 def logspace(
     *,
     start: float,
@@ -216,6 +216,30 @@ _declare_split("dsplit", 2)
 def real_eigenvalues(a: Value) -> Value:
     """The real parts of `np.linalg.eigvals`, since MXNet has no complex numbers."""
     return eigvals(a).real
+
+
+@_op("_npi_eig", (1, 1), options={"outputs": ("values", "vectors")})
+def real_eigenpairs(a: Value) -> list[Value]:
+    """The real parts of `np.linalg.eig`."""
+    return [x.real for x in FUNCTIONS["np.linalg.eig"].all(a)]
+
+
+@_op("_npi_indices", dimensions=(2, 3), options={"dtypes": given_type, "ignored": ["ctx"]})
+def indices(*, dimensions: Shape, dtype: DType = INT32) -> Value:
+    """For each axis of a grid, the index of every point along it."""
+    grids = [
+        positions(dimensions, i).broadcast_to((1, *dimensions)) for i in range(len(dimensions))
+    ]
+    return concat(*grids, dim=0).astype(dtype)
+
+
+def _declare_is(name: str, value: float) -> None:
+    options = {"dtypes": lambda dtype: BOOL, "constant": True, "doc": f"Whether it is {value}."}
+    _op(name, (3,), options=options)(lambda data: data.equal(value))
+
+
+_declare_is("_npi_isposinf", math.inf)
+_declare_is("_npi_isneginf", -math.inf)
 
 
 @_op("_npi_delete", (3, 2), int_ind=1, axis=0, options={"dtypes": ALL_TYPES})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -72,12 +73,21 @@ _CHOICES = {
     (False, True, True): ("_npi_where_scalar2", ["x", "y"]),
 }
 
+_ADDED = re.compile(
+    r"_gl_.*|_linalg_(geqrf|gesvd)|_npi_(bartlett|conj|count_nonzero|cumprod|cumsum|expm|"
+    r"floor_divide|imag|(inv)?sqrtm|isclose|kaiser|kron|(left|right)_shift|logaddexp|logm|lstsq|"
+    r"logical_(and|or|xor)|matrix_(power|transpose)|nextafter|polar|positive|qr|ravel|real|"
+    r"searchsorted|signbit|svdvals|sym_funm|take_along_axis|triu|vecdot)|_npx_(cdist|elu|gelu|"
+    r"log_sigmoid|logsumexp|matern|multivariate_normal_logpdf|silu|softplus)"
+)
+"""The ops that MXNet 1.9.1 lacks."""
+
 
 def portable(symbol: Symbol) -> Symbol:
     """The same function. It warns of ops that remain graphlab's own."""
     outputs = rewritten(symbol._outputs, _replace)
     names = {node.op.name for node in topological(outputs) if node.op}
-    if own := sorted(name for name in names if name.startswith("_gl_")):
+    if own := sorted(filter(_ADDED.fullmatch, names)):
         warnings.warn(f"only graphlab can load a graph with {', '.join(own)}", stacklevel=3)
     return Symbol(outputs)
 
@@ -90,6 +100,12 @@ def _replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
 
     if node.op is None:
         return node.outputs
+    if node.op.name == "_npi_outer":
+        (a,), (b,) = (call("_np_reshape", [x], {"newshape": -1}) for x in inputs)
+        return call("_npi_multiply", [*call("expand_dims", [a], {"axis": 1}), b], {})
+    if node.op.name == "reverse" and node.attrs.get("axis") is None:
+        flipped = call("reverse", call("_np_reshape", inputs, {"newshape": -1}), {"axis": 0})
+        return call("reshape_like", [*flipped, *inputs], {})
     rule = _UNARY.get(node.op.name) if len(inputs) == 1 else None
     if rule and (steps := rule(**node.op.complete(node.attrs))) is not None:
         for name, attrs in steps:

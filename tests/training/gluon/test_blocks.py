@@ -230,6 +230,8 @@ def test_numpy_mode_exports_numbers_as_mxnet_does(tmp_path):
         lambda np, x: x[..., 1:, 0, None],
         lambda np, x: np.where(x > 3, x, 0.5).swapaxes(0, 2).ravel(),
         lambda np, x: np.linalg.norm(x % 5, axis=1),
+        lambda np, x: np.outer(np.flip(x), np.nan_to_num(x)),
+        lambda np, x: np.average(x, 0, x + 1) + np.indices((3, 2)),
     ],
 )
 def test_an_exported_graph_has_none_of_our_own_ops(tmp_path, function):
@@ -240,6 +242,15 @@ def test_an_exported_graph_has_none_of_our_own_ops(tmp_path, function):
     assert "_gl_" not in Path(graph).read_text()
     result = gluon.SymbolBlock.imports(graph, "data")(mx.np.array(x))
     assert_allclose(result.asnumpy(), function(np, x), rtol=1e-6)
+
+
+@mx.use_np
+def test_export_warns_of_an_op_that_mxnet_lacks(tmp_path):
+    net = nn.HybridLambda(lambda F, x: F.np.kron(x, x))
+    net.hybridize()
+    net(mx.np.ones(2))
+    with pytest.warns(UserWarning, match="only graphlab can load a graph with _npi_kron"):
+        net.export(tmp_path / "net")
 
 
 def test_a_graph_draws_with_numpy_conventions():

@@ -50,14 +50,18 @@ class _PixelShuffle(Spatial):
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         # In these shapes 0 keeps an axis, -2 keeps the rest, -3 joins two axes and -4 splits one.
         factors = self._kwargs["factor"]
-        x = op("Reshape", x, shape=(0, -4, -1, math.prod(factors), -2))
+        # The batch and the channels go as one axis, since MXNet transposes six at most.
+        y = op("Reshape", x, shape=(0, -4, -1, math.prod(factors), -2))
+        y = op("Reshape", y, shape=(-3, -2))
         for axis, factor in enumerate(factors):
-            x = op("Reshape", x, shape=(0, 0, -4, factor, -1, -2))
-            order = [0, 1, *range(3, self._rank + 4)]
-            order.insert(4 + axis, 2)
-            x = op("transpose", x, axes=tuple(order))
-            x = op("Reshape", x, shape=(0,) * (3 + axis) + (-3, -2))
-        return op("Reshape", x, shape=(0, -3, -2))
+            y = op("Reshape", y, shape=(0, -4, factor, -1, -2))
+            order = [0, *range(2, self._rank + 3)]
+            order.insert(3 + axis, 1)
+            y = op("transpose", y, axes=tuple(order))
+            y = op("Reshape", y, shape=(0,) * (2 + axis) + (-3, -2))
+        y = op("Reshape", y, shape=(-3, -2))
+        grouped = op("Reshape", x, shape=(0, -4, -1, math.prod(factors), -2))
+        return op("reshape_like", y, grouped, lhs_begin=0, lhs_end=1, rhs_begin=0, rhs_end=2)
 
 
 PixelShuffle1D, PixelShuffle2D, PixelShuffle3D = by_rank("PixelShuffle{}D", _PixelShuffle)
