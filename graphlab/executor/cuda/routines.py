@@ -264,7 +264,8 @@ class Routines(Library):
         most = min(info.size, _MAX_JACOBI_COUNT)
         work = self._work(name, like, *head, method, most)
         for start in range(0, info.size, most):
-            first, count = (*np.unravel_index(start, info.shape), ...), min(most, info.size - start)
+            first: Any = (*np.unravel_index(start, info.shape), ...)
+            count = min(most, info.size - start)
             part = [x[first] if isinstance(x, np.ndarray) else x for x in head]
             self._solver(name, like, *part, *work, info[first], method, count)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.context import Context, cpu, current_context, gpu, num_gpus
+from graphlab.ir.shape_rules import MAX_RANK
 from graphlab.ndarray.state import default_float
 
 _NUMPY = np.__array_namespace_info__()
@@ -16,8 +17,8 @@ class NamespaceInfo:
     """Every device has the same dtypes."""
 
     def capabilities(self) -> dict[str, Any]:
-        """NumPy's, outside a traced function."""
-        return dict(_NUMPY.capabilities())
+        """Those outside a traced function."""
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
 
     def default_device(self) -> Context:
         """That of this thread."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.context import Buffer
+from graphlab.context import Buffer, to_host
 from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64
 from graphlab.ir.lowering import Exponential
@@ -79,12 +79,13 @@ def expm(a: Buffer) -> Buffer:
     finite = np.isfinite(abs(a)).all((-2, -1), keepdims=True)
     A = np.where(finite, a, 0).astype(np.promote_types(a.dtype, FLOAT64))
     halvings = _halvings(A)
-    result = _approximant(A * np.exp2(-halvings))
-    for done in range(int(halvings.max())):
-        pending = halvings[..., 0, 0] > done
+    result = _approximant(A * np.exp2(-halvings)).reshape(-1, *a.shape[-2:])
+    counts = to_host(halvings).ravel()  # a GPU's only wait, where a mask would take one each round
+    for done in range(int(counts.max())):
+        pending = np.flatnonzero(counts > done)
         block = result[pending]
         result[pending] = block @ block
-    return np.where(finite, result, np.nan)
+    return np.where(finite, result.reshape(a.shape), np.nan)
 
 
 @expm.gradient("a")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose
 
 import graphlab as mx
@@ -40,3 +41,12 @@ def test_batches_of_small_expm_and_qr_are_generated_kernels(compare, rng):
     A = x.as_np_ndarray()
     results = S.Group([S.np.linalg.expm(A), *S.np.linalg.qr(A)])
     assert compare(results, {"x": rng.normal(size=(40, 3, 3))}).interpreted_ops == []
+
+
+def test_a_large_expm_waits_once_however_often_it_squares(gpu, simulation, rng):
+    A = rng.normal(size=(3, 20, 20)) * np.array([0.01, 1, 9])[:, None, None]
+    on_device = mx.np.array(A, ctx=gpu)
+    simulation.counts.clear()
+    result = mx.np.linalg.expm(on_device)
+    assert simulation.counts["waits"] == 1
+    assert_allclose(result.asnumpy(), scipy.linalg.expm(A), rtol=1e-9)

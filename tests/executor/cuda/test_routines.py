@@ -112,9 +112,17 @@ def test_awkward_matrices_give_what_the_cpu_gives(gpu, rng, value):
     X = draw(rng, (2, 3, 3, 3), "float32")
     A = X @ X.mT + np.eye(3, dtype="float32")
     A[1, 1] *= np.float32(value)
-    for function in (L.det, L.syevd, L.gesvd, *[L.potrf] * (value not in (0, np.inf))):
+    for function in (L.det, L.syevd, L.gesvd, *[L.potrf] * (0 < value < np.inf)):
         for got, want in zip(on(gpu, function, A), on(mx.cpu(), function, A), strict=True):
             assert_allclose(got[1, 1], want[1, 1], 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (3, 20, 20)])
+def test_potrf_raises_at_a_nan(gpu, shape):
+    A = np.zeros(shape, "float32") + np.eye(20, dtype="float32")
+    A[..., 4, 1] = np.nan
+    with pytest.raises(LinAlgError, match="pivot 5 is not positive"):
+        on(gpu, L.potrf, A)
 
 
 def test_the_cpu_takes_over_from_an_iteration_that_fails(gpu, simulation, rng, monkeypatch):

@@ -18,7 +18,10 @@ def test_the_version_is_stated_and_checked():
 def test_inspection_tells_the_truth():
     info = mx.np.__array_namespace_info__()
     assert info.default_device() == mx.np.ones(1).device == info.devices()[0]
-    assert info.capabilities()["boolean indexing"]
+    most = info.capabilities()["max dimensions"]
+    assert mx.np.ones((1,) * most).ndim == most
+    with pytest.raises(mx.MXNetError):
+        mx.np.ones((1,) * (most + 1))
     defaults, x = info.default_dtypes(), mx.np.ones(2)
     assert [defaults[kind] for kind in ("real floating", "complex floating", "indexing")] == [
         x.dtype,
