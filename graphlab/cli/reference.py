@@ -20,6 +20,7 @@ _RUNS_AS = {
     lowering.Expansion: "the ops that it calls",
     lowering.Control: "a loop or a branch around its compiled subgraphs",
     lowering.Indexed: "a loop over the indices",
+    lowering.Contest: "a loop over the indices",
     lowering.Running: "a loop along the last axis",
     lowering.Sort: "a sorting network",
     lowering.Ordering: "a merge sort",

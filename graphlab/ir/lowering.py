@@ -78,7 +78,7 @@ class Unchecked(Interpreted):
     """In eager mode, a call of the definition, which gives new arrays of the right types."""
 
 
-Move: TypeAlias = Literal["get", "set", "add"]
+Move: TypeAlias = Literal["get", "set", "add", "minimum", "maximum"]
 """What happens to a table at each index."""
 
 
@@ -99,6 +99,10 @@ class Running(Interpreted):
     """
 
     combine: np.ufunc
+
+
+class Contest(Interpreted):
+    """Of the terms for each index one wins: by the parameter `combine`, or else the last."""
 
 
 class Sort(Interpreted):

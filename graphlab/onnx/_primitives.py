@@ -10,6 +10,7 @@ from typing import Any
 from graphlab.ir import dims
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import INT64
+from graphlab.ir.loops import identity
 from graphlab.ir.params import Axes
 from graphlab.ir.value import Value
 from graphlab.onnx._tensor import (
@@ -104,6 +105,11 @@ def _last_writer(*indices: Value, shape: Shape) -> Value:
     return _scatter(_filled(-1, order, shape), indices, order, "max")
 
 
+def _scatter_extreme(data: Value, *indices: Value, shape: Shape, combine: str) -> Value:
+    neutral = scalar_like(data, value=identity(combine, data.dtype)).broadcast_to(shape)
+    return _scatter(neutral, indices, data, combine[:3])
+
+
 def _toeplitz(data: Value, *, rows: Size) -> Value:
     shape = rows, data.shape[0] - rows
     return gather(data, positions(shape, 1) - positions(shape, 0) + rows)
@@ -183,6 +189,7 @@ RULES: dict[str, Callable[..., Value | None]] = {
     "_gl_gather_classes": _gather,
     "_gl_unrounded": lambda index, *, size: index,
     "_gl_scatter_add": lambda x, *at, shape: _scatter(_filled(0, x, shape), at, x, "add"),
+    "_gl_scatter_extreme": _scatter_extreme,
     "_gl_last_writer": _last_writer,
     "_gl_sum": _sum,
     "_gl_prod": functools.partial(_reduce, "ReduceProd"),

@@ -6,7 +6,7 @@ from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Runner
 from graphlab.executor.native import functions
 from graphlab.executor.native.fused import record_loop
-from graphlab.executor.native.indexed import record_indexed
+from graphlab.executor.native.indexed import record_contest, record_indexed
 from graphlab.executor.native.machine import NativeMachine
 from graphlab.executor.native.ordering import record_argsort, record_search, record_sort
 from graphlab.executor.native.running import record_running
@@ -18,7 +18,16 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.words import Unsupported
 from graphlab.ir.compute import call_kernel
-from graphlab.ir.lowering import Control, Indexed, LibraryCall, Ordering, Running, Search, Sort
+from graphlab.ir.lowering import (
+    Contest,
+    Control,
+    Indexed,
+    LibraryCall,
+    Ordering,
+    Running,
+    Search,
+    Sort,
+)
 
 
 class Native(CompilingBackend[Template]):
@@ -40,6 +49,8 @@ class Native(CompilingBackend[Template]):
             call_kernel(lowering, lib, inputs, outputs, node.attrs)
         elif isinstance(lowering, Indexed):
             record_indexed(lib, arrays, lowering)
+        elif isinstance(lowering, Contest):
+            record_contest(lib, arrays, node.attrs.get("combine"))
         elif isinstance(lowering, Running):
             record_running(lib, *arrays, combine=lowering.combine.__name__)
         elif isinstance(lowering, Sort):

@@ -30,7 +30,7 @@ from graphlab.executor.native.vector import Function
 from graphlab.executor.words import Unsupported
 from graphlab.ir.dtypes import FLOAT16, INT32, INT64, DType, accumulator_dtype, largest_exact
 from graphlab.ir.layout import merge_axes
-from graphlab.ir.loops import LoopBuilder, real_parts
+from graphlab.ir.loops import LoopBuilder, identity, real_parts
 from graphlab.ir.lowering import Indexed, Move
 from graphlab.ops.index.gather import out_of_range
 
@@ -58,6 +58,20 @@ def record_indexed(lib: Recorder, arrays: Sequence[Array], kind: Indexed) -> Non
             _record_sums(lib, target, source, indices)
         else:
             record_moves(lib, "get", source, target, indices, labels=kind.labels)
+
+
+def record_contest(lib: Recorder, arrays: Sequence[Array], combine: Move | None) -> None:
+    """Record `scatter_extreme`, or without `combine`, `last_writer`."""
+    *indices, out = arrays
+    if not all(array.size for array in arrays):
+        raise Unsupported
+    if combine:
+        terms = indices.pop(0)
+    else:
+        front = np.broadcast_shapes(*(index.shape for index in indices))
+        terms = lib.constant(np.arange(math.prod(front)).reshape(front))
+    lib.fill(out, identity(combine, out.dtype) if combine else -1)
+    record_moves(lib, combine or "set", out, terms, indices)
 
 
 def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
@@ -117,7 +131,7 @@ def record_moves(
     slices = [_first(table, count), _first(dense, rank)][:: 1 if move == "get" else -1]
     builder, (source, target) = LoopBuilder(), slices
     element = builder.load(source.dtype).astype(target.dtype)
-    loop = builder.finish((element, "add" if move == "add" else None))
+    loop = builder.finish((element, None if move in ("get", "set") else move))
     if not functions.supports(loop.instructions):
         raise Unsupported
     mover: list[int | jit.Address] = []
@@ -206,8 +220,8 @@ def _kernel_address(
         given, stored = scalars
         element, row = Row(fn, given, 1, source).load("0"), Row(fn, stored, 1, target)
         element = element if given == stored else functions.apply("cast", stored, element)
-        if move == "add":
-            element = functions.apply("add", stored, row.load("0"), element)
+        if move not in ("get", "set"):
+            element = functions.apply(move, stored, row.load("0"), element)
         row.store(element, "0")
     fn.repeat_while("i", 1, positions, "position", "done")
     fn.do("ret i64 0")

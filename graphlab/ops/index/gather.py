@@ -1,5 +1,6 @@
 """Reading and writing at positions that are data. No kernel ever goes out of range."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -11,10 +12,12 @@ from graphlab.errors import DTypeError, IndexingError, ShapeError
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import (
+    BOOL,
     FLOAT32,
     FLOAT64,
     FLOATS,
     INT64,
+    REALS,
     DType,
     Promoting,
     accumulator_dtype,
@@ -22,7 +25,8 @@ from graphlab.ir.dtypes import (
     index_dtype,
     largest_exact,
 )
-from graphlab.ir.lowering import Indexed
+from graphlab.ir.loops import identity
+from graphlab.ir.lowering import Contest, Indexed
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import normalize_axis, same_rank
@@ -31,11 +35,12 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
 from graphlab.ops.pointwise.binary import remainder
 from graphlab.ops.pointwise.clipping import clamp
-from graphlab.ops.pointwise.logic import where
+from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import along, move_axis, narrow, replace_axis
 
 Mode = Literal["raise", "wrap", "clip"]
+Extreme = Literal["minimum", "maximum"]
 
 _INDICES = integer(-3, 3, (2, 1), INT64), integer(0, 2, (4,), INT64)
 
@@ -123,7 +128,7 @@ def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
     width = math.prod(result.shape[len(indices) :])
     terms = data.astype(wide, copy=False).ravel()
     if not isinstance(data, np.ndarray):
-        _add_at_by_sorting(result.ravel(), _elements(rows, width), terms)
+        _at_by_sorting(np.add, result.ravel(), _elements(rows, width), terms)
     elif wide == data.dtype or result.size <= data.size:
         result = result.astype(wide, copy=False)
         np.add.at(result.ravel(), _elements(rows, width), terms)
@@ -142,18 +147,19 @@ def _elements(rows: Buffer, width: int) -> Buffer:
     return (rows[:, None] * width + (np.ones_like(rows, shape=width).cumsum() - 1)).ravel()
 
 
-def _add_at_by_sorting(zeros: Buffer, places: Buffer, terms: Buffer) -> None:
-    """CuPy's `add.at` takes few dtypes, and its order of addition changes from run to run."""
+def _at_by_sorting(combine: np.ufunc, neutral: Buffer, places: Buffer, terms: Buffer) -> None:
+    """CuPy's `ufunc.at` takes few dtypes, and its order changes from run to run."""
     if not places.size:
         return
     order, reach = places.argsort(), 1
     places, totals = places[order], terms[order]
     while (same := places[reach:] == places[:-reach]).any():
-        totals[reach:] += np.where(same, totals[:-reach], totals.dtype.type(0))
+        later = totals[reach:]
+        later[...] = np.where(same, combine(later, totals[:-reach]), later)
         reach *= 2
     is_last = np.ones_like(places, bool)
     is_last[:-1] = places[1:] != places[:-1]
-    zeros[places[is_last]] = totals[is_last]
+    neutral[places[is_last]] = totals[is_last]
 
 
 @scatter_add.shape
@@ -169,6 +175,32 @@ gather.gradient("data")(
 scatter_add.gradient("data")(lambda grad, out, data, *indices: gather(grad, *indices))
 
 
+@primitive(
+    "_gl_scatter_extreme",
+    lowering=Contest(),
+    flops=lambda out, data, *_: data.size,
+    shape=_scatter_shape,
+    dtypes=lambda data, *indices: common_dtype([_data_type(data, *indices)], (*REALS, BOOL)),
+    samples=[sample((4, 2), integer(-1, 1, (4,), INT64), shape=(1, 2), combine="maximum")],
+)
+def scatter_extreme(data: Buffer, *indices: Buffer, shape: Shape, combine: Extreme) -> Buffer:
+    """Like `scatter_add`, with the least or the greatest term. Where there is none, it loses."""
+    neutral, ufunc = identity(combine, data.dtype), getattr(np, combine)
+    result = np.full_like(data, neutral, shape=shape, order="C")  # type: ignore[call-overload]
+    places = _elements(_flat(indices, shape).ravel(), math.prod(result.shape[len(indices) :]))
+    at = ufunc.at if isinstance(data, np.ndarray) else functools.partial(_at_by_sorting, ufunc)
+    at(result.ravel(), places, data.ravel())
+    return result
+
+
+@scatter_extreme.gradient("data")
+def _extreme_gradient(grad: Value, out: Value, data: Value, *indices: Value, shape: Shape) -> Value:
+    # Terms that tie share it.
+    wins = gather(out, *indices).equal(data) | data.not_equal(data)
+    ties = scatter_add(mask(wins, scalar_like(grad, value=1)), *indices, shape=shape)
+    return mask(wins, gather(grad, *indices) / gather(clamp(ties, 1, math.inf), *indices))
+
+
 def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
     _gathered_shape(solver, shape, *indices)
     if len(indices) != len(shape):
@@ -178,6 +210,7 @@ def _writer_shape(solver: Solver, *indices: Shape, shape: Shape) -> Shape:
 
 @primitive(
     "_gl_last_writer",
+    lowering=Contest(),
     shape=_writer_shape,
     dtypes=[INT64],
     constant=True,

@@ -12,7 +12,6 @@ from graphlab.errors import DTypeError, ShapeError
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import INT64, DType
-from graphlab.ir.loops import identity
 from graphlab.ir.params import Scalar
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.samples import integer, sample
@@ -20,7 +19,7 @@ from graphlab.ir.shape_rules import inverse_order
 from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
-from graphlab.ops.index.gather import as_index, gather, scatter, scatter_add
+from graphlab.ops.index.gather import as_index, gather, scatter, scatter_add, scatter_extreme
 from graphlab.ops.index.subscript import Key, indexed_type, select
 from graphlab.ops.pointwise import promoting
 from graphlab.ops.pointwise.clipping import clamp
@@ -45,17 +44,15 @@ def _clipped(indices: Sequence[Value], shape: Shape) -> tuple[list[Value], Value
     return nearest, functools.reduce(operator.and_, map(Value.equal, given, nearest))
 
 
-def _neutral(combine: str, like: Value) -> Value:
-    return scalar_like(like, value=like.dtype.type(identity(combine, like.dtype)).item())
-
-
 def _merged(shape: Shape, indices: Sequence[Value], rows: Value, combine: str) -> Value:
     """For each element, all that `rows` hold for it combined; else the neutral element."""
     if combine == "add":
         terms = rows.astype(INT64) if rows.dtype.kind == "b" else rows
         return scatter_add(terms, *indices, shape=shape).astype(rows.dtype)
+    if combine != "multiply":
+        return scatter_extreme(rows, *indices, shape=shape, combine=combine)
     front, rest = Checker().broadcast(*[i.shape for i in indices]), shape[len(indices) :]
-    count, neutral = math.prod(front), _neutral(combine, rows)
+    count, one = math.prod(front), scalar_like(rows, value=1)
     indices = [i.broadcast_to(front).reshape((count,)) for i in indices]
     rows = rows.reshape((count, *rest))
     if count not in (0, 1):
@@ -64,19 +61,18 @@ def _merged(shape: Shape, indices: Sequence[Value], rows: Value, combine: str) -
             places = places * size + index
         order = FUNCTIONS["np.argsort"](places)
         places, rows, *indices = (gather(x, order) for x in (places, rows, *indices))
-        rows = _running_in_runs(rows, places, combine)
-    return scatter(neutral.broadcast_to(shape), indices, rows)  # the last of a run has it all
+        rows = _products_in_runs(rows, places)
+    return scatter(one.broadcast_to(shape), indices, rows)  # the last of a run has it all
 
 
-def _running_in_runs(rows: Value, places: Value, combine: str) -> Value:
-    """Each row combined with those before it that have its place. The reach doubles each round."""
-    count, neutral = rows.shape[0], _neutral(combine, rows)
+def _products_in_runs(rows: Value, places: Value) -> Value:
+    """Each row times those before it that have its place. The reach doubles each round."""
+    count, one = rows.shape[0], scalar_like(rows, value=1)
     numbers, flags = integer_range(start=0, stop=count), (count,) + (1,) * (rows.ndim - 1)
     for power in range((count - 1).bit_length() if isinstance(count, int) else _MOST_ROUNDS):
         back = clamp(numbers - 2**power, 0, count)
         same = (numbers >= 2**power) & gather(places, back).equal(places)
-        earlier = where(same.reshape(flags), gather(rows, back), neutral)
-        rows = getattr(promoting, combine)(rows, earlier)
+        rows = rows * where(same.reshape(flags), gather(rows, back), one)
     return rows
 
 
@@ -114,6 +110,7 @@ _ROWS = integer(-3, 3, (5,), INT64)
     samples=[
         sample((3, 4), (2,), key=(-1, (None, None, -2)), combine="multiply"),
         sample((3, 4, 2), (5, 1), _ROWS, key=((0,), (), 1), combine="add"),
+        sample((3, 2), (5, 2), _ROWS, key=((0,),), combine="minimum"),
         sample((2, 2), (5, 2), _ROWS, key=((0,),), combine="multiply", mode="drop"),
     ],
 )

@@ -13,7 +13,7 @@ from graphlab.ir.shape_rules import broadcast_shape, normalize_axes, normalize_a
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range
-from graphlab.ops.index.gather import gather, scatter_add
+from graphlab.ops.index.gather import gather
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.ties.fractions import anywhere, limits
 from graphlab.ops.pointwise.logic import where
@@ -184,9 +184,10 @@ def _flagged(call: Call) -> list[Items]:
 # Indices
 
 
+@batches(OPS["_gl_scatter_extreme"])
 def _indexed(call: Call) -> Value | Sequence[Value]:
     data, *indices = call.inputs
-    count, scatters = len(indices), call.op is scatter_add
+    count, scatters = len(indices), "shape" in call.attrs
     rank = max(index.ndim for index in call.node.inputs[1:])
     if not any(index.vary for index in indices):
         # The batch rides along in the slices that each index selects.
@@ -201,7 +202,7 @@ def _indexed(call: Call) -> Value | Sequence[Value]:
     if not (scatters or data.vary):
         return call.again([data.value, *padded])
     operands = [data.stacked(call.size), _numbers(call, rank), *padded]
-    return scatter_add(*operands, shape=call.shape) if scatters else gather(*operands)
+    return call.again(operands, shape=call.shape) if scatters else gather(*operands)
 
 
 def _numbers(call: Call, rank: int) -> Value:

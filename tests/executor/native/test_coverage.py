@@ -18,7 +18,6 @@ THROUGH_PYTHON = {
         "_gl_cofactor_derivative _gl_funm_in_eigenbasis _gl_inverse_pair_sums"
     ),
     "checks that word an error or a warning": "_gl_finite_values _gl_report _gl_unrounded",
-    "no kernel yet": "_gl_last_writer",
 }
 ALLOWED = {name for names in THROUGH_PYTHON.values() for name in names.split()}
 OPS = [op for op in map(mx.ops.get, mx.ops.list_ops()) if op.is_builtin]

@@ -100,3 +100,20 @@ def test_a_small_loop_reads_and_writes_at_computed_indices(size):
     pairs[33, 1] = size
     with pytest.raises(IndexError, match=f"turn 33.*index {size} is out of range"):
         mx.jit(play)(scores, pairs)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int32", "uint8"])
+@pytest.mark.parametrize("row", [(), (3,), (20,)])
+def test_the_terms_for_one_index_compete(dtype, row):
+    rng = np.random.default_rng(0)
+    table, terms = (rng.integers(100, size=(n, *row)).astype(dtype) for n in (30, 50))
+    index = rng.integers(-30, 30, 50)
+    if dtype[0] == "f":
+        terms[7] = np.nan
+    expected = [table.copy() for _ in range(3)]
+    with np.errstate(invalid="ignore"):
+        np.maximum.at(expected[0], index, terms)
+        np.minimum.at(expected[1], index, terms)
+    expected[2][index] = terms
+    f = mx.jit(lambda x, i, y: [x.at[i].max(y), x.at[i].min(y), x.at[i].set(y)])
+    np.testing.assert_array_equal(f(table, index, terms), expected)
