@@ -111,7 +111,7 @@ class Library(abc.ABC):
         This is a kernel's one way to depend on data: its usual route leaves NaN where it cannot
         be trusted. The function may write to the arrays, and raise.
         """
-        if np.isnan(out).any():
+        if np.count_nonzero(np.isnan(out)):  # quicker than `any` on few elements
             function(out, *others)
 
     @abc.abstractmethod
