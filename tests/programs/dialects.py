@@ -48,7 +48,8 @@ class NumPy:
         return x
 
     def add_at(self, x, key, update):
-        np.add.at(x := np.array(x), key, update)
+        x = np.array(x)
+        np.add.at(x, key, np.broadcast_to(update, x[key].shape))  # it misreads a shorter one
         return x
 
     def tangent(self, f, x, direction):
