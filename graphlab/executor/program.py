@@ -22,6 +22,7 @@ from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant, topological
 from graphlab.ir.lowering import Control
 from graphlab.passes.fuse import fuse
+from graphlab.passes.histories import shrink_histories
 from graphlab.passes.loops import trim_loops
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
 from graphlab.passes.simplify import simplify
@@ -129,7 +130,7 @@ def arrange(
     results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
     nodes = topological(results)
     if any(node.op and isinstance(node.op.lowering, Control) for node in nodes):
-        results = trim_loops(results)
+        results = trim_loops(shrink_histories(results))
     if fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
