@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, np_call
 from graphlab.ir.op import Op
-from graphlab.ops.index.gather import one_hot
+from graphlab.ops.index.taking import one_hot
 from graphlab.ops.nn import activation
 
 

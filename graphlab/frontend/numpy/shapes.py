@@ -18,7 +18,7 @@ from graphlab.frontend.numpy.common import (
 )
 from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops.creation import ranges
-from graphlab.ops.index.gather import roll_by
+from graphlab.ops.index.taking import roll_by
 from graphlab.ops.nn.padding import numpy_pad
 from graphlab.ops.pointwise import promoting, unary
 from graphlab.ops.shape import permuting, repeating, reshaping

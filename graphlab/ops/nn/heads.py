@@ -14,7 +14,8 @@ from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import ones_like
-from graphlab.ops.index.gather import as_index, checked_labels, pick, positions, with_indices
+from graphlab.ops.index.gather import as_index, checked_labels, positions, with_indices
+from graphlab.ops.index.taking import pick
 from graphlab.ops.nn.activation import exp_minus, log_softmax, softmax
 from graphlab.ops.pointwise import binary, unary
 from graphlab.ops.pointwise.logic import mask, where

@@ -27,8 +27,9 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value, as_values
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import filled_shape, scalar, zeros
-from graphlab.ops.index.gather import index_as, take, take_along
+from graphlab.ops.index.gather import index_as, take_along
 from graphlab.ops.index.sorting import numpy_argsort
+from graphlab.ops.index.taking import take
 from graphlab.ops.pointwise.unary import log
 from graphlab.ops.random.draws import KEY, Distribution, draw
 from graphlab.ops.reduce.running import cumsum
