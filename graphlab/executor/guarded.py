@@ -31,7 +31,7 @@ _Passes = tuple[list[Store], list[Store]]
 
 
 class _Attempt(NamedTuple):
-    """A plain pass that will not do."""
+    """A pass that will not do."""
 
     before: dict[int, Buffer]
     """What the results that it has added to held, by their positions."""
@@ -81,8 +81,8 @@ class Guarded(Program):
     """Divides plainly, and flags a small gap in results whose buffers are its own.
 
     When a flag rises, a second program with the limits in it takes over on the same frame, for as
-    long as the flag stays up. Where that does not reach, parting replaces the results that depend
-    on a fraction. Either is built on first use.
+    long as the flag stays up. Where that does not reach, or doubts its result, parting replaces the
+    results that depend on a fraction. Either is built on first use.
     """
 
     def __init__(self, job: Job) -> None:
@@ -96,7 +96,7 @@ class Guarded(Program):
         self._limits_reach = not self._flags[1] and limits.reaches(entries)
         self._derived = derived(entries)
         self._partings: dict[tuple[int, ...], Parting] = {}
-        self._is_tied = False
+        self._is_tied = self._has_limits = False
         with allowing_for(lambda: self._with_limits):
             super().__init__(self._flagged)
 
@@ -113,35 +113,36 @@ class Guarded(Program):
     def forward(self, frame: Frame) -> None:
         positions = range(len(self._job.forward))
         with self._lock:
-            if not (self._is_tied and any(self._flags[0]) and self._with_limits):
-                self._is_tied = False
-                attempt = self._try_plainly(super().forward, frame, positions, self._flags[0])
+            if not (self._has_limits and any(self._flags[0])):
+                self._is_tied = self._has_limits = False
+                attempt = self._attempt(super().forward, frame, positions, self._flags[0])
                 if attempt is None:
                     return
                 self._is_tied = True
-                if not self._with_limits:
-                    self._part(frame, positions, attempt)
-                    return
-                self._restore(frame, attempt.before)
-            self._with_limits.forward(frame)
+            if self._with_limits:
+                if not self._has_limits:
+                    self._restore(frame, cast(_Attempt, attempt).before)
+                attempt = self._attempt(self._with_limits.forward, frame, positions, [])
+                self._has_limits = attempt is None
+            if not self._has_limits:
+                self._part(frame, positions, attempt)
 
     def backward(self, frame: Frame) -> None:
         positions = range(len(self._job.forward), len(self._derived))
-        if self._is_tied and self._with_limits:
-            self._with_limits.backward(frame)
-        elif self._is_tied:
-            self._part(frame, positions, None)
-        elif not self._flags[1]:
+        if not (self._is_tied or self._flags[1]):
             super().backward(frame)
+        elif self._is_tied and not self._has_limits:
+            self._part(frame, positions, None)
         else:
+            program = self._with_limits if self._has_limits else super()
             with self._lock:
-                attempt = self._try_plainly(super().backward, frame, positions, self._flags[1])
-                if attempt is not None:
+                run = cast(Program, program).backward
+                if attempt := self._attempt(run, frame, positions, self._flags[1]):
                     self._part(frame, positions, attempt)
 
     def read_by_backward(self) -> list[int]:
-        if self._is_tied and self._with_limits:
-            return self._with_limits.read_by_backward()
+        if self._has_limits and self._with_limits and self._job.backward:
+            return sorted({*self._with_limits.read_by_backward(), *self._read_by_parting})
         if self._job.backward and (self._is_tied or not self._limits_reach):
             return self._read_by_parting
         return super().read_by_backward()
@@ -155,7 +156,7 @@ class Guarded(Program):
         heads = len(job.heads) if position >= len(job.forward) else 0
         return frame.buffers[1 + len(job.inputs) + heads + position]
 
-    def _try_plainly(
+    def _attempt(
         self, run: Callable[[Frame], None], frame: Frame, positions: range, flags: list[Buffer]
     ) -> _Attempt | None:
         """Run a pass, and give None if that will do."""

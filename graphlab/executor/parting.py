@@ -39,9 +39,9 @@ _JIGGLE = 50
 """Rounding units: a nudge that changes little but the rounding errors."""
 _STILL_TIED = 1e13
 """The crowding above which a move has not parted the values."""
-_GOOD, _PASSABLE = 30, 1e4
-"""Errors, in units of the goal: one that ends the search at the first two orders, and the most
-that is given out."""
+_GOOD, _PARTED, _PASSABLE = 30, 100, 1e4
+"""Errors, in units of the goal: one that ends the search at the first two orders, the rounding
+that a first step may leave, and the most that is given out."""
 
 
 class Parting:
@@ -85,11 +85,15 @@ class _Move(NamedTuple):
     free: float = 0
     nudge: float = 0
     other_nudge: float = 0
+    floor: float = 0
+    """The size that a smaller array counts as having, in all but the first."""
 
 
 class _Sample(NamedTuple):
     outputs: list[Vector]
     crowding: float
+    cautious_crowding: float
+    """By the yardstick, in case the values are tiny on the scale of the loss."""
     choices: Vector
 
 
@@ -105,7 +109,7 @@ class _Search:
 
     def results(self) -> list[Vector]:
         here = self._run(_Move(), 0)
-        if here and self._parting.is_pure and self._rounding(here) <= self._least_goal:
+        if here and self._parting.is_pure and self._rounding(here.cautious_crowding) <= 1:
             return here.outputs
         jiggled = [self._run(move, self._jiggle) for move in (_Move(nudge=1), _Move(other_nudge=1))]
         samples = list(filter(None, [here, *jiggled]))
@@ -128,6 +132,8 @@ class _Search:
         """The plain formulas, which stand where a jiggle leaves them so, as in an untied matrix."""
         value, *others = values = list(map(self._vector, samples))
         differences = [value - x for x in others] if len(others) == 2 else [value * np.inf]
+        if self._tiny:  # a diagonal one can lose its slopes, and show no noise for it
+            differences.append(self._packing.peaks(self._tiny.error))
         plain = Estimate.of(value, value, *differences)
         plain.error[plain.error > 0.01 * self._size(plain)] = np.inf
         if not all(np.isfinite(to_host(x)).all() for x in self._operands):
@@ -154,21 +160,41 @@ class _Search:
             "smooth at this point, or too close to one where it is not"
         )
 
+    @functools.cached_property
+    def _tiny(self) -> Estimate | None:
+        """If some matrix is tiny: the result at a move on its own scale, and its rounding error."""
+        sample = self._sample(nudge := _Move(nudge=1), _FIRST_STEP)
+        if not sample or sample.cautious_crowding <= 4 * sample.crowding:
+            return None
+        value, twin = self._vector(sample), self._run(nudge, _FIRST_STEP + self._jiggle)
+        return Estimate.of(value, value, value - self._vector(twin or sample))
+
     def _estimates(self, plain: Estimate, sides: Sequence[int]) -> Iterator[Estimate]:
+        """Tiny matrices also move on the scale of 1, and first if rounding drowns their own."""
+        floors = [0] if not self._tiny else [0, 1] if self._shortfall(self._tiny) <= 1 else [1, 0]
+        for floor in floors:
+            yield from self._estimates_above(floor, plain, sides)
+
+    def _estimates_above(
+        self, floor: float, plain: Estimate, sides: Sequence[int]
+    ) -> Iterator[Estimate]:
         """Moving the inputs keeps together what belongs together, so it comes first if it parts."""
-        scaled, free, put_off = _Move(scaled=1), _Move(free=1), []
-        for move in (scaled, free) if self._parting.moving else ():
+        scaled, free, put_off = _Move(scaled=1), _Move(free=1, floor=floor), []
+        for move in ([free] if floor else [scaled, free]) if self._parting.moving else ():
             sample = self._sample(move, _FIRST_STEP)
-            if sample and not self._is_parted(sample):
+            if (
+                sample
+                and self._rounding(sample.cautious_crowding if floor else sample.crowding) > _PARTED
+            ):
                 put_off += [move] if sample.crowding < _STILL_TIED else []
             else:
                 yield self._along(move, plain, sides)
-        nudged = self._along(_Move(nudge=1), plain, sides)
+        nudged = self._along(_Move(nudge=1, floor=floor), plain, sides)
         if self._shortfall(nudged) <= _PASSABLE:
             # Operands that move on their own prove nothing, unless another way gives the same.
             nearby = [self._sample(scaled, side * _FIRST_STEP**3) for side in sides]
             moves_inputs = all(map(self._keeps_choices, nearby))
-            other = self._along(_Move(scaled=moves_inputs / 4, other_nudge=1), plain, sides)
+            other = self._along(_Move(moves_inputs / 4, other_nudge=1, floor=floor), plain, sides)
             gap = np.where(nudged.error == 0, 0, nudged.value - other.value)
             yield Estimate.of(nudged.value, nudged.size, nudged.error, gap)
         for move in put_off:
@@ -187,7 +213,7 @@ class _Search:
                 continue
             if max(x.crowding for x in usable) > _STILL_TIED:
                 break
-            if not rows and self._is_parted(usable[0]):
+            if not rows and self._rounding(usable[0].cautious_crowding) <= _PARTED:
                 best = best.improved(self._zeros(usable[0], self._run(move, t + self._jiggle)))
             rows = [*rows[1 - MAX_POINTS :], list(map(self._vector, usable))]
             if len(rows) >= MIN_POINTS:
@@ -250,12 +276,10 @@ class _Search:
         ratios = estimate.error / (self._size(estimate) * self._goal)
         return float(np.where(estimate.error == 0, 0, ratios).max())
 
-    def _rounding(self, sample: _Sample) -> float:
-        """About the relative error that the divisions by gaps can cause."""
-        return float(self._parting.precision * np.float64(sample.crowding) ** self._parting.order)
-
-    def _is_parted(self, sample: _Sample) -> bool:
-        return self._rounding(sample) <= 100 * self._least_goal
+    def _rounding(self, crowding: float) -> float:
+        """About the error that the divisions by gaps can cause."""
+        error = self._parting.precision * np.float64(crowding) ** self._parting.order
+        return float(error / self._least_goal)
 
     def _keeps_choices(self, sample: _Sample | None) -> bool:
         return bool(sample and (sample.choices == self._choices)[self._firm].all())
@@ -266,26 +290,30 @@ class _Search:
     def _run(self, move: _Move, t: float) -> _Sample | None:
         """None if the point is outside the domain of some op."""
         ctx, operands, count = self._parting.ctx, list(self._operands), len(self._parting.types)
-        for i, (x, scaled, free) in self._directions.items() if move.scaled or move.free else ():
-            moved = x + t * (move.scaled * scaled + move.free * free)
+        for i, (x, scaled, free, size) in self._directions.items() if any(move[:2]) else ():
+            moved = x + t * (move.scaled * scaled + move.free * np.maximum(size, move.floor) * free)
             operands[i] = to_device(ctx, np.asarray(moved, order="C"))
-        operands += [to_device(ctx, np.array(float(t * rate))) for rate in move[2:]]
+        operands += [
+            to_device(ctx, np.array(float(t * rate))) for rate in (move.nudge, move.other_nudge)
+        ]
+        operands.append(to_device(ctx, np.array(float(move.floor))))
         try:
             found = self._parting.run(self._frame, operands)
         except (LinAlgError, ArgumentError) as error:
             self._failure = self._failure or error
             return None
-        return _Sample(found[:count], float(found[count]), np.array(found[count + 1 :]))
+        crowding, cautious, *choices = map(float, found[count:])
+        return _Sample(found[:count], crowding, cautious, np.array(choices))
 
     @functools.cached_property
-    def _directions(self) -> dict[int, tuple[Vector, Vector, Vector]]:
+    def _directions(self) -> dict[int, tuple[Vector, ...]]:
         rng = np.random.default_rng(0)
         inputs = {i: to_host(self._operands[i]) for i in self._parting.moving}
         return {i: (x, *_directions(x, rng)) for i, x in inputs.items()}
 
 
-def _directions(x: Vector, rng: np.random.Generator) -> tuple[Vector, Vector]:
-    """One that keeps zeros, signs and scales, and one that need not. Both keep x Hermitian."""
+def _directions(x: Vector, rng: np.random.Generator) -> tuple[Vector, Vector, Vector]:
+    """One that keeps zeros, signs and scales; a free one, and its size. Both keep x Hermitian."""
     x, axes = np.where(np.isfinite(x), x, 0), tuple(range(x.ndim)[-2:])
     largest = np.abs(x).max(axes, keepdims=True, initial=0)
     rates, free, imaginary = rng.uniform(-1, 1, (3, *x.shape))
@@ -293,4 +321,4 @@ def _directions(x: Vector, rng: np.random.Generator) -> tuple[Vector, Vector]:
     if x.ndim > 1 and x.shape[-2] == x.shape[-1]:
         is_hermitian = (np.abs(x - x.conj().mT) <= 1e-6 * largest).all(axes, keepdims=True)
         rates, free = (np.where(is_hermitian, (E + E.conj().mT) / 2, E) for E in (rates, free))
-    return x * rates, np.where(largest > 0, largest, 1) * free
+    return x * rates, free, np.where(largest > 0, largest, 1)

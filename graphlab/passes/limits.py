@@ -3,12 +3,13 @@
 At a tie a smooth loss gives 0/0, whose limit no rule can see: it is in what follows the op. So we
 use l'Hopital's rule. Move the values s apart along some t, with the vectors fixed; the limit is
 the rate of the numerator over that of the denominator. Callers first test for a small gap, and so
-the pass costs nothing without one. It reaches first derivatives through one decomposition.
+the pass costs nothing without one. It reaches first derivatives through one decomposition,
+and raises `LinAlgError` if it doubts its result, for callers to turn to parting.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import cast
 
 import numpy as np
@@ -31,9 +32,10 @@ from graphlab.ops.linalg.ties.fractions import (
     report,
     typed_like,
 )
-from graphlab.ops.linalg.ties.gaps import any_of, small_gap_bound
-from graphlab.ops.pointwise.logic import mask
-from graphlab.ops.pointwise.unary import absolute, cast_like
+from graphlab.ops.linalg.ties.gaps import any_of, small_gap_bound, yardstick
+from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.pointwise.unary import absolute, cast_like, sin
+from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.passes.tallies import holds
 
 _MATRIX = (-2, -1)
@@ -89,8 +91,8 @@ class _Gaps:
         self.size, self.largest = absolute(self.d), peak(fractions.as_rows(s), axes=_MATRIX)
         self._counted = fractions.off_diagonal(s) if kind in ("difference", "sum") else None
 
-    def within(self, relative: float) -> Value:
-        close = self.size <= self.largest * relative
+    def within(self, relative: float, of: Value | None = None) -> Value:
+        close = self.size <= (self.largest if of is None else of) * relative
         return close if self._counted is None else close & self._counted
 
 
@@ -112,10 +114,10 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     tolerance = min(8 * cast(int, s.shape[-1]) * eps, small_gap_bound(s))
     t = _places_in_clusters(s)
     t = t if kinds == "difference" else t + 1  # zeros must move too
-    rates = _rates(numerators, s, t)
+    rates = _rates(numerators, {s: t})
     results = list(limits.definition(*inputs, kinds=kinds))
     scale = peak(left, axes=_MATRIX) + peak(right, axes=_MATRIX)
-    noise, faults = scale * tolerance, []
+    noise, doubts, values, errors = scale * tolerance, [], [], []
     for position, (kind, N) in enumerate(zip(read_kinds(kinds), numerators, strict=True)):
         gaps = _Gaps(kind, s)
         near, tied, h = gaps.within(small_gap_bound(s)), gaps.within(tolerance), zeros_like(N)
@@ -129,10 +131,50 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
         bias = reach * (gaps.size / gaps.largest) * peak(fractions.as_rows(t), axes=_MATRIX)
         agrees = (absolute(N - h * typed_like(gaps.d, N)) <= noise) & (bias <= scale * eps)
         taken = (near & agrees) | (tied & (reach <= noise))
-        faults.append(anywhere(tied & (absolute(N) > noise + scale * eps**0.5 + reach * 16)))
         results[2 * position : 2 * position + 2] = h, taken
-    results[1] = report(results[1], any_of(faults), problem="no_derivative")
+        # At a tie, a smooth loss leaves next to nothing of the numerator, whatever the vectors.
+        allowed = noise + scale * eps**0.5 + reach * 16
+        leftovers = [N, *(_turning_rate(N, s, tied) if kind == "difference" else ())]
+        doubts += [anywhere(tied & (absolute(x) > allowed)) for x in leftovers]
+        values.append(where(taken, absolute(h), absolute(N) / gaps.size))
+        error = where(taken, mask(bias > 0, bias / gaps.size), scale * (eps / 2) / gaps.size)
+        errors.append(mask(gaps.within(small_gap_bound(s), yardstick(gaps.largest)), error))
+    usual = scale / yardstick(gaps.largest)
+    doubts.append(_exceed(errors, values, usual, share=2 * small_gap_bound(s) ** 2))
+    results[1] = report(results[1], any_of(doubts), problem="no_derivative")
     return results
+
+
+def _exceed(errors: list[Value], values: list[Value], least: Value, *, share: float) -> Value:
+    """Whether for any matrix the errors' norm is above a share of the values' norm and `least`."""
+    unit = sum((peak(x, axes=_MATRIX) for x in values), least)  # or squares would overflow
+
+    def squares(matrices: list[Value]) -> Value:
+        terms = [reduce_sum((x / unit) ** 2, axes=(x.ndim - 2, x.ndim - 1)) for x in matrices]
+        return sum(terms[1:], terms[0])
+
+    return anywhere(squares(errors) > squares([*values, least]) * share**2)
+
+
+def _turning_rate(N: Entry, s: Entry, tied: Value) -> list[Value]:
+    """The rate of N as tied vectors turn among themselves, if it has one."""
+    if s.node.op not in DECOMPOSITIONS:
+        return []
+    index = fractions.as_rows(integer_range(start=1, stop=s.shape[-1] + 1).astype(s.dtype))
+    irregular = sin(index * index.mT * (index - index.mT))  # it is skew-symmetric
+    turn = mask(tied, irregular)
+    count = reduce_sum(tied.astype(s.dtype), axes=(tied.ndim - 1,))
+    turn = typed_like(turn / (peak(count, axes=_MATRIX) + 1) ** 0.5, N)
+
+    def turned(rows: Value) -> Value:
+        if rows.shape[-2] == s.shape[-1]:
+            return turn @ rows
+        first = band(rows=s.shape[-1], columns=rows.shape[-2], low=0, high=0).astype(rows.dtype)
+        return first.mT @ (turn @ (first @ rows))
+
+    *left, rows = (x for x in s.node.outputs if x is not s)
+    rates = _rates([N], {rows: turned(rows)} | {U: turned(U.mH).mH for U in left})
+    return [block_grad(rate) for rate in rates if rate is not None]
 
 
 def _places_in_clusters(s: Value) -> Value:
@@ -145,12 +187,13 @@ def _places_in_clusters(s: Value) -> Value:
     return index - start.reshape(s.shape)
 
 
-def _rates(outputs: Sequence[Entry], s: Entry, t: Value) -> list[Value | None]:
-    """The derivatives of `outputs` as `s` moves along `t`; None where there is no path.
+def _rates(outputs: Sequence[Entry], moves: Mapping[Entry, Value]) -> list[Value | None]:
+    """The derivatives of `outputs` as some entries move at these rates; None without a path.
 
     A reverse pass is linear in its seeds, so a second one over the first gives its transpose.
     """
     with _Rates(differentiable=True):
         seeds = [cast(Entry, zeros_like(entry)) for entry in outputs]
-        (pulled,) = backpropagate(zip(outputs, seeds, strict=True), [s])
-        return backpropagate([(pulled, t)] if isinstance(pulled, Entry) else [], seeds)
+        pulled = backpropagate(zip(outputs, seeds, strict=True), list(moves))
+        pairs = zip(pulled, moves.values(), strict=True)
+        return backpropagate([(x, rate) for x, rate in pairs if isinstance(x, Entry)], seeds)

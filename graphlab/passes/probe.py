@@ -22,7 +22,7 @@ from graphlab.ir.value import Attrs, TensorType, Value
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.linalg.eigh import syevd
 from graphlab.ops.linalg.ties.fractions import limits, peak, typed_like
-from graphlab.ops.linalg.ties.gaps import crowding, spectrum_of
+from graphlab.ops.linalg.ties.gaps import crowding, spectrum_of, yardstick
 from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.random.draws import draw
@@ -30,13 +30,15 @@ from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.passes.tallies import CROWDING, Tally, downstream, holds
 
 _STEPS = {OPS[name] for name in ("sign", "floor", "ceil", "rint", "trunc")}
+_CAUTIOUS = "crowding by the yardstick"
 
 
 class Probe(NamedTuple):
-    """`graph` takes the inputs and two nudges, and gives the outputs, the crowding and the choices.
+    """`graph` maps the inputs, two nudges and a floor to the outputs, two crowdings and choices.
 
-    Each nudge moves the operand of every decomposition along a fixed direction. A choice is the
-    sum of what one comparison or rounding has given, so it changes at a corner of the loss.
+    Each nudge moves the operand of every decomposition along a fixed direction, in proportion to
+    its norm plus the floor. The crowdings are by the largest value and by its `yardstick`. A choice
+    is the sum of what one comparison or rounding has given, so it changes at a corner of the loss.
     """
 
     graph: Subgraph
@@ -65,13 +67,13 @@ def make_probe(graph: Subgraph) -> Probe:
         typed_variable("input", TensorType(x.shape, widened(x.dtype))) if leads else x
         for x, leads in zip(graph.inputs, leading, strict=True)
     ]
-    nudges = [typed_variable("nudge", TensorType((), FLOAT64)) for _ in range(2)]
+    nudges = [typed_variable("nudge", TensorType((), FLOAT64)) for _ in range(3)]
     tally = _Widening(nudges, set(graph.nodes) - downstream(graph.nodes, before))
     outputs = tally.walk(graph.outputs, dict(zip(graph.inputs, inputs, strict=True)))
     with Tracer(differentiable=True):
         totals = tally.totals()
-        crowded = totals.pop(CROWDING, None)
-        found = [nudges[0] * 0 if crowded is None else crowded, *totals.values()]
+        found = [totals.pop(key, nudges[0] * 0) for key in (CROWDING, _CAUTIOUS)]
+        found += totals.values()
     graph = Subgraph(inputs + nudges, outputs + cast(list[Entry], found))
     return Probe(graph, leading, tally.precision, tally.is_pure)
 
@@ -110,8 +112,10 @@ class _Widening(Tally):
             operands = [self._nudged(*operands, is_hermitian=node.op is syevd)]
         results = list(map(_wide, self._call(node, operands)))
         if node.op is limits:
-            at_zero = spectrum_of(node)[1]
-            self.terms.append((CROWDING, crowding(operands[0], at_zero=at_zero)))
+            s, at_zero = operands[0], spectrum_of(node)[1]
+            largest = peak(s, axes=(-1,))
+            for key, size in [(CROWDING, largest), (_CAUTIOUS, yardstick(largest))]:
+                self.terms.append((key, crowding(s, size, at_zero=at_zero)))
         elif _is_choice(node):
             chosen = results[0].real.astype(FLOAT64)
             self.terms.append(
@@ -137,13 +141,14 @@ class _Widening(Tally):
         """The move depends on A alone, so that a loop's gradient repeats the same decomposition."""
         if not A.size:
             return cast(Entry, A)
-        largest, one = peak(A, axes=(-2, -1)), scalar_like(self.shared[0], value=1)
+        *nudges, floor = self.shared
+        largest, one = peak(A, axes=(-2, -1)), scalar_like(floor, value=1)
         scaled = unary.absolute(A) / largest
         norm = largest * unary.sqrt(reduce_sum(scaled * scaled, axes=(A.ndim - 2, A.ndim - 1)))
-        size = where(largest > 0, norm, one)  # the norm is smooth, as the largest entry is not
+        size = where(largest > 0, norm + floor, one)  # unlike the largest entry, a norm is smooth
         # The second is out of proportion, so that decompositions which belong together disagree.
         sizes = size, size * (unary.sin(unary.log(size) * 2) * 0.3 + 0.7)
-        for seed, (nudge, size) in enumerate(zip(self.shared, sizes, strict=True)):
+        for seed, (nudge, size) in enumerate(zip(nudges, sizes, strict=True)):
             E = np.random.default_rng(seed).normal(size=(*cast(Entry, A).sizes[-2:], 2)) @ [1, 1j]
             E = E + E.conj().T if is_hermitian else E
             E = E if A.dtype.kind == "c" else E.real

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, cast
 
 from graphlab.context import Buffer, Context
-from graphlab.errors import GradientError, MXNetError
+from graphlab.errors import GradientError, LinAlgError, MXNetError
 from graphlab.executor.parting import Parting
 from graphlab.ir.caches import Cache
 from graphlab.ir.declare import make_op, transient
@@ -69,19 +69,19 @@ def backpropagate_at_ties(
             return values[entry]
         return entry if is_constant(entry) else value_of(entry)
 
-    resolved = None
-    with contextlib.suppress(GradientError):
-        resolved = limits.resolve(results, beyond=recorded) if limits.reaches(results) else None
-    if resolved is None:
+    computed = None
+    with contextlib.suppress(GradientError, LinAlgError):  # then it is for parting to say
+        if limits.reaches(results):
+            resolved = limits.resolve(results, beyond=recorded)
+            for node in topological(resolved, beyond=recorded):
+                if node.op:
+                    values.update(zip(node.outputs, _compute(node, fetch), strict=True))
+            computed = iter(list(map(fetch, resolved)))
+    if computed is None:
         graph, leaves = _from_leaves(results, recorded, fetch)
         key = (graph, tuple([leaf in variables for leaf in leaves]), ctx, is_np_shape())
         parting = _partings.get(key) or _partings.put(key, Parting(ctx, graph, key[1]))
         computed = iter(_parted.all(*map(fetch, leaves), parting=parting))
-    else:
-        for node in topological(resolved, beyond=recorded):
-            if node.op:
-                values.update(zip(node.outputs, _compute(node, fetch), strict=True))
-        computed = map(fetch, resolved)
     return [None if x is None else next(computed) for x in found]
 
 

@@ -48,8 +48,13 @@ def _gaps(s: Value, at_zero: bool) -> list[Value]:
     return [*gaps, narrow(s, axis, pairs, count - pairs)] if at_zero else gaps
 
 
+def yardstick(largest: Value) -> Value:
+    """What a gap is judged against: however small the values, a loss like exp has a scale of 1."""
+    return where(largest < 1, scalar_like(largest, value=1), largest)
+
+
 def _close_neighbours(s: Value, *, at_zero: bool, order: int) -> Value:
-    bound = small_gap_bound(s, order) * peak(s, axes=(-1,))
+    bound = small_gap_bound(s, order) * yardstick(peak(s, axes=(-1,)))
     return any_of([anywhere(gap <= bound) for gap in _gaps(s, at_zero)])
 
 
@@ -63,10 +68,10 @@ has_small_gap = make_op(
 )
 
 
-def crowding(s: Value, *, at_zero: bool) -> Value:
-    """About the largest ratio of a value to a gap, which is infinite at a tie. NaN counts as 0."""
-    largest, infinity = peak(s, axes=(-1,)), scalar_like(s, value=math.inf)
-    ratios = [where(g.equal(0), infinity, mask(g > 0, largest / g)) for g in _gaps(s, at_zero)]
+def crowding(s: Value, size: Value, *, at_zero: bool) -> Value:
+    """About the largest ratio of `size` to a gap, which is infinite at a tie. NaN counts as 0."""
+    infinity = scalar_like(s, value=math.inf)
+    ratios = [where(g.equal(0), infinity, mask(g > 0, size / g)) for g in _gaps(s, at_zero)]
     peaks = [peak(x, axes=tuple(range(x.ndim))).reshape(()) for x in ratios]
     return sum(peaks[1:], peaks[0]).astype(FLOAT64)
 
