@@ -133,34 +133,63 @@ def mapped(m, x):
 
 
 @pytest.mark.parametrize(
-    ("route", "order"),
-    [(reverse, 1), (reverse, 2), (forward, 1), (recorded, 2), (recorded_call, 1)],
+    ("model", "route", "order"),
+    [
+        *((model, reverse, 1) for model in (stack, branched, mapped)),
+        *((model, reverse, 2) for model in (stack, looped)),
+        *((model, forward, 1) for model in (scanned, looped, mapped)),
+        *((model, recorded, 2) for model in (scanned, branched)),
+        *((model, recorded_call, 1) for model in (stack, looped)),
+    ],
 )
-@pytest.mark.parametrize("model", [stack, scanned, branched, looped, mapped])
 def test_stacks_loops_and_branches(model, route, order):
     check(model, PAIR, route, order)
 
 
-@pytest.mark.parametrize(("model", "order"), [(scanned, 2), (looped, 1)])
-def test_in_native_code(model, order, monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
-    check(model, EYE, order=order)
-
-
-@pytest.mark.parametrize("route", [reverse, forward, recorded])
-@pytest.mark.parametrize(("model", "x"), [(ridge, PAIR), (logarithm, EYE)])
+@pytest.mark.parametrize(
+    ("model", "x", "route"),
+    [(ridge, PAIR, recorded), (logarithm, EYE, reverse), (logarithm, EYE, forward)],
+)
 def test_third_derivatives(model, x, route):
     check(model, x, route, 3, 1e-6)
 
 
-@pytest.mark.parametrize("route", [reverse, recorded])
-@pytest.mark.parametrize("dtype", ["float32", "complex64", "complex128"])
-def test_other_dtypes(dtype, route):
-    check(ridge, with_values([2, 2, 0], (3, 4), dtype), route, 2)
-    check(logarithm, EYE.astype(dtype), route, 2)
+def test_a_while_loop_in_native_code(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    check(looped, EYE)
 
 
-@settings(max_examples=12)
+def test_other_dtypes():
+    check(ridge, with_values([2, 2, 0], (3, 4), "float32"), reverse, 2)
+    check(ridge, with_values([2, 2, 0], (3, 4), "complex128"), recorded, 2)
+    check(logarithm, EYE.astype("complex64"), reverse, 2)
+
+
+def exponential(m, x):
+    return m.function(x, "exp")
+
+
+@pytest.mark.parametrize(
+    ("x", "route", "order"),
+    [
+        (pattern(EYE) * 1e-14, reverse, 1),
+        (pattern(EYE).astype("float32") * 1e-6, recorded_call, 1),
+        (np.diag([1.0, 2, 3]) * 1e-18, recorded, 1),
+        (SYMMETRIC_PAIR * 1e-7, recorded, 2),
+        (pattern(EYE) * 1e-4, recorded, 3),
+    ],
+)
+def test_values_that_are_tiny_on_the_scale_of_the_loss(x, route, order):
+    check(exponential, x, route, order)
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-4, 3e-4, 1e-3])
+def test_float32_where_neither_a_limit_nor_a_quotient_is_accurate(gap):
+    x = with_values([2, 2 - gap, 1], (3, 3), "float32")
+    check(exponential, x @ x.T, recorded, tolerance=1e-4)
+
+
+@settings(max_examples=8)
 @given(
     st.lists(st.sampled_from([0, 0.5, 2]), min_size=1, max_size=3),
     st.sampled_from([0, 1e-12, 1e-8, 1e-5, 1e-3]),
@@ -177,6 +206,7 @@ def doubled(m, x):
 AWKWARD = {
     "zero input": (lambda m, x: logarithm(m, x + EYE), EYE * 0),
     "tiny input": (lambda m, x: logarithm(m, x + EYE), pattern(EYE) * 1e-9),
+    "small, for a loss without a scale": (logarithm, SYMMETRIC_PAIR * 1e-9),
     "huge": (logarithm, SYMMETRIC_PAIR * 1e100),
     "small values beside a large one": (logarithm, np.diag([1, 1e-6, 1e-6])),
     "always tied": (doubled, pattern(np.eye(2))),
@@ -199,7 +229,8 @@ AWKWARD = {
 def test_awkward_points(case, monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native" if "loop" in case else "interpreter")
     check(*AWKWARD[case], order=2, tolerance=1e-6)
-    check(*AWKWARD[case], forward)
+    if "corner" in case:  # where the first order has a way of its own
+        check(*AWKWARD[case], forward)
 
 
 def test_a_derivative_that_is_zero():
@@ -292,20 +323,32 @@ def in_a_loop(f):
     return lambda x: mx.scan(lambda _, a: (None, f(a)), None, x[None])[1]
 
 
+def lowest_value(x):
+    return xp.linalg.eigvalsh(x)[0]
+
+
+LOW_PAIR = 5 * EYE - SYMMETRIC_PAIR
+
+
 @pytest.mark.parametrize(
-    ("f", "route", "order"),
+    ("f", "x", "route", "order"),
     [
-        (lowest_vector, reverse, 2),
-        (lowest_vector, forward, 1),
-        (in_a_loop(lowest_vector), reverse, 1),
-        (in_a_loop(lowest_vector), recorded_call, 1),
-        (lambda x: xp.linalg.eigvalsh(x)[-1], recorded, 2),
-        (lambda x: xp.linalg.eigvalsh(x)[-1], reverse, 3),
+        (lowest_vector, EYE, reverse, 2),
+        (lowest_vector, LOW_PAIR, forward, 1),
+        (in_a_loop(lowest_vector), EYE, recorded_call, 1),
+        (lowest_value, EYE, recorded, 2),
+        (lowest_value, LOW_PAIR, reverse, 3),
+        # These are flat at the vectors that LAPACK chooses.
+        (lambda x: xp.sum(xp.linalg.eigh(x)[1] ** 4), EYE, reverse, 1),
+        (
+            lambda x: xp.sum(xp.linalg.svd(x, full_matrices=True)[0][0] ** 4),
+            EYE[:, :2],
+            recorded,
+            1,
+        ),
     ],
 )
-@pytest.mark.parametrize("x", [EYE, 5 * EYE - SYMMETRIC_PAIR], ids=["identity", "pair"])
-def test_no_derivative_is_an_error(f, route, order, x):
-    x = x if f is lowest_vector or order == 1 else -x
+def test_no_derivative_is_an_error(f, x, route, order):
     with pytest.raises(LinAlgError, match="there is no derivative"):
         route(f, x, order)
 

@@ -280,6 +280,17 @@ def test_limits_are_built_once_and_only_when_a_gap_is_small(backend, monkeypatch
     assert backend == "interpreter" or not executor.interpreted_ops
 
 
+@mx.util.use_np_shape
+def test_a_limit_in_doubt_is_added_once(backend):
+    close, tied = (with_values([2, 2 - gap, 1], (3, 3), "float32") for gap in (6e-4, 0))
+    executor, total = bind(*as_symbol(coupled, tied), req="add", start=0), 0
+    for x in [close, tied, close, with_values([3, 2, 1], (3, 3), "float32"), close]:
+        executor.forward(is_train=True, x=array(x))
+        executor.backward()
+        total += expected(coupled, x)
+        np.testing.assert_allclose(executor.grad_dict["x"].asnumpy(), total, atol=1e-5)
+
+
 def test_a_sum_over_the_rows_of_a_jacobian_counts_each_once(monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "interpreter")
 
