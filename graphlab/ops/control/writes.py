@@ -14,12 +14,15 @@ from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.control.machine import MAX_COPIED
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.index.gather import gather, last_writer, scatter_add
+from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.shape import views
 
 _MAX_NARROW_TERMS = 16
 """A float32 element may get this many terms at once. More need a wider total."""
+
+_SPARSE = 8
+"""Writing at indices costs several times as much for each element as copying."""
 
 _Axes = Sequence[int]
 
@@ -49,7 +52,7 @@ def writes_between(old: Entry | None, new: Entry) -> list[Write]:
                 return []
             entry = found[0]
             writes.insert(0, found[1])
-    is_sparse = 2 * sum(write.update.size for write in writes) < new.size
+    is_sparse = _SPARSE * sum(write.update.size for write in writes) < new.size
     return writes if entry is old and is_sparse and (old is None or axes == sorted(axes)) else []
 
 
@@ -66,8 +69,9 @@ def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
     """What the entry was before a write, and that write."""
     op, inputs = entry.node.op, entry.node.inputs
     if op is logic.where and inputs[2].shape == entry.shape:
-        write = _assignment(inputs[0], inputs[1], entry.shape, axes)
-        return (inputs[2], write) if write else None
+        written, chosen, old = inputs
+        write = _assignment(written, chosen, entry.shape, axes) or _to_slice(written, chosen, axes)
+        return (old, write) if write else None
     is_sum = op in (binary.add.broadcast, binary.subtract.broadcast)
     if is_sum and inputs[0].shape == inputs[1].shape:
         if write := _addition(inputs[1], axes):
@@ -83,6 +87,9 @@ def _addition(term: Entry, axes: _Axes) -> Write | None:
     if term.node.op is unary.cast and (term.node.inputs[0].dtype, dtype) == (FLOAT32, FLOAT64):
         (term,) = term.node.inputs
     term, axes = _untransposed(term, axes)
+    if term.node.op is views.embed:
+        update = term.node.inputs[0]
+        return Write("add", axes, update.astype(dtype), _places(term))
     if term.node.op is not scatter_add:
         return None
     update, *indices = term.node.inputs
@@ -120,10 +127,27 @@ def _assignment(written: Entry, chosen: Entry, shape: Shape, axes: _Axes) -> Wri
     return Write("set", axes, update.reshape((*_front(indices), *rest)), indices)
 
 
+def _to_slice(written: Entry, chosen: Entry, axes: _Axes) -> Write | None:
+    """Recognises the form that `Selection.replaced` builds."""
+    if not written.node.op is chosen.node.op is views.embed:
+        return None
+    (marks,), (update,) = written.node.inputs, chosen.node.inputs
+    is_same = written.node.attrs == chosen.node.attrs and marks.shape == update.shape
+    return Write("set", axes, update, _places(chosen)) if is_same and _number(marks) == 1 else None
+
+
+def _places(embedded: Entry) -> list[Value]:
+    """For each axis, the indices of the slice that holds the embedded elements."""
+    shape, attrs = embedded.node.inputs[0].shape, embedded.node.attrs
+    pairs = enumerate(zip(attrs["start"], attrs["step"], strict=True))
+    return [positions(shape, axis) * step + start for axis, (start, step) in pairs]
+
+
 def _number(entry: Entry) -> object:
     """The number that fills the entry, if it is plainly one."""
-    node = (entry.node.inputs[0] if entry.node.op is views.broadcast else entry).node
-    return node.attrs["value"] if node.op is scalar_like else None
+    while entry.node.op in (views.broadcast, views.reshape, unary.cast):
+        (entry,) = entry.node.inputs
+    return entry.node.attrs["value"] if entry.node.op is scalar_like else None
 
 
 def _front(indices: Sequence[Entry]) -> Shape:

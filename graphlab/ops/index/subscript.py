@@ -4,6 +4,7 @@ A key is a tuple that JSON can hold. Each item is an integer, None for a new axi
 `(start, stop, step)` for a slice, `()` for an ellipsis, or `(k,)` for the op's k-th index array.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -15,7 +16,7 @@ from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import inverse_order
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import scalar
+from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.index.gather import as_index, gather, scatter
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.shape.slicing import slice_bounds
@@ -24,6 +25,7 @@ from graphlab.ops.shape.views import embed, window
 Item: TypeAlias = Size | tuple[Size | None, ...] | None
 Key: TypeAlias = tuple[Item, ...]
 ELLIPSIS: Item = ()
+_WHOLE: Item = (None, None, None)
 
 
 @dataclass(eq=False, repr=False)
@@ -76,7 +78,8 @@ class Selection:
         """`data` with `value` in the window."""
         if self.is_whole(data):
             return self.embedded(data, value)
-        inside = self.embedded(data, scalar(value=1, dtype=BOOL))
+        # Made from the data, it stays in a loop's body, where `control.writes` looks for it.
+        inside = self.embedded(data, scalar_like(data, value=1).astype(BOOL))
         return where(inside, self.embedded(data, value), data)
 
 
@@ -117,6 +120,18 @@ def select(data: Shape, arrays: tuple[Value, ...], key: Key) -> Selection:
     start, count, step = zip(*bounds, strict=True) if bounds else ((), (), ())
     place = min(advanced.values()) if adjacent else 0
     return Selection(start, count, step, tuple(shape), [*indexed], [*indexed.values()], place)
+
+
+def by_line(key: Key, arrays: Sequence[Value]) -> tuple[Key, Key] | None:
+    """If the index arrays are 0-d, the key of the line that they pick, and the key within it.
+
+    A loop can write a whole line in place, however little of it has changed.
+    """
+    if not arrays or any(array.ndim for array in arrays):
+        return None
+    picks = [item for item in key if isinstance(item, tuple) and len(item) == 1]
+    line = (x if x in picks or x == ELLIPSIS else _WHOLE for x in key if x is not None)
+    return tuple(line), tuple(item for item in key if item not in picks)
 
 
 def indexed_type(data: DType, *arrays: DType) -> DType:
@@ -162,6 +177,9 @@ def _stretched(value: Value, shape: Shape) -> Value:
 def assign(data: Value, value: Value, *arrays: Value, key: Key) -> Value:
     """What `data` is after `data[key] = value`."""
     selection = select(data.shape, arrays, key)
+    if (keys := by_line(key, arrays)) and keys[0] != key:
+        line = assign(index(data, *arrays, key=keys[0]), value, key=keys[1])
+        return assign(data, line, *arrays, key=keys[0])
     if selection.arrays:
         part = selection.window(data).transpose(selection.indexed_first)
         value = scatter(part, selection.arrays, selection.as_rows(value))

@@ -20,7 +20,7 @@ from graphlab.ir.solver import Checker, Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import integer_range, scalar, scalar_like
 from graphlab.ops.index.gather import as_index, gather, scatter, scatter_add, scatter_extreme
-from graphlab.ops.index.subscript import Key, indexed_type, select
+from graphlab.ops.index.subscript import Key, assign, by_line, index, indexed_type, select
 from graphlab.ops.pointwise import promoting
 from graphlab.ops.pointwise.clipping import clamp
 from graphlab.ops.pointwise.logic import where
@@ -57,8 +57,8 @@ def _merged(shape: Shape, indices: Sequence[Value], rows: Value, combine: str) -
     rows = rows.reshape((count, *rest))
     if count not in (0, 1):
         places, *others = _counted_from_front(indices, shape)
-        for index, size in zip(others, shape[1:], strict=False):
-            places = places * size + index
+        for place, size in zip(others, shape[1:], strict=False):
+            places = places * size + place
         order = FUNCTIONS["np.argsort"](places)
         places, rows, *indices = (gather(x, order) for x in (places, rows, *indices))
         rows = _products_in_runs(rows, places)
@@ -118,6 +118,11 @@ def update(
     data: Value, value: Value, *arrays: Value, key: Key, combine: Combine, mode: Outside = "raise"
 ) -> Value:
     """`data`, with `value` combined into `data[key]`. The result keeps the dtype of `data`."""
+    keys = by_line(key, arrays) if mode == "raise" else None
+    if keys and (combine not in ("set", "add") or keys[0] != key):
+        select(data.shape, arrays, key)  # whose errors speak of the user's axes
+        line = update(index(data, *arrays, key=keys[0]), value, key=keys[1], combine=combine)
+        return assign(data, line, *arrays, key=keys[0])
     dtype = data.dtype
     if combine != "set" and not np.can_cast(value.dtype, dtype, "same_kind"):
         data = data.astype(np.result_type(dtype, value.dtype))

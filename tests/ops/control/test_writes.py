@@ -21,13 +21,19 @@ def set_repeats(x, i, j):
     x[mx.np.stack([i, j, i]) if isinstance(x, mx.np.ndarray) else [i, j, i]] = x[:3]
 
 
+def set_parts(x, i, j):
+    x[i, 0] = x[j, -1]
+    x[..., j, None, 3:9:2] += x[i, :3]
+    x[2, 5:1:-1] = x[i, :4]
+
+
 def own_bytes(executor):
     """What the loops' bodies write in each turn."""
     flows = executor._compiled.program._backend._flows.values()
     return sum(x.nbytes for flow in flows for body in flow.bodies for x in body.outputs)
 
 
-@pytest.mark.parametrize("change", [set_rows, set_columns, set_repeats])
+@pytest.mark.parametrize("change", [set_rows, set_columns, set_repeats, set_parts])
 def test_assignments_to_a_carry(backend, rng, change):
     def f(x, pairs):
         def step(x, pair):
@@ -62,6 +68,28 @@ def test_the_gradient_of_a_lookup_adds_in_place(backend, rng, dtype, turns):
     )
     assert_allclose(mx.grad(f)(table, picks), expected, rtol=1e-4)
     assert own_bytes(mx.as_executor(mx.grad(f), table, picks)) < table.nbytes / 4
+
+
+def test_every_kind_of_update_is_made_in_place(backend, rng):
+    def step(i, x):
+        x = x.at[i].multiply(1.5).at[i, 1:].max(x[i - 1, 0])
+        return x.at[i, -1].add(x[0, 1]).at[0].add(x[i])
+
+    def f(x):
+        return mx.fori_loop(1, 40, step, x)
+
+    x = rng.normal(size=(500, 3))
+    expected = mx.np.array(x)
+    expected.attach_grad()
+    with mx.autograd.record():
+        y = expected
+        for i in range(1, 40):
+            y = step(i, y)
+        loss = mx.np.sin(y).sum()
+    loss.backward()
+    assert_allclose(mx.jit(f)(x), y.asnumpy())
+    assert_allclose(mx.grad(lambda x: mx.np.sin(f(x)).sum())(x), expected.grad.asnumpy())
+    assert own_bytes(mx.as_executor(f, x)) < x.nbytes / 4
 
 
 def test_at_updates_a_carry_in_a_while_loop(backend):
