@@ -66,7 +66,7 @@ def _variables(loop: Node) -> list[Entry]:
 
 
 def _with_notes(reader: Node, writer: Node) -> Sequence[Value]:
-    """The results of `reader`, without the large histories of `writer`. Nothing if it needs them."""
+    """The results of `reader` without the large histories of `writer`; none if it needs them."""
     inputs, step = _variables(reader), _variables(writer)
     counts = {loop: (loop.attrs["num_data"], loop.attrs["num_states"]) for loop in (reader, writer)}
     rows, carries, constants = split(inputs, *counts[reader])
