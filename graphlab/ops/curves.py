@@ -16,6 +16,7 @@ from graphlab.ops.creation.filled import one_for_zero, scalar_like
 from graphlab.ops.index.gather import gather, positions
 from graphlab.ops.index.sorting import searchsorted
 from graphlab.ops.linalg.dot import np_dot
+from graphlab.ops.nn.convolution import convolution
 from graphlab.ops.pointwise.clipping import clamp
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.scientific import float_type
@@ -132,6 +133,10 @@ def convolve(a: Value, v: Value, *, mode: Extent = "full") -> Value:
     if isinstance(m, int) and m <= _FEW:
         terms = [narrow(padded, 0, first + k, count) * narrow(taps, 0, k, 1) for k in range(m)]
         return sum(terms[1:], terms[0])
+    if a.dtype.kind == "f" and isinstance(m, int):
+        line = narrow(padded, 0, first, count + m - 1).reshape((1, 1, count + m - 1))
+        options = {"kernel": (m,), "num_filter": 1, "no_bias": True}
+        return convolution(line, taps.reshape((1, 1, m)), **options).reshape((count,))
     return np_dot(gather(padded, positions((count, m), 0) + positions((count, m), 1) + first), taps)
 
 

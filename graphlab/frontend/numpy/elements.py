@@ -21,6 +21,8 @@ from graphlab.frontend.numpy.common import (
 from graphlab.ops.exported import functions as exported_ops
 from graphlab.ops.pointwise import unary
 
+_FEW_TESTS = 32
+
 
 @exported
 def astype(kind: Kind, x: Any, dtype: Any, *, copy: bool = True, device: Any = None) -> Any:
@@ -46,9 +48,15 @@ def searchsorted(
 
 @exported
 def isin(kind: Kind, element: Any, test_elements: Any, *, invert: bool = False) -> Any:
-    """Whether each element is among `test_elements`. Every pair is compared."""
-    pairs = np_call(kind, "expand_dims", element, -1) == np_call(kind, "ravel", test_elements)
-    return ~pairs.any(axis=-1) if invert else pairs.any(axis=-1)
+    """Whether each element is among `test_elements`."""
+    tests = np_call(kind, "ravel", test_elements)
+    if getattr(tests, "size", 0) > _FEW_TESTS and tests.dtype.kind in "iuf":
+        ordered = np_call(kind, "sort", tests)
+        places = np_call(kind, "searchsorted", ordered, element)
+        found = ordered[places.clip(0, tests.size - 1)] == element
+    else:
+        found = (np_call(kind, "expand_dims", element, -1) == tests).any(axis=-1)
+    return ~found if invert else found
 
 
 @exported

@@ -50,3 +50,16 @@ def test_special_functions():
 def test_tree_reduce_and_static_arguments():
     total = mx.jit(lambda tree, n: mx.tree.reduce(add, tree, n), static_argnums=1)
     assert total({"a": 1.0, "b": [2.0, None]}, 4) == 7
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_a_long_convolution(mode, rng):
+    a, v = rng.normal(size=90), rng.normal(size=41)
+    assert_allclose(mx.jit(mx.np.convolve)(a, v, mode), np.convolve(a, v, mode), atol=1e-12)
+    assert_allclose(mx.np.correlate(v, a, mode), np.correlate(v, a, mode), atol=1e-12)
+
+
+def test_isin_among_many(rng):
+    elements = np.array([[np.nan, -1, 3], [3.5, 200, 99]])
+    for tests in (np.append(rng.permutation(100), np.nan), np.arange(100)):
+        assert mx.np.isin(elements, tests).tolist() == np.isin(elements, tests).tolist()
