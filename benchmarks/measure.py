@@ -64,7 +64,8 @@ def _run(backend: str, *arguments: str) -> Result:
     pins = () if variable == "MXNET_PYTHON" else ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     env = {key: value for key, value in os.environ.items() if key not in pins}
     with tempfile.TemporaryDirectory() as empty:
-        env |= {"GRAPHLAB_CACHE_DIR": empty, "PYTHONPATH": str(Path(__file__).parents[1])}
+        paths = filter(None, [str(Path(__file__).parents[1]), env.get("PYTHONPATH")])
+        env |= {"GRAPHLAB_CACHE_DIR": empty, "PYTHONPATH": os.pathsep.join(paths)}
         try:
             done = subprocess.run(
                 [python, *arguments], capture_output=True, text=True, timeout=_TIMEOUT, env=env
