@@ -16,7 +16,7 @@ from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.pointwise import binary
+from graphlab.ops.pointwise import binary, logic
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import move_axis, narrow
 
@@ -26,7 +26,12 @@ _LONGEST, _MAX_NODES, _MIN_SIZE = 8, 200, 1 << 13
 _SMALLER = 8
 """An operand with the axis must be this many times smaller, because it is copied."""
 
-_JOINS = {"add": binary.add, "maximum": binary.maximum, "minimum": binary.minimum}
+_JOINS = {
+    "add": (binary.add.broadcast, logic.logical_or),
+    "maximum": (binary.maximum.broadcast, logic.logical_or),
+    "minimum": (binary.minimum.broadcast, logic.logical_and),
+}
+"""For numbers, and for flags."""
 
 
 def split_short_axes(outputs: Sequence[Entry]) -> Sequence[Entry]:
@@ -107,7 +112,8 @@ def _reduced(node: Node, parts: list[Value]) -> Value:
     last = parts[0].ndim
     axes = tuple(axis for axis in node.attrs["axes"] if axis != last)
     if last in node.attrs["axes"]:
-        parts = [functools.reduce(_JOINS[node.op.lowering.combine.__name__].broadcast, parts)]
+        join = _JOINS[node.op.lowering.combine.__name__][parts[0].dtype.kind == "b"]
+        parts = [functools.reduce(join, parts)]
     totals = [node.op(x, axes=axes) if axes else x for x in parts]
     columns = [x.reshape((*x.shape, 1)) for x in totals]
     return concat(*columns, dim=last) if len(columns) > 1 else columns[0]

@@ -125,3 +125,13 @@ def test_a_loop_that_is_traced_twice_runs_once():
         return first * second
 
     assert ops(mx.jit(f), np.ones(3))["_gl_scan"] == 1
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float32"])
+@pytest.mark.parametrize("name", ["any", "all", "max", "min", "sum"])
+def test_a_short_axis_is_reduced_in_every_dtype(name, dtype):
+    def pairs(points):
+        return getattr(points[:, None] * points, name)(axis=-1)
+
+    points = rng.integers(0, 3, (100, 3)).astype(dtype)
+    np.testing.assert_array_equal(mx.jit(pairs)(points), pairs(points))

@@ -239,6 +239,9 @@ class Block:
             )
         reduction = self.rng.choice([self.np.mean] * 2 + [self.np.max] * (not self.order))
         axes = self.rng.choice([-1, -1, (0, 2), (0, 1), 1, None])
+        if not self.order and self.chance(0.2):
+            counting = self.rng.choice([self.np.any, self.np.all, self.np.max, self.np.sum])
+            return counting(terms > 0.1234, axis=axes).astype(x.dtype) % 3
         return self.np.tanh(reduction(terms, axis=axes))
 
     def gather(self, x):
