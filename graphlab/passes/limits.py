@@ -33,6 +33,7 @@ from graphlab.ops.linalg.ties.fractions import (
     typed_like,
 )
 from graphlab.ops.linalg.ties.gaps import any_of, small_gap_bound, yardstick
+from graphlab.ops.pointwise.binary import minimum
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute, cast_like, sin
 from graphlab.ops.reduce.totals import reduce_sum
@@ -110,8 +111,8 @@ class _Rates(Tracer):
 def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     """The true outputs of `fractions.limits`."""
     s, left, right, *numerators = inputs
-    eps = float(np.finfo(s.dtype).eps)
-    tolerance = min(8 * cast(int, s.shape[-1]) * eps, small_gap_bound(s))
+    eps, bound = float(np.finfo(s.dtype).eps), small_gap_bound(s)
+    tolerance = min(8 * cast(int, s.shape[-1]) * eps, bound)
     t = _places_in_clusters(s)
     t = t if kinds == "difference" else t + 1  # zeros must move too
     rates = _rates(numerators, {s: t})
@@ -120,27 +121,31 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     noise, doubts, values, errors = scale * tolerance, [], [], []
     for position, (kind, N) in enumerate(zip(read_kinds(kinds), numerators, strict=True)):
         gaps = _Gaps(kind, s)
-        near, tied, h = gaps.within(small_gap_bound(s)), gaps.within(tolerance), zeros_like(N)
+        near, tied, h = gaps.within(bound), gaps.within(tolerance), zeros_like(N)
         if (rate := rates[position]) is not None:
             moved = fractions.denominator(kind, t)
             h = block_grad(mask(near, rate / typed_like(moved, N)))
         # What slopes could add to a numerator. Where that stands above the noise, the loss is
         # steep enough to tell the values apart, however close they are.
-        reach = peak(h, axes=_MATRIX) * gaps.size
+        slope = peak(h, axes=_MATRIX)
+        reach = slope * gaps.size
         # A limit is off by about the gap times t, and a quotient by the precision over the gap.
         bias = reach * (gaps.size / gaps.largest) * peak(fractions.as_rows(t), axes=_MATRIX)
-        agrees = (absolute(N - h * typed_like(gaps.d, N)) <= noise) & (bias <= scale * eps)
-        taken = (near & agrees) | (tied & (reach <= noise))
+        residual = absolute(N - h * typed_like(gaps.d, N))
+        taken = (near & (residual <= noise) & (bias <= scale * eps)) | (tied & (reach <= noise))
         results[2 * position : 2 * position + 2] = h, taken
+
         # At a tie, a smooth loss leaves next to nothing of the numerator, whatever the vectors.
         allowed = noise + scale * eps**0.5 + reach * 16
         leftovers = [N, *(_turning_rate(N, s, tied) if kind == "difference" else ())]
         doubts += [anywhere(tied & (absolute(x) > allowed)) for x in leftovers]
+        # A steep loss also bends sooner than the bias supposes, but that shows in the residual.
+        rounding, bent = scale * (eps / 4), bias * (1 + slope * gaps.largest / scale * 8)
+        error = where(taken, mask(bent > 0, minimum.broadcast(bent, residual + rounding)), rounding)
+        counts = gaps.within(bound, yardstick(gaps.largest)) & (error > 0)
+        errors.append(mask(counts, error / gaps.size))
         values.append(where(taken, absolute(h), absolute(N) / gaps.size))
-        error = where(taken, mask(bias > 0, bias / gaps.size), scale * (eps / 2) / gaps.size)
-        errors.append(mask(gaps.within(small_gap_bound(s), yardstick(gaps.largest)), error))
-    usual = scale / yardstick(gaps.largest)
-    doubts.append(_exceed(errors, values, usual, share=2 * small_gap_bound(s) ** 2))
+    doubts.append(_exceed(errors, values, scale / yardstick(gaps.largest), share=2 * bound**2))
     results[1] = report(results[1], any_of(doubts), problem="no_derivative")
     return results
 

@@ -7,14 +7,13 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, cast
 
 from graphlab.context import Buffer, Context
-from graphlab.errors import GradientError, LinAlgError, MXNetError
+from graphlab.errors import GradientError, LinAlgError
 from graphlab.executor.parting import Parting
 from graphlab.ir.caches import Cache
 from graphlab.ir.declare import make_op, transient
 from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.graph import Entry, Node, is_constant, topological, typed_variable, types_of
 from graphlab.ir.lowering import Expansion, Unchecked
-from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.subgraph import Subgraph
@@ -75,7 +74,8 @@ def backpropagate_at_ties(
             resolved = limits.resolve(results, beyond=recorded)
             for node in topological(resolved, beyond=recorded):
                 if node.op:
-                    values.update(zip(node.outputs, _compute(node, fetch), strict=True))
+                    outputs = node.op.all(*map(fetch, node.inputs), **node.attrs)
+                    values.update(zip(node.outputs, outputs, strict=True))
             computed = iter(list(map(fetch, resolved)))
     if computed is None:
         graph, leaves = _from_leaves(results, recorded, fetch)
@@ -83,14 +83,6 @@ def backpropagate_at_ties(
         parting = _partings.get(key) or _partings.put(key, Parting(ctx, graph, key[1]))
         computed = iter(_parted.all(*map(fetch, leaves), parting=parting))
     return [None if x is None else next(computed) for x in found]
-
-
-def _compute(node: Node, fetch: _ValueOf) -> Sequence[Value]:
-    op, operands = cast(Op, node.op), map(fetch, node.inputs)
-    try:
-        return op.all(*operands, **node.attrs)
-    except MXNetError as error:
-        raise error._within(node.origin) from None
 
 
 def _from_leaves(

@@ -19,6 +19,7 @@ from graphlab.ir.value import TensorType, Value
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.linalg.svd import gesvd
 from graphlab.ops.linalg.ties.fractions import anywhere, limits, peak, read_kinds
+from graphlab.ops.pointwise.binary import maximum
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute
 from graphlab.ops.shape.views import narrow
@@ -50,7 +51,7 @@ def _gaps(s: Value, at_zero: bool) -> list[Value]:
 
 def yardstick(largest: Value) -> Value:
     """What a gap is judged against: however small the values, a loss like exp has a scale of 1."""
-    return where(largest < 1, scalar_like(largest, value=1), largest)
+    return maximum.with_scalar(largest, scalar=1)
 
 
 def _close_neighbours(s: Value, *, at_zero: bool, order: int) -> Value:
