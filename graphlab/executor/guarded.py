@@ -96,7 +96,9 @@ class Guarded(Program):
         self._limits_reach = not self._flags[1] and limits.reaches(entries)
         self._derived = derived(entries)
         self._partings: dict[tuple[int, ...], Parting] = {}
-        self._is_tied = self._has_limits = False
+        self._is_tied = False
+        self._limits: Program | None = None
+        """The second program, if the last forward pass was its."""
         with allowing_for(lambda: self._with_limits):
             super().__init__(self._flagged)
 
@@ -111,38 +113,36 @@ class Guarded(Program):
         return None
 
     def forward(self, frame: Frame) -> None:
-        positions = range(len(self._job.forward))
+        positions, attempt = range(len(self._job.forward)), None
         with self._lock:
-            if not (self._has_limits and any(self._flags[0])):
-                self._is_tied = self._has_limits = False
+            if not (self._limits and any(self._flags[0])):
+                self._is_tied, self._limits = False, None
                 attempt = self._attempt(super().forward, frame, positions, self._flags[0])
                 if attempt is None:
                     return
-                self._is_tied = True
-            if self._with_limits:
-                if not self._has_limits:
-                    self._restore(frame, cast(_Attempt, attempt).before)
-                attempt = self._attempt(self._with_limits.forward, frame, positions, [])
-                self._has_limits = attempt is None
-            if not self._has_limits:
+                self._is_tied, self._limits = True, self._with_limits
+            if self._limits:
+                self._restore(frame, attempt.before if attempt else {})
+                attempt = self._attempt(self._limits.forward, frame, positions, [])
+            if attempt:
+                self._limits = None
                 self._part(frame, positions, attempt)
 
     def backward(self, frame: Frame) -> None:
         positions = range(len(self._job.forward), len(self._derived))
         if not (self._is_tied or self._flags[1]):
             super().backward(frame)
-        elif self._is_tied and not self._has_limits:
+        elif self._is_tied and not self._limits:
             self._part(frame, positions, None)
         else:
-            program = self._with_limits if self._has_limits else super()
+            run = self._limits.backward if self._limits else super().backward
             with self._lock:
-                run = cast(Program, program).backward
                 if attempt := self._attempt(run, frame, positions, self._flags[1]):
                     self._part(frame, positions, attempt)
 
     def read_by_backward(self) -> list[int]:
-        if self._has_limits and self._with_limits and self._job.backward:
-            return sorted({*self._with_limits.read_by_backward(), *self._read_by_parting})
+        if self._job.backward and self._limits:
+            return sorted({*self._limits.read_by_backward(), *self._read_by_parting})
         if self._job.backward and (self._is_tied or not self._limits_reach):
             return self._read_by_parting
         return super().read_by_backward()

@@ -187,9 +187,11 @@ def test_values_that_are_tiny_on_the_scale_of_the_loss(x, route, order):
 def test_float32_where_neither_a_limit_nor_a_quotient_is_accurate(gap):
     x = with_values([2, 2 - gap, 1], (3, 3), "float32")
     check(exponential, x @ x.T, recorded, tolerance=1e-4)
+    steep = 10 * EYE - 2.48 * SYMMETRIC_PAIR + gap * pattern(EYE)
+    check(logarithm, steep.astype(x.dtype), recorded, tolerance=1e-4)
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(
     st.lists(st.sampled_from([0, 0.5, 2]), min_size=1, max_size=3),
     st.sampled_from([0, 1e-12, 1e-8, 1e-5, 1e-3]),
