@@ -9,7 +9,7 @@ and raises `LinAlgError` if it doubts its result, for callers to turn to parting
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from typing import cast
 
 import numpy as np
@@ -21,7 +21,14 @@ from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops.control.gradients import block_grad
-from graphlab.ops.creation.filled import band, integer_range, ones_like, scalar_like, zeros_like
+from graphlab.ops.creation.filled import (
+    band,
+    integer_range,
+    on_diagonal,
+    ones_like,
+    scalar_like,
+    zeros_like,
+)
 from graphlab.ops.linalg.ties import fractions
 from graphlab.ops.linalg.ties.fractions import (
     Kind,
@@ -37,6 +44,7 @@ from graphlab.ops.pointwise.binary import minimum
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute, cast_like, sin
 from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.views import narrow
 from graphlab.passes.tallies import holds
 
 _MATRIX = (-2, -1)
@@ -113,9 +121,9 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
     s, left, right, *numerators = inputs
     eps, bound = float(np.finfo(s.dtype).eps), small_gap_bound(s)
     tolerance = min(8 * cast(int, s.shape[-1]) * eps, bound)
-    t = _places_in_clusters(s)
+    t = _places_in_clusters(s, bound)
     t = t if kinds == "difference" else t + 1  # zeros must move too
-    rates = _rates(numerators, {s: t})
+    rates = _rates(numerators, s, t)
     results = list(limits.definition(*inputs, kinds=kinds))
     scale = peak(left, axes=_MATRIX) + peak(right, axes=_MATRIX)
     noise, doubts, values, errors = scale * tolerance, [], [], []
@@ -137,7 +145,11 @@ def _limits(*inputs: Entry, kinds: str) -> list[Value]:
 
         # At a tie, a smooth loss leaves next to nothing of the numerator, whatever the vectors.
         allowed = noise + scale * eps**0.5 + reach * 16
-        leftovers = [N, *(_turning_rate(N, s, tied) if kind == "difference" else ())]
+        leftovers: list[Value] = [N]
+        if kind == "difference" and s.node.op in DECOMPOSITIONS:
+            leftovers.append(_with_other_vectors(N, s, tolerance))
+        elif kind == "row":  # the long vector of a zero value is arbitrary
+            leftovers += [x for x in (left, right) if x.shape == N.shape]
         doubts += [anywhere(tied & (absolute(x) > allowed)) for x in leftovers]
         # A steep loss also bends sooner than the bias supposes, but that shows in the residual.
         rounding, bent = scale * (eps / 4), bias * (1 + slope * gaps.largest / scale * 8)
@@ -161,44 +173,54 @@ def _exceed(errors: list[Value], values: list[Value], least: Value, *, share: fl
     return anywhere(squares(errors) > squares([*values, least]) * share**2)
 
 
-def _turning_rate(N: Entry, s: Entry, tied: Value) -> list[Value]:
-    """The rate of N as tied vectors turn among themselves, if it has one."""
-    if s.node.op not in DECOMPOSITIONS:
-        return []
-    index = fractions.as_rows(integer_range(start=1, stop=s.shape[-1] + 1).astype(s.dtype))
-    irregular = sin(index * index.mT * (index - index.mT))  # it is skew-symmetric
-    turn = mask(tied, irregular)
-    count = reduce_sum(tied.astype(s.dtype), axes=(tied.ndim - 1,))
-    turn = typed_like(turn / (peak(count, axes=_MATRIX) + 1) ** 0.5, N)
-
-    def turned(rows: Value) -> Value:
-        if rows.shape[-2] == s.shape[-1]:
-            return turn @ rows
-        first = band(rows=s.shape[-1], columns=rows.shape[-2], low=0, high=0).astype(rows.dtype)
-        return first.mT @ (turn @ (first @ rows))
-
+def _with_other_vectors(N: Entry, s: Entry, tolerance: float) -> Value:
+    """N if the decomposition had chosen others: a reflection mixes those of each tie."""
     *left, rows = (x for x in s.node.outputs if x is not s)
-    rates = _rates([N], {rows: turned(rows)} | {U: turned(U.mH).mH for U in left})
-    return [block_grad(rate) for rate in rates if rate is not None]
+    start = fractions.as_rows(_indices(s) - _places_in_clusters(s, tolerance))
+    together = start.equal(start.mT)
+    normal = mask(together, fractions.as_rows(sin(_indices(s) ** 2) + 1.5))
+    lengths = reduce_sum(normal * normal, axes=(normal.ndim - 1,))
+    is_tied = peak(together & fractions.off_diagonal(s), axes=(-1,))
+    one = on_diagonal(s.shape[-1]).astype(s.dtype)
+    mixing = typed_like(one - mask(is_tied, normal * normal.mT * 2 / lengths), rows)
+    if rows.dtype.kind == "c":  # the rule looks for the largest real part among the positive ones
+        real = (mixing @ narrow(rows, rows.ndim - 2, 0, s.shape[-1])).real
+        mixing = where(peak(real.equal(peak(real, axes=(-1,))), axes=(-1,)), mixing, -mixing)
+
+    def mixed(X: Value) -> Value:
+        if X.shape[-2] == s.shape[-1]:
+            return mixing @ X
+        first = band(rows=s.shape[-1], columns=X.shape[-2], low=0, high=0).astype(X.dtype)
+        return X + first.mT @ ((mixing @ first - first) @ X)
+
+    mapped = {rows: mixed(rows)} | {U: mixed(U.mH).mH for U in left}
+    for node in topological([N], beyond=set(topological([s]))):
+        if node.op and any(x in mapped for x in node.inputs):
+            inputs = [mapped.get(x, x) for x in node.inputs]
+            outputs = inputs[:1] if node.op is report else node.op.all(*inputs, **node.attrs)
+            mapped.update(zip(node.outputs, outputs, strict=True))
+    return block_grad(mapped.get(N, N))
 
 
-def _places_in_clusters(s: Value) -> Value:
+def _indices(s: Value) -> Value:
+    return integer_range(start=0, stop=s.shape[-1]).astype(s.dtype)
+
+
+def _places_in_clusters(s: Value, relative: float) -> Value:
     """0, 1, 2, ... along each run of close values: the smallest steps that part them all."""
-    n = s.shape[-1]
-    index = integer_range(start=0, stop=n).astype(s.dtype)
-    earlier = _Gaps("difference", s).within(small_gap_bound(s)) & band(rows=n, columns=n, high=-1)
+    n, index = s.shape[-1], _indices(s)
+    earlier = _Gaps("difference", s).within(relative) & band(rows=n, columns=n, high=-1)
     starts = mask(~peak(earlier, axes=(-1,)).mT, index)
     start = peak(mask(band(rows=n, columns=n, high=0), starts), axes=(-1,))
     return index - start.reshape(s.shape)
 
 
-def _rates(outputs: Sequence[Entry], moves: Mapping[Entry, Value]) -> list[Value | None]:
-    """The derivatives of `outputs` as some entries move at these rates; None without a path.
+def _rates(outputs: Sequence[Entry], s: Entry, t: Value) -> list[Value | None]:
+    """The derivatives of `outputs` as `s` moves along `t`; None where there is no path.
 
     A reverse pass is linear in its seeds, so a second one over the first gives its transpose.
     """
     with _Rates(differentiable=True):
         seeds = [cast(Entry, zeros_like(entry)) for entry in outputs]
-        pulled = backpropagate(zip(outputs, seeds, strict=True), list(moves))
-        pairs = zip(pulled, moves.values(), strict=True)
-        return backpropagate([(x, rate) for x, rate in pairs if isinstance(x, Entry)], seeds)
+        (pulled,) = backpropagate(zip(outputs, seeds, strict=True), [s])
+        return backpropagate([(pulled, t)] if isinstance(pulled, Entry) else [], seeds)

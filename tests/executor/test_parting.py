@@ -341,13 +341,9 @@ LOW_PAIR = 5 * EYE - SYMMETRIC_PAIR
         (lowest_value, EYE, recorded, 2),
         (lowest_value, LOW_PAIR, reverse, 3),
         # These are flat at the vectors that LAPACK chooses.
-        (lambda x: xp.sum(xp.linalg.eigh(x)[1] ** 4), EYE, reverse, 1),
-        (
-            lambda x: xp.sum(xp.linalg.svd(x, full_matrices=True)[0][0] ** 4),
-            EYE[:, :2],
-            recorded,
-            1,
-        ),
+        (lambda x: xp.linalg.eigh(x)[1][0, 1] ** 4 + logarithm(Decomposing, x), EYE, reverse, 1),
+        (lambda x: xp.sum(abs(xp.linalg.svd(x)[0]) ** 4), EYE[:, :2] + 0j, recorded, 1),
+        (lambda x: xp.sum(xp.linalg.svd(x)[0] ** 4), np.zeros((2, 1)), recorded, 1),
     ],
 )
 def test_no_derivative_is_an_error(f, x, route, order):
