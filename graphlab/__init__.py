@@ -11,6 +11,6 @@ from graphlab import _names
 if TYPE_CHECKING:
     from graphlab._stubs.top import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _names.install(sys.modules[__name__])

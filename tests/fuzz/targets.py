@@ -1,6 +1,7 @@
 """What the fuzzer calls. Each target damages a valid file as `rng` says, and then uses it.
 
-A target may raise `MXNetError`. Any other error is a finding, and so is a crash or a hang.
+A target may raise `MXNetError`. Any other error is a finding, and so is a crash or a hang, unless
+the damage has made a `_gl_while` endless.
 """
 
 import contextlib
