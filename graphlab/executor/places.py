@@ -13,6 +13,7 @@ from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, Node, is_view, rewrite, topological, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, Interpreted, LibraryCall, View
+from graphlab.ir.value import attrs_key
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import views
 
@@ -48,7 +49,7 @@ def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
     relayouts: dict[Hashable, Layout | None] = {}
 
     def relayout(node: Node, source: Entry) -> Layout | None:
-        key = (node.op, places[source].layout, *node.attrs.values())
+        key = (node.op, places[source].layout, attrs_key(node.attrs))
         if key not in relayouts:
             relayouts[key] = _checked_layout(node, places[source].layout)
         return relayouts[key]

@@ -135,3 +135,14 @@ def test_a_short_axis_is_reduced_in_every_dtype(name, dtype):
 
     points = rng.integers(0, 3, (100, 3)).astype(dtype)
     np.testing.assert_array_equal(mx.jit(pairs)(points), pairs(points))
+
+
+def test_a_slice_is_not_taken_for_one_whose_start_and_count_are_swapped():
+    def f(x, update):
+        y = x.at[1:3].set(update)
+        return xp.sin(y).sum() + xp.exp(x)[2:3].sum()
+
+    x, update = rng.normal(size=300), rng.normal(size=2)
+    value, slope = mx.value_and_grad(f, 1)(x, update)
+    assert_allclose(value, np.sin([x[0], *update, *x[3:]]).sum() + np.exp(x[2]))
+    assert_allclose(slope, np.cos(update))
