@@ -60,7 +60,9 @@ class _Tiles:
 
     def __init__(self, lib: Direct, y: Array) -> None:
         self.lib, self.grid, self.dtype = lib, _grid(y), y.dtype
-        self.chunk = min(len(y), max(1, _CHUNK_TILES // math.prod(self.grid)))
+        # A chunk must repay the transform of the filters, which is cheap if they are few.
+        tiles = min(_CHUNK_TILES, y.shape[1] ** 2 // _LEAST_CHANNELS)
+        self.chunk = min(len(y), max(1, tiles // math.prod(self.grid)))
 
     def buffer(self, *shape: int) -> Array:
         size = math.prod(shape)
