@@ -1,4 +1,4 @@
-"""Every kind of generated kernel, with the vectors of AVX2 and of NEON."""
+"""Every kind of generated kernel, with the vectors of AVX-512, AVX2 and NEON."""
 
 import json
 import subprocess
@@ -23,7 +23,11 @@ print(json.dumps(sources))
 
 @pytest.mark.parametrize(
     ("triple", "cpu", "width"),
-    [("x86_64-linux-gnu", "haswell", 32), ("aarch64-linux-gnu", "generic", 16)],
+    [
+        ("x86_64-linux-gnu", "skylake-avx512", 64),
+        ("x86_64-linux-gnu", "haswell", 32),
+        ("aarch64-linux-gnu", "generic", 16),
+    ],
 )
 def test_kernels_are_right_and_compile(triple, cpu, width, monkeypatch, pytestconfig):
     llvm.initialize_all_targets()
