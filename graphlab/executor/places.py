@@ -10,7 +10,7 @@ from graphlab.context import Buffer
 from graphlab.errors import IndexingError
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, Node, is_view, rewrite, topological, types_of
+from graphlab.ir.graph import Entry, Node, is_view, rewritten, topological, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, Interpreted, LibraryCall, View
 from graphlab.ir.value import attrs_key
@@ -64,8 +64,7 @@ def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
         places[entry] = Place(places.root(source), layout)
         return [entry]
 
-    mapped = rewrite(outputs, place)
-    return [mapped[entry] for entry in outputs], places
+    return rewritten(outputs, place), places
 
 
 def direct_stores(

@@ -19,8 +19,7 @@ from graphlab.executor.rematerialize import OverLimit, fit
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
-from graphlab.ir.graph import Entry, Node, is_constant, topological
-from graphlab.ir.lowering import Control
+from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
 from graphlab.passes.fuse import fuse
 from graphlab.passes.histories import shrink_histories
 from graphlab.passes.loops import trim_loops
@@ -129,7 +128,7 @@ def arrange(
     split = len(forward)
     results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
     nodes = topological(results)
-    if any(node.op and isinstance(node.op.lowering, Control) for node in nodes):
+    if any(map(is_control, nodes)):
         results = trim_loops(shrink_histories(results))
     if fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)

@@ -17,9 +17,9 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Node
+from graphlab.ir.graph import Node, is_control
 from graphlab.ir.loops import Instruction, Loop
-from graphlab.ir.lowering import Control, Interpreted, Pointwise, Reduction
+from graphlab.ir.lowering import Interpreted, Pointwise, Reduction
 from graphlab.ir.value import Origin, attrs_key
 from graphlab.passes.fuse import loop_space
 
@@ -104,7 +104,7 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
             return super().prepare(step, bindings)
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
         work: Hashable
-        if isinstance(node.op.lowering, Control) or isinstance(step, Merged):
+        if is_control(node) or isinstance(step, Merged):
             work = step
         elif self.is_loop(node):
             fused, parameters = self._fused(step, added)

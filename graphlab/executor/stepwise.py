@@ -16,8 +16,7 @@ from graphlab.executor.schedule import Step, evaluate_step
 from graphlab.ir import watch
 from graphlab.ir.compute import Req
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, is_constant
-from graphlab.ir.lowering import Control
+from graphlab.ir.graph import Entry, is_constant, is_control
 from graphlab.ir.value import Origin
 from graphlab.ops.control.machine import Machine
 
@@ -46,7 +45,7 @@ class Stepwise:
             if checks:
                 self._check_operands(step, frame, seen)
                 self._check_inside(step, frame)
-            if _is_control(step) and watch.events is not None and not checks:
+            if is_control(step.nodes[0]) and watch.events is not None and not checks:
                 machine = _TimedMachine(self._shares[step], self._bindings.ctx)
                 self._backend.in_python(step, self._bindings, machine)(frame)
                 continue
@@ -80,7 +79,7 @@ class Stepwise:
             for entry in step.outputs:
                 self._check(entry, self._bindings.array(frame, entry))
         except NonFiniteError as error:
-            if not _is_control(step):
+            if not is_control(step.nodes[0]):
                 raise
             raise self._first_in_loop(step, frame) or error from None
 
@@ -108,11 +107,6 @@ class _TimedMachine(Machine):
     def copy(self, sources: Sequence[Buffer], targets: Sequence[Buffer]) -> None:
         if sources:
             watch.timed(functools.partial(super().copy, sources, targets), self._shares, self._ctx)
-
-
-def _is_control(step: Step) -> bool:
-    op = step.nodes[0].op
-    return op is not None and isinstance(op.lowering, Control)
 
 
 def _shares(step: Step) -> dict[Origin, float]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphlab.context import Context, to_device, to_host
 from graphlab.errors import ArgumentError
-from graphlab.ir.graph import Entry, Node, is_constant, rewrite
+from graphlab.ir.graph import Entry, Node, is_constant, rewritten
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation.filled import scalar
 from graphlab.symbol.executor import Executor
@@ -37,5 +37,4 @@ def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -
         arrays[name] = NDArray(to_device(ctx, data), ctx)
         return Node(None, name=name).outputs
 
-    twins = rewrite(outputs, untyped)
-    return Symbol([twins[entry] for entry in outputs]).bind(ctx, arrays)
+    return Symbol(rewritten(outputs, untyped)).bind(ctx, arrays)

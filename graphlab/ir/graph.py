@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from graphlab import _forks
-from graphlab.ir.lowering import Pointwise, Reduction, View
+from graphlab.ir.lowering import Control, Pointwise, Reduction, View
 from graphlab.ir.value import Attrs, Origin, TensorType, Value
 
 if TYPE_CHECKING:
@@ -125,6 +125,11 @@ def is_view(node: Node) -> bool:
 def is_loop(node: Node) -> bool:
     """Whether the node is an elementwise op or a reduction."""
     return node.op is not None and isinstance(node.op.lowering, Pointwise | Reduction)
+
+
+def is_control(node: Node) -> bool:
+    """Whether the node is a loop or a branch around subgraphs."""
+    return node.op is not None and isinstance(node.op.lowering, Control)
 
 
 def types_of(values: Iterable[Value]) -> list[TensorType]:

@@ -14,7 +14,7 @@ from graphlab.ir.graph import Entry, Node, rewritten, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.control.bodies import inner_tracer, like, row_of, split, traced
+from graphlab.ops.control.bodies import inner_tracer, like, row_of, split, traced, turn_inputs
 from graphlab.ops.control.cond import cond
 from graphlab.ops.control.scan import scan
 from graphlab.ops.creation.filled import scalar_like, zeros
@@ -61,8 +61,7 @@ def _count(x: Entry) -> int:
 
 
 def _variables(loop: Node) -> list[Entry]:
-    data, others = split(loop.inputs, loop.attrs["num_data"])
-    return [*map(row_of, data), *map(like, others)]
+    return turn_inputs(loop.inputs, loop.attrs["num_data"])
 
 
 def _with_notes(reader: Node, writer: Node) -> Sequence[Value]:

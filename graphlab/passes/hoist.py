@@ -9,7 +9,7 @@ from graphlab.ir.graph import Entry, Node, is_loop, is_view
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.control.bodies import like, row_of, traced
+from graphlab.ops.control.bodies import like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
 from graphlab.ops.control.while_loop import while_loop
 from graphlab.ops.creation.filled import scalar_like
@@ -26,7 +26,7 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     num_data = attrs.get("num_data", 0)
     if (first := num_data + attrs["num_states"]) == len(operands):
         return ()
-    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
+    inputs = turn_inputs(operands, num_data)
     body = traced(attrs["body"], inputs)
     varying, steady = set(inputs[:first]), set(inputs[first:])
     for node in body.nodes[len(inputs) :]:

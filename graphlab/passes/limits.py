@@ -14,8 +14,7 @@ from typing import cast
 
 import numpy as np
 
-from graphlab.ir.graph import Entry, Node, count_uses, topological
-from graphlab.ir.lowering import View
+from graphlab.ir.graph import Entry, Node, count_uses, is_view, topological
 from graphlab.ir.op import Op
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.trace import Tracer
@@ -55,7 +54,7 @@ def reaches(outputs: Sequence[Entry]) -> bool:
     nodes = topological(outputs)
     uses = count_uses(outputs, nodes)
     for node in reversed(nodes):
-        if node.op and isinstance(node.op.lowering, View):
+        if is_view(node):
             uses[node.inputs[0]] += uses[node.outputs[0]] - 1
     behind: dict[Node, frozenset[Node]] = {}
     for node in nodes:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from graphlab.ir.graph import Entry, Node, constant, rewrite, topological
+from graphlab.ir.graph import Entry, Node, constant, rewritten, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
@@ -41,8 +41,7 @@ def trim_loops(outputs: Sequence[Entry]) -> list[Entry]:
             found = trimmed[node][1](inputs)
         return [cast(Entry, found.get(entry.index, entry)) for entry in node.outputs]
 
-    mapped = rewrite(outputs, replace)
-    return [mapped[entry] for entry in outputs]
+    return rewritten(outputs, replace)
 
 
 def _read_by(body: Subgraph, outputs: Sequence[Entry]) -> set[int]:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from graphlab.ir.dtypes import INT64
-from graphlab.ir.graph import Entry, typed_variable
-from graphlab.ir.lowering import View
+from graphlab.ir.graph import Entry, is_view, typed_variable
 from graphlab.ir.subgraph import cut
 from graphlab.ir.value import TensorType, Value
 from graphlab.ops.control.bodies import like
@@ -41,7 +40,7 @@ def images_of_units(
 def _for_each_index(index: Entry, total: int, outputs: Sequence[Entry]) -> list[Value]:
     """The outputs, stacked, for at least `total` values of `index`. Any more select nothing."""
     nodes = cut([index], outputs, like)[0].nodes
-    stored = [node for node in nodes if node.op and not isinstance(node.op.lowering, View)]
+    stored = [node for node in nodes if node.op and not is_view(node)]
     row_bytes = sum(entry.nbytes for node in stored for entry in node.outputs)
     turns = min(-(-total * row_bytes // CHUNK_BYTES), total)
 

@@ -10,7 +10,7 @@ from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.attributes import read_shape
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype, is_inexact
-from graphlab.ir.graph import Entry, Node, UniqueNames, rewrite, topological
+from graphlab.ir.graph import Entry, Node, UniqueNames, rewritten, topological
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Contradiction
@@ -170,5 +170,4 @@ def _with_unique_names(outputs: Sequence[Entry]) -> tuple[list[Entry], dict[str,
         given[name := unique(node.name)] = node.name
         return Node(node.op, inputs, node.attrs, name=name, annotations=node.annotations).outputs
 
-    renamed = rewrite(outputs, rename)
-    return [renamed[entry] for entry in outputs], given
+    return rewritten(outputs, rename), given

@@ -50,6 +50,11 @@ def like(value: Value) -> Entry:
     return typed_variable("value", TensorType(value.shape, value.dtype))
 
 
+def turn_inputs(operands: Sequence[Value], num_data: int) -> list[Entry]:
+    """New variables for one turn of a loop: a row of each datum, and the other operands whole."""
+    return [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
+
+
 def inner_tracer() -> Tracer:
     """One whose own nodes belong to the user's node that is being worked on."""
     tracer = Tracer(differentiable=True)

@@ -16,7 +16,7 @@ from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.control.bodies import Body, Routine, like, row_of, split, traced
+from graphlab.ops.control.bodies import Body, Routine, like, split, traced, turn_inputs
 from graphlab.ops.control.machine import Machine
 from graphlab.ops.control.writes import writes_between
 
@@ -55,7 +55,7 @@ class Loop(Flow):
         turns: int | None = None,
     ) -> None:
         self._counts, self._order = (num_data, num_states, num_stacked), -1 if reverse else 1
-        graph = traced(body, [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])])
+        graph = traced(body, turn_inputs(operands, num_data))
         stacked, updated, terms = split(graph.outputs, num_stacked, num_states)
         # The results that outlast a turn are the states and then the sums, which start as zeros.
         pairs = itertools.zip_longest(split(graph.inputs, num_data, num_states)[1], updated + terms)

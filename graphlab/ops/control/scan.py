@@ -24,6 +24,7 @@ from graphlab.ops.control.bodies import (
     numbered,
     row_of,
     split,
+    turn_inputs,
 )
 from graphlab.ops.control.flows import Load, Loop, run_eagerly
 from graphlab.ops.control.machine import Machine
@@ -95,7 +96,7 @@ def scan_shapes(solver: Solver, *shapes: Shape, body: Subgraph, **counts: Any) -
 
 
 def _scan_flops(out: Any, *operands: Value, body: Subgraph, num_data: int) -> Any:
-    inputs = [*map(row_of, operands[:num_data]), *map(like, operands[num_data:])]
+    inputs = turn_inputs(operands, num_data)
     return operands[0].shape[0] * flops_of(body, inputs)
 
 
