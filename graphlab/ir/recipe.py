@@ -9,6 +9,7 @@ import contextvars
 import ctypes
 import functools
 import itertools
+import operator
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +23,7 @@ from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Tensor, conform, evaluate
 from graphlab.ir.graph import Entry, is_constant, types_of
 from graphlab.ir.lowering import LibraryCall, Pointwise, Reduction, Unchecked, View
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.value import Attrs, Mode, TensorType, Value, as_values, attrs_key
 
@@ -64,6 +66,7 @@ class Slot(Value):
 
 class _Step(NamedTuple):
     kernel: Callable[..., Any]
+    fetch: Callable[[list[Buffer]], Sequence[Buffer]]
     operands: tuple[int, ...]
     results: int | slice
     dead: list[int]
@@ -125,7 +128,7 @@ class Kernels(Mode):
                 return results
             except LinAlgError:
                 pass  # it fails again at each run
-        self._steps.append(_Step(kernel, operands, places, []))
+        self._steps.append(_Step(kernel, _getter(operands), operands, places, []))
         return results
 
     def keep_only(self, places: Iterable[int]) -> set[int]:
@@ -151,15 +154,21 @@ class Kernels(Mode):
                 self._run(values)
 
     def _run(self, values: list[Buffer]) -> None:
-        fetch = values.__getitem__
-        for kernel, operands, results, dead in self._steps:
-            values[results] = kernel(*map(fetch, operands))
+        for kernel, fetch, _, results, dead in self._steps:
+            values[results] = kernel(*fetch(values))
             for place in dead:
                 values[place] = None
 
     def __exit__(self, *details: object) -> None:
         super().__exit__(*details)
         del self._token  # which would keep an outer mode alive
+
+
+def _getter(places: Sequence[int]) -> Callable[[list[Buffer]], Sequence[Buffer]]:
+    """The quickest way from a list to a sequence of the items at these places."""
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 def _kernel(op: Op, ctx: Context, attrs: Attrs, types: Sequence[TensorType]) -> Callable[..., Any]:
@@ -229,6 +238,11 @@ class Recipe(Kernels):
         """The inputs whose elements matter."""
         self.results = [(n, self.places[n], self.roots[self.places[n]]) for n in self.outputs]
         """For each output its number, its place and that place's root."""
+        self.may_decompose = any(
+            call.op in DECOMPOSITIONS or not {"body", "rules"}.isdisjoint(call.attrs)
+            for call in self.calls
+        )
+        """Whether a gradient may meet a tie."""
         del self._numbers
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Value]:

@@ -72,7 +72,9 @@ class Record:
 
     def __init__(self, recipe: Recipe, inputs: Sequence[Tensor], values: list[Buffer]) -> None:
         self.recipe, self.inputs, self.values, self.time = recipe, inputs, values, next(_clock)
-        self.guards = {place: (x.version, x.version[0]) for place, x in enumerate(inputs)}
+        self.guards: dict[int, tuple[list[int], int]] = {}
+        for place, x in enumerate(inputs):
+            self.guards[place] = x.version, x.version[0]
 
     def tensor(self, number: int) -> Tensor:
         """One of the call's values, as it was."""

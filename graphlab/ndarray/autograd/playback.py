@@ -7,6 +7,7 @@ and again, so from its second appearance on, the kernel calls of its reverse pas
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -31,6 +32,7 @@ _Source = tuple[int, int]
 
 _seen: Cache[bool] = Cache(64)
 _passes: Cache[_Pass] = Cache(16)
+_type_of = operator.attrgetter("shape", "dtype")
 
 
 class Playback:
@@ -38,10 +40,17 @@ class Playback:
 
     def __init__(self, heads: Sequence[Tensor]) -> None:
         self.records = tape.records_behind(heads)
-        self.variables: dict[tape.Variable, Tensor] = {}
-        self._positions = {record: position for position, record in enumerate(self.records)}
-        self._ordinals: dict[tape.Variable, int] = {}
-        self._wiring = [tuple(map(self._name, record.inputs)) for record in self.records]
+        self.variables: list[Tensor] = []
+        """One value of each variable."""
+        self._numbers: dict[tape.Record | tape.Variable, int] = {}
+        self._wiring: list[tuple[_Source | int | None, ...]] = []
+        self._serials: list[int] = []
+        self._may_tie = False
+        for position, record in enumerate(self.records):
+            self._numbers[record] = position
+            self._wiring.append(tuple(map(self._name, record.inputs)))
+            self._serials.append(record.recipe.serial)
+            self._may_tie |= record.recipe.may_decompose
         self._heads = tuple(map(self._name, heads))
         self.is_tied = False
 
@@ -51,22 +60,23 @@ class Playback:
         if history is None:
             return None
         if type(history) is tuple:
-            return self._positions.get(history[0], -1), history[1]
-        self.variables.setdefault(history, tensor)
-        return self._ordinals.setdefault(history, len(self._ordinals))
+            return self._numbers.get(history[0], -1), history[1]
+        if history not in self._numbers:
+            self._numbers[history] = len(self.variables)
+            self.variables.append(tensor)
+        return self._numbers[history]
 
     def gradients(
         self, seeds: Sequence[Tensor], wanted: Sequence[Tensor], ctx: Context, *, create_graph: bool
     ) -> list[Tensor | None]:
         """The cotangents of `wanted`, given those of the heads; None where one is zero."""
         names = tuple(map(self._name, wanted))
-        self.is_tied = self._meets_small_gap(ctx)
+        self.is_tied = self._may_tie and self._meets_small_gap(ctx)
         if self.is_tied:
             self._name_constants()
         if not create_graph and self._is_intact() and not watch.is_on():
-            serials = tuple([record.recipe.serial for record in self.records])
-            heads = tuple([(x.shape, x.dtype) for x in seeds])
-            key = (serials, tuple(self._wiring), self._heads, heads, names, self.is_tied)
+            heads = tuple(map(_type_of, seeds))
+            key = (*self._serials, *self._wiring, self._heads, heads, names, self.is_tied)
             try:
                 if kept := _passes.get(key):
                     return kept.run(self.records, seeds)

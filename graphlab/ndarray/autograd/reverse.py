@@ -48,16 +48,16 @@ def backward(
     ctx = common_context(arrays)
     with Scope(recording=False, training=train_mode):
         playback, seeds = _playback(arrays), _seeds(arrays, head_grads)
-        variables = [v for v in playback.variables if v.req is not Req.kNullOp]
-        wanted = list(map(playback.variables.__getitem__, variables))
+        wanted = [x for x in playback.variables if x.history.req is not Req.kNullOp]
         found = playback.gradients(seeds, wanted, ctx, create_graph=False)
-    targets = [variable.grad._value for variable in variables]
-    results = [0 if g is None else g.data for g in found]
     # A result may be a view of a head gradient, which may itself be some variable's `grad`.
-    is_given = head_grads is not None
-    if is_given and any(seed.version is target.version for seed in seeds for target in targets):
-        results = [0 if g is None else copy_of(g.data) for g in found]
-    for variable, target, result in zip(variables, targets, results, strict=True):
+    if head_grads is not None and any(
+        seed.version is x.history.grad._value.version for seed in seeds for x in wanted
+    ):
+        found = [None if g is None else Tensor(copy_of(g.data)) for g in found]
+    for x, gradient in zip(wanted, found, strict=True):
+        variable = x.history
+        target, result = variable.grad._value, 0 if gradient is None else gradient.data
         if variable.req is Req.kAddTo:
             with activate(ctx):
                 target.data += result
@@ -87,7 +87,7 @@ def grad(
     if bad := [x.dtype for x in wanted if not is_inexact(x.dtype)]:
         raise GradientError(f"grad: an array of {bad[0]} has no gradient")
     ctx = common_context([*arrays, *inputs])
-    with Scope(recording=create_graph, training=train_mode):
+    with Scope(recording=bool(create_graph), training=train_mode):
         playback, seeds = _playback(arrays), _seeds(arrays, head_grads)
         found = playback.gradients(seeds, wanted, ctx, create_graph=create_graph)
         results = []
@@ -105,10 +105,11 @@ def grad(
 
 
 def _arrays(name: str, given: Any) -> list[NDArray]:
-    arrays = list(given) if isinstance(given, list | tuple) else [given]
-    if not arrays or not all(isinstance(array, NDArray) for array in arrays):
-        raise ArgumentTypeError(f"{name} must be an NDArray, or a list of them")
-    return arrays
+    if isinstance(given, NDArray):
+        return [given]
+    if isinstance(given, list | tuple) and given and all(isinstance(x, NDArray) for x in given):
+        return list(given)
+    raise ArgumentTypeError(f"{name} must be an NDArray, or a list of them")
 
 
 def _recorded(array: NDArray, advice: str) -> Tensor:
@@ -126,15 +127,15 @@ def _playback(heads: Sequence[NDArray]) -> Playback:
 
 
 def _seeds(heads: Sequence[NDArray], head_grads: Any) -> list[Tensor]:
-    given = list(head_grads) if isinstance(head_grads, list | tuple) else [head_grads]
     if head_grads is None:
-        given *= len(heads)
+        return list(map(_seed, heads))
+    given = list(head_grads) if isinstance(head_grads, list | tuple) else [head_grads]
     if len(given) != len(heads):
         raise ArgumentError(f"there are {len(given)} head gradients for {len(heads)} heads")
     return list(map(_seed, heads, given))
 
 
-def _seed(head: NDArray, given: Any) -> Tensor:
+def _seed(head: NDArray, given: Any = None) -> Tensor:
     dtype = head._value.dtype
     if given is None:
         ones = allocate(head.context, head.shape, dtype)

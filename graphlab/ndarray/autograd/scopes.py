@@ -33,20 +33,20 @@ class Scope:
     """Sets both switches for a `with` block, which it can serve again. None leaves recording."""
 
     def __init__(self, *, recording: bool | None, training: bool) -> None:
-        self._recording, self._training = recording, training
+        self._recording, self._training = recording, bool(training)
         self._previous: list[tuple[bool, bool]] = []
 
     def __enter__(self) -> None:
         self._previous.append((state.is_recording(), state.is_training()))
-        self._set(self._recording, self._training)
+        state.training.set(self._training)
+        if self._recording is not None:
+            state.recording.set(self._recording)
 
     def __exit__(self, *_: object) -> None:
-        self._set(*self._previous.pop())
-
-    def _set(self, recording: bool | None, training: bool) -> None:
-        state.training.set(bool(training))
+        was_recording, was_training = self._previous.pop()
+        state.training.set(was_training)
         if self._recording is not None:
-            state.recording.set(bool(recording))
+            state.recording.set(was_recording)
 
 
 def record(train_mode: bool = True) -> Scope:
