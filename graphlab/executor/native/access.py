@@ -44,7 +44,8 @@ class Row:
         if value.dtype != self.stored:
             value = value.convert("zext" if self.dtype == BOOL else "fptrunc", self.stored)
         if self.access == 1 and mask is None:
-            fn.do(f"store {value}, ptr {self._at(column)}, align 1")
+            # Else LLVM may mask the store of a choice, and the next load must then wait for it.
+            fn.do(f"store volatile {value}, ptr {self._at(column)}, align 1")
         elif self.access == 0 or (self.access == "by lane" and mask is None):
             for lane, address in enumerate(self._lane_addresses(column)):
                 element = fn.let(f"extractelement {value}, i32 {lane}")

@@ -25,7 +25,11 @@ class Implementation(NamedTuple):
 
 def _extreme(wins: Callable[[Vec, Vec], Vec]) -> Implementation:
     def emit(a: Vec, b: Vec) -> Vec:
-        return select(wins(a, b) | a.not_equal(a) if a.is_float else wins(a, b), a, b)
+        best = select(wins(a, b), a, b)
+        if not a.is_float:
+            return best
+        # That is one instruction, which gives b beside a NaN. All bits set are a NaN too.
+        return (best.bits() | a.not_equal(a).convert("sext", best.bits().dtype)).from_bits()
 
     return Implementation(emit, cost=3)
 

@@ -23,6 +23,9 @@ from graphlab.ir.loops import Loop, identity
 _PREFETCH_COLUMNS = 512
 """How far ahead to fetch. The CPU's own prefetcher stops at the end of each page."""
 
+_MIN_BRANCHING = 30
+"""The cost of `exp`. Such functions have a branch for rare arguments."""
+
 
 class Form(NamedTuple):
     """What a kernel is specialised for. It works on `vectors` registers' worth at once.
@@ -125,7 +128,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
 
     fn.begin("column_end")
     for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
-        fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, total, term)}")
+        fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, term, total)}")
     fn.repeat_while("j", fn.lanes, columns, "column", "row_end")
     for name, total, _, _, combine, array in totals:
         join = functools.partial(functions.apply, combine, total.dtype)
@@ -151,9 +154,22 @@ def _prefetch_distance(fn: Function, columns: str, down: str, across: str) -> st
 
 
 def _compute_available(loop: Loop, values: dict[int, Vec]) -> None:
-    for index, (function, dtype, operands) in enumerate(loop.instructions):
+    for index in _order(loop):
+        function, dtype, operands = loop.instructions[index]
         if index not in values and function != "load" and all(n in values for n in operands):
             values[index] = functions.apply(function, dtype, *(values[n] for n in operands))
+
+
+def _order(loop: Loop) -> list[int]:
+    """What the costly functions need comes first, since flags that cross their branches are packed
+    and unpacked again."""
+    early = set()
+    for index, instruction in reversed(list(enumerate(loop.instructions))):
+        if index in early or functions.cost((instruction,)) >= _MIN_BRANCHING:
+            early.add(index)
+            if instruction.function not in ("load", "parameter"):
+                early.update(instruction.operands)
+    return sorted(range(len(loop.instructions)), key=lambda index: index not in early)
 
 
 def _combined(
@@ -161,4 +177,4 @@ def _combined(
 ) -> Vec:
     if combine is None:
         return value
-    return functions.apply(combine, array.dtype, array.load(column, mask), value)
+    return functions.apply(combine, array.dtype, value, array.load(column, mask))
