@@ -58,7 +58,8 @@ def make_op(
     once_differentiable: bool = False,
     doc: str | None = None,
 ) -> Op:
-    """An op that is not registered.
+    """An op that is not registered. Its `name` may go on, as in `"Pooling|Pooling_v1|npx.pooling"`,
+    with aliases and, where there is a dot, with paths besides those that the others imply.
 
     Options:
         shape: a pattern such as `"(..., n, n) -> (...)"`, or a rule as for `Op.shape`.
@@ -83,7 +84,9 @@ def make_op(
         tolerance: the relative error that `check_op` allows, where that is more than usual.
         once_differentiable: whether the gradient calls an op that has none.
     """
-    paths = _implied_paths(name, *aliases) if paths is None else tuple(paths)
+    name, *others = name.split("|")
+    paths = _implied_paths(name, *aliases, *others) if paths is None else tuple(paths)
+    aliases = [*aliases, *(other for other in others if "." not in other)]
     doc = inspect.cleandoc(doc or definition.__doc__ or f"The op {name}.")
     signature = Signature(
         definition,
@@ -179,7 +182,7 @@ def _decorator(
 ) -> Decorator:
     if not isinstance(name, str):
         raise ArgumentTypeError('an op needs a name, as in @mx.ops.primitive("name", ...)')
-    if not name.isidentifier() or name == "null":
+    if not (own := name.partition("|")[0]).isidentifier() or own == "null":
         raise ArgumentError(f"{name!r} cannot be the name of an op")
     if unknown := [key for key in options if key not in _OPTIONS]:
         choices = ", ".join(_OPTIONS)

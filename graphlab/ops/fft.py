@@ -11,7 +11,6 @@ from graphlab.ir import dims
 from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import (
-    ALL_TYPES,
     COMPLEX,
     FLOAT32,
     FLOAT64,
@@ -27,11 +26,16 @@ from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import given_type, integer_range, scalar, scalar_like
+from graphlab.ops.creation.filled import (
+    FROM_PARAMETERS,
+    integer_range,
+    scalar,
+    scalar_like,
+)
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.pointwise.unary import cast_like, sqrt
 from graphlab.ops.shape.joining import concat
-from graphlab.ops.shape.views import move_axis, narrow, widen
+from graphlab.ops.shape.views import move_axis, narrow, rearrangement, widen
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 
@@ -214,12 +218,10 @@ for _name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
 
 
 def _declare_shift(name: str, rounding: int) -> None:
-    @composite(
+    @rearrangement(
         f"_gl_{name}",
         paths=[f"np.fft.{name}"],
         doc=f"NumPy's `fft.{name}`.",
-        ranks=same_rank,
-        dtypes=ALL_TYPES,
         samples=[sample((3, 4))],
     )
     def body(x: Value, *, axes: Axes | None = None) -> Value:
@@ -234,11 +236,7 @@ _declare_shift("ifftshift", 0)
 
 
 @composite(
-    "_gl_frequencies",
-    dtypes=given_type,
-    ignored=["ctx"],
-    constant=True,
-    samples=[sample(n=5, real=False), sample(n=4, real=True)],
+    "_gl_frequencies", samples=[sample(n=5, real=False), sample(n=4, real=True)], **FROM_PARAMETERS
 )
 def frequencies(*, n: Size, real: bool, dtype: DType = FLOAT32) -> Value:
     """The frequency of each term of a transform of n points, in cycles for each step."""

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from graphlab.errors import ArgumentError, DTypeError
-from graphlab.ir.declare import composite, make_op
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import DType, Promoting
 from graphlab.ir.graph import Node
-from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, sample
@@ -24,6 +23,7 @@ from graphlab.ops.control.bodies import check_count, like, numbered, split, trac
 from graphlab.ops.control.keys import first_key, shifted, with_variants
 from graphlab.ops.control.scan import example_body, state_shapes, state_types
 from graphlab.ops.control.while_loop import bounded_loop
+from graphlab.ops.random.draws import drawing
 
 _T = TypeVar("_T")
 
@@ -209,14 +209,7 @@ def _declare_variant(op: Op, table: dict[str, str], carry_key: Callable[[Attrs],
     def definition(key: Value, *operands: Value, **attrs: Any) -> Sequence[Value]:
         return op.all(first_key(key), *operands, **carry_key(attrs))[: attrs["num_outputs"]]
 
-    keyed = make_op(
-        op.name,
-        definition,
-        Expansion(definition),
-        outputs=lambda **attrs: op.signature.output_names(attrs),
-        shape=lambda solver, *shapes, **attrs: op.FInferShape(solver, shapes, attrs),
-        dtypes=lambda *dtypes, **attrs: op.FInferType(dtypes, attrs),
-    )
+    keyed = drawing(op, definition, unseen=0)
 
     def variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
         if not (bodies := with_variants([attrs[name] for name in table], is_train)):

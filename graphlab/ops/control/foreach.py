@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphlab.errors import ArgumentError
-from graphlab.ir.declare import composite, make_op
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
-from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
@@ -20,6 +19,7 @@ from graphlab.ops.control.bodies import numbered, split
 from graphlab.ops.control.keys import key_per_step, with_variants
 from graphlab.ops.control.scan import example_body, scan, scan_ranks, scan_shapes, scan_types
 from graphlab.ops.creation.filled import zeros_like
+from graphlab.ops.random.draws import drawing
 from graphlab.ops.shape.joining import stack
 from graphlab.ops.shape.views import narrow
 
@@ -133,13 +133,11 @@ def _random_foreach(key: Value, *operands: Value, **attrs: Any) -> Sequence[Valu
     return foreach.all(key_per_step(key, operands[0].shape[0]), *operands, **attrs)
 
 
-_RANDOM_FOREACH = make_op(
-    "foreach",
+_RANDOM_FOREACH = drawing(
+    foreach,
     _random_foreach,
-    Expansion(_random_foreach),
-    outputs=lambda **attrs: foreach.signature.output_names(attrs),
+    unseen=0,
     shape=lambda solver, key, *x, **a: foreach.FInferShape(solver, [(*x[0][:1], *key), *x], a),
-    dtypes=lambda *dtypes, **attrs: foreach.FInferType(dtypes, attrs),
 )
 
 

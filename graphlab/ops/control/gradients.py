@@ -19,9 +19,7 @@ _IDENTITY = {"ranks": same_rank, "inplace": {"data": 0}}
 
 
 @composite(
-    "BlockGrad",
-    aliases=["stop_gradient"],
-    paths=["BlockGrad", "stop_gradient", "npx.stop_gradient"],
+    "BlockGrad|stop_gradient|npx.stop_gradient",
     dtypes=ALL_TYPES,
     constant=True,
     gradient_of=lambda data: data * 0,

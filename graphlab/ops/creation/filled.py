@@ -1,7 +1,7 @@
 """Arrays made from nothing but their parameters, or the type of another array."""
 
 import math
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from graphlab.ir.dtypes import (
     Promoting,
     largest_exact,
 )
+from graphlab.ir.op import Op
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_mode import read_unknowns
@@ -49,6 +50,9 @@ def check_number(value: Scalar, dtype: DType) -> DType:
 def given_type(*, dtype: DType) -> DType:
     """The type rule of an op that is told its dtype."""
     return dtype
+
+
+FROM_PARAMETERS: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx"], "constant": True}
 
 
 @primitive(
@@ -133,10 +137,8 @@ def on_diagonal(order: Size) -> Value:
 @composite(
     "_eye",
     paths=["eye"],
-    dtypes=given_type,
-    ignored=["ctx"],
-    constant=True,
     samples=[sample(N=3), sample(N=2, M=4, k=1, dtype="float64"), sample(N=3, k=-1, dtype="int32")],
+    **FROM_PARAMETERS,
 )
 def eye(*, N: Size, M: Size = 0, k: Size = 0, dtype: DType = FLOAT32) -> Value:
     """An N x M matrix with ones on the k-th diagonal. M = 0 means N."""
@@ -150,26 +152,26 @@ def filled_shape(solver: Solver, *, shape: Shape) -> Shape:
     return tuple(solver.unknown() if size is None else size for size in read_unknowns(shape) or ())
 
 
-_FILLED = {"shape": filled_shape, "dtypes": given_type, "ignored": ["ctx"], "constant": True}
+_FILLED = {"shape": filled_shape, **FROM_PARAMETERS}
 
 
-@composite("_full", samples=[sample(shape=(2, 3), value=-3, dtype="int64")], **_FILLED)
-def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
-    """An array in which every element is `value`."""
-    return scalar(value=value, dtype=dtype).broadcast_to(shape)
+def filling(name: str, value: int | None, **options: Any) -> Op:
+    """Declare an op that fills an array with 0 or 1, or for None with a parameter."""
+
+    def given(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
+        """An array in which every element is `value`."""
+        return scalar(value=value, dtype=dtype).broadcast_to(shape)
+
+    def fixed(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
+        return scalar(value=value, dtype=dtype).broadcast_to(shape)
+
+    fixed.__doc__ = f"An array of {'ones' if value else 'zeros'}."
+    return composite(name, **options)(given if value is None else fixed)
 
 
-@composite("_zeros", paths=["zeros"], samples=[sample(shape=(2, 3))], **_FILLED)
-def zeros(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of zeros."""
-    return scalar(value=0, dtype=dtype).broadcast_to(shape)
-
-
-@composite("_ones", paths=["ones"], samples=[sample(shape=(4,), dtype="float64")], **_FILLED)
-def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of ones."""
-    return scalar(value=1, dtype=dtype).broadcast_to(shape)
-
+full = filling("_full", None, samples=[sample(shape=(2, 3), value=-3, dtype="int64")], **_FILLED)
+zeros = filling("_zeros", 0, paths=["zeros"], samples=[sample(shape=(2, 3))], **_FILLED)
+ones = filling("_ones", 1, paths=["ones"], samples=[sample(shape=(4,), dtype="float64")], **_FILLED)
 
 _LIKE = {"dtypes": ALL_TYPES, "ranks": same_rank, "constant": True, "samples": [sample((2, 3))]}
 
@@ -204,9 +206,7 @@ def _counted_shape(solver: Solver, data: Shape, *, axis: int | None) -> Shape:
 
 
 @composite(
-    "_contrib_arange_like",
-    aliases=["_npx_arange_like"],
-    paths=["contrib.arange_like", "npx.arange_like"],
+    "_contrib_arange_like|_npx_arange_like",
     shape=_counted_shape,
     dtypes=REALS,
     ignored=["ctx"],
@@ -237,7 +237,7 @@ def size_array(data: Value) -> Value:
     return scalar(value=data.size, dtype=INT64).reshape((1,))
 
 
-@composite("shape_array", paths=["shape_array", "npx.shape_array"], **_MEASURE)
+@composite("shape_array|npx.shape_array", **_MEASURE)
 def shape_array(data: Value) -> Value:
     """The shape, as a vector."""
     axes = integer_range(start=0, stop=data.ndim)

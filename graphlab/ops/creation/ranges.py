@@ -7,13 +7,20 @@ import numpy as np
 
 from graphlab.errors import ArgumentError
 from graphlab.ir.declare import composite
-from graphlab.ir.dims import Dim, Shape, Size
+from graphlab.ir.dims import Dim, Size
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, Promoting, accumulator_dtype
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import band, check_counting, given_type, integer_range, scalar
+from graphlab.ops.creation.filled import (
+    band,
+    check_counting,
+    filling,
+    given_type,
+    integer_range,
+    scalar,
+)
 from graphlab.ops.pointwise.logic import where
 from graphlab.ops.pointwise.rounding import floor
 from graphlab.ops.pointwise.unary import cast_like
@@ -23,27 +30,10 @@ from graphlab.ops.shape.views import move_axis
 _CREATION: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx", "order"], "constant": True}
 
 
-@composite(
-    "_npi_zeros",
-    paths=["np.zeros", "np.empty"],
-    samples=[sample(shape=(2, 0)), sample(shape=())],
-    **_CREATION,
-)
-def zeros(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of zeros."""
-    return scalar(value=0, dtype=dtype).broadcast_to(shape)
-
-
-@composite("_npi_ones", samples=[sample(shape=(2, 3), dtype="int32")], **_CREATION)
-def ones(*, shape: Shape, dtype: DType = FLOAT32) -> Value:
-    """An array of ones."""
-    return scalar(value=1, dtype=dtype).broadcast_to(shape)
-
-
-@composite("_npi_full", paths=[], samples=[sample(shape=(2, 3), value=0.1)], **_CREATION)
-def full(*, shape: Shape, value: Scalar, dtype: DType = FLOAT32) -> Value:
-    """An array in which every element is `value`."""
-    return scalar(value=value, dtype=dtype).broadcast_to(shape)
+_EMPTY = [sample(shape=(2, 0)), sample(shape=())]
+zeros = filling("_npi_zeros", 0, paths=["np.zeros", "np.empty"], samples=_EMPTY, **_CREATION)
+ones = filling("_npi_ones", 1, samples=[sample(shape=(2, 3), dtype="int32")], **_CREATION)
+full = filling("_npi_full", None, paths=[], samples=[sample(shape=(2, 3), value=0.1)], **_CREATION)
 
 
 @composite(
@@ -60,12 +50,7 @@ def full_like(a: Value, *, fill_value: Scalar, dtype: DType | None = None) -> Va
     return full(shape=a.shape, value=fill_value, dtype=a.dtype if dtype is None else dtype)
 
 
-@composite(
-    "_npi_eye",
-    paths=["np.eye"],
-    samples=[sample(N=3), sample(N=2, M=3, k=1)],
-    **_CREATION,
-)
+@composite("_npi_eye", samples=[sample(N=3), sample(N=2, M=3, k=1)], **_CREATION)
 def eye(*, N: Size, M: Size | None = None, k: Size = 0, dtype: DType = FLOAT32) -> Value:
     """An N x M matrix with ones on the k-th diagonal."""
     return band(rows=N, columns=N if M is None else M, low=k, high=k).astype(dtype)

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from graphlab.ir.declare import composite
 from graphlab.ir.dims import Size, maximum
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
-from graphlab.ops.creation.filled import given_type, integer_range, scalar
+from graphlab.ops.creation.filled import FROM_PARAMETERS, integer_range, scalar
 from graphlab.ops.pointwise.scientific import i0e
 from graphlab.ops.pointwise.unary import absolute, cos, exp, sqrt
-
-_OPTIONS: dict[str, Any] = {"dtypes": given_type, "ignored": ["ctx"], "constant": True}
 
 
 def _span(M: Size) -> Value:
@@ -24,7 +21,9 @@ def _span(M: Size) -> Value:
 
 
 def _window(name: str, profile: Callable[[Value], Value]) -> None:
-    @composite(f"_npi_{name}", doc=f"NumPy's `{name}` window.", samples=[sample(M=5)], **_OPTIONS)
+    @composite(
+        f"_npi_{name}", doc=f"NumPy's `{name}` window.", samples=[sample(M=5)], **FROM_PARAMETERS
+    )
     def body(*, M: Size, dtype: DType = FLOAT32) -> Value:
         return profile(_span(M)).astype(dtype)
 
@@ -35,7 +34,7 @@ _window("blackman", lambda x: 0.42 + 0.5 * cos(x * math.pi) + 0.08 * cos(x * mat
 _window("bartlett", lambda x: 1 - absolute(x))
 
 
-@composite("_npi_kaiser", samples=[sample(M=5, beta=3.0)], **_OPTIONS)
+@composite("_npi_kaiser", samples=[sample(M=5, beta=3.0)], **FROM_PARAMETERS)
 def kaiser(*, M: Size, beta: float, dtype: DType = FLOAT32) -> Value:
     """NumPy's `kaiser` window."""
     peak = scalar(value=abs(beta), dtype=FLOAT64)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from graphlab.errors import ArgumentError
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOATS, DType, common_dtype
 from graphlab.ir.samples import sample
@@ -12,7 +11,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import scalar
 from graphlab.ops.random.draws import Distribution, draw
-from graphlab.ops.random.sampling import declare_random
+from graphlab.ops.random.sampling import declare_random, non_negative
 from graphlab.ops.shape.views import state_broadcast
 
 _Number = float | None
@@ -21,7 +20,8 @@ _Number = float | None
 def _sampler(name: str, *parameters: str, **certain: float) -> Callable[[Any], Any]:
     """With a name that ends in `_n`, `size` comes before the parameters' own shape."""
 
-    def shape(solver: Solver, *shapes: Shape, size: Shape | None) -> Shape:
+    def shape(solver: Solver, *shapes: Shape, size: Shape | None, **attrs: Any) -> Shape:
+        non_negative("scale", attrs.get("scale", 0))
         own = solver.broadcast(*shapes) if shapes else ()
         if size is None or name.endswith("_n"):
             return (*(size or ()), *own)
@@ -63,11 +63,6 @@ def _prepared(
     return standard, *values
 
 
-def _check_scale(scale: _Number) -> None:
-    if scale is not None and scale < 0:
-        raise ArgumentError(f"scale cannot be negative, and is {scale}")
-
-
 # fmt: off
 def _declare(suffix: str) -> None:
     extends = bool(suffix)
@@ -79,7 +74,6 @@ def _declare(suffix: str) -> None:
         size: Shape | None = None, dtype: DType = FLOAT32,
     ) -> Any:
         """`np.random.normal`."""
-        _check_scale(scale)
         drawn, m, s = _prepared(key, (input1, input2), (loc, scale), size, dtype, extends=extends)
         return drawn("standard_normal") * s + m
 
@@ -104,7 +98,6 @@ def exponential(
     *, scale: _Number = None, size: Shape | None = None, dtype: DType = FLOAT32,
 ) -> Any:
     """`np.random.exponential`."""
-    _check_scale(scale)
     drawn, mean = _prepared(key, [input1], [scale], size, dtype)
     return drawn("standard_exponential") * mean
 
@@ -116,7 +109,6 @@ def gamma(
     size: Shape | None = None, dtype: DType = FLOAT32,
 ) -> Any:
     """`np.random.gamma`. No gradient reaches `shape`."""
-    _check_scale(scale)
     drawn, k, theta = _prepared(key, (input1, input2), (shape, scale), size, dtype)
     return drawn("standard_gamma", k) * theta
 # fmt: on

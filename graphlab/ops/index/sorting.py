@@ -127,8 +127,7 @@ def _top_types(data: DType, *, ret_typ: str, dtype: DType) -> list[DType]:
 
 
 @composite(
-    "topk",
-    paths=["topk", "npx.topk"],
+    "topk|npx.topk",
     outputs=lambda *, ret_typ: ["output0", "output1"] if ret_typ == "both" else ["output"],
     dtypes=_top_types,
     samples=[sample((2, 5), k=2, ret_typ="both"), sample((3, 2), axis=None, ret_typ="mask")],

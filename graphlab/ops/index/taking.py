@@ -59,9 +59,7 @@ def take_along_axis(arr: Value, indices: Value, *, axis: int | None = -1) -> Val
 
 
 @composite(
-    "pick",
-    aliases=["choose_element_0index"],
-    paths=["pick", "npx.pick", "choose_element_0index"],
+    "pick|choose_element_0index|npx.pick",
     dtypes=_indexed_type,
     samples=[
         sample((2, 3), integer(-1, 5, (2,))),
@@ -88,8 +86,7 @@ def _pick_shape(solver: Solver, data: Shape, index: Shape, *, axis: int, keepdim
 
 
 @composite(
-    "one_hot",
-    paths=["one_hot", "npx.one_hot"],
+    "one_hot|npx.one_hot",
     dtypes=lambda indices, *, dtype: _indexed_type(dtype, indices),
     constant=True,
     samples=[sample(integer(-1, 5, (2, 3)), depth=4, on_value=2, off_value=-1)],
@@ -120,8 +117,7 @@ def _index_rows(indices: Value, shape: Shape) -> list[Value]:
 
 
 @composite(
-    "gather_nd",
-    paths=["gather_nd", "npx.gather_nd"],
+    "gather_nd|npx.gather_nd",
     dtypes=Promoting(_indexed_type, with_indices),
     samples=[sample((3, 3, 2), integer(0, 3, (2, 4)))],
 )

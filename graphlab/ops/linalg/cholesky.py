@@ -8,13 +8,12 @@ import numpy as np
 from graphlab.blas import Library
 from graphlab.blas.library import main_diagonal
 from graphlab.context import Buffer
-from graphlab.ir.declare import composite, library_call, make_op
-from graphlab.ir.dtypes import BLAS_TYPES, INT32, DType, Promoting, common_dtype
+from graphlab.ir.declare import make_op
+from graphlab.ir.dtypes import BLAS_TYPES, INT32, DType, common_dtype
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.samples import positive_definite, sample, symmetric, triangular
 from graphlab.ir.value import Value
-from graphlab.ops.linalg.matrices import as_matrices
-from graphlab.ops.linalg.solve import linalg_type
+from graphlab.ops.linalg.matrices import as_matrices, linalg_type, matrix_routine, numpy_linalg
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trmm, trsm
 from graphlab.ops.pointwise.logic import mask
@@ -29,9 +28,8 @@ _SQUARE: dict[str, Any] = {
 }
 
 
-@library_call(
+@matrix_routine(
     "_linalg_potrf",
-    batched=True,
     flops="n**3/3",
     samples=[sample(positive_definite(4)), sample(positive_definite(3, (2,)), lower=False)],
     **_SQUARE,
@@ -78,13 +76,7 @@ _DOMINANT = replace(symmetric(3, (2,)), shaped=lambda x: (x + x.conj().mT) / 2 +
 _NUMPY_SAMPLES = [sample(_DOMINANT), sample(_DOMINANT, upper=True)]
 
 
-@composite(
-    "_npi_cholesky",
-    paths=["np.linalg.cholesky"],
-    shape=_SQUARE["shape"],
-    dtypes=Promoting(linalg_type),
-    samples=_NUMPY_SAMPLES,
-)
+@numpy_linalg("_npi_cholesky", shape=_SQUARE["shape"], samples=_NUMPY_SAMPLES)
 def cholesky(a: Value, *, upper: bool = False) -> Value:
     """The factor L of a = L L^H, or U of a = U^H U with `upper`.
 
@@ -98,9 +90,8 @@ def _factor_and_status(a: DType) -> list[DType]:
     return [common_dtype([a], BLAS_TYPES), INT32]
 
 
-@library_call(
+@matrix_routine(
     "_gl_cholesky_ex",
-    batched=True,
     flops="n**3/3",
     paths=["np.linalg.cholesky_ex"],
     shape="(..., n, n) -> (..., n, n), (...)",
@@ -140,9 +131,8 @@ def _cholesky_ex_gradient(grads: Any, out: tuple[Value, Value], a: Value, *, upp
     return _potrf_gradient(mask(as_matrices(info.equal(0)), grads[0]), L, a, lower=not upper)
 
 
-@library_call(
+@matrix_routine(
     "_linalg_potri",
-    batched=True,
     flops="2*n**3/3",
     samples=[sample(triangular(4)), sample(triangular(3, (2,), lower=False), lower=False)],
     **_SQUARE,

@@ -8,7 +8,7 @@ import numpy as np
 from graphlab.blas import Library
 from graphlab.blas.fortran import Array
 from graphlab.context import Buffer, to_host
-from graphlab.ir.declare import composite, library_call, primitive
+from graphlab.ir.declare import composite, primitive
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BLAS_TYPES, DType, SameType, real_dtype
 from graphlab.ir.samples import distinct_singular_values, sample
@@ -18,7 +18,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.elimination import checked_product, eliminate
-from graphlab.ops.linalg.matrices import as_matrices
+from graphlab.ops.linalg.matrices import as_matrices, matrix_routine
 from graphlab.ops.linalg.solve import inverse, untrusted
 from graphlab.ops.pointwise.unary import cast_like
 
@@ -31,13 +31,11 @@ def _repair_det(out: Array, A: Array) -> None:
     out[redo] = balanced.Factors(A[redo]).det.value() + 0  # which turns -0 into 0
 
 
-@library_call(
+@matrix_routine(
     "_npi_det",
-    batched=True,
     flops="2*n**3/3",
     paths=["np.linalg.det"],
     shape="(..., n, n) -> (...)",
-    dtypes=BLAS_TYPES,
     samples=_REGULAR,
 )
 def det(lib: Library, out: Buffer, a: Buffer) -> None:
@@ -63,13 +61,8 @@ def _repair_cofactor(out: Array, A: Array) -> None:
     out[redo] = balanced.cofactors(A[redo])
 
 
-@library_call(
-    "_gl_cofactor",
-    batched=True,
-    flops="8*n**3/3",
-    shape="(..., n, n) -> (..., n, n)",
-    dtypes=BLAS_TYPES,
-    samples=_REGULAR,
+@matrix_routine(
+    "_gl_cofactor", flops="8*n**3/3", shape="(..., n, n) -> (..., n, n)", samples=_REGULAR
 )
 def cofactor(lib: Library, out: Buffer, A: Buffer) -> None:
     """The signed minors of order n - 1: det(A) A^-T if A is regular."""
@@ -136,9 +129,8 @@ def _repair_slogdet(logabsdet: Array, sign: Array, A: Array) -> None:
     sign[redo], logabsdet[redo] = np.sign(mantissa), np.log(abs(mantissa)) + exponent * np.log(2)
 
 
-@library_call(
+@matrix_routine(
     "_npi_slogdet",
-    batched=True,
     flops="2*n**3/3",
     paths=["np.linalg.slogdet"],
     shape="(..., n, n) -> (...), (...)",

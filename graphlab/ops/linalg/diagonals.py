@@ -63,8 +63,7 @@ def kron(a: Value, b: Value) -> Value:
 
 
 @composite(
-    "diag",
-    paths=["diag", "np.diag"],
+    "diag|np.diag",
     dtypes=ALL_TYPES,
     samples=[sample((3,), k=-1), sample((3, 2, 4), k=1, axis1=2, axis2=0)],
 )

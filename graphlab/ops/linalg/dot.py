@@ -7,14 +7,15 @@ from typing import Any
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
-from graphlab.ir.declare import composite, library_call
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import BLAS_TYPES, INT64, is_inexact
+from graphlab.ir.dtypes import INT64, is_inexact
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
+from graphlab.ops.linalg.matrices import matrix_routine
 from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.reduce.totals import sum_along, without_axes
 from graphlab.ops.shape.joining import PROMOTING, promoted
@@ -23,11 +24,9 @@ from graphlab.ops.shape.views import move_axis, replace_axis
 _FLAGS = [{"transpose_a": a, "transpose_b": b} for a in (False, True) for b in (False, True)]
 
 
-@library_call(
+@matrix_routine(
     "_gl_matmul",
-    batched=True,
     flops=lambda out, A, B: 2 * out.size * A.shape[-1],
-    dtypes=BLAS_TYPES,
     accumulates=True,
     samples=[sample((3, 4), (4, 2)), sample((2, 1, 3, 4), (3, 4, 2), alpha=-0.5)],
 )
@@ -160,8 +159,7 @@ def batched_shape(solver: Solver, A: Shape, B: Shape, **flags: Any) -> Shape:
 
 
 @composite(
-    "batch_dot",
-    paths=["batch_dot", "npx.batch_dot"],
+    "batch_dot|npx.batch_dot",
     ignored=["forward_stype"],
     shape=batched_shape,
     ranks=same_rank,

@@ -7,14 +7,15 @@ import numpy as np
 
 from graphlab.context import Buffer, to_host
 from graphlab.errors import LinAlgError
-from graphlab.ir.declare import composite, primitive
+from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import BLAS_TYPES, DType, Promoting, common_dtype
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.samples import Domain, sample
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal, scalar_like
 from graphlab.ops.index.gather import positions
-from graphlab.ops.linalg.solve import linalg_type, solve
+from graphlab.ops.linalg.matrices import linalg_type, numpy_linalg
+from graphlab.ops.linalg.solve import solve
 from graphlab.ops.linalg.structure import embed_diagonal
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute, cast_like
@@ -75,13 +76,8 @@ def _geev_gradient(grad: Any, out: Sequence[Value], A: Value) -> Value | None:
     return cast_like(solve(V.mH, sum(terms[1:], terms[0]) @ V.mH), A)
 
 
-@composite(
-    "_gl_eig",
-    paths=["np.linalg.eig"],
-    outputs=_NAMES,
-    shape=_SHAPE,
-    dtypes=Promoting(_complex_type),
-    samples=_SAMPLES,
+@numpy_linalg(
+    "_gl_eig", outputs=_NAMES, shape=_SHAPE, dtypes=Promoting(_complex_type), samples=_SAMPLES
 )
 def eig(a: Value) -> Sequence[Value]:
     """(w, v) with a v = v diag(w), for any square matrices. Both are always complex.
@@ -92,9 +88,8 @@ def eig(a: Value) -> Sequence[Value]:
     return _geev.all(a.astype(linalg_type(a.dtype)))
 
 
-@composite(
+@numpy_linalg(
     "_gl_eigvals",
-    paths=["np.linalg.eigvals"],
     shape="(..., n, n) -> (..., n)",
     dtypes=Promoting(_complex_type),
     samples=_SAMPLES,

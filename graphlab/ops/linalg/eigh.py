@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from graphlab.blas import Library, decompose
 from graphlab.context import Buffer
-from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dtypes import BLAS_TYPES, RealType
 from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ir.samples import distinct_eigenvalues, sample
 from graphlab.ir.value import Value
+from graphlab.ops.linalg.matrices import matrix_routine, numpy_linalg
 from graphlab.ops.linalg.structure import embed_diagonal
 from graphlab.ops.linalg.ties.fractions import as_rows, quotients, skew, typed_like
 from graphlab.ops.linalg.ties.frames import Frame, SpectralType
@@ -18,9 +18,8 @@ _NAMES = ("output0", "output1")
 _SAMPLES = [sample(distinct_eigenvalues(3, (2,))), sample(distinct_eigenvalues(4), UPLO="U")]
 
 
-@library_call(
+@matrix_routine(
     "_linalg_syevd",
-    batched=True,
     flops="9*n**3",
     outputs=_NAMES,
     shape="(..., n, n) -> (..., n, n), (..., n)",
@@ -55,9 +54,8 @@ def _syevd_gradient(grad: Any, out: Sequence[Value], A: Value) -> Value:
     return U.mH @ (C @ U)
 
 
-@composite(
+@numpy_linalg(
     "_npi_eigh",
-    paths=["np.linalg.eigh"],
     outputs=_NAMES,
     shape="(..., n, n) -> (..., n), (..., n, n)",
     dtypes=SpectralType(BLAS_TYPES, values=0, outputs=2),
@@ -72,12 +70,8 @@ def eigh(a: Value, *, UPLO: Literal["L", "U"] = "L") -> tuple[Value, Value]:
     return w, U.mH
 
 
-@composite(
-    "_npi_eigvalsh",
-    paths=["np.linalg.eigvalsh"],
-    shape="(..., n, n) -> (..., n)",
-    dtypes=RealType(BLAS_TYPES),
-    samples=_SAMPLES,
+@numpy_linalg(
+    "_npi_eigvalsh", shape="(..., n, n) -> (..., n)", dtypes=RealType(BLAS_TYPES), samples=_SAMPLES
 )
 def eigvalsh(a: Value, *, UPLO: Literal["L", "U"] = "L") -> Value:
     """The eigenvalues of symmetric or Hermitian matrices, in ascending order."""

@@ -179,7 +179,6 @@ def _contract(terms: list[_Term], output: _Labels, sizes: dict[str, Size]) -> _T
 
 @composite(
     "_npi_einsum",
-    paths=["np.einsum"],
     shape=_shape,
     ranks=_ranks,
     dtypes=Promoting(_result_type),

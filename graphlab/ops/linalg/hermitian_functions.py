@@ -21,7 +21,7 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.divided_differences import Function, divided_difference, exponent
 from graphlab.ops.linalg.eigh import eigh
-from graphlab.ops.linalg.matrices import hermitian_part, refuse
+from graphlab.ops.linalg.matrices import hermitian_part, numpy_linalg, refuse
 from graphlab.ops.linalg.ties.fractions import as_rows
 
 _PATTERN = Pattern("(..., n, n) -> (..., n, n)", ["a"])
@@ -138,9 +138,8 @@ def _funm_gradients(
 SQUARE: dict[str, Any] = {"shape": _PATTERN, "ranks": _PATTERN.ranks, "dtypes": BLAS_TYPES}
 
 
-@composite(
+@numpy_linalg(
     "_npi_sym_funm",
-    paths=["np.linalg.sym_funm"],
     samples=[sample(positive_definite(3), function=function) for function in (-0.3, "exp")],
     **SQUARE,
 )

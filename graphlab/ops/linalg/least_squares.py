@@ -33,8 +33,15 @@ from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import scalar, scalar_like
 from graphlab.ops.linalg.dot import product_shape
-from graphlab.ops.linalg.matrices import identity_like, refuse, split_matrix, upright, with_rows
-from graphlab.ops.linalg.solve import linalg_type
+from graphlab.ops.linalg.matrices import (
+    identity_like,
+    linalg_type,
+    numpy_linalg,
+    refuse,
+    split_matrix,
+    upright,
+    with_rows,
+)
 from graphlab.ops.linalg.svd import svd, svdvals
 from graphlab.ops.linalg.ties.fractions import as_rows
 from graphlab.ops.pointwise.logic import mask
@@ -181,9 +188,8 @@ def _pinv_shape(solver: Solver, a: Shape, rcond: Shape) -> Shape:
     return (*batch, n, m)
 
 
-@composite(
+@numpy_linalg(
     "_gl_pinv",
-    paths=["np.linalg.pinv"],
     shape=_pinv_shape,
     ranks=lambda ranks: [ranks[0] or ranks[2], None, ranks[0] or ranks[2]],
     dtypes=Promoting(lambda a, rcond, **_: linalg_type(a)),
@@ -274,9 +280,8 @@ def _lstsq_types(a: DType, b: DType) -> list[DType]:
     return [dtype, real_dtype(dtype), INT32, real_dtype(dtype)]
 
 
-@composite(
+@numpy_linalg(
     "_npi_lstsq",
-    paths=["np.linalg.lstsq"],
     outputs=("x", "residuals", "rank", "s"),
     dtypes=_lstsq_types,
     ignored=["new_default"],
@@ -317,9 +322,8 @@ def _rank_shape(solver: Solver, A: Shape, tol: Shape) -> Shape:
     return solver.broadcast(A[:-2], tol) if len(A) > 1 else ()
 
 
-@composite(
+@numpy_linalg(
     "_gl_matrix_rank",
-    paths=["np.linalg.matrix_rank"],
     shape=_rank_shape,
     dtypes=Promoting(lambda A, tol, **_: INT64),
     constant=True,

@@ -1,20 +1,38 @@
 """Small steps that the rules of matrix functions share."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
 from graphlab.blas.library import failure
 from graphlab.context import Buffer, to_host
 from graphlab.errors import ShapeError
 from graphlab.ir import dims
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import Decorator, composite, library_call
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import BLAS_TYPES
+from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64, DType, Promoting, common_dtype
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import on_diagonal
 from graphlab.ops.pointwise.unary import cast_like
+
+matrix_routine = functools.partial(library_call, batched=True, dtypes=BLAS_TYPES)
+"""Declares an op whose kernel asks BLAS or LAPACK to treat each matrix of a batch."""
+
+
+def linalg_type(*dtypes: DType, **_: Any) -> DType:
+    """The dtype in which `numpy.linalg` answers: integers count as float64."""
+    floating = [FLOAT64 if dtype.kind in "iu" else dtype for dtype in dtypes]
+    return np.result_type(*(common_dtype([dtype], BLAS_TYPES) for dtype in floating))
+
+
+def numpy_linalg(name: str, **options: Any) -> Decorator:
+    """Declare a composite as the function of `np.linalg` that its name ends in."""
+    options.setdefault("dtypes", Promoting(linalg_type))
+    return composite(name, paths=[f"np.linalg.{name.split('_', 2)[2]}"], **options)
 
 
 def split_matrix(shape: Shape) -> tuple[Shape, Size, Size]:

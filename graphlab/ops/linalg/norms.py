@@ -22,6 +22,7 @@ from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
+from graphlab.ops.linalg.matrices import numpy_linalg
 from graphlab.ops.linalg.svd import svdvals
 from graphlab.ops.pointwise.kinks import at_kinks, subgradient
 from graphlab.ops.pointwise.logic import mask, where
@@ -114,9 +115,8 @@ def _floating(dtype: DType) -> DType:
     return np.result_type(dtype, 0.0)
 
 
-@composite(
+@numpy_linalg(
     "_gl_norm",
-    paths=["np.linalg.norm"],
     ranks=kept_ranks,
     dtypes=Promoting(lambda x, **_: real_dtype(_floating(x))),
     samples=[

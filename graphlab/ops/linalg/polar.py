@@ -16,6 +16,7 @@ from graphlab.ops.linalg.hermitian_functions import funm
 from graphlab.ops.linalg.matrices import (
     hermitian_part,
     identity_like,
+    numpy_linalg,
     refuse,
     split_matrix,
     upright,
@@ -106,9 +107,8 @@ def _polar_shape(solver: Solver, a: Shape) -> list[Shape]:
     return [a, (*batch, n, n)]
 
 
-@composite(
+@numpy_linalg(
     "_npi_polar",
-    paths=["np.linalg.polar"],
     outputs=("q", "p"),
     shape=_polar_shape,
     ranks=same_rank,

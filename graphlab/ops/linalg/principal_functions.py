@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.context import Buffer, to_host
-from graphlab.ir.declare import composite, primitive
+from graphlab.ir.declare import primitive
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64
 from graphlab.ir.op import Op
 from graphlab.ir.samples import Domain, positive_definite, sample
@@ -17,7 +17,7 @@ from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.linalg import schur
 from graphlab.ops.linalg.hermitian_functions import SQUARE, derivative_shape, in_eigenbasis
-from graphlab.ops.linalg.matrices import refuse
+from graphlab.ops.linalg.matrices import numpy_linalg, refuse
 from graphlab.ops.linalg.schur import Matrices, Principal
 
 _NOT_SYMMETRIC = Domain((2, 3, 3), lambda x: np.tanh(x.real) + 4 * np.eye(3) + 0.1 * x)
@@ -88,9 +88,8 @@ def _principal_gradients(
 
 
 def _named(name: Principal, meaning: str) -> Op:
-    return composite(
+    return numpy_linalg(
         f"_gl_{name}m",
-        paths=[f"np.linalg.{name}m"],
         doc=f"The principal {meaning} of square matrices, which may be defective.\n\n"
         "It raises `LinAlgError` if an eigenvalue is 0 or negative. NaN or inf gives all NaN.",
         samples=[sample(_NOT_SYMMETRIC)],

@@ -7,7 +7,7 @@ import numpy as np
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import ShapeError
-from graphlab.ir.declare import composite, library_call
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BLAS_TYPES
 from graphlab.ir.samples import sample
@@ -22,15 +22,14 @@ from graphlab.ops.linalg.dot import (
     matrix_product,
     right_gradient,
 )
+from graphlab.ops.linalg.matrices import matrix_routine
 from graphlab.ops.shape.views import swap_axes
 
 
-@library_call(
+@matrix_routine(
     "_gl_gemm",
-    batched=True,
     flops=lambda out, A, B, C: out.size * (2 * A.shape[-1] + 1),
     shape="(..., m, k), (..., k, n), (..., m, n) -> (..., m, n)",
-    dtypes=BLAS_TYPES,
     inplace={"C": 0},
     accumulates=True,
     samples=[sample((2, 3, 4), (2, 4, 2), (2, 3, 2), alpha=0.5, beta=-2)],
@@ -126,12 +125,10 @@ def gemm2(
     return swap_axes(out, axis, -2)
 
 
-@library_call(
+@matrix_routine(
     "_linalg_syrk",
-    batched=True,
     flops=lambda out, A: A.size * out.shape[-1],
     ranks=same_rank,
-    dtypes=BLAS_TYPES,
     samples=[sample((3, 4)), sample((2, 3, 4), transpose=True, alpha=0.5), sample((2, 2), alpha=0)],
 )
 def syrk(

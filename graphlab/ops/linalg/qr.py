@@ -8,16 +8,22 @@ from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import GradientError
 from graphlab.ir import dims
-from graphlab.ir.declare import composite, library_call
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import BLAS_TYPES, Promoting
+from graphlab.ir.dtypes import BLAS_TYPES
 from graphlab.ir.samples import Domain, distinct_singular_values, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.least_squares import pseudoinverse
-from graphlab.ops.linalg.matrices import hermitian_part, identity_like, split_matrix
-from graphlab.ops.linalg.solve import linalg_type
+from graphlab.ops.linalg.matrices import (
+    hermitian_part,
+    identity_like,
+    linalg_type,
+    matrix_routine,
+    numpy_linalg,
+    split_matrix,
+)
 from graphlab.ops.linalg.structure import triu
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.shape.joining import concat
@@ -32,14 +38,12 @@ def _lq_shape(solver: Solver, A: Shape, *, complete: bool) -> list[Shape]:
     return [(*batch, k, n), (*batch, m, k)]
 
 
-@library_call(
+@matrix_routine(
     "_gl_lq",
-    batched=True,
     flops="8*m*n*k - 4*(m + n)*k**2 + 8*k**3/3",
     outputs=("Q", "L"),
     shape=_lq_shape,
     ranks=same_rank,
-    dtypes=BLAS_TYPES,
     samples=[sample(_WIDE), sample(_TALL), sample(_WIDE, complete=True)],
 )
 def lq(lib: Library, out: Buffer, A: Buffer, *, complete: bool = False) -> None:
@@ -139,13 +143,11 @@ def _reflectors_shape(solver: Solver, A: Shape) -> list[Shape]:
     return [A, (*batch, dims.minimum(m, n))]
 
 
-@library_call(
+@matrix_routine(
     "_linalg_geqrf",
-    batched=True,
     flops="4*m*n*k - 2*(m + n)*k**2 + 4*k**3/3",
     outputs=("a", "tau"),
     shape=_reflectors_shape,
-    dtypes=BLAS_TYPES,
     samples=[sample(Domain(shape, tangent=None)) for shape in [(2, 4, 3), (2, 3)]],
 )
 def geqrf(lib: Library, out: Buffer, A: Buffer) -> None:
@@ -170,12 +172,10 @@ def _geqrf_gradient(*_: Value) -> Value:
 _OUTPUTS = {"r": ("R",), "raw": ("h", "tau")}
 
 
-@composite(
+@numpy_linalg(
     "_npi_qr",
-    paths=["np.linalg.qr"],
     outputs=lambda *, mode: _OUTPUTS.get(mode, ("Q", "R")),
     ranks=lambda ranks, *, mode: ranks if mode == "raw" else same_rank(ranks),
-    dtypes=Promoting(linalg_type),
     samples=[
         sample(_TALL),
         sample(_WIDE, mode="r"),

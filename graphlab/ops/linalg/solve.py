@@ -10,16 +10,13 @@ from graphlab.blas.fortran import Array
 from graphlab.blas.library import SINGULAR, failure
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError, ShapeError
-from graphlab.ir.declare import composite, library_call
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size, names_in
 from graphlab.ir.dtypes import (
-    BLAS_TYPES,
-    FLOAT64,
     INT32,
     INT64,
     DType,
     Promoting,
-    common_dtype,
     is_inexact,
 )
 from graphlab.ir.graph import Entry
@@ -32,6 +29,7 @@ from graphlab.ops.creation.filled import on_diagonal, scalar_like
 from graphlab.ops.linalg import balanced
 from graphlab.ops.linalg.dot import matmul, matrix_product
 from graphlab.ops.linalg.elimination import eliminate
+from graphlab.ops.linalg.matrices import linalg_type, matrix_routine, numpy_linalg
 from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.pointwise.logic import mask, where
@@ -43,12 +41,6 @@ _MATRIX = Pattern(SQUARE, ["a"])
 
 def _regular(n: int, *batch: int) -> Any:
     return distinct_singular_values(n, n, batch)
-
-
-def linalg_type(*dtypes: DType, **_: Any) -> DType:
-    """The dtype in which `numpy.linalg` answers: integers count as float64."""
-    floating = [FLOAT64 if dtype.kind in "iu" else dtype for dtype in dtypes]
-    return np.result_type(*(common_dtype([dtype], BLAS_TYPES) for dtype in floating))
 
 
 def untrusted(flagged: Any, A: Array) -> Array:
@@ -64,12 +56,10 @@ def _repair_inverse(out: Array, A: Array) -> None:
     out[redo] = factors.inverse().value()
 
 
-@library_call(
+@matrix_routine(
     "_linalg_inverse",
-    batched=True,
     flops="8*n**3/3",
     shape=SQUARE,
-    dtypes=BLAS_TYPES,
     samples=[sample(_regular(3)), sample(_regular(4, 2))],
 )
 def inverse(lib: Library, out: Buffer, A: Buffer) -> None:
@@ -84,13 +74,7 @@ def inverse(lib: Library, out: Buffer, A: Buffer) -> None:
 inverse.gradient("A")(lambda grad, out, A: matrix_product(out.mH, grad @ out.mH, alpha=-1.0))
 
 
-@composite(
-    "_npi_inv",
-    paths=["np.linalg.inv"],
-    shape=SQUARE,
-    dtypes=Promoting(linalg_type),
-    samples=[sample(_regular(3, 2))],
-)
+@numpy_linalg("_npi_inv", shape=SQUARE, samples=[sample(_regular(3, 2))])
 def inv(a: Value) -> Value:
     """The inverse of each square matrix. A singular one raises `LinAlgError`."""
     return inverse(a.astype(linalg_type(a.dtype)))
@@ -105,12 +89,10 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
     return (*solver.broadcast(a[:-2], b[:axis]), *b[axis:])
 
 
-@library_call(
+@matrix_routine(
     "_gl_solve",
-    batched=True,
     flops=lambda out, A, B: (Fraction(2, 3) * A.size + 2 * out.size) * A.shape[-1],
     shape=lambda solver, A, B: _system_shape(solver, A, B, vector=False),
-    dtypes=BLAS_TYPES,
     samples=[sample(_regular(3), (3, 2)), sample(_regular(3, 2, 1), (2, 3, 1))],
 )
 def solve(lib: Library, out: Buffer, A: Buffer, B: Buffer) -> None:
@@ -159,11 +141,9 @@ def _holds_vectors(a: Shape, b: Shape) -> bool:
     raise Undecided("the sizes decide whether b holds vectors: give it as many axes as a")
 
 
-@composite(
+@numpy_linalg(
     "_npi_solve",
-    paths=["np.linalg.solve"],
     shape=lambda solver, a, b: _system_shape(solver, a, b, vector=_holds_vectors(a, b)),
-    dtypes=Promoting(linalg_type),
     samples=[sample(_regular(3, 2), b) for b in [(3,), (2, 3), (2, 1, 3, 2)]],
 )
 def np_solve(a: Value, b: Value) -> Value:
@@ -188,9 +168,8 @@ _SUBSTITUTION: dict[str, Any] = {
 }
 
 
-@composite(
+@numpy_linalg(
     "_gl_solve_triangular",
-    paths=["np.linalg.solve_triangular"],
     ignored=["overwrite_b", "check_finite"],
     samples=[
         sample(triangular(3, (2,), lower=False), (3,)),
@@ -260,9 +239,8 @@ def _power_type(a: DType, *, n: int) -> DType:
     return linalg_type(a) if n < 0 or is_inexact(a) else a
 
 
-@composite(
+@numpy_linalg(
     "_npi_matrix_power",
-    paths=["np.linalg.matrix_power"],
     shape=SQUARE,
     dtypes=Promoting(_power_type),
     samples=[sample(_regular(3, 2), n=n) for n in (-2, 0, 1, 5)],

@@ -6,7 +6,6 @@ from typing import Any
 from graphlab.blas import Library, decompose
 from graphlab.context import Buffer
 from graphlab.ir import dims
-from graphlab.ir.declare import composite, library_call
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import BLAS_TYPES, DType, RealType
 from graphlab.ir.reverse import DECOMPOSITIONS
@@ -14,6 +13,7 @@ from graphlab.ir.samples import distinct_singular_values, sample
 from graphlab.ir.shape_rules import Pattern, Ranks
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
+from graphlab.ops.linalg.matrices import matrix_routine, numpy_linalg
 from graphlab.ops.linalg.products import add_product
 from graphlab.ops.linalg.structure import embed_diagonal
 from graphlab.ops.linalg.ties.fractions import Kind, as_rows, quotients, skew, typed_like
@@ -33,9 +33,8 @@ def _svd_shape(solver: Solver, A: Shape, *, full_matrices: bool) -> list[Shape]:
     return [(*batch, m, left), (*batch, k), (*batch, right, n)]
 
 
-@library_call(
+@matrix_routine(
     "_linalg_gesvd",
-    batched=True,
     flops="6*m*n*k + 20*k**3",
     outputs=_NAMES,
     shape=_svd_shape,
@@ -103,12 +102,10 @@ def _plus(C: Value, A: Value, B: Value) -> Value:
     return add_product(A, B, C, alpha=1.0, beta=1.0)
 
 
-@library_call(
+@matrix_routine(
     "_gl_transform",
-    batched=True,
     flops=lambda out, Q, X: 2 * out.size * Q.shape[-1],
     shape="(..., m, m), (..., m, n) -> (..., m, n)",
-    dtypes=BLAS_TYPES,
     inplace={"X": 0},
     samples=[sample((2, 3, 3), (2, 3, 5))],
 )
@@ -142,9 +139,8 @@ class _NumpyType(SpectralType):
         return types if attrs["compute_uv"] else types[1:2]
 
 
-@composite(
+@numpy_linalg(
     "_npi_svd",
-    paths=["np.linalg.svd"],
     outputs=lambda *, compute_uv: _NAMES if compute_uv else ["output"],
     shape=_numpy_shape,
     ranks=_numpy_ranks,
@@ -164,9 +160,8 @@ def svd(a: Value, *, full_matrices: bool = False, compute_uv: bool = True) -> Se
     return factors if compute_uv else factors[1:2]
 
 
-@composite(
+@numpy_linalg(
     "_npi_svdvals",
-    paths=["np.linalg.svdvals"],
     shape=lambda solver, x: _svd_shape(solver, x, full_matrices=False)[1],
     ranks=_VALUES.ranks,
     dtypes=RealType(BLAS_TYPES),

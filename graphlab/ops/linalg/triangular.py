@@ -6,13 +6,12 @@ from typing import Any
 
 from graphlab.blas import Library
 from graphlab.context import Buffer
-from graphlab.ir.declare import library_call
-from graphlab.ir.dtypes import BLAS_TYPES
 from graphlab.ir.op import Op
 from graphlab.ir.samples import sample, triangular
 from graphlab.ir.shape_rules import Pattern, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.linalg.matrices import matrix_routine
 from graphlab.ops.linalg.structure import triangle
 
 _SIDES = [Pattern(f"(..., {n}, {n}), (..., m, n) -> (..., m, n)", "AB") for n in "mn"]
@@ -30,13 +29,11 @@ _SAMPLES = [
 
 
 def _triangular_op(routine: str, doc: str) -> Op:
-    @library_call(
+    @matrix_routine(
         f"_linalg_{routine}",
-        batched=True,
         flops=lambda out, A, B: B.size * A.shape[-1],
         shape=lambda solver, A, B, *, rightside: _SIDES[rightside](solver, A, B),
         ranks=same_rank,
-        dtypes=BLAS_TYPES,
         inplace={"B": 0},
         samples=_SAMPLES,
         doc=doc,

@@ -45,8 +45,7 @@ _ACTIVATIONS = {
 
 
 @composite(
-    "Activation",
-    paths=["Activation", "npx.activation"],
+    "Activation|npx.activation",
     ranks=same_rank,
     dtypes=FLOATS,
     inplace={"data": 0},
@@ -119,8 +118,7 @@ def _softmax_op(
         doc += ", or with `use_length` over the first `length` of each line and 0 beyond,"
         samples.append(sample((4, 3), integer(0, 5, (3,), "int32"), axis=0, use_length=True))
     body = composite(
-        name,
-        paths=[name, f"npx.{name}"],
+        f"{name}|npx.{name}",
         inputs=_with_length if name == "softmax" else ["data"],
         shape=_softmax_shape,
         ranks=lambda ranks: [r := same_rank([ranks[0], ranks[-1]])[0], *ranks[1:-1], r],

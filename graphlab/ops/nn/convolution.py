@@ -110,9 +110,7 @@ def _layer_shape(
 
 
 @composite(
-    "Convolution",
-    aliases=["Convolution_v1"],
-    paths=["Convolution", "Convolution_v1", "npx.convolution"],
+    "Convolution|Convolution_v1|npx.convolution",
     shape=lambda *shapes, **attrs: _layer_shape(*shapes, transposed=False, **attrs),
     samples=[
         sample((2, 2, 4, 3), (3, 2, 2, 2), (3,), kernel=(2, 2), num_filter=3, pad=(1, 0)),
@@ -148,8 +146,7 @@ def convolution(
 
 
 @composite(
-    "Deconvolution",
-    paths=["Deconvolution", "npx.deconvolution"],
+    "Deconvolution|npx.deconvolution",
     shape=lambda *shapes, **attrs: _layer_shape(*shapes, transposed=True, **attrs),
     samples=[
         sample((2, 2, 2, 3), (2, 3, 2, 2), kernel=(2, 2), stride=(2, 1), adj=(1, 0), num_filter=3),

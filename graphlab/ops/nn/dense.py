@@ -20,8 +20,7 @@ def _ranks(ranks: Ranks, *, no_bias: bool, flatten: bool) -> Ranks:
 
 
 @composite(
-    "FullyConnected",
-    paths=["FullyConnected", "npx.fully_connected"],
+    "FullyConnected|npx.fully_connected",
     inputs=lambda *, no_bias: ("data", "weight", "bias")[: 3 - no_bias],
     ranks=_ranks,
     dtypes=FLOATS,

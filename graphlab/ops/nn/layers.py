@@ -3,15 +3,12 @@
 from typing import Any, Literal
 
 from graphlab.errors import ArgumentError
-from graphlab.ir.declare import composite, make_op
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import FLOAT32, FLOATS, REALS, DType, Promoting, common_dtype
-from graphlab.ir.lowering import Expansion
-from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import integer, nonzero, sample
 from graphlab.ir.shape_rules import collapsed, normalize_axes, same_rank
-from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.index.gather import as_index, gather
@@ -19,17 +16,11 @@ from graphlab.ops.pointwise.binary import maximum
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.special import normal_cdf
 from graphlab.ops.pointwise.unary import at_least_float32, expm1
-from graphlab.ops.random.draws import draw
+from graphlab.ops.random.draws import draw, drawing
 from graphlab.ops.shape.views import state_broadcast
 
 # Klambauer et al., "Self-Normalizing Neural Networks", arXiv:1706.02515.
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def _random_form(name: str, body: Rule) -> Op:
-    return make_op(
-        name, body, Expansion(body), dtypes=lambda key, data: data, shape=lambda s, k, x: x
-    )
 
 
 def _check_rate(p: float) -> None:
@@ -67,7 +58,7 @@ def _drop(key: Value, data: Value, *, p: float, mode: str, axes: Axes) -> Value:
     return mask(kept, data / (1 - p) if p < 1 else data)
 
 
-DROPPING = _random_form("Dropout", _drop)
+DROPPING = drawing(dropout, _drop)
 dropout.effects.variant = lambda is_train, attrs: (
     (DROPPING, attrs) if attrs["p"] and (is_train or attrs["mode"] == "always") else None
 )
@@ -170,7 +161,7 @@ def _leak(key: Value, data: Value, *, lower_bound: float, upper_bound: float, **
     return where(data > 0, data, data * (lower_bound + (upper_bound - lower_bound) * unit))
 
 
-_LEAKING = _random_form("LeakyReLU", _leak)
+_LEAKING = drawing(leaky_relu, _leak)
 leaky_relu.effects.variant = lambda is_train, attrs: (
     (_LEAKING, attrs) if is_train and attrs["act_type"] == "rrelu" else None
 )

@@ -77,18 +77,11 @@ def pad(
     """
     if mode == "constant":
         return bordered(data, pad_width[::2], pad_width[1::2], constant_value)
-    for axis, size in enumerate(data.shape):
+    for axis in range(data.ndim):
         before, after = pad_width[2 * axis : 2 * axis + 2]
         if not (before or after):
             continue
-        if mode == "edge":
-            head, tail = (
-                narrow(data, axis, at, 1).broadcast_to(replace_axis(data.shape, axis, width))
-                for at, width in [(0, before), (size - 1, after)]
-            )
-        else:
-            head = flip(narrow(data, axis, 1, before), axis)
-            tail = flip(narrow(data, axis, size - 1 - after, after), axis)
+        head, tail = _outskirts(data, axis, before, after, mode, fits=True)
         data = concat(head, data, tail, dim=axis)
     return data
 
@@ -109,7 +102,9 @@ def _pad_shape(solver: Solver, data: Shape, *, mode: str, pad_width: Shape) -> S
 NumpyMode = Literal["empty", "constant", "edge", "reflect", "symmetric", "wrap"]
 
 
-def _outskirts(x: Value, axis: int, before: Size, after: Size, mode: NumpyMode) -> list[Value]:
+def _outskirts(
+    x: Value, axis: int, before: Size, after: Size, mode: NumpyMode, *, fits: bool = False
+) -> list[Value]:
     """What comes before and after `x` along an axis: views, unless the pattern has to repeat."""
     size, skip = x.shape[axis], int(mode == "reflect")
     if size == 0:
@@ -118,7 +113,7 @@ def _outskirts(x: Value, axis: int, before: Size, after: Size, mode: NumpyMode) 
         ends = narrow(x, axis, 0, 1), narrow(x, axis, size - 1, 1)
         shapes = (replace_axis(x.shape, axis, width) for width in (before, after))
         return list(map(Value.broadcast_to, ends, shapes))
-    if not all(dims.never_negative(size - skip - width) for width in (before, after)):
+    if not (fits or all(dims.never_negative(size - skip - width) for width in (before, after))):
         mirrored = flip(narrow(x, axis, skip, size - 2 * skip), axis)
         period = x if mode == "wrap" else concat(x, mirrored, dim=axis)
         places = integer_range(start=-before, stop=0), integer_range(start=size, stop=size + after)

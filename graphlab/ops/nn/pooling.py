@@ -93,9 +93,7 @@ def _ranks(ranks: Ranks, *, kernel: Axes, global_pool: bool) -> Ranks:
 
 
 @composite(
-    "Pooling",
-    aliases=["Pooling_v1"],
-    paths=["Pooling", "Pooling_v1", "npx.pooling"],
+    "Pooling|Pooling_v1|npx.pooling",
     ranks=_ranks,
     dtypes=FLOATS,
     ignored=["cudnn_off"],

@@ -8,13 +8,11 @@ from typing import Any
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
-from graphlab.ir.declare import composite, make_op
+from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape, Size
-from graphlab.ir.dtypes import ALL_TYPES, FLOATS, REALS, DType, Promoting, common_dtype
-from graphlab.ir.lowering import Expansion
+from graphlab.ir.dtypes import FLOATS, REALS, DType, Promoting, common_dtype
 from graphlab.ir.op import Op
 from graphlab.ir.samples import integer, sample
-from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops.index.gather import as_index, positions
@@ -23,8 +21,9 @@ from graphlab.ops.nn.cells import GATES, Mode, cell, loop, pieces, recurrence
 from graphlab.ops.nn.layers import DROPPING
 from graphlab.ops.pointwise.binary import maximum, minimum
 from graphlab.ops.pointwise.logic import mask, where
+from graphlab.ops.random.draws import drawing
 from graphlab.ops.shape.joining import concat, stack
-from graphlab.ops.shape.views import narrow
+from graphlab.ops.shape.views import narrow, rearrangement
 
 _MAX_LAYERS = 1000
 
@@ -156,8 +155,7 @@ _sample = functools.partial(sample, (3, 2, 1), state_size=1, num_layers=1, state
 
 
 @composite(
-    "RNN",
-    paths=["RNN", "npx.rnn"],
+    "RNN|npx.rnn",
     inputs=_inputs,
     outputs=_outputs,
     shape=_shape,
@@ -207,14 +205,7 @@ def _with_dropout(key: Value, *operands: Value, **attrs: Any) -> list[Value]:
     return layers(operands, attrs, drop)
 
 
-_IN_TRAINING = make_op(
-    "RNN",
-    _with_dropout,
-    Expansion(_with_dropout),
-    outputs=_outputs,
-    shape=lambda solver, key, *shapes, **attrs: _shape(solver, *shapes, **attrs),
-    dtypes=lambda key, *dtypes, **attrs: rnn.FInferType(dtypes, attrs),
-)
+_IN_TRAINING = drawing(rnn, _with_dropout)
 
 
 def _variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
@@ -224,9 +215,7 @@ def _variant(is_train: bool, attrs: Attrs) -> tuple[Op, Attrs] | None:
 rnn.effects.variant = _variant
 
 
-@composite(
-    "_rnn_param_concat", ranks=same_rank, dtypes=ALL_TYPES, samples=[sample((2,), (3,), dim=0)]
-)
+@rearrangement("_rnn_param_concat", samples=[sample((2,), (3,), dim=0)])
 def join_parameters(*data: Value, dim: int = 1) -> Value:
     """`concat` for the weights of an `RNN`, where the operands of unknown size are equally long."""
     return concat(*data, dim=dim)

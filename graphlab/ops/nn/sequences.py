@@ -64,7 +64,7 @@ def _per_element(x: Value, rank: int) -> Value:
     return x.reshape(x.shape + (1,) * (rank - x.ndim))
 
 
-@composite("SequenceMask", paths=["SequenceMask", "npx.sequence_mask"], **_options())
+@composite("SequenceMask|npx.sequence_mask", **_options())
 def sequence_mask(
     data: Value,
     sequence_length: Value | None = None,

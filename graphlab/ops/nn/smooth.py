@@ -28,7 +28,7 @@ def log_sigmoid(x: Value) -> Value:
     return -softrelu(-as_float(x))
 
 
-@composite("_npx_silu", paths=["npx.silu", "npx.swish"], samples=_SAMPLES, **_OPTIONS)
+@composite("_npx_silu|npx.swish", samples=_SAMPLES, **_OPTIONS)
 def silu(x: Value) -> Value:
     """x sigmoid(x)."""
     x = as_float(x)

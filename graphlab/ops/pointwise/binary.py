@@ -52,14 +52,12 @@ def binary(
     """Declare y = formula(a, b), whose gradients are `chains`, or zero if that is None.
 
     `names` lists the broadcast op, the elemwise one, the one with a scalar b and, unless the
-    function commutes, the one with a scalar a. Aliases follow a name after `|`. `read` converts
-    the scalar.
+    function commutes, the one with a scalar a. `read` converts the scalar.
     """
-    spellings = [spelling.split("|") for spelling in names.split()]
+    spellings = names.split()
 
     def options(position: int, doc: str) -> dict[str, Any]:
-        name, *aliases = spellings[position]
-        return {"name": name, "aliases": aliases, "doc": doc, "dtypes": dtypes}
+        return {"name": spellings[position], "doc": doc, "dtypes": dtypes}
 
     broadcast = elementwise(
         **options(0, f"{meaning}, for elements a of `lhs` and b of `rhs`, which broadcast."),

@@ -37,8 +37,7 @@ def hard_sigmoid(data: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value
 
 
 @composite(
-    "smooth_l1",
-    paths=["smooth_l1", "npx.smooth_l1"],
+    "smooth_l1|npx.smooth_l1",
     dtypes=FLOATS,
     samples=[sample(nonzero((3, 7)), scalar=2)],
     **_PIECEWISE,

@@ -123,7 +123,7 @@ _SPECIAL: list[tuple[Any, ...]] = [
     ("gammaln", "log |gamma(x)|", lambda g, y, x: g * polygamma(x, n=0), positive),
 ]
 erf, gamma, gammaln = (
-    real_unary(name, meaning, partial(_special, name), chain, domain, paths=[name, f"npx.{name}"])
+    real_unary(f"{name}|npx.{name}", meaning, partial(_special, name), chain, domain)
     for name, meaning, chain, domain in _SPECIAL
 )
 
@@ -220,12 +220,11 @@ def _normal_quantile(x: Buffer) -> Buffer:
 
 
 erfinv = real_unary(
-    "erfinv",
+    "erfinv|npx.erfinv",
     "The inverse of erf at x",
     _erfinv,
     lambda g, y, x: g / _SLOPE * exp(y * y),
     inside_unit,
-    paths=["erfinv", "npx.erfinv"],
 )
 normal_quantile = real_unary(
     "_gl_normal_quantile",

@@ -115,11 +115,7 @@ square = unary("square", "x**2", lambda x: x * x, lambda g, y, x: g * (2 * x), d
 sign = _signed("sign", "x / |x|, or 0 if x is 0", np.sign, _sign_chain, dtypes=NUMBERS)
 absolute = _signed("abs", "|x|", np.absolute, _absolute_chain, dtypes=RealType(NUMBERS))
 relu = _signed(
-    "relu",
-    "max(x, 0)",
-    lambda x: np.maximum(x, 0),
-    lambda g, y, x: mask(y > 0, g),
-    paths=["relu", "npx.relu"],
+    "relu|npx.relu", "max(x, 0)", lambda x: np.maximum(x, 0), lambda g, y, x: mask(y > 0, g)
 )
 reciprocal = unary("reciprocal", "1 / x", lambda x: 1 / x, lambda g, y, x: -g * y * y, nonzero)
 sqrt = _on_positives("sqrt", "The square root of x", np.sqrt, lambda g, y, x: g / (2 * y))
@@ -140,11 +136,10 @@ sin: Op = unary("sin", "The sine of x", np.sin, lambda g, y, x: g * cos(x))
 cos: Op = unary("cos", "The cosine of x", np.cos, lambda g, y, x: -g * sin(x))
 tanh: Op = unary("tanh", "The hyperbolic tangent of x", np.tanh, lambda g, y, x: g * tanh_slope(x))
 sigmoid = real_unary(
-    "sigmoid",
+    "sigmoid|npx.sigmoid",
     "1 / (1 + e**-x)",
     lambda x: 1 / (1 + np.exp(-x)),
     lambda g, y, x: g * _sigmoid_slope(x),
-    paths=["sigmoid", "npx.sigmoid"],
 )
 tanh_slope: Op = unary(
     "_gl_tanh_slope", "1 / cosh(x)**2", _tanh_slope, lambda g, y, x: g * (y * tanh(x) * -2)
@@ -169,10 +164,8 @@ def _cast_type(data: DType, *, dtype: DType) -> DType:
 
 
 @elementwise(
-    "Cast",
+    "Cast|cast|npx.cast",
     flops="0",
-    aliases=["cast"],
-    paths=["Cast", "cast", "npx.cast"],
     dtypes=_cast_type,
     samples=[sample((3, 7), dtype=name) for name in ("float64", "int32", "bool")],
 )

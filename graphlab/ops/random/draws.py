@@ -10,8 +10,10 @@ from graphlab.errors import ArgumentError, GradientError, ShapeError
 from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOATS, INT64, INTEGERS, DType, common_dtype
-from graphlab.ir.lowering import Interpreted
+from graphlab.ir.lowering import Expansion, Interpreted
+from graphlab.ir.op import Op
 from graphlab.ir.samples import integer, sample
+from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import TensorType, Value
 from graphlab.ops.random.counters import MAX_SPAN, counted
@@ -87,6 +89,16 @@ def _draw_gradient(needed: Sequence[bool], *_: Any) -> list[None]:
     if any(needed[1:]):
         raise GradientError("a draw has no gradient for a parameter that shapes its distribution")
     return [None] * len(needed)
+
+
+def drawing(op: Op, body: Rule, *, unseen: int = 1, **options: Any) -> Op:
+    """A variant of `op` whose first input is a key. The rules of `op` skip the `unseen` inputs."""
+    rules: dict[str, Any] = {
+        "outputs": lambda **attrs: op.signature.output_names(attrs),
+        "shape": lambda solver, *shapes, **attrs: op.FInferShape(solver, shapes[unseen:], attrs),
+        "dtypes": lambda *dtypes, **attrs: op.FInferType(dtypes[unseen:], attrs),
+    }
+    return make_op(op.title.lstrip("_"), body, Expansion(body), **rules | options)
 
 
 def _reject(

@@ -1,8 +1,8 @@
 """MXNet's random ops. Each draws anew in every forward pass, in training or not."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir.declare import make_op
@@ -24,20 +24,18 @@ from graphlab.ir.samples import Domain, integer, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
-from graphlab.ir.value import Value, as_values
+from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.creation.filled import filled_shape, scalar, zeros
 from graphlab.ops.index.gather import index_as, take_along
 from graphlab.ops.index.sorting import numpy_argsort
 from graphlab.ops.index.taking import take
 from graphlab.ops.pointwise.unary import log
-from graphlab.ops.random.draws import KEY, Distribution, draw
+from graphlab.ops.random.draws import KEY, Distribution, draw, drawing
 from graphlab.ops.reduce.running import cumsum
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.reshaping import at_least_1d
 from graphlab.ops.shape.views import narrow
-
-_Parameter: TypeAlias = Value | float
 
 
 def declare_random(name: str, *paths: str, **options: Any) -> Callable[[Rule], Op]:
@@ -54,14 +52,7 @@ def declare_random(name: str, *paths: str, **options: Any) -> Callable[[Rule], O
         aliases = [path for path in paths if "." not in path]
         names: Any = {"inputs": inputs, "aliases": aliases, "paths": paths, "ignored": ["ctx"]}
         op = make_op(name, body, Expansion(typical), **names | options)
-        keyed = make_op(
-            op.title,
-            body,
-            Expansion(lambda *inputs, **attrs: as_values(body(*inputs, **attrs))),
-            outputs=lambda **attrs: op.signature.output_names(attrs),
-            shape=lambda solver, key, *shapes, **attrs: op.FInferShape(solver, shapes, attrs),
-            dtypes=lambda key, *dtypes, **attrs: op.FInferType(dtypes, attrs),
-        )
+        keyed = drawing(op, body)
         op.effects.variant = lambda is_train, attrs: (keyed, attrs)
         return register(op)
 
@@ -76,28 +67,7 @@ def _draw(key: Value, kind: Distribution, shape: Shape, dtype: DType, *parameter
     return draw(key, *given, distribution=kind, shape=at_least_1d(shape), dtype=dtype)
 
 
-def _uniform(key: Value, low: Any, high: Any, shape: Shape, dtype: DType) -> Value:
-    drawn: Value = _draw(key, "random", shape, dtype) * (high - low) + low
-    return drawn
-
-
-def _normal(key: Value, loc: _Parameter, scale: _Parameter, shape: Shape, dtype: DType) -> Value:
-    return _draw(key, "standard_normal", shape, dtype) * _non_negative("scale", scale) + loc
-
-
-def _gamma(key: Value, alpha: Any, beta: Any, shape: Shape, dtype: DType) -> Value:
-    return _draw(key, "standard_gamma", shape, dtype, alpha) * _non_negative("beta", beta)
-
-
-def _exponential(key: Value, lam: Any, shape: Shape, dtype: DType) -> Value:
-    return _draw(key, "standard_exponential", shape, dtype) / _non_negative("lam", lam)
-
-
-def _poisson(key: Value, lam: Any, shape: Shape, dtype: DType) -> Value:
-    return _draw(key, "poisson", shape, dtype, lam)
-
-
-def _non_negative(name: str, value: _Parameter) -> _Parameter:
+def non_negative(name: str, value: Value | float) -> Value | float:
     if isinstance(value, int | float) and value < 0:
         raise ArgumentError(f"{name} cannot be negative, and is {value}")
     return value
@@ -123,7 +93,7 @@ def uniform(
     key: Value, *, low: float = 0, high: float = 1, shape: Shape, dtype: DType = FLOAT32
 ) -> Value:
     """Values spread evenly from `low` up to `high`."""
-    return _uniform(key, low, high, shape, dtype)
+    return _draw(key, "random", shape, dtype) * (high - low) + low
 
 
 @_of_numbers("normal", "normal", loc=2, scale=0)
@@ -131,7 +101,7 @@ def normal(
     key: Value, *, loc: float = 0, scale: float = 1, shape: Shape, dtype: DType = FLOAT32
 ) -> Value:
     """Gaussian values with the mean `loc` and the standard deviation `scale`."""
-    return _normal(key, loc, scale, shape, dtype)
+    return _draw(key, "standard_normal", shape, dtype) * non_negative("scale", scale) + loc
 
 
 @_of_numbers("gamma", beta=0)
@@ -139,19 +109,19 @@ def gamma(
     key: Value, *, alpha: float = 1, beta: float = 1, shape: Shape, dtype: DType = FLOAT32
 ) -> Value:
     """Gamma distributed values with the shape `alpha` and the scale `beta`."""
-    return _gamma(key, alpha, beta, shape, dtype)
+    return _draw(key, "standard_gamma", shape, dtype, alpha) * non_negative("beta", beta)
 
 
 @_of_numbers("exponential", lam=math.inf)
 def exponential(key: Value, *, lam: float = 1, shape: Shape, dtype: DType = FLOAT32) -> Value:
     """Exponentially distributed values with the mean `1 / lam`."""
-    return _exponential(key, lam, shape, dtype)
+    return _draw(key, "standard_exponential", shape, dtype) / non_negative("lam", lam)
 
 
 @_of_numbers("poisson", lam=0)
 def poisson(key: Value, *, lam: float = 1, shape: Shape, dtype: DType = FLOAT32) -> Value:
     """Counts with the mean and the variance `lam`."""
-    return _poisson(key, lam, shape, dtype)
+    return _draw(key, "poisson", shape, dtype, lam)
 
 
 @_of_numbers("randint", low=3, high=4)
@@ -159,6 +129,13 @@ def randint(key: Value, *, low: int, high: int, shape: Shape, dtype: DType = INT
     """Integers from `low` up to but not including `high`."""
     shape = at_least_1d(shape)
     return draw(key, distribution="integers", shape=shape, dtype=dtype, bounds=(low, high))
+
+
+def _drawn(op: Op, key: Value, parameters: Sequence[Any], shape: Shape, dtype: DType) -> Value:
+    """By the formula of one of those ops, whose parameters may also be values."""
+    named = dict(zip(op.params, parameters, strict=False))
+    result: Value = op.definition(key, **named, shape=shape, dtype=dtype)
+    return result.reshape(shape)
 
 
 def _like(kind: str, **certain: Any) -> Callable[[Rule], Op]:
@@ -175,13 +152,13 @@ def _like(kind: str, **certain: Any) -> Callable[[Rule], Op]:
 @_like("uniform", high=0)
 def uniform_like(key: Value, data: Value, *, low: float = 0, high: float = 1) -> Value:
     """`random_uniform` with the shape and the dtype of `data`."""
-    return _uniform(key, low, high, data.shape, data.dtype).reshape(data.shape)
+    return _drawn(uniform, key, [low, high], data.shape, data.dtype)
 
 
 @_like("normal", scale=0)
 def normal_like(key: Value, data: Value, *, loc: float = 0, scale: float = 1) -> Value:
     """`random_normal` with the shape and the dtype of `data`."""
-    return _normal(key, loc, scale, data.shape, data.dtype).reshape(data.shape)
+    return _drawn(normal, key, [loc, scale], data.shape, data.dtype)
 
 
 # With arrays of parameters, and a sample of `shape` for each element.
@@ -198,60 +175,33 @@ def _samples_type(*dtypes: DType, dtype: DType | None) -> DType:
     return own if dtype is None else common_dtype([dtype], FLOATS)
 
 
-def _of_arrays(kind: str, *certain: Domain) -> Callable[[Rule], Op]:
-    options = {"shape": _samples_shape, "dtypes": _samples_type}
-    samples = [sample(*certain, shape=(2,))]
-    return declare_random(f"_sample_{kind}", f"sample_{kind}", samples=samples, **options)
+def _of_arrays(op: Op, doc: str, **certain: Domain) -> None:
+    """Declare the twin of `op` whose parameters are the inputs that `certain` names."""
+    kind = op.name.removeprefix("_random_")
+
+    @declare_random(
+        f"_sample_{kind}",
+        f"sample_{kind}",
+        doc=f"`{op.title}` for each element of {doc}.",
+        inputs=list(certain),
+        shape=_samples_shape,
+        dtypes=_samples_type,
+        samples=[sample(*certain.values(), shape=(2,))],
+    )
+    def body(
+        key: Value, a: Value, b: Any = None, *, shape: Shape = (), dtype: DType | None = None
+    ) -> Value:
+        dtype, column = a.dtype if dtype is None else dtype, a.shape + (1,) * len(shape)
+        parameters = [x.astype(dtype).reshape(column) for x in (a, b) if x is not None]
+        return _drawn(op, key, parameters, a.shape + shape, dtype)
 
 
-def _each(rule: Rule, key: Value, *parameters: Value, shape: Shape, dtype: DType | None) -> Value:
-    own, dtype = parameters[0].shape, parameters[0].dtype if dtype is None else dtype
-    spread = [x.astype(dtype).reshape(own + (1,) * len(shape)) for x in parameters]
-    drawn: Value = rule(key, *spread, own + shape, dtype)
-    return drawn.reshape(own + shape)
-
-
-_ZEROS = integer(0, 1, (3,))
-
-
-@_of_arrays("uniform", _ZEROS, _ZEROS)
-def sample_uniform(
-    key: Value, low: Value, high: Value, *, shape: Shape = (), dtype: DType | None = None
-) -> Value:
-    """`random_uniform` for each element of the parameters, which gradients reach."""
-    return _each(_uniform, key, low, high, shape=shape, dtype=dtype)
-
-
-@_of_arrays("normal", Domain((3,)), _ZEROS)
-def sample_normal(
-    key: Value, mu: Value, sigma: Value, *, shape: Shape = (), dtype: DType | None = None
-) -> Value:
-    """`random_normal` for each element of the parameters, which gradients reach."""
-    return _each(_normal, key, mu, sigma, shape=shape, dtype=dtype)
-
-
-@_of_arrays("gamma", _ZEROS, _ZEROS)
-def sample_gamma(
-    key: Value, alpha: Value, beta: Value, *, shape: Shape = (), dtype: DType | None = None
-) -> Value:
-    """`random_gamma` for each element of the parameters. Gradients reach `beta` alone."""
-    return _each(_gamma, key, alpha, beta, shape=shape, dtype=dtype)
-
-
-@_of_arrays("exponential", Domain((3,), lambda x: x * 0 + math.inf, None))
-def sample_exponential(
-    key: Value, lam: Value, *, shape: Shape = (), dtype: DType | None = None
-) -> Value:
-    """`random_exponential` for each element of `lam`, which gradients reach."""
-    return _each(_exponential, key, lam, shape=shape, dtype=dtype)
-
-
-@_of_arrays("poisson", _ZEROS)
-def sample_poisson(
-    key: Value, lam: Value, *, shape: Shape = (), dtype: DType | None = None
-) -> Value:
-    """`random_poisson` for each element of `lam`."""
-    return _each(_poisson, key, lam, shape=shape, dtype=dtype)
+_ZEROS, _INFINITIES = integer(0, 1, (3,)), Domain((3,), lambda x: x * 0 + math.inf, None)
+_of_arrays(uniform, "the parameters, which gradients reach", low=_ZEROS, high=_ZEROS)
+_of_arrays(normal, "the parameters, which gradients reach", mu=Domain((3,)), sigma=_ZEROS)
+_of_arrays(gamma, "the parameters. Gradients reach `beta` alone", alpha=_ZEROS, beta=_ZEROS)
+_of_arrays(exponential, "`lam`, which gradients reach", lam=_INFINITIES)
+_of_arrays(poisson, "`lam`", lam=_ZEROS)
 
 
 def _indices_shape(solver: Solver, data: Shape, *, shape: Shape, get_prob: bool) -> list[Shape]:

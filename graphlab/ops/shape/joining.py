@@ -82,8 +82,7 @@ PROMOTING: dict[str, Any] = {"dtypes": Promoting(_joined_type)}
 
 
 @composite(
-    "_npi_concatenate",
-    paths=["np.concatenate", "np.concat"],
+    "_npi_concatenate|np.concat",
     ranks=lambda ranks, *, axis: ranks if axis is None else same_rank(ranks),
     samples=[sample((2, 3), (1, 3)), sample((2, 3), (2,), axis=None)],
     **PROMOTING,

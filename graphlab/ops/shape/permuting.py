@@ -1,20 +1,16 @@
 """Ops that change the order of axes, or of the elements along them."""
 
-from typing import Any
-
 import numpy as np
 
 from graphlab.errors import ArgumentError, ShapeError
-from graphlab.ir.declare import composite
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import ALL_TYPES
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import chosen_axes, normalize_axes, normalize_axis, same_rank
+from graphlab.ir.shape_rules import chosen_axes, normalize_axes, normalize_axis
 from graphlab.ir.value import Value
 from graphlab.ops.shape import joining
 from graphlab.ops.shape.reshaping import ravel
-from graphlab.ops.shape.views import flip, narrow, swap_axes
+from graphlab.ops.shape.views import flip, narrow, rearrangement, swap_axes
 
 
 def _sizes(data: Value, block_size: int) -> Shape:
@@ -23,12 +19,7 @@ def _sizes(data: Value, block_size: int) -> Shape:
     return data.shape
 
 
-@composite(
-    "depth_to_space",
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((1, 8, 2, 3), block_size=2)],
-)
+@rearrangement("depth_to_space", samples=[sample((1, 8, 2, 3), block_size=2)])
 def depth_to_space(data: Value, *, block_size: int) -> Value:
     """From (N, b*b*C, H, W) to (N, C, b*H, b*W), where b is `block_size`."""
     (n, channels, h, w), b = _sizes(data, block_size), block_size
@@ -36,12 +27,7 @@ def depth_to_space(data: Value, *, block_size: int) -> Value:
     return blocks.transpose((0, 3, 4, 1, 5, 2)).reshape((n, channels // (b * b), h * b, w * b))
 
 
-@composite(
-    "space_to_depth",
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((1, 2, 4, 6), block_size=2)],
-)
+@rearrangement("space_to_depth", samples=[sample((1, 2, 4, 6), block_size=2)])
 def space_to_depth(data: Value, *, block_size: int) -> Value:
     """The inverse of `depth_to_space`."""
     (n, channels, h, w), b = _sizes(data, block_size), block_size
@@ -49,12 +35,8 @@ def space_to_depth(data: Value, *, block_size: int) -> Value:
     return blocks.transpose((0, 3, 5, 1, 2, 4)).reshape((n, channels * b * b, h // b, w // b))
 
 
-@composite(
-    "transpose",
-    aliases=["_np_transpose"],
-    paths=["transpose", "np.transpose", "np.permute_dims"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
+@rearrangement(
+    "transpose|_np_transpose|np.permute_dims",
     samples=[sample((2, 3, 4)), sample((2, 3, 4), axes=(0, -1, 1))],
 )
 def transpose(data: Value, *, axes: Axes | None = None) -> Value:
@@ -64,12 +46,10 @@ def transpose(data: Value, *, axes: Axes | None = None) -> Value:
     return data.transpose(normalize_axes(axes or reversed(range(data.ndim)), data.ndim))
 
 
-@composite(
+@rearrangement(
     "SwapAxis",
     paths=["swapaxes", "SwapAxis"],
     aliases=["swapaxes"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
     samples=[sample((2, 3, 4), dim1=0, dim2=-1)],
 )
 def swapaxes(data: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
@@ -77,38 +57,26 @@ def swapaxes(data: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
     return swap_axes(data, dim1, dim2)
 
 
-@composite(
-    "reverse",
-    aliases=["flip"],
-    paths=["reverse", "flip", "np.flip"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3), axis=-1), sample((2, 3))],
-)
+@rearrangement("reverse|flip|np.flip", samples=[sample((2, 3), axis=-1), sample((2, 3))])
 def reverse(data: Value, *, axis: Axes | None = None) -> Value:
     """The order along the given axes reversed; by default along all."""
     axes = chosen_axes(axis, data.ndim)
     return flip(data, *axes) if axes else data
 
 
-_PERMUTING: dict[str, Any] = {"ranks": same_rank, "dtypes": ALL_TYPES}
-
-
-@composite("_npi_swapaxes", samples=[sample((2, 3, 4), axis1=0, axis2=-1)], **_PERMUTING)
+@rearrangement("_npi_swapaxes", samples=[sample((2, 3, 4), axis1=0, axis2=-1)])
 def numpy_swapaxes(a: Value, *, axis1: int, axis2: int) -> Value:
     """Two axes exchanged."""
     return swap_axes(a, axis1, axis2)
 
 
-@composite("_npi_matrix_transpose", samples=[sample((2, 3, 4))], **_PERMUTING)
+@rearrangement("_npi_matrix_transpose", samples=[sample((2, 3, 4))])
 def matrix_transpose(x: Value) -> Value:
     """The last two axes exchanged."""
     return swap_axes(x, -2, -1)
 
 
-@composite(
-    "_np_moveaxis", samples=[sample((2, 3, 4), source=(0, 1), destination=(-1, 0))], **_PERMUTING
-)
+@rearrangement("_np_moveaxis", samples=[sample((2, 3, 4), source=(0, 1), destination=(-1, 0))])
 def moveaxis(a: Value, *, source: Axes, destination: Axes) -> Value:
     """Some axes in new places. The others keep their order."""
     if len(source) != len(destination):
@@ -120,10 +88,8 @@ def moveaxis(a: Value, *, source: Axes, destination: Axes) -> Value:
     return a.transpose([moved[place] if place in moved else next(rest) for place in range(a.ndim)])
 
 
-@composite(
-    "_np_roll",
-    samples=[sample((2, 3), shift=4), sample((2, 3), shift=(1, -1), axis=(0, 1))],
-    **_PERMUTING,
+@rearrangement(
+    "_np_roll", samples=[sample((2, 3), shift=4), sample((2, 3), shift=(1, -1), axis=(0, 1))]
 )
 def roll(a: Value, *, shift: Axes, axis: Axes | None = None) -> Value:
     """The elements moved along some axes, by default in C order. What falls off comes round."""

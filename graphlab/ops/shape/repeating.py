@@ -9,10 +9,10 @@ from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, Promoting
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
-from graphlab.ir.shape_rules import normalize_axes, same_rank
+from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ir.value import Value
 from graphlab.ops.shape.joining import concat
-from graphlab.ops.shape.views import along, narrow, replace_axis, window
+from graphlab.ops.shape.views import along, narrow, rearrangement, replace_axis, window
 
 
 def _repeated(x: Value, axis: int, times: Size, *, whole: bool) -> Value:
@@ -24,8 +24,7 @@ def _repeated(x: Value, axis: int, times: Size, *, whole: bool) -> Value:
 
 
 @composite(
-    "repeat",
-    paths=["repeat", "np.repeat"],
+    "repeat|np.repeat",
     dtypes=ALL_TYPES,
     samples=[sample((2, 3), repeats=2), sample((2, 3), repeats=(2, 0, 1), axis=-1)],
 )
@@ -39,9 +38,7 @@ def repeat(data: Value, *, repeats: Shape, axis: int | None = None) -> Value:
     return concat(*parts, dim=axis) if parts else x
 
 
-@composite(
-    "tile", paths=["tile", "np.tile"], dtypes=ALL_TYPES, samples=[sample((2, 3), reps=(2, 1, 2))]
-)
+@composite("tile|np.tile", dtypes=ALL_TYPES, samples=[sample((2, 3), reps=(2, 1, 2))])
 def tile(data: Value, *, reps: Shape) -> Value:
     """The whole array repeated along each axis. The shape or `reps` is padded with leading 1s."""
     data = data.reshape((1,) * (len(reps) - data.ndim) + data.shape)
@@ -57,11 +54,9 @@ def _resized(shape: Shape, axes: Axes, sizes: Shape) -> Shape:
     return tuple(itertools.starmap(changed.get, enumerate(shape)))
 
 
-@composite(
+@rearrangement(
     "broadcast_axis",
     aliases=["broadcast_axes"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
     samples=[sample((1, 2, 1), axis=(0, 2), size=(2, 3))],
 )
 def broadcast_axis(data: Value, *, axis: Axes = (), size: Shape = ()) -> Value:
@@ -84,8 +79,7 @@ def broadcast_like(
 
 
 @composite(
-    "reshape_like",
-    paths=["reshape_like", "npx.reshape_like"],
+    "reshape_like|npx.reshape_like",
     samples=[sample((2, 3), (6,)), sample((6, 2), (4, 2, 3), lhs_end=1, rhs_begin=-2)],
     **_LIKE,
 )

@@ -1,16 +1,21 @@
 """Ops that give the same elements another shape."""
 
 import math
-from typing import Any, Literal, cast
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.lowering import Expansion
+from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
+from graphlab.ir.registry import register
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import Ranks, normalize_axes, normalize_axis, same_rank
+from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Checker, Solver, Undecided
 from graphlab.ir.value import Value
 from graphlab.ops.shape.views import SAME_COUNT
@@ -35,43 +40,50 @@ def fill_in_size(solver: Solver, shape: Shape, total: Size) -> Shape:
     return tuple(missing if size == -1 else size for size in shape)
 
 
-def _reshape_shape(
-    solver: Solver,
-    data: Shape,
-    *,
-    shape: Shape | None,
-    reverse: bool,
-    target_shape: Shape,
-    keep_highest: bool,
+def _reshaping(name: str, **options: Any) -> Callable[[Rule], Op]:
+    """Declare an op that only gives its input another shape, by the rule for that shape."""
+
+    def declare(rule: Rule) -> Op:
+        def body(x: Value, **attrs: Any) -> Value:
+            return x.reshape(rule(Checker(), x.shape, **attrs))
+
+        options.update(inputs=rule.__code__.co_varnames[1:2], shape=rule, dtypes=ALL_TYPES)
+        return register(make_op(name, rule, Expansion(body), **options))
+
+    return declare
+
+
+_CLASSIC_CODES = {0: "copy", -2: "rest", -3: "merge", -4: "split"}
+_NPX_CODES = {-2: "copy", -3: "skip", -4: "rest", -5: "merge", -6: "split"}
+
+
+def _decoded(
+    solver: Solver, data: Shape, shape: Shape, codes: Mapping[Any, str], *, reverse: bool
 ) -> Shape:
-    if shape is None or (not shape and target_shape):
-        if not target_shape:
-            raise ArgumentError("the parameter 'shape' is required")
-        shape = tuple(0 if keep_highest and not i else s or -1 for i, s in enumerate(target_shape))
     order = -1 if reverse else 1
-    source, codes = data[::order], list(shape[::order])
+    source, pending = list(data[::order]), list(shape[::order])
     sizes: list[Size] = []
-    axis = 0
-    while codes:
-        code = codes.pop(0)
-        used = len(source) - axis if code == -2 else 2 if code == -3 else 1
-        taken = source[axis : axis + used]
-        if code in (0, -3, -4) and (len(taken) < used or (code == -4 and len(codes) < 2)):
+    while pending:
+        action = codes.get(code := pending.pop(0), "")
+        used = {"rest": len(source), "merge": 2}.get(action, 1)
+        taken, source = source[:used], source[used:]
+        if action and (len(taken) < used or (action == "split" and len(pending) < 2)):
             raise ShapeError(f"the code {code} in {shape} lacks the sizes that it works on")
-        if code == -4:
-            sizes += fill_in_size(solver, (codes.pop(0), codes.pop(0)), taken[0])
+        if action == "skip":
+            solver.equal(taken[0], 1, f"a size that {code} skips must match 1")
+        elif action == "split":
+            sizes += fill_in_size(solver, (pending.pop(0), pending.pop(0)), taken[0])
+        elif action == "merge":
+            sizes.append(math.prod(taken))
         else:
-            sizes += taken if code in (0, -2) else [math.prod(taken) if code == -3 else code]
-        axis += used
+            sizes += taken if action else [code]
     return fill_in_size(solver, tuple(sizes[::order]), math.prod(data))
 
 
-@composite(
+@_reshaping(
     "Reshape",
     paths=["reshape", "Reshape"],
     aliases=["reshape"],
-    shape=_reshape_shape,
-    dtypes=ALL_TYPES,
     samples=[
         *(sample((2, 3, 4), shape=s) for s in [(-1,), (0, -1), (-3, -2), (0, 0, -4, -1, 2)]),
         sample((2, 3, 4), shape=(-1, 0), reverse=True),
@@ -79,13 +91,14 @@ def _reshape_shape(
     ],
 )
 def reshape(
-    data: Value,
+    solver: Solver,
+    data: Shape,
     *,
     shape: Shape | None = None,
     reverse: bool = False,
     target_shape: Shape = (),
     keep_highest: bool = False,
-) -> Value:
+) -> Shape:
     """The same elements in C order, under another shape.
 
     In `shape`, 0 copies a size of `data`, -1 stands for what is left, -2 copies all remaining
@@ -93,58 +106,32 @@ def reshape(
     from the right. Old files have `target_shape` instead, in which 0 stands for what is left,
     and whose first size is that of `data` with `keep_highest`.
     """
-    old = {"target_shape": target_shape, "keep_highest": keep_highest}
-    return data.reshape(
-        _reshape_shape(Checker(), data.shape, shape=shape, reverse=reverse, **cast(Any, old))
-    )
+    if shape is None or (not shape and target_shape):
+        if not target_shape:
+            raise ArgumentError("the parameter 'shape' is required")
+        shape = tuple(0 if keep_highest and not i else s or -1 for i, s in enumerate(target_shape))
+    return _decoded(solver, data, shape, _CLASSIC_CODES, reverse=reverse)
 
 
-def _npx_reshape_shape(solver: Solver, a: Shape, *, newshape: Shape, reverse: bool) -> Shape:
-    order = -1 if reverse else 1
-    source, codes = list(a[::order]), list(newshape[::order])
-    sizes: list[Size] = []
-    while codes:
-        code = codes.pop(0)
-        used = len(source) if code == -4 else 2 if code == -5 else 1
-        taken, source = source[:used], source[used:]
-        if code in (-2, -3, -5, -6) and (len(taken) < used or (code == -6 and len(codes) < 2)):
-            raise ShapeError(f"the code {code} in {newshape} lacks the sizes that it works on")
-        if code == -3:
-            solver.equal(taken[0], 1, "a size that -3 skips must match 1")
-        elif code == -6:
-            sizes += fill_in_size(solver, (codes.pop(0), codes.pop(0)), taken[0])
-        else:
-            sizes += taken if code in (-2, -4) else [math.prod(taken) if code == -5 else code]
-    return fill_in_size(solver, tuple(sizes[::order]), math.prod(a))
-
-
-@composite(
+@_reshaping(
     "_npx_reshape",
-    shape=_npx_reshape_shape,
-    dtypes=ALL_TYPES,
     samples=[
         sample((4, 1, 3, 2), newshape=(-6, 2, -1, -3, -4)),
         sample((2, 3, 4), newshape=(-2, -5), reverse=True),
     ],
 )
 def npx_reshape(
-    a: Value, *, newshape: Shape, reverse: bool = False, order: Literal["C"] = "C"
-) -> Value:
+    solver: Solver, a: Shape, *, newshape: Shape, reverse: bool = False, order: Literal["C"] = "C"
+) -> Shape:
     """`Reshape` with other codes, which leave 0 to mean 0.
 
     -2 copies a size, -3 skips a size of 1, -4 copies all remaining sizes, -5 merges two, and -6
     splits one into the two that follow.
     """
-    return a.reshape(_npx_reshape_shape(Checker(), a.shape, newshape=newshape, reverse=reverse))
+    return _decoded(solver, a, newshape, _NPX_CODES, reverse=reverse)
 
 
-@composite(
-    "Flatten",
-    aliases=["flatten"],
-    paths=["Flatten", "flatten", "npx.batch_flatten"],
-    dtypes=ALL_TYPES,
-    samples=[sample((2, 3, 4))],
-)
+@composite("Flatten|flatten|npx.batch_flatten", dtypes=ALL_TYPES, samples=[sample((2, 3, 4))])
 def flatten(data: Value) -> Value:
     """A matrix with one row for each index of the first axis."""
     return data.reshape((math.prod(data.shape[:1]), math.prod(data.shape[1:])))
@@ -169,27 +156,22 @@ def expand_dims(data: Value, *, axis: int) -> Value:
     return data.reshape((*data.shape[:axis], 1, *data.shape[axis:]))
 
 
-def squeezed_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
-    """The shape without the given axes, or without all of size 1."""
-    if axis is None and dims.names_in(data):
-        raise Undecided("which sizes are 1 is not known: give axis")
-    ones = [i for i, size in enumerate(data) if size == 1]
-    axes = normalize_axes(ones if axis is None else axis, len(data))
-    for i in axes:
-        solver.equal(data[i], 1, f"the size of axis {i} must match 1")
-    return tuple(size for i, size in enumerate(data) if i not in axes)
-
-
-def _squeeze_shape(solver: Solver, data: Shape, *, axis: Axes | None) -> Shape:
-    return at_least_1d(squeezed_shape(solver, data, axis=axis))
-
-
-@composite(
-    "squeeze", shape=_squeeze_shape, dtypes=ALL_TYPES, samples=[sample((2, 1, 3, 1), axis=(1, -1))]
-)
-def squeeze(data: Value, *, axis: Axes | None = None) -> Value:
+@_reshaping("_np_squeeze", samples=[sample((2, 1, 1), axis=(1, -1))])
+def numpy_squeeze(solver: Solver, a: Shape, *, axis: Axes | None = None) -> Shape:
     """Without the given axes, which have size 1; by default without all such axes."""
-    return data.reshape(_squeeze_shape(Checker(), data.shape, axis=axis))
+    if axis is None and dims.names_in(a):
+        raise Undecided("which sizes are 1 is not known: give axis")
+    ones = [i for i, size in enumerate(a) if size == 1]
+    axes = normalize_axes(ones if axis is None else axis, len(a))
+    for i in axes:
+        solver.equal(a[i], 1, f"the size of axis {i} must match 1")
+    return tuple(size for i, size in enumerate(a) if i not in axes)
+
+
+@_reshaping("squeeze", samples=[sample((2, 1, 3, 1), axis=(1, -1))])
+def squeeze(solver: Solver, data: Shape, *, axis: Axes | None = None) -> Shape:
+    """Without the given axes, which have size 1; by default without all such axes."""
+    return at_least_1d(numpy_squeeze.definition(solver, data, axis=axis))
 
 
 @composite("broadcast_to", dtypes=ALL_TYPES, samples=[sample((2, 1), shape=(0, 3))])
@@ -230,14 +212,6 @@ def numpy_expand_dims(a: Value, *, axis: Axes = (0,)) -> Value:
     rank, sizes = a.ndim + len(axis), iter(a.shape)
     new = normalize_axes(axis, rank)
     return a.reshape(tuple(1 if place in new else next(sizes) for place in range(rank)))
-
-
-@composite(
-    "_np_squeeze", shape=squeezed_shape, dtypes=ALL_TYPES, samples=[sample((2, 1, 1), axis=(1, -1))]
-)
-def numpy_squeeze(a: Value, *, axis: Axes | None = None) -> Value:
-    """Without the given axes, which have size 1; by default without all such axes."""
-    return a.reshape(squeezed_shape(Checker(), a.shape, axis=axis))
 
 
 @composite("_np_broadcast_to", dtypes=ALL_TYPES, samples=[sample((3, 1), shape=(2, 3, 2))])

@@ -15,7 +15,7 @@ from graphlab.ir.shape_rules import Ranks, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.shape.reshaping import at_least_1d, squeeze
-from graphlab.ops.shape.views import narrow, replace_axis, window
+from graphlab.ops.shape.views import narrow, rearrangement, replace_axis, window
 
 MAX_PARTS = 100_000
 
@@ -53,12 +53,8 @@ def sliced(x: Value, parts: Sequence[slice]) -> Value:
     return window(x, start=start, count=count, step=step)
 
 
-@composite(
-    "slice",
-    aliases=["crop"],
-    paths=["slice", "crop", "npx.slice"],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
+@rearrangement(
+    "slice|crop|npx.slice",
     samples=[
         sample((4, 5), begin=(1,), end=(None,)),
         sample((4, 5), begin=(-2, None), end=(9, 0), step=(None, -2)),
@@ -82,10 +78,8 @@ def _ends(size: Size, begin: Size | None, end: Size | None) -> list[Any]:
     return [index + size if _from_end(index) else index for index in given]
 
 
-@composite(
+@rearrangement(
     "slice_axis",
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
     samples=[sample((4, 5), axis=1, begin=1, end=-1), sample((4,), axis=-1, begin=-3, end=None)],
 )
 def slice_axis(data: Value, *, axis: int, begin: Size | None, end: Size | None = None) -> Value:
@@ -177,12 +171,10 @@ def split_v2(
     return [squeeze(part, axis=(axis,)) if squeeze_axis else part for part in parts]
 
 
-@composite(
+@rearrangement(
     "_gl_split_at",
     outputs=lambda *, indices: part_names(num_outputs=len(indices) + 1),
     samples=[sample((2, 5), indices=(1, -2), axis=1)],
-    ranks=same_rank,
-    dtypes=ALL_TYPES,
 )
 def split_at(ary: Value, *, indices: tuple[Size, ...], axis: int = 0) -> list[Value]:
     """The slices of an axis between the given indices."""

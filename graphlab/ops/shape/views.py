@@ -13,7 +13,7 @@ from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import IndexingError, ShapeError
 from graphlab.ir import dims
-from graphlab.ir.declare import library_call, primitive
+from graphlab.ir.declare import composite, library_call, primitive
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import ALL_TYPES, BOOL
 from graphlab.ir.graph import Entry
@@ -25,6 +25,9 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 
 SAME_COUNT = "the number of elements must stay the same"
+
+rearrangement = functools.partial(composite, ranks=same_rank, dtypes=ALL_TYPES)
+"""Declares a composite that moves elements of any dtype about, and keeps the rank."""
 
 
 @primitive("_gl_reshape", dtypes=ALL_TYPES, samples=[sample((2, 3, 2), shape=(4, 3))])
