@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,9 @@ __all__ = [
     "OutOfScopeError",
     "ShapeError",
 ]
+
+
+_T = TypeVar("_T")
 
 
 class MXNetError(RuntimeError):
@@ -108,3 +111,11 @@ def within(culprit: object) -> Iterator[None]:
     except MXNetError as error:
         error._within(culprit)
         raise
+
+
+def one_of(label: str, value: _T, *choices: object) -> _T:
+    """The value, if it is among the choices."""
+    if value not in choices:
+        *others, last = map(repr, choices)
+        raise ArgumentError(f"{label} must be {', '.join(others)} or {last}, not {value!r}")
+    return value

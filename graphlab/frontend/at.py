@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, ShapeError
+from graphlab.errors import ShapeError, one_of
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ops.creation.filled import scalar
 from graphlab.ops.creation.ranges import full_like
@@ -26,9 +26,7 @@ _MODES = {
 
 
 def _outside(mode: str | None) -> str:
-    if mode not in _MODES:
-        raise ArgumentError(f"x.at[...]: mode must be one of {list(_MODES)}, not {mode!r}")
-    return _MODES[mode]
+    return _MODES[one_of("x.at[...]: mode", mode, *_MODES)]
 
 
 class At:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any
 
-from graphlab.errors import ArgumentTypeError
+from graphlab.frontend.namespace import positional, with_signature
+from graphlab.ir.params import REQUIRED
 
-_REQUIRED = inspect.Parameter.empty
 DISTRIBUTIONS: dict[str, tuple[dict[str, Any], str]] = {
     "uniform": ({"low": 0, "high": 1}, "Values spread evenly from `low` up to `high`."),
     "normal": (
@@ -31,7 +31,7 @@ DISTRIBUTIONS: dict[str, tuple[dict[str, Any], str]] = {
         "Counts with the mean `mu` and the variance `mu + alpha * mu**2`.",
     ),
     "randint": (
-        {"low": _REQUIRED, "high": _REQUIRED},
+        {"low": REQUIRED, "high": REQUIRED},
         "Integers from `low` up to but not including `high`, by default as int32.",
     ),
 }
@@ -44,25 +44,12 @@ def sampler(name: str, draw: Callable[..., Any]) -> Callable[..., Any]:
     It calls `draw(name, parameters, ...)`.
     """
     defaults, doc = DISTRIBUTIONS[name]
-    by_position = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    own = [inspect.Parameter(key, by_position, default=value) for key, value in defaults.items()]
     _, _, *others = inspect.signature(draw).parameters.values()
-    signature = inspect.Signature([*own, *others])
 
-    @functools.cache
-    def check(positions: int, *keywords: str) -> None:
-        """Once for each form of call, since `bind` is slow."""
-        try:
-            signature.bind(*range(positions), **dict.fromkeys(keywords))
-        except TypeError as error:
-            raise ArgumentTypeError(f"random.{name}: {error}") from None
+    def sample(**given: Any) -> Any:
+        parameters = [given.pop(key, default) for key, default in defaults.items()]
+        return draw(name, parameters, **given)
 
-    def sample(*args: Any, **kwargs: Any) -> Any:
-        check(len(args), *kwargs)
-        named = [kwargs.pop(p.name, p.default) for p in own[len(args) :]]
-        return draw(name, [*args[: len(own)], *named], *args[len(own) :], **kwargs)
-
-    sample.__name__ = sample.__qualname__ = name
-    sample.__module__, sample.__doc__ = draw.__module__, doc
-    vars(sample)["__signature__"] = signature
-    return sample
+    sample.__module__ = draw.__module__
+    own = itertools.starmap(positional, defaults.items())
+    return with_signature(f"random.{name}", [*own, *others], doc, sample)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from graphlab._names.missing import no_attribute
+from graphlab.errors import ArgumentTypeError
 from graphlab.frontend.numpy.linalg import taking_integers
 from graphlab.frontend.numpy.results import as_numpy_gives
 from graphlab.frontend.operand import Operand, names_below
@@ -78,9 +79,7 @@ def _for_op(op: Op, kind: type[Operand]) -> Any:
         return call(*args, **kwargs)
 
     # As in MXNet, everything has a default, because inputs may be left out or given by name.
-    parameters = [
-        _Parameter(n, _Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.signature.inputs
-    ]
+    parameters = [positional(name, None) for name in op.signature.inputs]
     parameters += [_Parameter("data", _Parameter.VAR_POSITIONAL)] * op.signature.variadic
     position = (
         _Parameter.KEYWORD_ONLY if op.signature.variadic else _Parameter.POSITIONAL_OR_KEYWORD
@@ -116,3 +115,43 @@ def _with_tuples(function: Any, name: str) -> Any:
 def _described(function: Any, parameters: list[inspect.Parameter], doc: str) -> Any:
     function.__signature__, function.__doc__ = inspect.Signature(parameters), doc
     return function
+
+
+def with_signature(
+    title: str,
+    parameters: Iterable[inspect.Parameter],
+    doc: str,
+    call: Callable[..., Any],
+    *,
+    unlisted: Sequence[str] = (),
+) -> Callable[..., Any]:
+    """The function that has these parameters, and passes what it gets to `call` by name.
+
+    It also passes on the `unlisted` keywords. Its name is the last part of `title`.
+    """
+    signature = inspect.Signature(list(parameters))
+    names = tuple(signature.parameters)
+
+    @functools.cache
+    def check(positions: int, *keywords: str) -> None:
+        """Once for each form of call, since `bind` is slow."""
+        try:
+            signature.bind(
+                *range(positions), **{key: None for key in keywords if key not in unlisted}
+            )
+        except TypeError as error:
+            raise ArgumentTypeError(f"{title}: {error}") from None
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        check(len(args), *kwargs)
+        return call(**dict(zip(names, args, strict=False)), **kwargs)
+
+    function.__name__ = function.__qualname__ = title.rpartition(".")[2]
+    function.__module__, function.__doc__ = call.__module__, doc
+    vars(function)["__signature__"] = signature
+    return function
+
+
+def positional(name: str, default: Any = REQUIRED) -> inspect.Parameter:
+    """A parameter that may be given by position or by name."""
+    return _Parameter(name, _Parameter.POSITIONAL_OR_KEYWORD, default=default)

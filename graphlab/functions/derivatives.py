@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import one_of
 from graphlab.functions.differentiated import Argnums, Differentiated, read_argnums
 from graphlab.functions.staging import Staged, transformation
 from graphlab.functions.tracing import Function
@@ -38,8 +38,7 @@ def value_and_grad(
     With `on_failure="inf"`, a point at which f raises `LinAlgError` gives +inf and a gradient of
     zero, from which a line search backs away. The arrays in aux are then NaN, or 0 if integer.
     """
-    if on_failure not in ("raise", "inf"):
-        raise ArgumentError(f"on_failure must be 'raise' or 'inf', not {on_failure!r}")
+    one_of("on_failure", on_failure, "raise", "inf")
 
     def body(*args: Any, **kwargs: Any) -> Any:
         call = Differentiated("value_and_grad", f, argnums, (args, kwargs), has_aux=has_aux)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from graphlab.context import Context, cpu, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError
+from graphlab.frontend.namespace import positional, with_signature
 from graphlab.frontend.operand import Operand
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.op import Op
@@ -121,23 +121,14 @@ def asarray(
 
 def _classic(op: Op, *names: str) -> Callable[..., NDArray]:
     """A function of `mx.nd` that takes `ctx` by position, among the op's parameters."""
-    signature = inspect.Signature(
-        [inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in names]
-    )
 
-    def create(*args: Any, **kwargs: Any) -> NDArray:
-        if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
-            raise ArgumentTypeError(f"{op.title}: it got too many arguments, or one of them twice")
-        pairs = (*zip(names, args, strict=False), *kwargs.items())
-        given = {name: value for name, value in pairs if value is not None}
-        if given.pop("stype", "default") != "default":
+    def create(stype: str | None = None, **given: Any) -> Any:
+        if stype not in (None, "default"):
             raise ArgumentError(f"{op.title}: arrays are dense, so stype must be 'default'")
-        result: NDArray = NDArray._call(op, **given)
-        return result
+        return NDArray._call(op, **{name: x for name, x in given.items() if x is not None})
 
-    create.__name__ = create.__qualname__ = op.title
-    create.__doc__, create.__signature__ = op.__doc__, signature  # type: ignore[attr-defined]
-    return create
+    parameters, unlisted = [positional(name, None) for name in names], ("out", "name", "stype")
+    return with_signature(op.title, parameters, op.__doc__ or "", create, unlisted=unlisted)
 
 
 zeros = empty = _classic(filled.zeros, "shape", "ctx", "dtype", "stype")

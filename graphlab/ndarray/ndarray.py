@@ -37,6 +37,7 @@ from graphlab.errors import (
     DTypeError,
     GradientError,
     ShapeError,
+    one_of,
 )
 from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.dtypes import as_dtype
@@ -245,8 +246,7 @@ class NDArray(Methods, Dispatching):
         self._mark(type(self)(zeros, self.context), grad_req)
 
     def _mark(self, grad: NDArray, grad_req: str) -> None:
-        if grad_req not in ("write", "add", "null"):
-            raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', not {grad_req!r}")
+        one_of("grad_req", grad_req, "write", "add", "null")
         variable = tape.Variable(grad, Req(grad_req))
         self._value = Tensor(self._data, self._value.version, variable)
         self._rewrites_seen = self._rewrites[0] if self._rewrites else 0

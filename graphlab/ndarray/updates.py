@@ -14,8 +14,10 @@ from typing import Any
 
 from graphlab.context import activate
 from graphlab.errors import ArgumentTypeError, DTypeError, MXNetError, ShapeError
+from graphlab.frontend.namespace import positional, with_signature
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOATS, common_dtype
+from graphlab.ir.registry import OPS
 from graphlab.ndarray import tape
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
@@ -32,39 +34,26 @@ _CONTRACT = (
 
 
 def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
-    declared = inspect.signature(rule).parameters.values()
-    parameters = [p.replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in declared]
-    count = [parameter.name for parameter in parameters].index("lr")
-    if with_copy:
-        parameters.insert(count, parameters[0].replace(name="weight32"))
-    signature = inspect.Signature(parameters)
+    parameters = [
+        positional(p.name, p.default) for p in inspect.signature(rule).parameters.values()
+    ]
+    roles = [*OPS[rule.__name__].signature.inputs, *["weight32"] * with_copy]
+    parameters[: len(roles) - with_copy] = map(positional, roles)
+    parameters.append(inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None))
 
-    @functools.cache
-    def names_for(positions: int, keywords: tuple[str, ...]) -> tuple[str, ...]:
-        """The parameters of such a call, in order. `bind` is too slow for every step."""
-        return tuple(signature.bind(*range(positions), **dict.fromkeys(keywords)).arguments)
-
-    def update(*args: Any, out: Any = None, name: Any = None, **kwargs: Any) -> NDArray:
-        kwargs.pop("lazy_update", None)  # which concerns sparse arrays only
+    def update(*, out: Any = None, name: Any = None, lazy_update: Any = None, **given: Any) -> Any:
+        arrays = {role: given.pop(role) for role in roles}
         try:
-            names = names_for(len(args), tuple(kwargs))
-        except TypeError as error:
-            raise ArgumentTypeError(f"{update.__name__}: {error}") from None
-        given = list(zip(names, [*args, *map(kwargs.__getitem__, names[len(args) :])], strict=True))
-        arrays, settings = dict(given[: count + with_copy]), dict(given[count + with_copy :])
-        try:
-            _check(arrays if out is None else arrays | {"out": out}, settings)
-            scalars = {key: float(value) for key, value in settings.items()}
+            _check(arrays if out is None else arrays | {"out": out}, given)
+            scalars = {key: float(value) for key, value in given.items()}
             return _step(functools.partial(rule, **scalars), arrays, out)
         except MXNetError as error:
-            raise error._within(update.__name__) from None
+            raise error._within(function.__name__) from None
 
-    update.__name__ = update.__qualname__ = name
     precision = "\n\nThe step is taken in float32, on `weight32`." * with_copy
-    update.__doc__ = f"{inspect.getdoc(rule)}{precision}\n\n{_CONTRACT}"
-    out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
-    vars(update)["__signature__"] = inspect.Signature([*parameters, out])
-    UPDATES[name] = update
+    doc = f"{inspect.getdoc(rule)}{precision}\n\n{_CONTRACT}"
+    unlisted = "name", "lazy_update"  # which concern symbols and sparse arrays
+    UPDATES[name] = function = with_signature(name, parameters, doc, update, unlisted=unlisted)
 
 
 def _check(arrays: dict[str, Any], settings: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphlab._names.missing import refuse_if_out_of_scope
-from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError, within
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError, one_of, within
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import as_dtype
@@ -167,8 +167,5 @@ def read_reqs(names: list[str], grad_req: Any) -> dict[str, Req]:
         grad_req = dict.fromkeys(names, grad_req)
     given = by_name("grad_req", names, grad_req)
     for name, req in given.items():
-        if req not in ("null", "write", "add"):
-            raise ArgumentError(
-                f"grad_req of {name!r} must be 'null', 'write' or 'add', not {req!r}"
-            )
+        one_of(f"grad_req of {name!r}", req, "null", "write", "add")
     return {name: Req(given.get(name, "null")) for name in names}

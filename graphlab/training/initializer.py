@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphlab import ndarray as nd
-from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError, one_of
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -128,12 +128,6 @@ _catalog = Catalog("initializer", Initializer)
 register, alias, create = _catalog.register, _catalog.alias, _catalog.create
 
 
-def _choice(name: str, value: str, *choices: str) -> str:
-    if value not in choices:
-        raise ArgumentError(f"{name} must be one of {choices}, not {value!r}")
-    return value
-
-
 def _draw(name: str, like: NDArray, scale: float, *, uniform: bool) -> NDArray:
     if uniform and (source := getattr(name, "_uniform", None)):
         return nd.array(source(like.size) * (2 * scale) - scale, like.context, like.dtype)
@@ -208,7 +202,7 @@ class Orthogonal(Initializer):
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         super().__init__(scale=scale, rand_type=rand_type)
-        self.scale, self.rand_type = scale, _choice("rand_type", rand_type, "uniform", "normal")
+        self.scale, self.rand_type = scale, one_of("rand_type", rand_type, "uniform", "normal")
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         _require_axes(self, name, arr, 1)
@@ -228,8 +222,8 @@ class Xavier(Initializer):
         self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3
     ) -> None:
         super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
-        self.rnd_type = _choice("rnd_type", rnd_type, "uniform", "gaussian")
-        self.factor_type = _choice("factor_type", factor_type, "avg", "in", "out")
+        self.rnd_type = one_of("rnd_type", rnd_type, "uniform", "gaussian")
+        self.factor_type = one_of("factor_type", factor_type, "avg", "in", "out")
         self.magnitude = float(magnitude)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:

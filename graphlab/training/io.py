@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphlab import ndarray as nd
-from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError, one_of
 from graphlab.ndarray.conversion import refuse_masked
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._files import read_csv, read_idx
@@ -148,11 +148,7 @@ class NDArrayIter(DataIter):
     ) -> None:
         if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise ArgumentError(f"NDArrayIter: batch_size must be 1 or more, not {batch_size!r}")
-        if last_batch_handle not in ("pad", "discard", "roll_over"):
-            raise ArgumentError(
-                "NDArrayIter: last_batch_handle must be 'pad', 'discard' or 'roll_over', "
-                f"not {last_batch_handle!r}"
-            )
+        one_of("NDArrayIter: last_batch_handle", last_batch_handle, "pad", "discard", "roll_over")
         super().__init__(int(batch_size))
         self.data, self.label = _named(data, data_name), _named(label, label_name)
         lengths = {name: len(array) for name, array in self.data + self.label}

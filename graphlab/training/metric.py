@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy
 
 from graphlab import ndarray as ndarray  # which GluonTS imports from here
-from graphlab.errors import ArgumentError, ShapeError
+from graphlab.errors import ArgumentError, ShapeError, one_of
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.training._catalog import Catalog
 
@@ -398,8 +398,7 @@ class _Pooled(_Summed):
         label_names: _Names = None,
         average: str = "macro",
     ) -> None:
-        if average not in ("macro", "micro"):
-            raise ArgumentError(f"average must be 'macro' or 'micro', not {average!r}")
+        one_of("average", average, "macro", "micro")
         super().__init__(name, output_names, label_names, average=average)
 
     def _tally(self, label: Any, pred: Any) -> _Tally:

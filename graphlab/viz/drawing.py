@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import ArgumentError, one_of
 from graphlab.formats.atomic import write_atomically
 from graphlab.ir.graph import bulk_allocation
 from graphlab.symbol.executor import Executor
@@ -160,9 +160,7 @@ def notebook_svg(symbol: Symbol) -> str:
 def _choose_view(subject: Subject, view: str | None, choices: Sequence[str]) -> str:
     if view is None:
         return "optimised" if isinstance(subject.graph, Executor) else "written"
-    if view not in choices:
-        raise ArgumentError(f"view must be one of {', '.join(map(repr, choices))}, not {view!r}")
-    return view
+    return one_of("view", view, *choices)
 
 
 def _diagram(subject: Subject, view: str | None) -> Diagram:

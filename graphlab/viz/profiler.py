@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.errors import ArgumentTypeError, one_of
 from graphlab.formats.atomic import write_atomically
 from graphlab.formats.table import format_table
 from graphlab.ir import watch
@@ -47,7 +47,7 @@ def set_config(**kwargs: Any) -> None:
 
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
     """Start ("run") or stop recording, in all threads. What was recorded earlier is kept."""
-    _check_choice("set_state: state", state, ("run", "stop"))
+    one_of("profiler.set_state: state", state, "run", "stop")
     _session.is_running = state == "run"
     resume()
 
@@ -103,8 +103,8 @@ def dumps(
 
     `sort_by` is "total", "avg", "min", "max" or "count". `reset` forgets what was recorded.
     """
-    _check_choice("dumps: format", format, ("table", "json"))
-    _check_choice("dumps: sort_by", sort_by, tuple(column.lower() for column in _COLUMNS))
+    one_of("profiler.dumps: format", format, "table", "json")
+    one_of("profiler.dumps: sort_by", sort_by, *map(str.lower, _COLUMNS))
     events = _session.events.copy()
     if reset:
         del _session.events[: len(events)]
@@ -138,8 +138,3 @@ def _table(stats: list[tuple[str, dict[str, float]]], fused: set[str]) -> str:
 def _label(origin: Origin) -> str:
     node = f"{origin.name} ({origin.title})" if origin.name else origin.title or "copy"
     return f"{node} backward" if origin.backward else node
-
-
-def _check_choice(label: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ArgumentError(f"profiler.{label} must be one of {choices}, not {value!r}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, one_of
 from graphlab.frontend.numpy.common import (
     NUMPY_FUNCTIONS,
     Kind,
@@ -68,8 +68,7 @@ _filled_like("ones", 1)
 @exported
 def meshgrid(kind: Kind, *arrays: Any, indexing: str = "xy") -> list[Any]:
     """Grids of coordinates. With "xy" the first two axes are exchanged; with "ij" they are not."""
-    if indexing not in ("xy", "ij"):
-        raise ArgumentError(f"np.meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    one_of("np.meshgrid: indexing", indexing, "xy", "ij")
     axes = list(range(len(arrays)))
     axes[:2] = axes[:2][:: -1 if indexing == "xy" else 1]
     lines = [

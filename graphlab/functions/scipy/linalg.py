@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, one_of
 from graphlab.functions.scipy._calls import call, numpy_for, operand
 from graphlab.ops.linalg import patterned
 
@@ -130,16 +130,14 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, **hints: An
 
 def qr(a: Any, *, mode: str = "full", **hints: Any) -> Any:
     """(Q, R) with a square Q, or a thin one in mode "economic". Mode "r" gives (R,)."""
-    if mode not in ("full", "economic", "r"):
-        raise ArgumentError(f"scipy.linalg.qr: mode is 'full', 'economic' or 'r', not {mode!r}")
+    one_of("scipy.linalg.qr: mode", mode, "full", "economic", "r")
     Q, R = _linalg("qr", hints, a).qr(a, "reduced" if mode == "economic" else "complete")
     return (R,) if mode == "r" else (Q, R)
 
 
 def polar(a: Any, side: str = "right") -> tuple[Any, Any]:
     """(u, p) with a = u p, or a = p u if `side` is "left". p is positive semidefinite."""
-    if side not in ("right", "left"):
-        raise ArgumentError(f"scipy.linalg.polar: side is 'right' or 'left', not {side!r}")
+    one_of("scipy.linalg.polar: side", side, "right", "left")
     u, p = numpy_for(a).linalg.polar(a if side == "right" else _adjoint(a))
     return u if side == "right" else _adjoint(u), p
 

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+from graphlab.frontend.namespace import positional, with_signature
 from graphlab.functions.scipy._calls import call, numpy_for
+from graphlab.ir.op import Op
 from graphlab.ops.control.gradients import block_grad
 from graphlab.ops.nn.smooth import log_sigmoid
 from graphlab.ops.pointwise import scientific, special, unary
@@ -43,14 +46,38 @@ def _floats(x: Any) -> Any:
     return call(scientific.as_float, x)
 
 
-def gamma(x: Any) -> Any:
-    """The gamma function."""
-    return call(special.gamma, _floats(x))
+def _calling(op: Op, doc: str, name: str = "", inputs: str = "x") -> Callable[..., Any]:
+    """The function that is one op, by default under its name. A primitive takes only floats."""
+
+    def function(**given: Any) -> Any:
+        operands = [given[letter] for letter in inputs]
+        return call(op, *(operands if op.body else map(_floats, operands)))
+
+    return with_signature(name or op.title, map(positional, inputs), doc, function)
 
 
-def gammaln(x: Any) -> Any:
-    """log |gamma(x)|."""
-    return call(special.gammaln, _floats(x))
+gamma = _calling(special.gamma, "The gamma function.")
+gammaln = _calling(special.gammaln, "log |gamma(x)|.")
+betaln = _calling(
+    scientific.betaln,
+    "log |gamma(a) gamma(b) / gamma(a + b)|, without cancellation if one is large.",
+    inputs="ab",
+)
+erf = _calling(special.erf, "The error function.")
+erfc = _calling(scientific.erfc, "1 - erf(x), accurate for large x.")
+erfinv = _calling(special.erfinv, "The inverse of `erf`.", inputs="y")
+ndtr = _calling(scientific.ndtr, "The standard normal distribution function.")
+log_ndtr = _calling(scientific.log_ndtr, "log(ndtr(x)), without underflow.")
+ndtri = _calling(special.normal_quantile, "The inverse of `ndtr`.", "ndtri", inputs="p")
+expit = _calling(unary.sigmoid, "1 / (1 + e**-x).", "expit")
+log_expit = _calling(log_sigmoid, "log(expit(x)), without underflow.", "log_expit")
+logit = _calling(scientific.logit, "log(p / (1 - p)), the inverse of `expit`.", inputs="p")
+_ZERO = "which is 0 where x is 0, unless y is NaN."
+xlogy = _calling(scientific.xlogy, f"x log(y), {_ZERO}", inputs="xy")
+xlog1py = _calling(scientific.xlog1py, f"x log(1 + y), {_ZERO}", inputs="xy")
+_BESSEL = "e**-|x| times the modified Bessel function of the first kind and order"
+i0e = _calling(scientific.i0e, f"{_BESSEL} 0.")
+i1e = _calling(scientific.i1e, f"{_BESSEL} 1.")
 
 
 def digamma(x: Any) -> Any:
@@ -66,66 +93,6 @@ def polygamma(n: int, x: Any) -> Any:
     return call(special.polygamma, _floats(x), n=n)
 
 
-def betaln(a: Any, b: Any) -> Any:
-    """log |gamma(a) gamma(b) / gamma(a + b)|, without cancellation if one is large."""
-    return call(scientific.betaln, a, b)
-
-
-def erf(x: Any) -> Any:
-    """The error function."""
-    return call(special.erf, _floats(x))
-
-
-def erfc(x: Any) -> Any:
-    """1 - erf(x), accurate for large x."""
-    return call(scientific.erfc, x)
-
-
-def erfinv(y: Any) -> Any:
-    """The inverse of `erf`."""
-    return call(special.erfinv, _floats(y))
-
-
-def ndtr(x: Any) -> Any:
-    """The standard normal distribution function."""
-    return call(scientific.ndtr, x)
-
-
-def log_ndtr(x: Any) -> Any:
-    """log(ndtr(x)), without underflow."""
-    return call(scientific.log_ndtr, x)
-
-
-def ndtri(p: Any) -> Any:
-    """The inverse of `ndtr`."""
-    return call(special.normal_quantile, _floats(p))
-
-
-def expit(x: Any) -> Any:
-    """1 / (1 + e**-x)."""
-    return call(unary.sigmoid, _floats(x))
-
-
-def log_expit(x: Any) -> Any:
-    """log(expit(x)), without underflow."""
-    return call(log_sigmoid, x)
-
-
-def logit(p: Any) -> Any:
-    """log(p / (1 - p)), the inverse of `expit`."""
-    return call(scientific.logit, p)
-
-
-def xlogy(x: Any, y: Any) -> Any:
-    """x log(y), which is 0 where x is 0, unless y is NaN."""
-    return call(scientific.xlogy, x, y)
-
-
-def xlog1py(x: Any, y: Any) -> Any:
-    """x log(1 + y), which is 0 where x is 0, unless y is NaN."""
-    return call(scientific.xlog1py, x, y)
-
-
 def entr(x: Any) -> Any:
     """-x log(x), which is 0 at 0 and -inf below."""
     x = _floats(x)
@@ -135,16 +102,6 @@ def entr(x: Any) -> Any:
 def multigammaln(a: Any, d: int) -> Any:
     """The logarithm of the multivariate gamma function in `d` dimensions."""
     return sum(gammaln(_floats(a) - j / 2) for j in range(d)) + d * (d - 1) / 4 * math.log(math.pi)
-
-
-def i0e(x: Any) -> Any:
-    """e**-|x| times the modified Bessel function of the first kind and order 0."""
-    return call(scientific.i0e, x)
-
-
-def i1e(x: Any) -> Any:
-    """e**-|x| times the modified Bessel function of the first kind and order 1."""
-    return call(scientific.i1e, x)
 
 
 def logsumexp(

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
+from graphlab.frontend.namespace import positional, with_signature
 from graphlab.functions.scipy import special
 from graphlab.functions.scipy._calls import call, numpy_for, operand
+from graphlab.ir.op import Op
+from graphlab.ir.params import REQUIRED
 from graphlab.ops.pointwise import densities
 from graphlab.ops.pointwise.scientific import as_float
 from graphlab.ops.reduce.statistics import multivariate_normal_logpdf
@@ -26,6 +30,10 @@ __all__ = [
     "t",
     "uniform",
 ]
+
+
+_D = TypeVar("_D")
+_DEFAULTS = {"loc": 0, "scale": 1}
 
 
 class _Continuous:
@@ -100,109 +108,35 @@ class multivariate_normal(_Continuous):
         return call(multivariate_normal_logpdf, residual, 0, cov)
 
 
-class t(_Continuous):
-    """Student's t distribution with `df` degrees of freedom."""
+def _distribution(base: type[_D], op: Op, doc: str) -> type[_D]:
+    """The class whose one method of its own calls the op, such as "t.logpdf"."""
+    (name, method), inputs = op.title.split("."), op.signature.inputs
+    parameters = [positional(x, _DEFAULTS.get(x, REQUIRED)) for x in inputs]
 
-    @staticmethod
-    def logpdf(x: Any, df: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.t, x, df, loc, scale)
+    def evaluate(**given: Any) -> Any:
+        return call(op, *map((_DEFAULTS | given).get, inputs))
 
-
-class cauchy(_Continuous):
-    """The Cauchy distribution."""
-
-    @staticmethod
-    def logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.cauchy, x, loc, scale)
+    noun = "density" if base is _Continuous else "probability"
+    function = with_signature(op.title, parameters, f"The logarithm of the {noun}.", evaluate)
+    function.__qualname__ = op.title
+    return type(name, (base,), {method: staticmethod(function), "__doc__": doc})
 
 
-class laplace(_Continuous):
-    """The Laplace distribution."""
+_continuous, _discrete = partial(_distribution, _Continuous), partial(_distribution, _Discrete)
 
-    @staticmethod
-    def logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.laplace, x, loc, scale)
-
-
-class expon(_Continuous):
-    """The exponential distribution, whose mean is `loc + scale`."""
-
-    @staticmethod
-    def logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.expon, x, loc, scale)
-
-
-class uniform(_Continuous):
-    """The uniform distribution from `loc` to `loc + scale`."""
-
-    @staticmethod
-    def logpdf(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.uniform, x, loc, scale)
-
-
-class gamma(_Continuous):
-    """The gamma distribution with the shape `a`."""
-
-    @staticmethod
-    def logpdf(x: Any, a: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.gamma, x, a, loc, scale)
-
-
-class beta(_Continuous):
-    """The beta distribution."""
-
-    @staticmethod
-    def logpdf(x: Any, a: Any, b: Any, loc: Any = 0, scale: Any = 1) -> Any:
-        """The logarithm of the density."""
-        return call(densities.beta, x, a, b, loc, scale)
-
-
-class dirichlet(_Continuous):
-    """The Dirichlet distribution. The components lie along the first axis of x."""
-
-    @staticmethod
-    def logpdf(x: Any, alpha: Any) -> Any:
-        """The logarithm of the density."""
-        return call(densities.dirichlet, x, alpha)
-
-
-class poisson(_Discrete):
-    """The Poisson distribution with the mean `mu`."""
-
-    @staticmethod
-    def logpmf(k: Any, mu: Any, loc: Any = 0) -> Any:
-        """The logarithm of the probability."""
-        return call(densities.poisson, k, mu, loc)
-
-
-class bernoulli(_Discrete):
-    """1 with the probability p, and else 0."""
-
-    @staticmethod
-    def logpmf(k: Any, p: Any, loc: Any = 0) -> Any:
-        """The logarithm of the probability."""
-        return call(densities.bernoulli, k, p, loc)
-
-
-class binom(_Discrete):
-    """The number of successes in n trials."""
-
-    @staticmethod
-    def logpmf(k: Any, n: Any, p: Any, loc: Any = 0) -> Any:
-        """The logarithm of the probability."""
-        return call(densities.binom, k, n, p, loc)
-
-
-class nbinom(_Discrete):
-    """The number of failures before the n-th success. n need not be whole."""
-
-    @staticmethod
-    def logpmf(k: Any, n: Any, p: Any, loc: Any = 0) -> Any:
-        """The logarithm of the probability."""
-        return call(densities.nbinom, k, n, p, loc)
+t = _continuous(densities.t, "Student's t distribution with `df` degrees of freedom.")
+cauchy = _continuous(densities.cauchy, "The Cauchy distribution.")
+laplace = _continuous(densities.laplace, "The Laplace distribution.")
+expon = _continuous(densities.expon, "The exponential distribution, whose mean is `loc + scale`.")
+uniform = _continuous(densities.uniform, "The uniform distribution from `loc` to `loc + scale`.")
+gamma = _continuous(densities.gamma, "The gamma distribution with the shape `a`.")
+beta = _continuous(densities.beta, "The beta distribution.")
+dirichlet = _continuous(
+    densities.dirichlet, "The Dirichlet distribution. The components lie along the first axis of x."
+)
+poisson = _discrete(densities.poisson, "The Poisson distribution with the mean `mu`.")
+bernoulli = _discrete(densities.bernoulli, "1 with the probability p, and else 0.")
+binom = _discrete(densities.binom, "The number of successes in n trials.")
+nbinom = _discrete(
+    densities.nbinom, "The number of failures before the n-th success. n need not be whole."
+)

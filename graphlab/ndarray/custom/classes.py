@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from graphlab.context import Context
-from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, MXNetError
+from graphlab.errors import ArgumentTypeError, GradientError, MXNetError, one_of
 from graphlab.ndarray.ndarray import NDArray
 
 Arrays = list[NDArray]
@@ -39,9 +39,7 @@ class CustomOp:
 
     def assign(self, dst: NDArray, req: str, src: Any) -> None:
         """Write `src` to `dst`, add it or do nothing, as `req` says."""
-        if req not in ("null", "write", "inplace", "add"):
-            raise ArgumentError(f"req must be 'null', 'write', 'inplace' or 'add', not {req!r}")
-        if req != "null":
+        if one_of("req", req, "null", "write", "inplace", "add") != "null":
             before = dst.copy() if req == "add" else None
             dst[...] = src
             if before is not None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from graphlab.context import Buffer
-from graphlab.errors import ArgumentError, ShapeError
+from graphlab.errors import ArgumentError, ShapeError, one_of
 from graphlab.ir import dims
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
@@ -235,8 +235,7 @@ def matern(squared_distance: Value, *, nu: float) -> Value:
     At distance 0, a derivative that is infinite is taken to be 0. That makes every derivative by
     the points or the length scales right wherever it exists. A negative input counts as 0.
     """
-    if nu not in (0.5, 1.5, 2.5):
-        raise ArgumentError(f"nu must be 0.5, 1.5 or 2.5, not {nu}")
+    one_of("nu", nu, 0.5, 1.5, 2.5)
     result = _reduced_bessel(squared_distance * (2 * nu), order=int(nu))
     return result / 3 if nu == 2.5 else result
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import one_of
 from graphlab.training.gluon._operands import converted, op
 from graphlab.training.gluon.block import HybridBlock
 
@@ -139,9 +139,7 @@ class LogisticLoss(_Mean):
         self, weight: Any = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
-        if label_format not in ("signed", "binary"):
-            raise ArgumentError(f"label_format is 'signed' or 'binary', not {label_format!r}")
-        self._label_format = label_format
+        self._label_format = one_of("label_format", label_format, "signed", "binary")
 
     def _terms(self, F: Any, pred: Any, label: Any) -> Any:
         label = (label + 1) / 2 if self._label_format == "signed" else label

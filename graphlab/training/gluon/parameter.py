@@ -19,6 +19,7 @@ from graphlab.errors import (
     FormatError,
     MXNetError,
     ShapeError,
+    one_of,
     within,
 )
 from graphlab.frontend.util import is_np_array
@@ -101,8 +102,7 @@ class Parameter:
 
     @grad_req.setter
     def grad_req(self, req: str) -> None:
-        if req not in ("write", "add", "null"):
-            raise ArgumentError(f"grad_req must be 'write', 'add' or 'null', not {req!r}")
+        one_of("grad_req", req, "write", "add", "null")
         req = req if self._differentiable else "null"
         if req != self._grad_req:
             self._grad_req = req
@@ -450,8 +450,7 @@ def load_parameters(
     dtype_source: str,
 ) -> None:
     """Check every array first, so that a fault leaves all parameters as they were."""
-    if dtype_source not in ("current", "saved"):
-        raise ArgumentError(f"dtype_source must be 'current' or 'saved', not {dtype_source!r}")
+    one_of("dtype_source", dtype_source, "current", "saved")
     contexts, found = _contexts(ctx), {p: name for name, p in params.items() if name in arrays}
     faults = []
     if not allow_missing:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import ArgumentError, one_of
 
 __all__ = ["BatchSampler", "FilterSampler", "RandomSampler", "Sampler", "SequentialSampler"]
 
@@ -52,10 +52,7 @@ class BatchSampler(Sampler):
     """Lists of indices. A short `last_batch` is to "keep", "discard" or "rollover" to next time."""
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
-        if last_batch not in ("keep", "discard", "rollover"):
-            raise ArgumentError(
-                f"last_batch is 'keep', 'discard' or 'rollover', not {last_batch!r}"
-            )
+        one_of("last_batch", last_batch, "keep", "discard", "rollover")
         if batch_size < 1:
             raise ArgumentError(f"batch_size must be positive, not {batch_size}")
         self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch

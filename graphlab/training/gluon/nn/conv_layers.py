@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphlab.errors import ArgumentError
+from graphlab.errors import ArgumentError, one_of
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
 from graphlab.training.gluon.nn.basic import Affine
@@ -34,9 +34,7 @@ class Spatial(HybridBlock):
 
     def _layout(self, layout: str | None) -> str:
         space = "DHW"[-self._rank :]
-        if layout not in (None, f"NC{space}", f"N{space}C"):
-            raise ArgumentError(f"{self.name!r}: layout is NC{space} or N{space}C, not {layout!r}")
-        return layout or f"NC{space}"
+        return one_of(f"{self.name!r}: layout", layout or f"NC{space}", f"NC{space}", f"N{space}C")
 
     def _settings(self) -> str:
         return ", ".join(f"{key}={value}" for key, value in self._kwargs.items())

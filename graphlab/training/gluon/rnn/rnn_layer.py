@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, one_of
 from graphlab.ops.nn.cells import GATES
 from graphlab.training.gluon._operands import op
 from graphlab.training.gluon.block import HybridBlock
@@ -146,7 +146,5 @@ class RNN(_RNNLayer):
         bidirectional: bool = False,
         **kwargs: Any,
     ) -> None:
-        if activation not in ("relu", "tanh"):
-            raise ArgumentError(f"RNN: activation must be 'relu' or 'tanh', not {activation!r}")
-        self._mode = f"rnn_{activation}"
+        self._mode = "rnn_" + one_of("RNN: activation", activation, "relu", "tanh")
         super().__init__(hidden_size, num_layers, layout, dropout, bidirectional, **kwargs)
