@@ -9,6 +9,7 @@ of a transposed array is known, and gives its place to the address of the transp
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,19 +31,29 @@ _MIN_BRANCHING = 30
 class Form(NamedTuple):
     """What a kernel is specialised for. It works on `vectors` registers' worth at once.
 
-    One that is `masked` treats every vector like the end of a row, and so is quicker to compile.
+    LLVM's time goes by loops and branches, so a kernel has only those that it needs. With a `rank`
+    of 1 it covers one row, and with 0 one element. Unless it is `ragged`, its rows are whole
+    vectors. If it is also `masked`, it treats every vector like the end of a row.
     """
 
     accesses: tuple[Access, ...]
     masked: bool = False
     vectors: int = 1
     prefetched: tuple[bool, ...] = ()
+    rank: int = 2
+    ragged: bool = True
 
 
-@functools.cache
+_kernels: dict[tuple[Loop, Form], jit.Address] = {}
+
+
 def kernel_address(loop: Loop, form: Form) -> jit.Address:
-    """The compiled kernel. Each distinct one is compiled once."""
-    return jit.start(kernel_source(loop, form, jit.vector_bytes()), "loop")[0]
+    """A kernel of this form, or one that is compiled already and covers more sizes."""
+    for rank, ragged in itertools.product(range(form.rank, 3), (form.ragged, True)):
+        if address := _kernels.get((loop, form._replace(rank=rank, ragged=ragged))):
+            return address
+    (address,) = jit.start(kernel_source(loop, form, jit.vector_bytes()), "loop")
+    return _kernels.setdefault((loop, form), address)
 
 
 def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
@@ -51,7 +62,8 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     The body appears once: only its loads and stores have a second, masked form for the end of a
     row. All loads come before all stores, so an output may be an input's buffer.
     """
-    fn, accesses = Function(lane_count(loop, vector_bytes) * form.vectors), form.accesses
+    fn = Function(lane_count(loop, vector_bytes) * form.vectors if form.rank else 1)
+    accesses, has_tail = form.accesses, form.ragged and form.rank > 0
     rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(accesses)
     layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in range(3, end, 3)]
     values: dict[int, Vec] = {}
@@ -63,18 +75,15 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
         for k, wanted in enumerate(form.prefetched)
         if wanted
     }
-    fn.do("br label %row")
-
-    fn.begin("row")
-    fn.do("%i = phi i64 [0, %entry], [%next_i, %row_end]")
+    i = _begin_loop(fn, "i", "row") if form.rank == 2 else "0"
     arrays = []
     for dtype, access, (first, down, across) in zip(
         loop.array_dtypes, accesses, layouts, strict=True
     ):
-        address = fn.moved(first, "%i", dtype.itemsize if access == "transposed" else down)
+        address = fn.moved(first, i, dtype.itemsize if access == "transposed" else down)
         row = Row(fn, dtype, access, address, across)
         if access == "transposed":
-            row = transposed_row(row, fn.let(f"inttoptr i64 {down} to ptr"), "%i", rows, columns)
+            row = transposed_row(row, fn.let(f"inttoptr i64 {down} to ptr"), i, rows, columns)
         arrays.append(row)
     loads = {
         n: arrays[i.operands[0]] for n, i in enumerate(loop.instructions) if i.function == "load"
@@ -83,10 +92,8 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     _compute_available(loop, values)  # whatever is the same along the row
     writes = list(zip(loop.writes, arrays[len(loads) :], strict=True))
     before = fn.block
-    fn.do("br label %column")
 
-    fn.begin("column")
-    fn.do(f"%j = phi i64 [0, %{before}], [%next_j, %column_end]")
+    j = _begin_loop(fn, "j", "column") if form.rank else "0"
     totals = []
     for n, ((value, combine), array) in enumerate(writes):
         if combine and array.access == 0:
@@ -95,12 +102,12 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
             phi = f"phi {start.type} [{start.name}, %{before}], [%total{n}, %column_end]"
             totals.append((f"%total{n}", fn.vector(held, phi), start, value, combine, array))
     for k, distance in ahead.items():
-        arrays[k].prefetch("%j", distance)
-    left = fn.let(f"sub i64 {columns}, %j")
-    mask = Int(fn, left).mask() if form.masked else None
+        arrays[k].prefetch(j, distance)
+    left = fn.let(f"sub i64 {columns}, {j}")
+    mask = Int(fn, left).mask() if has_tail and form.masked else None
 
     def whole_or_tail(move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
-        if mask:
+        if mask or not has_tail:
             return move(mask)
         whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
         return fn.branch(whole, lambda: move(None), lambda: move(Int(fn, left).mask()))
@@ -108,7 +115,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     moving = {n: array for n, array in loads.items() if n not in values}
 
     def load_all(mask: Vec | None) -> list[Vec]:
-        return [array.load("%j", mask) for array in moving.values()]
+        return [array.load(j, mask) for array in moving.values()]
 
     loaded = whole_or_tail(load_all)
     values |= zip(moving, loaded, strict=True)
@@ -117,7 +124,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     def store_all(mask: Vec | None) -> list[Vec]:
         for (index, combine), array in writes:
             if array.access != 0:
-                array.store(_combined(combine, array, values[index], "%j", mask), "%j", mask)
+                array.store(_combined(combine, array, values[index], j, mask), j, mask)
         return [
             values[index] if mask is None else select(mask, values[index], start)
             for _, _, start, index, *_ in totals
@@ -129,13 +136,26 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     fn.begin("column_end")
     for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
         fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, term, total)}")
-    fn.repeat_while("j", fn.lanes, columns, "column", "row_end")
+    if form.rank:
+        fn.repeat_while("j", fn.lanes, columns, "column", "columns_done")
     for name, total, _, _, combine, array in totals:
         join = functools.partial(functions.apply, combine, total.dtype)
         array.store(_combined(combine, array, Vec(fn, name, total.dtype).across(join)))
-    fn.repeat_while("i", 1, rows, "row", "done")
+    if form.rank == 2:
+        fn.do("br label %row_end")
+        fn.begin("row_end")
+        fn.repeat_while("i", 1, rows, "row", "done")
     fn.do("ret i64 0")
     return fn.module("i64 @loop(ptr %record)")
+
+
+def _begin_loop(fn: Function, counter: str, name: str) -> str:
+    """Begin the block of this name, which the one named with `_end` repeats. Give its counter."""
+    before = fn.block
+    fn.do(f"br label %{name}")
+    fn.begin(name)
+    fn.do(f"%{counter} = phi i64 [0, %{before}], [%next_{counter}, %{name}_end]")
+    return f"%{counter}"
 
 
 def lane_count(loop: Loop, vector_bytes: int) -> int:

@@ -33,7 +33,7 @@ from graphlab.executor.native.table import (
     Template,
     TurnCheck,
 )
-from graphlab.executor.native.traversal import traversals
+from graphlab.executor.native.traversal import Traversal, traversals
 from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
@@ -146,10 +146,12 @@ class Recorder(Blocked):
             return
         tasks = []
         for operands, part in zip(arrays, parts.ranges, strict=True):
-            views = [np.broadcast_to(array, shape or (1,)) for array in operands]
             window = (*[slice(None)] * parts.axis, part)
-            tasks.append(self._nest(loop, [view[window] for view in views], parameters))
-        self._run_together(tasks)
+            views = [np.broadcast_to(array, shape or (1,))[window] for array in operands]
+            tasks.append((views, traversals(loop, views)))
+        forms = [nest.form for _, nests in tasks for nest in nests]
+        kernel_address(loop, max(forms, key=lambda f: (f.ragged, f.rank)))  # it may serve them all
+        self._run_together([self._nest(loop, *task, parameters) for task in tasks])
 
     def run_nested(
         self,
@@ -246,9 +248,11 @@ class Recorder(Blocked):
     def _sequence(self) -> int:
         return self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
 
-    def _nest(self, loop: Loop, arrays: list[Array], parameters: Sequence[Word]) -> int:
+    def _nest(
+        self, loop: Loop, arrays: list[Array], plan: list[Traversal], parameters: Sequence[Word]
+    ) -> int:
         nests = []
-        for extents, steps, starts, form in traversals(loop, arrays):
+        for extents, steps, starts, form in plan:
             words: list[int | Word | Address] = [kernel_address(loop, form), *extents[-2:]]
             for array, start, down, across in zip(arrays, starts, *steps[-2:], strict=True):
                 first = self._pointer(array)

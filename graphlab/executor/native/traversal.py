@@ -50,6 +50,18 @@ class Traversal(NamedTuple):
 
 def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
     """Nests that together visit each element of the arrays, which have one shape, once."""
+    return [nest._replace(form=_leanest(loop, nest)) for nest in _nests(loop, arrays)]
+
+
+def _leanest(loop: Loop, nest: Traversal) -> Form:
+    """The nest's form, without the loops and branches that its sizes do not need."""
+    (rows, columns), form = nest.extents[-2:], nest.form
+    is_single = rows == columns == 1 and set(form.accesses) == {1}
+    lanes = lane_count(loop, jit.vector_bytes()) * form.vectors
+    return form._replace(rank=0 if is_single else min(rows, 2), ragged=columns % lanes != 0)
+
+
+def _nests(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
     size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
     extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
     lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0

@@ -27,9 +27,7 @@ def width(request, monkeypatch):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
     monkeypatch.setattr(jit, "vector_bytes", lambda: request.param)
     monkeypatch.setattr(traversal, "_MIN_TRANSPOSED", 0)
-    loop_kernel.kernel_address.cache_clear()
-    yield
-    loop_kernel.kernel_address.cache_clear()
+    monkeypatch.setattr(loop_kernel, "_kernels", {})
 
 
 def run_map(formula, out, *inputs):
@@ -123,3 +121,18 @@ def test_loops_compile_to_vector_code_for_other_cpus(triple, cpu, width, instruc
     assert "transpose" in machine.emit_assembly(
         llvm.parse_assembly(transposer_source(4, width // 4))
     )
+
+
+def test_a_kernel_has_only_the_loops_that_it_needs_and_serves_simpler_sizes(width):
+    def kernels_after(*shapes):
+        for rows, columns in shapes:
+            whole = np.zeros((rows + 1, columns + 20), SINGLE)
+            source = 1 + np.arange(rows * columns, dtype=SINGLE).reshape(rows, columns)
+            run_map(np.negative, whole[:rows, :columns], source)
+            assert_array_equal(whole[:rows, :columns], -source)
+            assert np.count_nonzero(whole) == source.size
+        return [(form.rank, form.ragged) for _, form in loop_kernel._kernels]
+
+    assert kernels_after((1, 32), (1, 64), (1, 1)) == [(1, False), (0, True)]
+    assert kernels_after((2, 16), (3, 21))[2:] == [(2, False), (2, True)]
+    assert len(kernels_after((1, 21), (5, 3), (7, 48))) == 4
