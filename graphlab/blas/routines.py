@@ -93,7 +93,9 @@ def threads_for(tasks: int) -> int:
     """How many threads to give work that makes `tasks` tasks of about 10 us each."""
     if tasks < 2 or os.name != "posix":
         return 1
-    switch = thread_switch()
+    # Until SciPy is loaded, which is slow, only the environment can have limited its threads.
+    is_limited = "scipy" in sys.modules or "OPENBLAS_NUM_THREADS" in os.environ
+    switch = thread_switch() if is_limited else None
     return min(tasks, switch.threads() if switch else allowed_cores(), MAX_THREADS)
 
 

@@ -168,6 +168,9 @@ def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
 
         return Cuda(compile_body, turns, ctx)
     with _forks.delayed():
-        from graphlab.executor.native.backend import Native  # LLVM is slow to import
+        from graphlab.executor.native.pool import request_runtime  # LLVM is slow to import
+
+        request_runtime()  # which compiles while the rest is imported, and while the passes run
+        from graphlab.executor.native.backend import Native
 
     return Native(compile_body, turns)

@@ -15,8 +15,9 @@ from graphlab.executor.native.table import Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
 from graphlab.executor.recording import CompilingBackend, Placed, Request
 from graphlab.executor.schedule import Step
-from graphlab.executor.small.merge import Merged
+from graphlab.executor.small.merge import MIN_RUNS, Merged
 from graphlab.executor.words import Unsupported
+from graphlab.ir import watch
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.lowering import (
     Contest,
@@ -64,7 +65,13 @@ class Native(CompilingBackend[Template]):
             flow.run(NativeMachine(lib), inputs, outputs)
         else:
             raise Unsupported
-        return lib.finish()
+        template = lib.finish()
+        if self.turns < MIN_RUNS:  # or else the whole loop may become one kernel
+            template.request()
+        return template
 
     def runner(self, steps: dict[Step, Placed[Template]], bindings: Bindings) -> Runner:
-        return Table(list(steps.values()))
+        table = Table(list(steps.values()))
+        if self.turns == 1 or watch.is_on():  # the outer table writes that of a loop's body
+            int(table)
+        return table

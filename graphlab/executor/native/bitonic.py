@@ -83,7 +83,7 @@ def kernel(dtype: DType) -> jit.Address:
 
     count_up(job.rows, one_row)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @bitonic(i64 %record)"), "bitonic")[0]
+    return jit.define(fn.module("i64 @bitonic(i64 %record)"), "bitonic")[0]
 
 
 def _times(count: Int, body: Callable[[Int], None]) -> None:

@@ -44,6 +44,17 @@ def target_machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), switches, opt=2, jit=True)
 
 
+@functools.cache
+def _target_lines() -> str:
+    machine = target_machine()
+    return f'target triple = "{machine.triple}" target datalayout = "{machine.target_data}" '
+
+
+def is_busy() -> bool:
+    """Whether another thread is compiling."""
+    return _worker.is_alive()
+
+
 class Compilation:
     """A module on its way to an object file. Only one thread at a time may make these."""
 
@@ -53,7 +64,7 @@ class Compilation:
         self._lock, self._code = threading.Lock(), b""
         if allowed_cores() > 1:
             _queue.append(self)
-            if not _worker.is_alive():
+            if not is_busy():
                 _worker = threading.Thread(target=_work, name="graphlab-compile")
                 with contextlib.suppress(RuntimeError):  # out of threads: `finish` does the work
                     _worker.start()
@@ -66,9 +77,8 @@ class Compilation:
 
 
 def _generate(source: str, *, promote: bool) -> bytes:
-    machine = target_machine()
-    with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    machine, text = target_machine(), _target_lines() + source
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()
         if promote:
             passes = llvm.create_new_module_pass_manager()

@@ -282,7 +282,7 @@ class Driver(NamedTuple):
 
 @functools.cache
 def driver() -> Driver:
-    return Driver(*jit.start(_SOURCE, *Driver._fields))
+    return Driver(*jit.define(_SOURCE, *Driver._fields))
 
 
 @functools.cache

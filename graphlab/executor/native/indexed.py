@@ -225,4 +225,4 @@ def _kernel_address(
         row.store(element, "0")
     fn.repeat_while("i", 1, positions, "position", "done")
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]
+    return jit.define(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]

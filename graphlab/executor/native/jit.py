@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import functools
 import hashlib
 import itertools
@@ -31,54 +32,70 @@ def converts_float16() -> bool:
     return codegen.features().get("f16c", True)
 
 
-class Address:
-    """That of a function which may still be compiling. `int` waits for it."""
+class Address(abc.ABC):
+    """That of something which is made only when it is needed. `int` waits for it."""
 
-    def __init__(self, module: _Module, name: str) -> None:
-        self._module, self._name, self._value = module, name, 0
+    @abc.abstractmethod
+    def request(self) -> None:
+        """Say that it will be needed, so that another thread can compile meanwhile."""
 
-    def __index__(self) -> int:
-        if not self._value:
-            with _forks.delayed(), _lock:
-                self._value = self._module.link()[self._name]
-        return self._value
+    @abc.abstractmethod
+    def __index__(self) -> int: ...
 
 
-def start(source: str, *functions: str, promote: bool = False) -> list[Address]:
-    """Begin to compile a module, unless it is in the cache, and name some of its functions.
+def define(source: str, *functions: str, promote: bool = False) -> list[Address]:
+    """Name some functions of a module, which is compiled on request unless it is in the cache.
 
     The source is already vectorised, so no optimiser runs before code generation, except that
     `promote` turns stack slots into registers.
     """
-    with _forks.delayed(), _lock:
-        text = f"{codegen.toolchain(), functions, promote}{source}"
-        key = hashlib.sha256(text.encode()).hexdigest()
-        if key not in _modules:
-            code = disk_cache.read(key) or codegen.Compilation(source, promote=promote)
-            _modules[key] = _Module(key, code, functions)
-        return [Address(_modules[key], function) for function in functions]
+    text = f"{codegen.toolchain(), functions, promote}{source}"
+    key = hashlib.sha256(text.encode()).hexdigest()
+    module = _modules.setdefault(key, _Module(key, source, functions, promote=promote))
+    return [_Function(module, function) for function in functions]
 
 
 def load(source: str, *functions: str, promote: bool = False) -> list[int]:
-    """Like `start`, but wait for the addresses."""
-    return list(map(int, start(source, *functions, promote=promote)))
+    """Like `define`, but wait for the addresses."""
+    return list(map(int, define(source, *functions, promote=promote)))
+
+
+class _Function(Address):
+    def __init__(self, module: _Module, name: str) -> None:
+        self._module, self._name, self._value = module, name, 0
+
+    def request(self) -> None:
+        self._module.request()
+
+    def __index__(self) -> int:
+        self._value = self._value or self._module.link()[self._name]
+        return self._value
 
 
 class _Module:
-    def __init__(
-        self, key: str, code: bytes | codegen.Compilation, functions: tuple[str, ...]
-    ) -> None:
-        self._key, self._code, self._functions = key, code, functions
+    def __init__(self, key: str, source: str, functions: tuple[str, ...], *, promote: bool) -> None:
+        self._key, self._source, self._functions, self._promote = key, source, functions, promote
+        self._code: bytes | codegen.Compilation = b""
         self._library: Any = None
+
+    def request(self) -> None:
+        if self._source:
+            with _forks.delayed(), _lock:
+                if self._source:
+                    cached = disk_cache.read(self._key)
+                    self._code = cached or codegen.Compilation(self._source, promote=self._promote)
+                    self._source = ""
 
     def link(self) -> Any:
         """The addresses by name. The code stays in memory for as long as they are kept."""
-        if isinstance(self._code, codegen.Compilation):
-            self._code = self._code.finish()
-            disk_cache.write(self._key, self._code)
-        if self._library is None:
-            self._library, self._code = _link(self._code, self._functions), b""
-        return self._library
+        self.request()
+        with _forks.delayed(), _lock:
+            if isinstance(self._code, codegen.Compilation):
+                self._code = self._code.finish()
+                disk_cache.write(self._key, self._code)
+            if self._library is None:
+                self._library, self._code = _link(self._code, self._functions), b""
+            return self._library
 
 
 def _link(code: bytes, functions: tuple[str, ...]) -> Any:

@@ -49,4 +49,4 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
 
     count_up(size, one_square, step=lanes)
     fn.do("ret void")
-    return jit.start(fn.module(f"void @move(i64 {', i64 '.join(_ARGUMENTS)})"), "move")[0]
+    return jit.define(fn.module(f"void @move(i64 {', i64 '.join(_ARGUMENTS)})"), "move")[0]

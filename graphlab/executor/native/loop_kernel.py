@@ -52,7 +52,7 @@ def kernel_address(loop: Loop, form: Form) -> jit.Address:
     for rank, ragged in itertools.product(range(form.rank, 3), (form.ragged, True)):
         if address := _kernels.get((loop, form._replace(rank=rank, ragged=ragged))):
             return address
-    (address,) = jit.start(kernel_source(loop, form, jit.vector_bytes()), "loop")
+    (address,) = jit.define(kernel_source(loop, form, jit.vector_bytes()), "loop")
     return _kernels.setdefault((loop, form), address)
 
 

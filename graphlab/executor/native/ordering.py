@@ -140,7 +140,7 @@ def _sort_kernel(dtype: DType, *, descending: bool, inserts: bool) -> jit.Addres
 
     count_up(job.rows, one_row)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @sort(i64 %record)"), "sort")[0]
+    return jit.define(fn.module("i64 @sort(i64 %record)"), "sort")[0]
 
 
 def _load_pair(address: Int) -> list[Vec]:
@@ -217,4 +217,4 @@ def _search_kernel(dtype: DType, side: str) -> jit.Address:
 
     count_up(job.count, one_value)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @search(i64 %record)"), "search")[0]
+    return jit.define(fn.module("i64 @search(i64 %record)"), "search")[0]

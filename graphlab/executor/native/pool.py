@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 from graphlab import _forks
 from graphlab.blas.routines import MAX_THREADS
-from graphlab.executor.native import jit
+from graphlab.executor.native import codegen, jit
+from graphlab.executor.native.driver import driver
 
 _SPINS, _YIELDS = 1 << 11, 1 << 12
 """How often an idle worker looks for work, and then also gives way to other threads, before it
@@ -263,6 +264,14 @@ class Pool(NamedTuple):
 
 @functools.cache
 def pool() -> Pool:
-    functions = Pool(*jit.start(_SOURCE, *Pool._fields))
+    functions = Pool(*jit.define(_SOURCE, *Pool._fields))
     _forks.in_child(lambda: ctypes.CFUNCTYPE(None)(int(functions.forget_workers))())
     return functions
+
+
+@functools.cache
+def request_runtime() -> None:
+    """Ask for the driver, and for the pool too if there is a thread at work to compile it."""
+    driver().run.request()
+    if codegen.is_busy():
+        jit.define(_SOURCE, *Pool._fields)[0].request()

@@ -198,7 +198,7 @@ class Recorder(Blocked):
 
     def enter(self, table: Table, frame: Sequence[Array]) -> None:
         """Run the steps of another program on these buffers."""
-        self._add(self._record(driver().visit, table.address, *frame), table)
+        self._add(self._record(driver().visit, table, *frame), table)
 
     def call_back(self, function: Callable[..., None], *arrays: Array) -> None:
         """Call `function(*arrays)` in Python."""

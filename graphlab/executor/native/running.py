@@ -55,4 +55,4 @@ def _kernel_address(combine: str, dtype: DType, count: int) -> jit.Address:
 
     count_up(Int(fn, length), one_element, start)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @running(ptr %record)"), "running")[0]
+    return jit.define(fn.module("i64 @running(ptr %record)"), "running")[0]

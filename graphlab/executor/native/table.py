@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -85,23 +86,44 @@ class Template:
     kept: list[object]  # which own memory that the values point to
     awaited: dict[int, Address]  # the values that are filled in once LLVM has finished
 
+    def request(self) -> None:
+        """Have the kernels compiled."""
+        for address in self.awaited.values():
+            address.request()
+
     def write(self, words: Array, slots: Array, start: int, bases: Sequence[Location]) -> None:
         """Put the records into `words`, which are at the address `start`.
 
         A word that points into a frame gets its offset, and `slots` says into which buffer.
         """
-        while self.awaited:
-            word, address = self.awaited.popitem()
+        for word, address in self.awaited.items():
             self.values[word] = int(address)
+        self.awaited.clear()
         slots[:], offsets = np.array([(FIXED, 0), (FIXED, start), *bases])[self.bases].T
         np.add(self.values, offsets, out=words)
 
 
-class Table:
-    """A sequence of steps. Between them, once a second, Python gets to handle its signals."""
+class Table(Address):
+    """A sequence of steps. Between them, once a second, Python gets to handle its signals.
+
+    Its address is that of its record of relocations. The table of a loop's body is never written,
+    nor its kernels compiled, if the whole loop becomes one kernel.
+    """
 
     def __init__(self, steps: Sequence[Placed[Template]]) -> None:
         self._steps, self._signals = steps, Callback(lambda: None, ())
+
+    def request(self) -> None:
+        for step in self._steps:
+            step.template.request()
+
+    def __index__(self) -> int:
+        with _forks.delayed():
+            return int(self._relocations.ctypes.data)
+
+    @functools.cached_property
+    def _relocations(self) -> Array:
+        steps = self._steps
         poll = 3 + 2 * len(steps)
         sizes = (len(step.template.values) for step in steps)
         self._starts = starts = list(itertools.accumulate(sizes, initial=poll + 5))
@@ -115,14 +137,15 @@ class Table:
         slots = np.full_like(words, FIXED)
         for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
             step.template.write(words[start:end], slots[start:end], base + 8 * start, step.bases)
-        self._relocations = _relocations(base, slots)
-        self.address: int = self._relocations.ctypes.data
-        self._entry = ctypes.c_void_p(self.address)
-        self._run = run_table()
+        return _relocations(base, slots)
+
+    @functools.cached_property
+    def _run(self) -> Callable[[tuple[Any, ...]], int]:
+        return functools.partial(run_table(), ctypes.c_void_p(int(self)))
 
     def __call__(self, frame: Frame) -> None:
         with _forks.delayed():  # a fork stops OpenBLAS's threads, and their work would be lost
-            failed = self._run(self._entry, tuple(frame.buffers))
+            failed = self._run(tuple(frame.buffers))
         if failed:
             raise self.error(self._words)
 

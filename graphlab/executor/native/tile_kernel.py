@@ -140,7 +140,7 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
 
     count_up(p.n, one_panel, step=tile.width)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @multiply(i64 %record)"), "multiply")[0]
+    return jit.define(fn.module("i64 @multiply(i64 %record)"), "multiply")[0]
 
 
 class Turning(NamedTuple):
@@ -183,12 +183,12 @@ def turner(itemsize: int, lanes: int) -> jit.Address:
 
     count_up(p.m, one_block, step=p.height)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @turn(i64 %record)"), "turn")[0]
+    return jit.define(fn.module("i64 @turn(i64 %record)"), "turn")[0]
 
 
 def _packer(fn: Function) -> jit.Address:
     fn.do("ret void")
-    return jit.start(fn.module("void @pack(i64 %record, i64 %j, i64 %width, i64 %out)"), "pack")[0]
+    return jit.define(fn.module("void @pack(i64 %record, i64 %j, i64 %width, i64 %out)"), "pack")[0]
 
 
 @functools.cache

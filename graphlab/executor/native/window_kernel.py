@@ -189,4 +189,4 @@ def slider(kind: Slide, dtype: DType, stride: int) -> jit.Address:
 
     count_up(p.count, some_planes, step=_TOGETHER)
     fn.do("ret i64 0")
-    return jit.start(fn.module("i64 @slide(i64 %record)"), "slide")[0]
+    return jit.define(fn.module("i64 @slide(i64 %record)"), "slide")[0]

@@ -43,7 +43,7 @@ print(*census())
 
 
 class Uncompiled(jit.Address):
-    def __init__(self):
+    def request(self):
         pass
 
     def __index__(self):
@@ -51,7 +51,7 @@ class Uncompiled(jit.Address):
 
 
 def census():
-    jit.start = lambda source, *functions, **_: [Uncompiled() for _ in functions]
+    jit.define = lambda source, *functions, **_: [Uncompiled() for _ in functions]
     Native.link = lambda *_: []
     found, rng = set(), np.random.default_rng(0)
     with mx.np_shape(True):

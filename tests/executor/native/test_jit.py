@@ -153,7 +153,8 @@ def test_a_missing_symbol_is_an_error(call, symbol, capfd):
 
 def test_the_worker_leaves_errors_to_the_caller_and_python_as_it_was(monkeypatch):
     monkeypatch.setattr(codegen, "allowed_cores", lambda: 2)
-    (address,) = jit.start("no such instruction", "f")
+    (address,) = jit.define("no such instruction", "f")
+    address.request()
     codegen._worker.join()
     assert sys.getswitchinterval() == pytest.approx(0.005)
     with pytest.raises(RuntimeError, match="parsing"):

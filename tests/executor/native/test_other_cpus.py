@@ -13,9 +13,9 @@ import json, sys
 from graphlab.executor.native import jit
 from tests import tangles
 
-sources, start = [], jit.start
+sources, start = [], jit.define
 jit.vector_bytes = lambda: int(sys.argv[1])
-jit.start = lambda text, *names, **flags: sources.append(text) or start(text, *names, **flags)
+jit.define = lambda text, *names, **flags: sources.append(text) or start(text, *names, **flags)
 tangles.compare(*tangles.one_of_each())
 print(json.dumps(sources))
 """

@@ -110,7 +110,9 @@ def test_a_useless_limit_leaves_all_cores(monkeypatch, value):
 def test_modules_that_compile_together_keep_their_own_code(monkeypatch, cores):
     monkeypatch.setattr(codegen, "allowed_cores", lambda: cores)
     answers = range(100 * cores, 100 * cores + 20)
-    started = [jit.start(f"define i64 @f() {{ ret i64 {n} }}", "f")[0] for n in answers]
+    started = [jit.define(f"define i64 @f() {{ ret i64 {n} }}", "f")[0] for n in answers]
+    for address in started:
+        address.request()
     function = ctypes.CFUNCTYPE(ctypes.c_int64)
     assert [function(int(address))() for address in started[::-1]] == list(answers[::-1])
 
