@@ -51,6 +51,13 @@ def _words(**types: str) -> str:
     )
 
 
+def _enter(slot: str, call: str = "call") -> str:
+    """Set `%status` by running the record whose address is in that slot."""
+    return f"""%record = load ptr, ptr {slot}
+  %function = load ptr, ptr %record
+  %status = {call} i64 %function(ptr %record)"""
+
+
 _ADDRESS_IN_TUPLE = f"""
   %objects = getelementptr i8, ptr %frame, i64 {_TUPLE_ITEMS}
   %object.at = getelementptr ptr, ptr %objects, i64 %slot
@@ -102,14 +109,7 @@ done:
 
 
 _ARGUMENTS = {f"a{index}": "ptr" for index in range(MAX_ARGUMENTS)}
-_SOURCE = f"""
-define internal i64 @enter(ptr %slot) nounwind {{
-  %record = load ptr, ptr %slot
-  %function = load ptr, ptr %record
-  %status = tail call i64 %function(ptr %record)
-  ret i64 %status
-}}
-
+_CORE = f"""
 define i64 @sequence(ptr %r) nounwind {{
 entry:
   {_words(count="i64", position="i64")}
@@ -121,7 +121,7 @@ test:
   br i1 %more, label %body, label %done
 body:
   %slot = getelementptr ptr, ptr %first, i64 %i
-  %status = call i64 @enter(ptr %slot)
+  {_enter("%slot")}
   %next = add i64 %i, 1
   %ok = icmp eq i64 %status, 0
   br i1 %ok, label %test, label %failed
@@ -159,7 +159,7 @@ entry:
   br label %body
 body:
   %i = phi i64 [0, %entry], [%next, %body]
-  %status = call i64 @enter(ptr %inner.at)
+  {_enter("%inner.at")}
   call void @advance(ptr %pairs, i64 %n, i64 1)
   %next = add i64 %i, 1
   %ok = icmp eq i64 %status, 0
@@ -173,6 +173,48 @@ done:
   ret i64 %status
 }}
 
+define i64 @poll(ptr %r) nounwind {{
+  {_words(clock="ptr", then="i64", inner="ptr")}
+  %now = call i64 %clock(ptr null)
+  %same = icmp eq i64 %now, %then
+  br i1 %same, label %done, label %run
+run:
+  store i64 %now, ptr %then.at
+  {_enter("%inner.at")}
+  ret i64 %status
+done:
+  ret i64 0
+}}
+
+{_relocate("to_arrays", _ADDRESS_IN_TUPLE)}
+
+define i64 @run(ptr %r, ptr %tuple) nounwind {{
+  call void @to_arrays(ptr %r, ptr %tuple)
+  %table = load ptr, ptr %r
+  %status = tail call i64 @sequence(ptr %table)
+  ret i64 %status
+}}
+"""
+
+_CALLS = f"""
+define i64 @call(ptr %r) nounwind {{
+  {_words(routine="ptr", status="i32", **_ARGUMENTS)}
+  store i64 0, ptr %status.at
+  call void %routine({", ".join(f"ptr %{name}" for name in _ARGUMENTS)})
+  %info = load i32, ptr %status.at
+  %result = sext i32 %info to i64
+  ret i64 %result
+}}
+
+define i64 @recall(ptr %r) nounwind {{
+  {_words(status="ptr")}
+  %info = load i32, ptr %status
+  %result = sext i32 %info to i64
+  ret i64 %result
+}}
+"""
+
+_CONTROL = f"""
 define i64 @loop(ptr %r) nounwind {{
 entry:
   {_words(flag="ptr", position="i64", inner="ptr")}
@@ -183,7 +225,7 @@ test:
   %more = icmp ne i8 %byte, 0
   br i1 %more, label %body, label %done
 body:
-  %status = call i64 @enter(ptr %inner.at)
+  {_enter("%inner.at")}
   %next = add i64 %i, 1
   %ok = icmp eq i64 %status, 0
   br i1 %ok, label %test, label %failed
@@ -201,7 +243,7 @@ define i64 @branch(ptr %r) nounwind {{
   %arm = zext i1 %down to i64
   store i64 %arm, ptr %position.at
   %slot = getelementptr ptr, ptr %first.at, i64 %arm
-  %status = tail call i64 @enter(ptr %slot)
+  {_enter("%slot", "tail call")}
   ret i64 %status
 }}
 
@@ -210,57 +252,19 @@ define i64 @apart(ptr %r) nounwind {{
   %same = icmp eq ptr %first, %second
   br i1 %same, label %done, label %run
 run:
-  %status = tail call i64 @enter(ptr %inner.at)
+  {_enter("%inner.at", "tail call")}
   ret i64 %status
 done:
   ret i64 0
 }}
 
-define i64 @recall(ptr %r) nounwind {{
-  {_words(status="ptr")}
-  %info = load i32, ptr %status
-  %result = sext i32 %info to i64
-  ret i64 %result
-}}
-
-define i64 @poll(ptr %r) nounwind {{
-  {_words(clock="ptr", then="i64", inner="ptr")}
-  %now = call i64 %clock(ptr null)
-  %same = icmp eq i64 %now, %then
-  br i1 %same, label %done, label %run
-run:
-  store i64 %now, ptr %then.at
-  %status = call i64 @enter(ptr %inner.at)
-  ret i64 %status
-done:
-  ret i64 0
-}}
-
-{_relocate("to_arrays", _ADDRESS_IN_TUPLE)}
 {_relocate("to_addresses", _ADDRESS_IN_WORDS)}
 
 define i64 @visit(ptr %r) nounwind {{
   {_words(relocations="ptr", frame="ptr")}
   call void @to_addresses(ptr %relocations, ptr %frame.at)
-  %table = load ptr, ptr %relocations
-  %status = tail call i64 @sequence(ptr %table)
+  {_enter("%relocations", "tail call")}
   ret i64 %status
-}}
-
-define i64 @run(ptr %r, ptr %tuple) nounwind {{
-  call void @to_arrays(ptr %r, ptr %tuple)
-  %table = load ptr, ptr %r
-  %status = tail call i64 @sequence(ptr %table)
-  ret i64 %status
-}}
-
-define i64 @call(ptr %r) nounwind {{
-  {_words(routine="ptr", status="i32", **_ARGUMENTS)}
-  store i64 0, ptr %status.at
-  call void %routine({", ".join(f"ptr %{name}" for name in _ARGUMENTS)})
-  %info = load i32, ptr %status.at
-  %result = sext i32 %info to i64
-  ret i64 %result
 }}
 """
 
@@ -270,19 +274,24 @@ class Driver(NamedTuple):
 
     sequence: jit.Address
     repeat: jit.Address
+    poll: jit.Address
+    run: jit.Address
     call: jit.Address
     recall: jit.Address
-    poll: jit.Address
     loop: jit.Address
     branch: jit.Address
     apart: jit.Address
     visit: jit.Address
-    run: jit.Address
 
 
 @functools.cache
 def driver() -> Driver:
-    return Driver(*jit.define(_SOURCE, *Driver._fields))
+    """It is in three modules, since most programs need only the first."""
+    return Driver(
+        *jit.define(_CORE, "sequence", "repeat", "poll", "run"),
+        *jit.define(_CALLS, "call", "recall"),
+        *jit.define(_CONTROL, "loop", "branch", "apart", "visit"),
+    )
 
 
 @functools.cache

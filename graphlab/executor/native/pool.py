@@ -16,7 +16,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import platform
-from typing import NamedTuple
 
 from graphlab import _forks
 from graphlab.blas.routines import MAX_THREADS
@@ -37,6 +36,9 @@ _FIELDS = "\n".join(
 _WORKER_I = f"%worker = getelementptr %Worker, ptr @workers, i64 %i\n{_FIELDS}"
 
 _SOURCE = f"""
+; This code mostly waits, so it is compiled the quick way.
+attributes #0 = {{ nounwind noinline optnone }}
+
 %Worker = type {{ ptr, i64, i64, [16 x i64], [13 x i64] }}
 @workers = internal global [{MAX_THREADS} x %Worker] zeroinitializer, align 128
 @taken = internal global i64 0, align 128
@@ -53,7 +55,7 @@ declare void @llvm.x86.sse2.pause()
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 
 ; Whether the word became other than 0 within so many looks.
-define internal i1 @await(ptr %word, i64 %spins, i64 %looks) nounwind {{
+define internal i1 @await(ptr %word, i64 %spins, i64 %looks) #0 {{
 entry:
   br label %look
 look:
@@ -78,7 +80,7 @@ done:
 }}
 
 ; Run the worker's task, unless another thread has begun it.
-define internal void @claim(ptr %worker) nounwind {{
+define internal void @claim(ptr %worker) #0 {{
   {_FIELDS}
   %record = atomicrmw xchg ptr %task, ptr null seq_cst
   %gone = icmp eq ptr %record, null
@@ -92,7 +94,7 @@ end:
   ret void
 }}
 
-define internal ptr @work(ptr %worker) nounwind {{
+define internal ptr @work(ptr %worker) #0 {{
   {_FIELDS}
   br label %idle
 idle:
@@ -117,7 +119,7 @@ rise:
 }}
 
 ; A worker that cannot be started is one that never claims its task.
-define internal void @post(ptr %worker, ptr %record) nounwind {{
+define internal void @post(ptr %worker, ptr %record) #0 {{
   %thread = alloca ptr
   {_FIELDS}
   store atomic i64 0, ptr %done monotonic, align 8
@@ -140,32 +142,32 @@ end:
 }}
 
 ; Each takes the number of a task and its record.
-define internal void @hand_out(i64 %i, ptr %record) nounwind {{
+define internal void @hand_out(i64 %i, ptr %record) #0 {{
   {_WORKER_I}
   call void @post(ptr %worker, ptr %record)
   ret void
 }}
 
-define internal void @take_back(i64 %i, ptr %record) nounwind {{
+define internal void @take_back(i64 %i, ptr %record) #0 {{
   {_WORKER_I}
   call void @claim(ptr %worker)
   ret void
 }}
 
-define internal void @wait_for(i64 %i, ptr %record) nounwind {{
+define internal void @wait_for(i64 %i, ptr %record) #0 {{
   {_WORKER_I}
   call i1 @await(ptr %done, i64 {8 * _SPINS}, i64 -1)
   ret void
 }}
 
-define internal void @run_here(i64 %i, ptr %record) nounwind {{
+define internal void @run_here(i64 %i, ptr %record) #0 {{
   %function = load ptr, ptr %record
   call i64 %function(ptr %record)
   ret void
 }}
 
 ; Apply one of those to the tasks from `first` up to `stop`, of which there is at least one.
-define internal void @each(ptr %r, i64 %first, i64 %stop, ptr %action) nounwind {{
+define internal void @each(ptr %r, i64 %first, i64 %stop, ptr %action) #0 {{
 entry:
   br label %body
 body:
@@ -180,7 +182,7 @@ end:
   ret void
 }}
 
-define i64 @parallel(ptr %r) nounwind {{
+define i64 @parallel(ptr %r) #0 {{
   %count.at = getelementptr i64, ptr %r, i64 1
   %count = load i64, ptr %count.at
   %was = atomicrmw xchg ptr @taken, i64 1 acquire
@@ -198,8 +200,15 @@ in_turn:
   ret i64 0
 }}
 
+define void @forget_workers() #0 {{
+  call void @llvm.memset.p0.i64(ptr @workers, i8 0, i64 {256 * MAX_THREADS}, i1 false)
+  ret void
+}}
+"""
+
+_ALONE = """
 ; The first caller in turns OpenBLAS's threads off, and the last one out turns them on again.
-define internal void @count_caller(ptr %switch, i64 %change) nounwind {{
+define internal void @count_caller(ptr %switch, i64 %change) nounwind {
 entry:
   %set.at = getelementptr i64, ptr %switch, i64 1
   %version = getelementptr i64, ptr %switch, i64 2
@@ -233,9 +242,9 @@ on:
 unlock:
   atomicrmw add ptr %version, i64 1 release
   ret void
-}}
+}
 
-define i64 @alone(ptr %r) nounwind {{
+define i64 @alone(ptr %r) nounwind {
   %switch.at = getelementptr ptr, ptr %r, i64 1
   %record.at = getelementptr ptr, ptr %r, i64 2
   %switch = load ptr, ptr %switch.at
@@ -245,28 +254,23 @@ define i64 @alone(ptr %r) nounwind {{
   %status = call i64 %function(ptr %record)
   call void @count_caller(ptr %switch, i64 -1)
   ret i64 %status
-}}
-
-define void @forget_workers() nounwind {{
-  call void @llvm.memset.p0.i64(ptr @workers, i8 0, i64 {256 * MAX_THREADS}, i1 false)
-  ret void
-}}
+}
 """
 
 
-class Pool(NamedTuple):
-    """The addresses of the pool's functions."""
-
-    parallel: jit.Address
-    alone: jit.Address
-    forget_workers: jit.Address
+_FUNCTIONS = "parallel", "forget_workers"
 
 
 @functools.cache
-def pool() -> Pool:
-    functions = Pool(*jit.define(_SOURCE, *Pool._fields))
-    _forks.in_child(lambda: ctypes.CFUNCTYPE(None)(int(functions.forget_workers))())
-    return functions
+def parallel() -> jit.Address:
+    address, forget_workers = jit.define(_SOURCE, *_FUNCTIONS)
+    _forks.in_child(lambda: ctypes.CFUNCTYPE(None)(int(forget_workers))())
+    return address
+
+
+@functools.cache
+def alone() -> jit.Address:
+    return jit.define(_ALONE, "alone")[0]
 
 
 @functools.cache
@@ -274,4 +278,4 @@ def request_runtime() -> None:
     """Ask for the driver, and for the pool too if there is a thread at work to compile it."""
     driver().run.request()
     if codegen.is_busy():
-        jit.define(_SOURCE, *Pool._fields)[0].request()
+        jit.define(_SOURCE, *_FUNCTIONS)[0].request()

@@ -19,12 +19,11 @@ from graphlab.blas.blocked import Blocked
 from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import as_tuple
-from graphlab.executor.native import functions
+from graphlab.executor.native import functions, pool
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
 from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
-from graphlab.executor.native.pool import pool
 from graphlab.executor.native.table import (
     BatchCheck,
     Check,
@@ -190,7 +189,7 @@ class Recorder(Blocked):
         self._records += [self._parallel(tasks)] if len(tasks) > 1 else tasks
 
     def _parallel(self, tasks: Sequence[int]) -> int:
-        return self._record(pool().parallel, len(tasks), *map(_own, tasks))
+        return self._record(pool.parallel(), len(tasks), *map(_own, tasks))
 
     def keep(self, owner: object) -> None:
         """Keep alive what owns memory that the records point to."""
@@ -284,7 +283,7 @@ class Recorder(Blocked):
         if message is not None:
             self._checks[len(self._records)] = BatchCheck(message, batch, record, nest[:-1])
         if _runs_alone(routine, batch, arguments) and (switch := routines.thread_switch()):
-            nest[0] = self._record(pool().alone, ctypes.addressof(switch), _own(nest[0]))
+            nest[0] = self._record(pool.alone(), ctypes.addressof(switch), _own(nest[0]))
         self._records.append(nest[0])
 
     def _repeat(
