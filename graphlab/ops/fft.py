@@ -1,6 +1,7 @@
 """Discrete Fourier transforms. The primitives work along the last axis and scale nothing."""
 
 import importlib
+import math
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -43,8 +44,17 @@ Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 def _run(name: str, data: Buffer, n: Any) -> Buffer:
     if not (data.size and n):
         return np.zeros_like(data, shape=(*data.shape[:-1], n // 2 + 1 if name == "rfft" else n))
-    library = importlib.import_module("scipy.fft" if isinstance(data, np.ndarray) else "cupy.fft")
-    return getattr(library, name)(data, n=n, norm="forward" if name[0] == "i" else "backward")
+    transform = getattr(importlib.import_module(_library(data, n)), name)
+    return transform(data, n=n, norm="forward" if name[0] == "i" else "backward")
+
+
+def _library(data: Buffer, n: int) -> str:
+    """SciPy's is slow to import. NumPy's is as fast in double precision but keeps no plans, which
+    hardly counts for several rows, unless their length has a large prime factor."""
+    if not isinstance(data, np.ndarray):
+        return "cupy.fft"
+    is_cheap_plan = math.prod(data.shape[:-1]) >= 4 and pow(2 * 3 * 5, 64, n) == 0
+    return "numpy.fft" if is_cheap_plan and data.real.dtype == FLOAT64 else "scipy.fft"
 
 
 def _flops(out: Value, data: Value) -> Size:

@@ -29,6 +29,10 @@ _MAX_ORDER = 100
 def _special(name: str, x: Buffer) -> Buffer:
     if isinstance(x, Expr):
         return x.call(name)
+    is_number = isinstance(x, np.ndarray | np.generic) and x.ndim == 0
+    if name == "gammaln" and is_number and 0 < x < 170 and x % 0.5 == 0:
+        # The usual constant of a density, which is not worth the slow import of SciPy.
+        return np.array(math.log(math.gamma(x)), x.dtype)
     module = "cupyx.scipy.special" if hasattr(x, "__cuda_array_interface__") else "scipy.special"
     return getattr(importlib.import_module(module), name)(x).astype(x.dtype)
 
