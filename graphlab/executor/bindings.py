@@ -44,13 +44,21 @@ class Bindings:
 
     def locate(self, owner: Entry | Step) -> Location:
         """Where a value's storage, or a step's workspace, begins."""
-        if block := self.blocks.get(owner):
+        if block := self._in_arena(owner):
             return Location(ARENA, block.offset)
         if isinstance(owner, Step):
             return Location(FIXED, 0)
-        if owner in self.slots:
+        if (owner := self._owner(owner)) in self.slots:
             return Location(self.slots[owner], 0)
         return Location(FIXED, address_of(self.fixed[owner]))
+
+    def _in_arena(self, owner: Entry | Step) -> Block | None:
+        block = self.blocks.get(owner)
+        return None if block is None or block.is_lent else block
+
+    def _owner(self, root: Entry) -> Entry:
+        """The value whose buffer holds this one, which is outside the arena."""
+        return self.blocks[root].values[-1] if root in self.blocks else root
 
     def is_outside(self, entry: Entry) -> bool:
         """Whether the value has a buffer to itself."""
@@ -70,10 +78,11 @@ class Bindings:
     def array(self, frame: Frame, entry: Entry) -> Buffer:
         if entry not in frame.views:
             root, layout = self.places[entry]
-            if root in self.blocks:
-                frame.views[entry] = layout.view(frame.arena, entry.dtype, self.blocks[root].offset)
+            if block := self._in_arena(root):
+                frame.views[entry] = layout.view(frame.arena, entry.dtype, block.offset)
             else:
-                frame.views[entry] = layout.view(self.storage(frame, root), entry.dtype)
+                storage = self.storage(frame, self._owner(root))
+                frame.views[entry] = layout.view(storage, entry.dtype)
         return frame.views[entry]
 
     def workspace(self, frame: Frame, step: Step) -> Buffer:

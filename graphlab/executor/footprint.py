@@ -59,12 +59,12 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
     operands = [e for part in arrangement.passes for s in part for e in (*s.roots, *s.outputs)]
     if not dims.names_in(tuple(entry.shape for entry in operands)):
         arrangement = backend.merge(arrangement)
-    passes, places, stores, pinned = arrangement
+    passes, places, *_ = arrangement
     steps = [step for part in passes for step in part]
-    outside = {store.entry for store in stores}
     spans: list[_Span] = [
         (_rounded(block.values[0].nbytes), block.first, block.last)
-        for block in dict.fromkeys(find_blocks(steps, places, outside, pinned).values())
+        for block in dict.fromkeys(find_blocks(arrangement).values())
+        if not block.is_lent
     ]
     workspaces: dict[Hashable, Size] = {}
     for time, step in enumerate(steps):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ import numpy as np
 from graphlab.blas.library import aligned
 from graphlab.executor.places import Places, Store
 from graphlab.executor.schedule import Step
-from graphlab.ir.graph import Entry, Node
-from graphlab.ir.lowering import Pointwise
+from graphlab.ir.compute import Req
+from graphlab.ir.graph import Entry, Node, is_pointwise
 
 _MAX_BLOCKS_TO_SEARCH = 4000
 """Placing blocks out of time order takes quadratic time. This many get one round of it."""
@@ -46,6 +46,8 @@ class Block:
     last: int
     values: list[Entry] = field(default_factory=list)
     offset: int = 0
+    is_lent: bool = False
+    """Whether it is the buffer of its last value, a result, and so takes no room in the arena."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,9 @@ def plan_memory(
     What is pinned stays intact to the end, so that backward can run twice. The search for a
     smaller arena stops at `enough` bytes.
     """
-    passes, places, stores, pinned = arrangement
+    passes, _, stores, _ = arrangement
     steps, outside = [step for part in passes for step in part], {store.entry for store in stores}
-    blocks = find_blocks(steps, places, outside, pinned)
+    blocks = find_blocks(arrangement)
     distinct = [block for block in dict.fromkeys(blocks.values()) if block.size]
     nodes = [node for step in steps for node in step.nodes]
     results = [entry for node in nodes for entry in node.outputs if entry not in outside]
@@ -96,25 +98,26 @@ def plan_memory(
     )
 
 
-def find_blocks(
-    steps: Sequence[Step], places: Places, outside: Container[Entry], pinned: Container[Entry]
-) -> dict[Entry | Step, Block]:
+def find_blocks(arrangement: Arrangement) -> dict[Entry | Step, Block]:
     """The block of each value and of each workspace, still without its offset."""
+    passes, places, stores, pinned = arrangement
+    steps, reqs = [step for part in passes for step in part], {s.entry: s.req for s in stores}
     last_read = {root: time for time, step in enumerate(steps) for root in step.roots}
     blocks: dict[Entry | Step, Block] = {}
     for time, step in enumerate(steps):
         dying = [root for root in step.roots if root in blocks and blocks[root].last == time]
         for entry in step.outputs:
-            if entry in outside:
+            is_result = entry in reqs
+            if is_result and (is_pointwise(entry.node) or reqs[entry] is Req.kAddTo):
                 continue
-            for donor in dying:
-                if _may_overwrite(step, donor, entry, places):
-                    block = blocks[donor]
-                    dying = [root for root in dying if root is not donor]
-                    break
-            else:
-                block = Block(aligned(entry.nbytes), time, time)
-            block.last = len(steps) if entry in pinned else last_read.get(entry, time)
+            donor = next((x for x in dying if _may_overwrite(step, x, entry, places)), None)
+            if donor is None and is_result:
+                continue
+            block = Block(aligned(entry.nbytes), time, time) if donor is None else blocks[donor]
+            dying = [root for root in dying if root is not donor]
+            if is_result:  # its step would begin with a copy
+                block.size, block.is_lent = 0, True
+            block.last = len(steps) if is_result or entry in pinned else last_read.get(entry, time)
             block.values.append(entry)
             blocks[entry] = block
         if step.workspace_bytes:
@@ -135,7 +138,7 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
     aliases = [(i, entry) for i, entry in enumerate(step.inputs) if step.roots[i] is root]
     if not all(places[e].layout.is_dense and e.size == output.size for _, e in aliases):
         return False
-    if isinstance(op.lowering, Pointwise):
+    if is_pointwise(output.node):
         return True
     return all((position, output.index) in op.FInplaceOption for position, _ in aliases)
 

@@ -24,7 +24,7 @@ class Storage:
     def __init__(self, executor: Executor) -> None:
         self._executor, compiled = executor, executor._compiled
         self._bindings = compiled.program.bindings
-        in_order = dict.fromkeys(self._bindings.blocks.values())
+        in_order = dict.fromkeys(b for b in self._bindings.blocks.values() if not b.is_lent)
         self.blocks: dict[Block, str] = {block: f"b{i}" for i, block in enumerate(in_order)}
 
         names = [entry.node.name for entry in executor._graph.outputs]
@@ -40,15 +40,17 @@ class Storage:
     def buffer(self, entry: Entry) -> str:
         """Where the value lives."""
         root = self._bindings.places.root(entry)
-        if root in self._bindings.blocks:
-            place = self.blocks[self._bindings.blocks[root]]
-        elif root in self.results:
-            place = self.results[root].label
+        block = self._bindings.blocks.get(root)
+        owner = block.values[-1] if block else root
+        if block in self.blocks:
+            place = self.blocks[block]
+        elif owner in self.results:
+            place = self.results[owner].label
         elif root in self.heads:
             place = f"∇ {self.heads[root]}"
         elif root.node.op is None:
             place = "constant" if is_constant(root) else root.node.name
-        elif self._bindings.is_outside(root):
+        elif self._bindings.is_outside(owner):
             place = "own buffer"
         else:
             return "registers"

@@ -21,6 +21,7 @@ from graphlab.ops.control.machine import Machine
 from graphlab.ops.control.writes import writes_between
 
 _T = TypeVar("_T")
+_Arrange = Callable[[Sequence[Buffer]], list[Buffer]]
 
 
 class Load(NamedTuple):
@@ -64,6 +65,7 @@ class Loop(Flow):
         pieces = [x for writes in self._writes for w in writes for x in (w.update, *w.indices)]
         updated, terms = (self._whole(updated), self._whole(terms, num_states))
         graph = Subgraph(graph.inputs, [*stacked, *updated, *cast(list[Entry], pieces), *terms])
+        self._is_odd = np.zeros((), bool)
         self.bodies = [
             load.body(Routine(graph, len(terms), turns or operands[0].shape[0], num_data))
         ]
@@ -85,10 +87,30 @@ class Loop(Flow):
         pairs = zip(totals, self._writes[num_states:], strict=True)
         sums = [total if writes else next(spare) for total, writes in pairs]
 
+        # A large state is not copied back: in odd turns its two buffers change places.
+        pairs = zip(replaced, updated, strict=True)
+        twins = {id(a): b for x, y in pairs if machine.is_lent(x, y) for a, b in [(x, y), (y, x)]}
+        is_odd = self._is_odd
+
+        def swapped(arrays: Sequence[Buffer]) -> list[Buffer]:
+            return [twins.get(id(x), x) for x in arrays]
+
+        def by_parity(machine: Machine, action: Callable[[_Arrange], None]) -> None:
+            if twins:
+                machine.branch(is_odd, lambda: action(swapped), lambda: action(list))
+            else:
+                action(list)
+
         def turn(machine: Machine, index: int) -> None:
-            given = [*machine.bring([x[index, ...] for x in data], rows), *states, *constants]
-            machine.enter(body, given, [*(y[index, ...] for y in stacks), *own])
-            machine.copy(updated, replaced)
+            def enter(arranged: _Arrange) -> None:
+                results = [*(y[index, ...] for y in stacks), *arranged(own)]
+                machine.enter(body, [*given, *arranged(states), *constants], results)
+
+            given = machine.bring([x[index, ...] for x in data], rows)
+            by_parity(machine, enter)
+            machine.copy(swapped(updated), replaced)
+            if twins:
+                machine.lib.map(np.logical_not, is_odd, is_odd)
             rest = iter(pieces)
             for array, writes in zip(states + sums, self._writes, strict=True):
                 for move, axes, _, indices in writes:
@@ -97,13 +119,13 @@ class Loop(Flow):
 
         constants = machine.bring(closed, constants)
         machine.copy(starts, states)
-        for total in sums:
+        for total in sums + [is_odd] * bool(twins):
             machine.lib.fill(total, 0)
         if data:
             machine.repeat(len(data[0]), turn, body, data + stacks, states + constants + sums)
         else:
             machine.repeat_while(states[0], turn)
-        machine.copy(states + sums, lasts + totals)
+        by_parity(machine, lambda arranged: machine.copy(arranged(states) + sums, lasts + totals))
 
 
 class Branch(Flow):

@@ -87,9 +87,10 @@ class Machine:
         self.run(body, [*inputs, *chosen])
         self.copy(chosen, outputs)
 
-    def _choose(self, arrays: Sequence[Buffer], own: Sequence[Buffer]) -> list[Buffer]:
-        def is_lent(array: Buffer, buffer: Buffer) -> bool:
-            on_host = self.lends and isinstance(buffer, np.ndarray)
-            return bool(on_host and array.size > MAX_COPIED and array.flags.c_contiguous)
+    def is_lent(self, array: Buffer, own: Buffer) -> bool:
+        """Whether a body works on the array itself, and not on its `own` buffer."""
+        on_host = self.lends and isinstance(own, np.ndarray)
+        return bool(on_host and array.size > MAX_COPIED and array.flags.c_contiguous)
 
-        return [x if is_lent(x, buffer) else buffer for x, buffer in zip(arrays, own, strict=True)]
+    def _choose(self, arrays: Sequence[Buffer], own: Sequence[Buffer]) -> list[Buffer]:
+        return [x if self.is_lent(x, y) else y for x, y in zip(arrays, own, strict=True)]
