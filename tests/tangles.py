@@ -10,6 +10,7 @@ import pytest
 
 import graphlab as mx
 from graphlab.executor.small import merge
+from graphlab.passes import patches
 from tests.graphs import nd
 from tests.plan_checker import check_plan
 
@@ -174,6 +175,9 @@ def check(seed):
     reqs = [tangle.choice(["write", "add", "null"]) if v.dtype == float else "null" for v in values]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "MIN_RUNS", merge.MIN_RUNS if seed % 64 else 1)
+        if seed % 3 == 1:
+            patch.setattr(patches, "_MIN_SIZE", 2)
+            patch.setattr(patches, "_MIN_RUN", 1)
         compare(symbol, values, reqs, squeeze=seed % 16 == 1)
 
 

@@ -55,7 +55,7 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
         return backend.is_loop(node)
 
     forward, backward = with_flags(forward, backward, Store)
-    arrangement = arrange(forward, backward, is_loop, fuses=backend.fuses)
+    arrangement = arrange(forward, backward, backend, is_loop)
     operands = [e for part in arrangement.passes for s in part for e in (*s.roots, *s.outputs)]
     if not dims.names_in(tuple(entry.shape for entry in operands)):
         arrangement = backend.merge(arrangement)

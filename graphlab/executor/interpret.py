@@ -29,6 +29,8 @@ class Interpreter:
 
     name = "interpreter"
     fuses = False
+    saves_copies = False
+    """Whether its loops can read patchworks."""
 
     def __init__(self, compile_: CompileBody, turns: int) -> None:
         """Each run of an executor runs the program `turns` times."""

@@ -23,6 +23,7 @@ from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
 from graphlab.passes.fuse import fuse
 from graphlab.passes.histories import shrink_histories
 from graphlab.passes.loops import trim_loops
+from graphlab.passes.patches import has_patches, read_in_pieces
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
 from graphlab.passes.simplify import simplify
 
@@ -47,7 +48,7 @@ class Program:
     def __init__(self, job: Job) -> None:
         self.ctx, limit = job.ctx, job.memory_limit
         backend = self._backend = choose_backend(job.ctx, job.turns)
-        arrangement = arrange(job.forward, job.backward, backend.is_loop, fuses=backend.fuses)
+        arrangement = arrange(job.forward, job.backward, backend, backend.is_loop)
         prepare = functools.partial(self._prepare, job)
         size = prepare(backend.merge(arrangement))
         if limit is not None and size > limit:
@@ -120,19 +121,20 @@ class Program:
 def arrange(
     forward: Sequence[Store],
     backward: Sequence[Store],
+    backend: Interpreter,
     is_loop: Callable[[Node], bool],
-    *,
-    fuses: bool,
 ) -> Arrangement:
     """The part of the pipeline that touches no buffer, and so also works on named sizes."""
     split = len(forward)
-    results = simplify([s.entry for s in (*forward, *backward)], for_fusion=fuses)
+    results = simplify([s.entry for s in (*forward, *backward)], for_fusion=backend.fuses)
     nodes = topological(results)
     if any(map(is_control, nodes)):
         results = trim_loops(shrink_histories(results))
-    if fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
+    if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
+    if backend.saves_copies and has_patches(nodes):
+        results = read_in_pieces(results, is_loop)
     results, places = place_views(results)
     stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]
     forward, backward = direct_stores(stores[:split], stores[split:])

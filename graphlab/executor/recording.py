@@ -17,7 +17,7 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Node, is_control
+from graphlab.ir.graph import Node, is_control, is_patchwork
 from graphlab.ir.loops import Instruction, Loop
 from graphlab.ir.lowering import Interpreted, Pointwise, Reduction
 from graphlab.ir.value import Origin, attrs_key
@@ -38,6 +38,8 @@ class Fused(NamedTuple):
     loop: Loop
     shape: tuple[int, ...]
     reduced: tuple[bool, ...]
+    starts: tuple[tuple[tuple[int, ...], ...], ...]
+    """For each of the step's operands, where its pieces lie, if it is a patchwork."""
 
 
 class Request(NamedTuple):
@@ -125,14 +127,16 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
 
     def _fused(self, step: Step, added: list[bool]) -> tuple[Fused, list[int]]:
         """The step's loop and the bits of its parameters. A large graph repeats a few of them."""
-        results = [node.outputs[0] for node in step.nodes]
-        numbers = {entry: i for i, entry in enumerate((*step.inputs, *results))}
+        operands, results = step.operands, [node.outputs[0] for node in step.nodes]
+        numbers = {entry: i for i, entry in enumerate((*operands, *results))}
         wiring = [(n.op, attrs_key(n.attrs), *map(numbers.get, n.inputs)) for n in step.nodes]
-        types = [(entry.shape, entry.dtype) for entry in step.inputs]
-        if (key := (*wiring, *types, *map(numbers.get, step.outputs), *added)) not in self._loops:
-            loop, scalars = trace_loop(step.nodes, step.inputs, step.outputs, added)
+        types = [(entry.shape, entry.dtype) for entry in operands]
+        starts = tuple([x.node.attrs["starts"] if is_patchwork(x.node) else () for x in operands])
+        key = (*wiring, *types, starts, *map(numbers.get, step.outputs), *added)
+        if key not in self._loops:
+            loop, scalars = trace_loop(step.nodes, operands, step.outputs, added)
             shape = cast("tuple[int, ...]", loop_space(step.nodes[0]))
-            fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)))
+            fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)), starts)
             self._loops[key] = fused, list(map(scalar_bits, scalars))
         return self._loops[key]
 

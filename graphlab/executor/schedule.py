@@ -12,7 +12,7 @@ from graphlab.context import Buffer, Context, activate
 from graphlab.errors import within
 from graphlab.executor.places import Places
 from graphlab.ir.compute import evaluate
-from graphlab.ir.graph import Entry, Node, is_view, post_order, topological, types_of
+from graphlab.ir.graph import Entry, Node, is_patchwork, is_view, post_order, topological, types_of
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +27,21 @@ class Step:
     roots: list[Entry]
     outputs: list[Entry]
     workspace_bytes: int = 0
+    is_patched: bool = False
+    """Whether the nodes read patchworks, whose pieces are then among the `inputs`."""
     may_overwrite_inputs: ClassVar[bool] = True
+
+    @property
+    def operands(self) -> list[Entry]:
+        """What the nodes read from outside the step."""
+        return _operands(self.nodes) if self.is_patched else self.inputs
+
+
+def _operands(nodes: list[Node]) -> list[Entry]:
+    if len(nodes) == 1:
+        return list(nodes[0].inputs)
+    inside = set(nodes)
+    return list(dict.fromkeys(e for node in nodes for e in node.inputs if e.node not in inside))
 
 
 def evaluate_step(
@@ -40,7 +54,8 @@ def evaluate_step(
         root, layout = places[entry]
         return values[entry] if entry in values else layout.view(values[root], entry.dtype)
 
-    for node in step.nodes:
+    patchworks = [entry.node for entry in step.operands if is_patchwork(entry.node)]
+    for node in (*patchworks, *step.nodes):
         assert node.op
         with within(node.origin), activate(ctx):
             operands, types = list(map(operand, node.inputs)), types_of(node.outputs)
@@ -67,26 +82,21 @@ def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> 
 def make_steps(
     passes: Sequence[list[list[Node]]], places: Places, stored: Container[Entry]
 ) -> list[list[Step]]:
-    """A step for each group of nodes, other than views, in each pass."""
-    inputs = {}
-    for group in (group for groups in passes for group in groups):
-        first = group[0]
-        if len(group) == 1:
-            inputs[first] = list(first.inputs)
-        else:
-            inside = set(group)
-            operands = (e for node in group for e in node.inputs if e.node not in inside)
-            inputs[first] = list(dict.fromkeys(operands))
-    read = {entry for entries in inputs.values() for entry in entries}
+    """A step for each group of nodes, other than views and patchworks, in each pass."""
+    operands = {group[0]: _operands(group) for groups in passes for group in groups}
+    read = {entry for entries in operands.values() for entry in entries}
 
     def step(group: list[Node]) -> Step:
-        kept = list(group[0].outputs)
+        kept, given = list(group[0].outputs), operands[group[0]]
         if len(group) > 1:
             kept = [e for node in group for e in node.outputs if e in read or e in stored]
-        operands = inputs[group[0]]
-        return Step(group, operands, list(map(places.root, operands)), kept)
+        inputs = [e for x in given for e in (x.node.inputs if is_patchwork(x.node) else [x])]
+        return Step(group, inputs, list(map(places.root, inputs)), kept, is_patched=inputs != given)
 
-    return [[step(group) for group in groups if not is_view(group[0])] for groups in passes]
+    return [
+        [step(group) for group in groups if not (is_view(group[0]) or is_patchwork(group[0]))]
+        for groups in passes
+    ]
 
 
 def schedule(steps: list[Step], outside: Container[Entry], pinned: Container[Entry]) -> list[Step]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from graphlab import _forks
-from graphlab.ir.lowering import Control, Pointwise, Reduction, View
+from graphlab.ir.lowering import Control, Patchwork, Pointwise, Reduction, View
 from graphlab.ir.value import Attrs, Origin, TensorType, Value
 
 if TYPE_CHECKING:
@@ -120,6 +120,11 @@ def is_pointwise(node: Node) -> bool:
 def is_view(node: Node) -> bool:
     """Whether the node takes no step."""
     return node.op is not None and isinstance(node.op.lowering, View)
+
+
+def is_patchwork(node: Node) -> bool:
+    """Whether the node's result is never stored, but read from its inputs."""
+    return node.op is not None and isinstance(node.op.lowering, Patchwork)
 
 
 def is_loop(node: Node) -> bool:

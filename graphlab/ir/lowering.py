@@ -117,6 +117,10 @@ class Search(Interpreted):
     """`numpy.searchsorted`. A back end may have a kernel for that."""
 
 
+class Patchwork(Interpreted):
+    """Its inputs at their `starts`, among zeros. It takes no step, since loops read the inputs."""
+
+
 class Exponential(Interpreted):
     """That of each matrix. Small ones in a batch or in a loop have a nest."""
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from graphlab.ir.dims import Shape
-from graphlab.ir.graph import Entry, Node, is_pointwise, post_order
+from graphlab.ir.graph import Entry, Node, is_patchwork, is_pointwise, is_view, post_order
 
 _MAX_GROUP, _MAX_LARGE_GROUP, _LARGE = 32, 128, 1 << 13
 """LLVM's time grows faster than a function's size, which only so many elements repay."""
@@ -26,7 +26,7 @@ class _Group:
     space: Shape | None  # the shape that the loop runs over; None if this is not a loop
     position: int
     level: int = 0
-    inputs_held: int = 0
+    inputs_held: frozenset[Entry] = frozenset()
     outputs_held: int = 0
     sources: list[_Group] = field(default_factory=list)
 
@@ -61,11 +61,12 @@ def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
         node = nodes[position]
         space = loop_space(node) if node in loops else None
         group = first_user.get(node.outputs[0])
-        held = len({e for e in node.inputs if e.node in unfusable and e.shape == space})
+        whole = [_storage(e) for e in node.inputs if e.node in unfusable and e.shape == space]
+        held = frozenset([e for e in whole if e.node.op])
         if not (group and is_pointwise(node) and _fits(group, space, 1, held, 0)):
             group = _Group([], space, position)
             groups.append(group)
-        group.inputs_held += held
+        group.inputs_held |= held
         group.nodes.append(node)
         for entry in node.inputs:
             if entry not in first_user or group.position < first_user[entry].position:
@@ -73,6 +74,13 @@ def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
     for group in groups:
         group.nodes.reverse()
     return groups[::-1]
+
+
+def _storage(entry: Entry) -> Entry:
+    """The value that holds most of the entry's elements."""
+    while is_view(entry.node) or is_patchwork(entry.node):
+        entry = max(entry.node.inputs, key=lambda piece: piece.size)
+    return entry
 
 
 def _merge_up(groups: list[_Group]) -> list[list[Node]]:
@@ -98,7 +106,7 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
             and all(source is host and is_pointwise(entry.node) for entry, source in latest)
         ):
             host.nodes += group.nodes
-            host.inputs_held += group.inputs_held
+            host.inputs_held |= group.inputs_held
             host.outputs_held += results
         else:
             host, group.level = group, level + 1
@@ -109,10 +117,12 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
     return [group.nodes for group in post_order(merged, lambda group: group.sources)]
 
 
-def _fits(group: _Group, space: Shape | None, nodes: int, inputs: int, outputs: int) -> bool:
+def _fits(
+    group: _Group, space: Shape | None, nodes: int, inputs: frozenset[Entry], outputs: int
+) -> bool:
     if space is None or group.space != space:
         return False
     count = len(group.nodes) + nodes
     if count > _MAX_GROUP and (count > _MAX_LARGE_GROUP or math.prod(space) < _LARGE):
         return False
-    return max(group.inputs_held + inputs, group.outputs_held + outputs) <= _MAX_HELD
+    return max(len(group.inputs_held | inputs), group.outputs_held + outputs) <= _MAX_HELD

@@ -62,7 +62,7 @@ def test_writes_to_slices(writes):
     check(f, rng.normal(size=(20, 21)))
 
 
-def test_a_chain_of_writes_has_one_array(backend):
+def test_a_chain_of_writes_works_in_the_result(backend):
     def f(M):
         for k in range(8):
             M = M.at[k].set(M[k + 1] * 2)
@@ -70,7 +70,7 @@ def test_a_chain_of_writes_has_one_array(backend):
 
     M = rng.normal(size=(100, 100))
     assert ops(mx.jit(f), M)["_gl_overlay"] == 8
-    assert mx.as_executor(mx.jit(f), M).memory_plan.arena_bytes < 1.1 * M.nbytes
+    assert mx.as_executor(mx.jit(f), M).memory_plan.arena_bytes < 0.1 * M.nbytes
     assert_allclose(mx.jit(f)(M), np.vstack([2 * M[1:9], M[8:]]))
 
 

@@ -35,6 +35,7 @@ class Native(CompilingBackend[Template]):
     """Generated kernels through LLVM, and direct calls of BLAS and LAPACK."""
 
     name = "native"
+    saves_copies = True
     can_print = staticmethod(functions.supports)
 
     def record(self, request: Request, bindings: Bindings) -> Template:
@@ -44,7 +45,7 @@ class Native(CompilingBackend[Template]):
         if isinstance(step, Merged):
             record_merged(lib, step, bindings, arrays)
         elif fused:
-            record_loop(lib, fused.loop, fused.shape, arrays, fused.reduced, added)
+            record_loop(lib, fused, inputs, outputs, added)
         elif isinstance(lowering, LibraryCall):
             lib.accumulate = any(added)
             call_kernel(lowering, lib, inputs, outputs, node.attrs)

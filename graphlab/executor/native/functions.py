@@ -140,6 +140,11 @@ def cost(instructions: tuple[Instruction, ...]) -> int:
     return sum(FUNCTIONS[i.function].cost if i.function in FUNCTIONS else 4 for i in instructions)
 
 
+def is_costly(instruction: Instruction) -> bool:
+    """Whether it is like `exp`: long code, with a branch for rare arguments."""
+    return cost((instruction,)) >= FUNCTIONS["exp"].cost
+
+
 def apply(function: str, dtype: DType, *operands: Vec) -> Vec:
     """Emit one instruction. float16 is held in float32 registers, and rounded after each one."""
     held = FLOAT32 if dtype == FLOAT16 else dtype

@@ -7,26 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphlab.blas.fortran import Array
+from graphlab.executor.native.patches import Pieces
 from graphlab.executor.native.recorder import Recorder, split_loop
-from graphlab.ir.loops import Loop, identity, real_parts
+from graphlab.executor.recording import Fused
+from graphlab.ir.loops import identity, real_parts
 
 
 def record_loop(
-    lib: Recorder,
-    loop: Loop,
-    shape: tuple[int, ...],
-    arrays: Sequence[Array],
-    reduced: Sequence[bool],
-    added: Sequence[bool],
+    lib: Recorder, fused: Fused, inputs: list[Array], outputs: list[Array], added: Sequence[bool]
 ) -> None:
-    """Record the loop over its input and output `arrays`.
+    """Record the loop.
 
     A reduction starts from its identity. It goes through the workspace if its total is wider than
     its output, or if several threads contribute; their parts are then combined in a fixed order.
     """
-    flags = zip(arrays[len(arrays) - len(added) :], reduced, added, strict=True)
+    loop, shape, reduced, starts = fused
+    rest = iter(inputs)
+    operands = [Pieces([next(rest) for _ in at], at) if at else next(rest) for at in starts]
+    flags = zip(outputs, reduced, added, strict=True)
     modes = [(reduce, add) for out, reduce, add in flags for _ in real_parts([out])]
-    arrays, parts = real_parts(arrays), split_loop(loop, shape)
+    arrays, parts = real_parts([*operands, *outputs]), split_loop(loop, shape)
     count, first_output = len(parts.ranges), len(arrays) - len(loop.writes)
     per_task = [list(arrays) for _ in range(count)]
     pending = []
@@ -44,8 +44,8 @@ def record_loop(
         rows = lib.scratch((copies, out.size + 8 * (copies > 1)), dtype)
         lib.fill(rows, identity(write.combine, dtype))
         totals = [row[: out.size].reshape(out.shape) for row in rows]
-        for task, operands in enumerate(per_task):
-            operands[position] = totals[task % copies]
+        for task, own in enumerate(per_task):
+            own[position] = totals[task % copies]
         pending.append((out, totals, getattr(np, write.combine), add))
     parameters = lib.stand_ins.parameters(loop)
     lib.loop(loop, shape, per_task, parameters, parts)

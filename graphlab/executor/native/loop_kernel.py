@@ -24,12 +24,10 @@ from graphlab.ir.loops import Loop, identity
 _PREFETCH_COLUMNS = 512
 """How far ahead to fetch. The CPU's own prefetcher stops at the end of each page."""
 
-_MIN_BRANCHING = 30
-"""The cost of `exp`. Such functions have a branch for rare arguments."""
-
 
 class Form(NamedTuple):
-    """What a kernel is specialised for. It works on `vectors` registers' worth at once.
+    """What a kernel is specialised for. It works on `vectors` registers' worth at once, or
+    with 0 on single elements.
 
     LLVM's time goes by loops and branches, so a kernel has only those that it needs. With a `rank`
     of 1 it covers one row, and with 0 one element. Unless it is `ragged`, its rows are whole
@@ -62,7 +60,9 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     The body appears once: only its loads and stores have a second, masked form for the end of a
     row. All loads come before all stores, so an output may be an input's buffer.
     """
-    fn = Function(lane_count(loop, vector_bytes) * form.vectors if form.rank else 1)
+    fn = Function(
+        lane_count(loop, vector_bytes) * form.vectors if form.rank and form.vectors else 1
+    )
     accesses, has_tail = form.accesses, form.ragged and form.rank > 0
     rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(accesses)
     layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in range(3, end, 3)]
@@ -185,7 +185,7 @@ def _order(loop: Loop) -> list[int]:
     and unpacked again."""
     early = set()
     for index, instruction in reversed(list(enumerate(loop.instructions))):
-        if index in early or functions.cost((instruction,)) >= _MIN_BRANCHING:
+        if index in early or functions.is_costly(instruction):
             early.add(index)
             if instruction.function not in ("load", "parameter"):
                 early.update(instruction.operands)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
@@ -24,6 +25,7 @@ from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import MAX_ARGUMENTS, STATUS, driver
 from graphlab.executor.native.jit import Address
 from graphlab.executor.native.loop_kernel import kernel_address
+from graphlab.executor.native.patches import Pieces, boxes
 from graphlab.executor.native.table import (
     BatchCheck,
     Check,
@@ -134,7 +136,7 @@ class Recorder(Blocked):
         self,
         loop: Loop,
         shape: tuple[int, ...],
-        arrays: Sequence[Sequence[Array]],
+        arrays: Sequence[Sequence[Array | Pieces]],
         parameters: Sequence[Word],
         parts: Split,
     ) -> None:
@@ -143,14 +145,14 @@ class Recorder(Blocked):
             raise Unsupported
         if 0 in shape:
             return
-        tasks = []
-        for operands, part in zip(arrays, parts.ranges, strict=True):
-            window = (*[slice(None)] * parts.axis, part)
-            views = [np.broadcast_to(array, shape or (1,))[window] for array in operands]
-            tasks.append((views, traversals(loop, views)))
-        forms = [nest.form for _, nests in tasks for nest in nests]
-        kernel_address(loop, max(forms, key=lambda f: (f.ragged, f.rank)))  # it may serve them all
-        self._run_together([self._nest(loop, *task, parameters) for task in tasks])
+        tasks = [
+            [(x, nest) for x in boxes(shape or (1,), *task) for nest in traversals(loop, x)]
+            for task in zip(arrays, itertools.repeat(parts.axis), parts.ranges)
+        ]
+        forms = dict.fromkeys(nest.form for nests in tasks for _, nest in nests)
+        for form in sorted(forms, key=lambda form: (form.ragged, form.rank), reverse=True):
+            kernel_address(loop, form)  # it may serve the later ones too
+        self._run_together([self._nests(loop, nests, parameters) for nests in tasks])
 
     def run_nested(
         self,
@@ -247,11 +249,11 @@ class Recorder(Blocked):
     def _sequence(self) -> int:
         return self._record(driver().sequence, len(self._records), 0, *map(_own, self._records))
 
-    def _nest(
-        self, loop: Loop, arrays: list[Array], plan: list[Traversal], parameters: Sequence[Word]
+    def _nests(
+        self, loop: Loop, plan: list[tuple[list[Array], Traversal]], parameters: Sequence[Word]
     ) -> int:
         nests = []
-        for extents, steps, starts, form in plan:
+        for arrays, (extents, steps, starts, form) in plan:
             words: list[int | Word | Address] = [kernel_address(loop, form), *extents[-2:]]
             for array, start, down, across in zip(arrays, starts, *steps[-2:], strict=True):
                 first = self._pointer(array)

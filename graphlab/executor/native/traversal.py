@@ -57,7 +57,7 @@ def _leanest(loop: Loop, nest: Traversal) -> Form:
     """The nest's form, without the loops and branches that its sizes do not need."""
     (rows, columns), form = nest.extents[-2:], nest.form
     is_single = rows == columns == 1 and set(form.accesses) == {1}
-    lanes = lane_count(loop, jit.vector_bytes()) * form.vectors
+    lanes = lane_count(loop, jit.vector_bytes()) * form.vectors or 1
     return form._replace(rank=0 if is_single else min(rows, 2), ragged=columns % lanes != 0)
 
 
@@ -72,6 +72,9 @@ def _nests(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         steps.insert(0, itemsizes)
     accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
     has_masks = jit.vector_bytes() == 64  # AVX-512, where they cost next to nothing
+    if "gathered" in accesses and not any(map(functions.is_costly, loop.instructions)):
+        singly = Form(tuple(access and "by lane" for access in accesses), vectors=0)
+        return [Traversal(extents, steps, origin, singly)]
     if not lanes:
         return [Traversal(extents, steps, origin, Form(tuple(accesses), has_masks))]
 

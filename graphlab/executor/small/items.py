@@ -74,6 +74,8 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
     """The step as `batch` small items, if its operands lie evenly along their first axes."""
     node, entries = step.nodes[0], [*step.inputs, *step.outputs]
     call = node.op and node.op.lowering
+    if step.is_patched:
+        return None
     if is_loop:
         space = cast("tuple[int, ...]", loop_space(node))
         axes = next((n for n in range(len(space) + 1) if math.prod(space[:n]) == batch), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
@@ -29,6 +29,9 @@ class _NestMachine(Machine):
     """Writes a body's steps into the nest."""
 
     lib: NestLibrary
+
+    def branch(self, flag: Buffer, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
+        raise Unsuited
 
     def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
         self.lib.move(move, array, update, indices, None)

@@ -21,7 +21,7 @@ from graphlab.ops.control.machine import Machine
 from graphlab.ops.control.writes import writes_between
 
 _T = TypeVar("_T")
-_Arrange = Callable[[Sequence[Buffer]], list[Buffer]]
+_Placed = Callable[[Sequence[Buffer]], list[Buffer]]
 
 
 class Load(NamedTuple):
@@ -39,6 +39,34 @@ class Flow:
 
     def run(self, machine: Machine, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> None:
         raise NotImplementedError
+
+
+class _Twins:
+    """The buffers of a loop's old states and of its new ones. In odd turns, those of a large state
+    change places, which saves copying it back."""
+
+    def __init__(self, machine: Machine, old: Sequence[Buffer], new: Sequence[Buffer]) -> None:
+        self._old, self._new, self._is_odd = old, new, np.zeros((), bool)
+        large = [pair for pair in zip(old, new, strict=True) if machine.is_lent(*pair)]
+        self._others = {id(x): y for pair in large for x, y in (pair, pair[::-1])}
+        if large:
+            machine.lib.fill(self._is_odd, 0)
+
+    def use(self, machine: Machine, action: Callable[[_Placed], None]) -> None:
+        """Call the action with a function that puts buffers in their current places."""
+        if self._others:
+            machine.branch(self._is_odd, lambda: action(self._swapped), lambda: action(list))
+        else:
+            action(list)
+
+    def pass_on(self, machine: Machine) -> None:
+        """Make the new states the old ones."""
+        machine.copy(self._swapped(self._new), self._old)  # which skips a copy onto itself
+        if self._others:
+            machine.lib.map(np.logical_not, self._is_odd, self._is_odd)
+
+    def _swapped(self, buffers: Sequence[Buffer]) -> list[Buffer]:
+        return [self._others.get(id(x), x) for x in buffers]
 
 
 class Loop(Flow):
@@ -65,7 +93,6 @@ class Loop(Flow):
         pieces = [x for writes in self._writes for w in writes for x in (w.update, *w.indices)]
         updated, terms = (self._whole(updated), self._whole(terms, num_states))
         graph = Subgraph(graph.inputs, [*stacked, *updated, *cast(list[Entry], pieces), *terms])
-        self._is_odd = np.zeros((), bool)
         self.bodies = [
             load.body(Routine(graph, len(terms), turns or operands[0].shape[0], num_data))
         ]
@@ -87,30 +114,16 @@ class Loop(Flow):
         pairs = zip(totals, self._writes[num_states:], strict=True)
         sums = [total if writes else next(spare) for total, writes in pairs]
 
-        # A large state is not copied back: in odd turns its two buffers change places.
-        pairs = zip(replaced, updated, strict=True)
-        twins = {id(a): b for x, y in pairs if machine.is_lent(x, y) for a, b in [(x, y), (y, x)]}
-        is_odd = self._is_odd
-
-        def swapped(arrays: Sequence[Buffer]) -> list[Buffer]:
-            return [twins.get(id(x), x) for x in arrays]
-
-        def by_parity(machine: Machine, action: Callable[[_Arrange], None]) -> None:
-            if twins:
-                machine.branch(is_odd, lambda: action(swapped), lambda: action(list))
-            else:
-                action(list)
+        twins = _Twins(machine, replaced, updated)
 
         def turn(machine: Machine, index: int) -> None:
-            def enter(arranged: _Arrange) -> None:
-                results = [*(y[index, ...] for y in stacks), *arranged(own)]
-                machine.enter(body, [*given, *arranged(states), *constants], results)
+            def enter(placed: _Placed) -> None:
+                results = [*(y[index, ...] for y in stacks), *placed(own)]
+                machine.enter(body, [*given, *placed(states), *constants], results)
 
             given = machine.bring([x[index, ...] for x in data], rows)
-            by_parity(machine, enter)
-            machine.copy(swapped(updated), replaced)
-            if twins:
-                machine.lib.map(np.logical_not, is_odd, is_odd)
+            twins.use(machine, enter)
+            twins.pass_on(machine)
             rest = iter(pieces)
             for array, writes in zip(states + sums, self._writes, strict=True):
                 for move, axes, _, indices in writes:
@@ -119,13 +132,13 @@ class Loop(Flow):
 
         constants = machine.bring(closed, constants)
         machine.copy(starts, states)
-        for total in sums + [is_odd] * bool(twins):
+        for total in sums:
             machine.lib.fill(total, 0)
         if data:
             machine.repeat(len(data[0]), turn, body, data + stacks, states + constants + sums)
         else:
             machine.repeat_while(states[0], turn)
-        by_parity(machine, lambda arranged: machine.copy(arranged(states) + sums, lasts + totals))
+        twins.use(machine, lambda placed: machine.copy(placed(states) + sums, lasts + totals))
 
 
 class Branch(Flow):

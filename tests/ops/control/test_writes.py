@@ -114,3 +114,18 @@ def test_tiny_turns_read_a_large_state_that_they_leave_alone(rng):
     compiled = mx.jit(lambda s, xs: mx.scan(lambda s, x: (s, s[1] * x + s[-1]), s, xs))
     for s, xs in rng.normal(size=(2, 2, 2000)):
         assert_allclose(compiled(s, xs), [s, s[1] * xs + s[-1]])
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_large_states_that_are_replaced_whole(backend, rng, turns):
+    def step(i, states):
+        a, b, small = states
+        return b, a - b[::-1] * small, small + i
+
+    expected = starts = (*rng.normal(size=(2, 1500)), np.array(0.5))
+    for i in range(turns):
+        expected = step(i, expected)
+    for count in (turns, np.array(turns)):  # a scan, and a while loop
+        compiled = mx.jit(lambda states, count=count: mx.fori_loop(0, count, step, states))
+        for found in (compiled(starts), compiled(starts)):
+            mx.tree.map(assert_allclose, found, expected)
