@@ -1,5 +1,7 @@
 """These tests run on a GPU, or on the simulated one with `pytest --simulate-gpu`."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,21 @@ def simulation(gpu):
         pytest.skip("needs --simulate-gpu")
     simulated_gpu.runtime.counts.clear()
     return simulated_gpu.runtime
+
+
+@pytest.fixture
+def counted(gpu):
+    """A scope that must add these to the simulation's counts. A real GPU only runs it."""
+
+    @contextlib.contextmanager
+    def counted(**expected):
+        counts = simulated_gpu.runtime.counts if simulated_gpu.is_installed() else None
+        before = counts.copy() if counts is not None else None
+        yield
+        if counts is not None:
+            assert {name: counts[name] - before[name] for name in expected} == expected
+
+    return counted
 
 
 @pytest.fixture

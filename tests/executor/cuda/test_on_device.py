@@ -11,7 +11,7 @@ S = mx.sym
 x = S.var("x")
 
 
-def test_draws_are_the_cpus_and_need_no_wait(gpu, simulation):
+def test_draws_are_the_cpus_and_need_no_wait(gpu, counted):
     size = {"shape": (3, 300)}
     draws = [S.random.uniform(**size), S.random.normal(**size, dtype="float64")]
     draws += [S.random.exponential(**size), S.random.randint(-5, 9, **size)]
@@ -19,9 +19,9 @@ def test_draws_are_the_cpus_and_need_no_wait(gpu, simulation):
     for ctx in (mx.cpu(), gpu):
         executor = S.Group(draws).bind(ctx, {})
         mx.random.seed(1)
-        simulation.counts.clear()
-        outputs = executor.forward()
-        assert (executor.interpreted_ops, simulation.counts["waits"]) == ([], 0)
+        with counted(waits=0):
+            outputs = executor.forward()
+        assert executor.interpreted_ops == []
         results.append([out.asnumpy() for out in outputs])
     for want, got in zip(*results, strict=True):
         assert_allclose(
@@ -30,11 +30,10 @@ def test_draws_are_the_cpus_and_need_no_wait(gpu, simulation):
 
 
 @pytest.mark.parametrize("name", ["sort", "argsort", "topk"])
-def test_sorts_need_no_wait(name, compare, simulation, rng):
+def test_sorts_need_no_wait(name, compare, counted, rng):
     executor = compare(getattr(S, name)(x), {"x": rng.normal(size=(3, 9))}, "null")
-    simulation.counts.clear()
-    executor.forward()
-    assert not simulation.counts["waits"]
+    with counted(waits=0):
+        executor.forward()
 
 
 def test_batches_of_small_expm_and_qr_are_generated_kernels(compare, rng):
@@ -43,10 +42,9 @@ def test_batches_of_small_expm_and_qr_are_generated_kernels(compare, rng):
     assert compare(results, {"x": rng.normal(size=(40, 3, 3))}).interpreted_ops == []
 
 
-def test_a_large_expm_waits_once_however_often_it_squares(gpu, simulation, rng):
+def test_a_large_expm_waits_once_however_often_it_squares(gpu, counted, rng):
     A = rng.normal(size=(3, 20, 20)) * np.array([0.01, 1, 9])[:, None, None]
     on_device = mx.np.array(A, ctx=gpu)
-    simulation.counts.clear()
-    result = mx.np.linalg.expm(on_device)
-    assert simulation.counts["waits"] == 1
+    with counted(waits=1):
+        result = mx.np.linalg.expm(on_device)
     assert_allclose(result.asnumpy(), scipy.linalg.expm(A), rtol=1e-9)

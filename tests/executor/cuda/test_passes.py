@@ -43,23 +43,20 @@ def message(symbol, ctx, values):
     return str(caught.value)
 
 
-def test_a_pass_is_one_graph_and_never_waits(simulation, compare, rng):
+def test_a_pass_is_one_graph_and_never_waits(counted, compare, rng):
     net = S.FullyConnected(
         S.relu(S.FullyConnected(x, A, num_hidden=6, no_bias=True)), A, num_hidden=6, no_bias=True
     )
     executor = compare(S.log_softmax(net), {"x": rng.normal(size=(5, 6)), "A": np.eye(6)})
-    simulation.counts.clear()
-    executor.forward(is_train=True)
-    executor.backward()
-    counts = simulation.counts
-    assert (counts["graphs"], counts["launches"], counts["gemm"], counts["waits"]) == (2, 0, 0, 0)
+    with counted(graphs=2, launches=0, gemm=0, waits=0):
+        executor.forward(is_train=True)
+        executor.backward()
 
 
-def test_a_pass_that_can_fail_waits_once(simulation, compare, rng):
+def test_a_pass_that_can_fail_waits_once(counted, compare, rng):
     executor = compare(likelihood(A, x) + likelihood(A * 2, x), problem(rng, (), 5))
-    simulation.counts.clear()
-    executor.forward(is_train=True)
-    assert (simulation.counts["potrf"], simulation.counts["waits"]) == (2, 1)
+    with counted(potrf=2, waits=1):
+        executor.forward(is_train=True)
 
 
 def test_it_runs_without_graphs_if_cuda_refuses_them(simulation, compare, rng):
