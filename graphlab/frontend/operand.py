@@ -35,8 +35,6 @@ LITERAL_FAMILIES = (binary.add, binary.subtract, binary.multiply, binary.divide)
 def _operator(
     family: binary.Family | None, numpy_op: Op, *, swapped: bool = False
 ) -> Callable[[Any, Any], Any]:
-    is_arithmetic = numpy_op not in promoting.COMPARISONS.values()
-
     takes_literals = family in LITERAL_FAMILIES
 
     def apply(self: Operand, other: Any) -> Any:
@@ -49,8 +47,6 @@ def _operator(
         if self._numpy or family is None:
             return self._call(numpy_op, *operands)
         if isinstance(other, SCALARS):
-            if is_arithmetic:
-                self._check_number(other)
             with_scalar = family.after_scalar if swapped else family.with_scalar
             return self._call(with_scalar, self, scalar=other)
         return self._binary(family, *operands)
@@ -88,9 +84,6 @@ class Operand:
     def _coerce(cls, other: Any) -> Any:
         """`other` as an operand of this kind, or NotImplemented."""
         raise NotImplementedError
-
-    def _check_number(self, number: Any) -> None:
-        """Refuse what classic arithmetic would truncate. A symbol does not know its dtype yet."""
 
     def _takes_literal(self, number: float) -> bool:
         return False

@@ -28,14 +28,6 @@ class Convertible(Operand):
     def _is_traced(self) -> bool:
         return not isinstance(self._value, Tensor)
 
-    def _check_number(self, number: Any) -> None:
-        dtype = self._value.dtype
-        if dtype.kind in "iu" and isinstance(number, float | np.floating) and float(number) % 1 > 0:
-            raise DTypeError(
-                f"mx.nd would truncate {number} to the array's dtype, {dtype}: "
-                "cast the array with astype, or the number with int"
-            )
-
     def asnumpy(self) -> np.ndarray[Any, Any]:
         """A copy on the host."""
         return np.array(to_host(self._data), order="C")

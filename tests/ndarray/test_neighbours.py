@@ -71,6 +71,8 @@ def test_an_iterator_rounds_no_id_and_drops_no_imaginary_part():
 def test_a_fraction_is_not_truncated_to_an_integer(f):
     pixels = mx.nd.array([0, 100], dtype="uint8")
     assert ((pixels * 2.0).tolist(), (pixels < 0.5).tolist()) == ([0, 200], [1, 0])
-    for call in (f, mx.jit(f)):
+    for call in (f, mx.jit(f), lambda x: f(mx.sym.var("x")).eval(x=x)):
         with pytest.raises(DTypeError, match="would truncate"):
             call(pixels)
+    with pytest.raises(DTypeError, match=r"would truncate 0\.5"):
+        mx.nd.maximum(pixels, 0.5)

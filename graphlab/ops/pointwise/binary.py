@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from graphlab.context import Buffer
+from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import ALL_TYPES, FLOATS, NUMBERS, REALS, DType, SameType
@@ -93,7 +94,7 @@ def binary(
             constant=chains is None,
             samples=[sample(domain((3, 7)), scalar=scalar) for scalar in (1.5, 2)],
         )(kernel)
-        op.type_rule = _WithScalar(tuple(dtypes))
+        op.type_rule = (_WithElement if read is number else _WithScalar)(tuple(dtypes))
         if chains:
             op.gradient("data")(gradient)
         return op
@@ -105,6 +106,19 @@ def binary(
 class _WithScalar(SameType):
     def __call__(self, *dtypes: DType, **attrs: Any) -> DType:
         return check_number(attrs["scalar"], super().__call__(*dtypes))
+
+
+class _WithElement(_WithScalar):
+    """For arithmetic, whose scalar becomes an element. MXNet would truncate it silently."""
+
+    def __call__(self, *dtypes: DType, **attrs: Any) -> DType:
+        dtype, scalar = super().__call__(*dtypes, **attrs), attrs["scalar"]
+        if dtype.kind in "iu" and scalar % 1:
+            raise DTypeError(
+                f"it would truncate {scalar} to the data's dtype, {dtype}: "
+                "cast the data with astype, or the number with int"
+            )
+        return dtype
 
 
 def _elemwise_shape(solver: Solver, lhs: Shape, rhs: Shape, *, __broadcast__: bool) -> Shape:
