@@ -122,8 +122,8 @@ def array_module(ctx: Context) -> Any:
 
 def synchronize() -> None:
     """Wait for the GPUs that are in use. Asking any other would take up memory on it."""
-    for ctx in map(gpu, list(_used)):
-        array_module(ctx).cuda.Device(ctx.device_id).synchronize()
+    for device_id in _used.copy():
+        array_module(gpu(device_id)).cuda.Device(device_id).synchronize()
 
 
 def activate(ctx: Context) -> contextlib.AbstractContextManager[Any]:

@@ -156,7 +156,9 @@ class Executor:
             if not self._has_run:
                 raise MXNetError("backward needs a forward pass that has succeeded")
             heads = self._wiring.heads
-            if isinstance(out_grads, Mapping):
+            if out_grads is None or isinstance(out_grads, NDArray):  # the quickest test first
+                out_grads = [out_grads]
+            elif isinstance(out_grads, Mapping):
                 check_known("backward", out_grads, list(self.output_dict))
                 out_grads = [out_grads.get(name) for name in map(output_name, self._graph.outputs)]
             elif not isinstance(out_grads, list | tuple):
@@ -308,13 +310,16 @@ class Executor:
     def _head(self, position: int, given: Any) -> Any:
         head = self._wiring.heads[position]
         value = given._data if isinstance(given, NDArray) else _buffer("out_grads", given)
-        # A loss may have shape () or (1,), depending on the op that reduced it.
-        if value.shape != head.shape and not value.size == head.size == 1:
-            name = output_name(self._graph.outputs[position])
-            raise ShapeError(f"backward: {name!r} is {head.shape}, but its gradient {value.shape}")
+        if value.shape != head.shape:
+            # A loss may have shape () or (1,), depending on the op that reduced it.
+            if not value.size == head.size == 1:
+                name = output_name(self._graph.outputs[position])
+                shapes = f"is {head.shape}, but its gradient {value.shape}"
+                raise ShapeError(f"backward: {name!r} {shapes}")
+            value = value.reshape(head.shape)
         if value.dtype.kind == "c" and head.dtype.kind != "c":
             raise DTypeError(f"backward: a real output cannot take a {value.dtype} gradient")
-        return to_device(self._graph.ctx, value).reshape(head.shape)
+        return to_device(self._graph.ctx, value)
 
 
 def _buffer(name: str, value: Any) -> Any:

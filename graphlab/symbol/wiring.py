@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -97,11 +96,11 @@ class Wiring:
             self._arrays[name]._value.version[0] += 1
         if (read := self.compiled.program.read_by_backward()) is not self._read:
             self._read, self._watched = read, [self._versions[position] for position in read]
-        self._seen = self._versions_read()
+        self._seen = list(map(list.copy, self._watched))
 
     def backward(self) -> None:
-        if (now := self._versions_read()) != self._seen:
-            positions = zip(self._read, now, self._seen, strict=True)
+        if self._watched != self._seen:
+            positions = zip(self._read, self._watched, self._seen, strict=True)
             changed = next(position for position, new, old in positions if new != old)
             raise GradientError(
                 f"backward reads {self.compiled.describe_operand(changed)}, which has changed "
@@ -116,9 +115,6 @@ class Wiring:
             grad = self._grads[name]._data
             with activate(self._ctx):
                 grad[...] = grad + copy if self.compiled.wanted[name] is Req.kAddTo else copy
-
-    def _versions_read(self) -> list[int]:
-        return list(itertools.chain.from_iterable(self._watched))
 
 
 def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
