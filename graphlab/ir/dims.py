@@ -52,10 +52,11 @@ class Dim:
     on symbols, but no longer a size.
     """
 
-    __slots__ = ("_hash", "_terms", "names")
+    __slots__ = ("_bare", "_hash", "_terms", "names")
     __array_ufunc__ = None  # so that `numpy.float64(2) * dim` reaches `__rmul__`
     _terms: dict[_Monomial, Number]
     _hash: int
+    _bare: str | None
     names: frozenset[str]
 
     def __new__(cls, expression: str) -> Dim:
@@ -171,15 +172,12 @@ def _excess(dim: Dim, other: Any) -> float:
 
 def named(name: str) -> Dim:
     """The size called `name`, which need not be an identifier."""
-    return _from_terms({(name,): 1})
+    return _new_dim({(name,): 1}, frozenset([name]))
 
 
 def bare_name(size: Size) -> str | None:
     """The name, if the size is just one."""
-    if isinstance(size, Dim) and len(size._terms) == len(size.names) == 1:
-        (name,) = size.names
-        return name if size._terms.get((name,)) == 1 else None
-    return None
+    return size._bare if isinstance(size, Dim) else None
 
 
 def is_user_name(name: str) -> bool:
@@ -351,10 +349,14 @@ def _degree(monomial: _Monomial) -> int:
 def _from_terms(terms: dict[_Monomial, Number]) -> Dim:
     if len(terms) > MAX_TERMS or max(map(_degree, terms)) > MAX_DEGREE:
         raise ShapeError(f"a size may have {MAX_TERMS} terms of degree {MAX_DEGREE} at most")
+    factors = {factor for monomial in terms for factor in monomial}
+    return _new_dim(terms, frozenset().union(*map(_factor_names, factors)))
+
+
+def _new_dim(terms: dict[_Monomial, Number], names: frozenset[str]) -> Dim:
     dim = object.__new__(Dim)
-    dim._terms = terms
-    dim._hash = hash(frozenset(terms.items()))
-    dim.names = frozenset().union(*map(_factor_names, {f for m in terms for f in m}))
+    dim._terms, dim._hash, dim.names = terms, hash(frozenset(terms.items())), names
+    dim._bare = next(iter(names)) if len(names) == 1 and terms == {tuple(names): 1} else None
     return dim
 
 

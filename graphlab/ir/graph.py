@@ -73,12 +73,13 @@ class Node:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
         self.name, self.annotations, self.origin = name, annotations, origin
         self.serial = next_serial()
-        count = len(op.signature.output_names(op.complete(attrs))) if op and not types else 1
-        slots: Sequence[TensorType | None] = types or [None] * count
+        slots: Sequence[TensorType | None] = types or (
+            [None] * len(op.signature.output_names(op.complete(attrs))) if op else [None]
+        )
         self.outputs: tuple[Entry, ...] = (
             (Entry(self, 0, slots[0]),)
             if len(slots) == 1
-            else tuple(Entry(self, index, type_) for index, type_ in enumerate(slots))
+            else tuple(map(Entry, [self] * len(slots), itertools.count(), slots))
         )
 
     def __str__(self) -> str:
@@ -170,9 +171,11 @@ def topological(outputs: Iterable[Entry], *, beyond: Container[Node] = ()) -> li
             node = entry.node
             if node not in seen and node not in beyond:
                 seen.add(node)
-                path.append(node)
-                pending.append(iter(node.inputs))
-                break
+                if node.inputs:
+                    path.append(node)
+                    pending.append(iter(node.inputs))
+                    break
+                order.append(node)
         else:
             pending.pop()
             if path:

@@ -13,7 +13,7 @@ from graphlab.ir.graph import Entry, Node, post_order, topological, typed_variab
 from graphlab.ir.registry import OPS
 from graphlab.ir.replay import replay
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Value, attrs_key, current_mode
+from graphlab.ir.value import Attrs, Origin, Value, attrs_key, current_mode
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
@@ -91,11 +91,10 @@ def backpropagate(
         mode.origin = entry.node.origin._replace(backward=True)
         accumulate(entry, seed)
     for node in reversed(nodes):
-        grads = list(map(total, node.outputs))
-        needed = [entry in active for entry in node.inputs]
-        if node.op is None or not any(needed) or all(grad is None for grad in grads):
+        if active.isdisjoint(node.inputs) or cotangents.keys().isdisjoint(node.outputs):
             continue
-        mode.origin = node.origin._replace(backward=True)
+        grads, needed = list(map(total, node.outputs)), [entry in active for entry in node.inputs]
+        mode.origin = Origin(*node.origin[:2], backward=True)
         outputs, inputs = list(map(value_of, node.outputs)), list(map(value_of, node.inputs))
         try:
             results = rule(node, grads, outputs, inputs, needed)

@@ -126,7 +126,7 @@ class Solver:
         if isinstance(value, tuple):
             is_open = self._values and not _INT.issuperset(map(type, value))
             return tuple(map(self.resolve, value)) if is_open else value
-        if not isinstance(value, Dim):
+        if not isinstance(value, Dim) or self._values.keys().isdisjoint(value.names):
             return value
         if type(known := self._values.get(dims.bare_name(value) or "")) is int:
             return known

@@ -118,7 +118,7 @@ class Value:
         return self if shape == self.shape else OPS["_gl_reshape"](self, shape=shape)
 
     def transpose(self, axes: Sequence[int]) -> Value:
-        if all(axis == place for place, axis in enumerate(axes)):
+        if list(axes) == list(range(len(axes))):
             return self
         return OPS["_gl_transpose"](self, axes=tuple(axes))
 

@@ -55,6 +55,8 @@ class _Gemm(NamedTuple):
 def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
     """An equivalent graph, with fewer products and fewer loops around them."""
     nodes = topological(outputs)
+    if not any(map(_may_fold, nodes)):
+        return list(outputs)
     uses = count_uses(outputs, nodes)
     in_loops = {entry for node in nodes if is_loop(node) for entry in node.inputs}
     mapped: dict[Entry, Entry] = {}
@@ -68,6 +70,17 @@ def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
             if uses[out] == 1:
                 folder.read_once.add(results[0])
     return [mapped[entry] for entry in outputs]
+
+
+def _may_fold(node: Node) -> bool:
+    """Whether the node joins a product with a scale or a sum, or has one factor twice."""
+    if node.op is matrix_product:
+        A, B = (x.node.inputs[0] if x.node.op is views.transpose else x for x in node.inputs)
+        return A is B or bool(_scale(A.node) or _scale(B.node))
+    is_sum = node.op in _SIGNS and node.inputs[0].shape == node.inputs[1].shape
+    if is_sum or _scale(node):
+        return any(x.node.op is matrix_product for x in node.inputs)
+    return node.op is add_product
 
 
 class _Folder(Tracer):

@@ -23,6 +23,7 @@ from graphlab.ir.graph import (
     is_constant,
     is_pointwise,
     topological,
+    types_of,
 )
 from graphlab.ir.lowering import Control, Pointwise, Reduction
 from graphlab.ir.op import Op
@@ -40,20 +41,24 @@ _SMALL_CONSTANT = 256
 
 
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
-    """An equivalent graph of primitives, in which each distinct expression is computed once."""
+    """An equivalent graph of primitives, in which each distinct expression is computed once.
+
+    All of its ops are new nodes, so two programs can keep their values in one frame.
+    """
     nodes = topological(outputs)
     if (tried := try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
     uses = count_uses(outputs, nodes)
     stored = {entry.node for entry in outputs}
     mapped: dict[Entry, Entry] = {}
+    new = mapped.__getitem__
     with _Simplifier(for_fusion) as mode:
         for node in nodes:
             mode.origin, results = node.origin, node.outputs
             mode.is_stored = node in stored
             try:
                 if node.op:
-                    results = mode.apply(node.op, [mapped[e] for e in node.inputs], node.attrs)
+                    results = mode.apply(node.op, tuple(map(new, node.inputs)), node.attrs, node)
                 elif is_constant(results[0]):
                     results = (mode.shared_constant(results[0]),)
             except MXNetError as error:
@@ -74,14 +79,17 @@ class _Simplifier(Rewriter):
         self.has_products = self.has_short_axes = False
         self._seen: dict[Hashable, tuple[Entry, ...]] = {}
 
-    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> tuple[Entry, ...]:
+    def apply(
+        self, op: Op, inputs: Sequence[Value], attrs: Attrs, old: Node | None = None
+    ) -> tuple[Entry, ...]:
+        """The `old` node, if there is one, is this call on inputs of the same types."""
         if op.body or op.effects.stateful:
             return tuple(super().apply(op, inputs, attrs))
         key = (op, attrs_key(attrs), *inputs)
         if results := self._seen.get(key):
             self.shared.update(results)
         else:
-            results = tuple(self._build(op, cast("Sequence[Entry]", inputs), attrs))
+            results = tuple(self._build(op, cast("Sequence[Entry]", inputs), attrs, old))
             self._seen[key] = results
         return results
 
@@ -92,15 +100,17 @@ class _Simplifier(Rewriter):
             return entry
         return self._seen.setdefault((data.dtype, data.shape, data.tobytes()), (entry,))[0]
 
-    def _build(self, op: Op, inputs: Sequence[Entry], attrs: Attrs) -> Sequence[Entry]:
-        types = op.infer(inputs, attrs)
+    def _build(
+        self, op: Op, inputs: Sequence[Entry], attrs: Attrs, old: Node | None
+    ) -> Sequence[Entry]:
+        types = types_of(old.outputs) if old else op.infer(inputs, attrs)
+        makers = [x.node.op for x in inputs]
         if isinstance(op.lowering, Pointwise):
-            # f(broadcast(x)) = broadcast(f(x))
-            sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
-            if sources != list(inputs):
+            if views.broadcast in makers:  # f(broadcast(x)) = broadcast(f(x))
+                sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
                 return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
             self.has_short_axes |= self.for_fusion and has_short_axis(types[0].shape)
-        is_reshaped = self.for_fusion and views.reshape in [x.node.op for x in inputs]
+        is_reshaped = self.for_fusion and views.reshape in makers
         if is_reshaped and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
             return moved
         if op in LOOPS and (hoisted := hoist(op, inputs, attrs)):
@@ -109,7 +119,8 @@ class _Simplifier(Rewriter):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
                 return [cast(Entry, result)]
-        is_fixed = all(map(is_constant, inputs)) and not dims.names_in(tuple(attrs.values()))
+        is_fixed = not any(makers) and all(map(is_constant, inputs))
+        is_fixed = is_fixed and not dims.names_in(tuple(attrs.values()))
         if is_fixed and not isinstance(op.lowering, Control):  # a loop is far quicker compiled
             data = [entry.node.attrs["data"] for entry in inputs]
             limit = max(sum(array.size for array in data), _SMALL_CONSTANT) if data else math.inf

@@ -16,7 +16,7 @@ from graphlab import _forks
 from graphlab.blas.fortran import Array
 from graphlab.blas.library import failure
 from graphlab.errors import MXNetError
-from graphlab.executor.bindings import FIXED, Location
+from graphlab.executor.bindings import FIXED
 from graphlab.executor.frame import Frame
 from graphlab.executor.native.callback import Callback
 from graphlab.executor.native.driver import POSITION, STATUS, driver, run_table
@@ -91,16 +91,12 @@ class Template:
         for address in self.awaited.values():
             address.request()
 
-    def write(self, words: Array, slots: Array, start: int, bases: Sequence[Location]) -> None:
-        """Put the records into `words`, which are at the address `start`.
-
-        A word that points into a frame gets its offset, and `slots` says into which buffer.
-        """
+    def finished_values(self) -> Array:
+        """The values, once LLVM has given the addresses among them."""
         for word, address in self.awaited.items():
             self.values[word] = int(address)
         self.awaited.clear()
-        slots[:], offsets = np.array([(FIXED, 0), (FIXED, start), *bases])[self.bases].T
-        np.add(self.values, offsets, out=words)
+        return self.values
 
 
 class Table(Address):
@@ -135,8 +131,7 @@ class Table(Address):
         words[poll : poll + 4] = int(driver().poll), _CLOCK, 0, base + 8 * (poll + 4)
         words[poll + 4] = self._signals.address
         slots = np.full_like(words, FIXED)
-        for step, (start, end) in zip(steps, itertools.pairwise(starts), strict=True):
-            step.template.write(words[start:end], slots[start:end], base + 8 * start, step.bases)
+        _write(steps, words[poll + 5 :], slots[poll + 5 :])
         return _relocations(base, slots)
 
     @functools.cached_property
@@ -157,6 +152,25 @@ class Table(Address):
         (template, *_, origin), own = self._steps[position], self._words[self._starts[position] :]
         error = template.checks[int(own[template.root + POSITION])].error(own)
         return error if origin is None else error._within(origin)
+
+
+def _write(steps: Sequence[Placed[Template]], words: Array, slots: Array) -> None:
+    """Put the steps' records into `words`, one after the other.
+
+    A word that points into a frame gets its offset, and `slots` says into which buffer.
+    """
+    bases: list[tuple[int, int]] = []
+    firsts, sizes, address = [], [], words.ctypes.data
+    for template, own, _ in steps:
+        firsts.append(len(bases))
+        sizes.append(len(template.values))
+        bases += (FIXED, 0), (FIXED, address), *own
+        address += template.values.nbytes
+    chosen = np.concatenate([step.template.bases for step in steps]) + np.repeat(firsts, sizes)
+    pairs = np.fromiter(itertools.chain.from_iterable(bases), np.int64)
+    np.take(pairs[::2], chosen, out=slots)
+    np.concatenate([step.template.finished_values() for step in steps], out=words)
+    words += pairs[1::2][chosen]
 
 
 def _relocations(address: int, slots: Array) -> Array:
