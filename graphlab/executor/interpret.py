@@ -30,7 +30,7 @@ class Interpreter:
     name = "interpreter"
     fuses = False
     saves_copies = False
-    """Whether its loops can read patchworks."""
+    """Whether its loops can read patchworks, and it can make indexed writes in place."""
 
     def __init__(self, compile_: CompileBody, turns: int) -> None:
         """Each run of an executor runs the program `turns` times."""

@@ -20,6 +20,7 @@ from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
+from graphlab.ops.control.in_place import with_writes
 from graphlab.passes.fuse import fuse
 from graphlab.passes.histories import shrink_histories
 from graphlab.passes.loops import trim_loops
@@ -126,7 +127,10 @@ def arrange(
 ) -> Arrangement:
     """The part of the pipeline that touches no buffer, and so also works on named sizes."""
     split = len(forward)
-    results = simplify([s.entry for s in (*forward, *backward)], for_fusion=backend.fuses)
+    results = [store.entry for store in (*forward, *backward)]
+    results = simplify(
+        with_writes(results) if backend.saves_copies else results, for_fusion=backend.fuses
+    )
     nodes = topological(results)
     if any(map(is_control, nodes)):
         results = trim_loops(shrink_histories(results))

@@ -117,6 +117,10 @@ class Search(Interpreted):
     """`numpy.searchsorted`. A back end may have a kernel for that."""
 
 
+class Writing(Interpreted):
+    """If its flag is true, a `Move` of an update into a copy of the data, or into the data."""
+
+
 class Patchwork(Interpreted):
     """Its inputs at their `starts`, among zeros. It takes no step, since loops read the inputs."""
 

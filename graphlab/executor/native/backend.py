@@ -6,7 +6,7 @@ from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Runner
 from graphlab.executor.native import functions
 from graphlab.executor.native.fused import record_loop
-from graphlab.executor.native.indexed import record_contest, record_indexed
+from graphlab.executor.native.indexed import record_contest, record_indexed, record_write
 from graphlab.executor.native.machine import NativeMachine
 from graphlab.executor.native.ordering import record_argsort, record_search, record_sort
 from graphlab.executor.native.running import record_running
@@ -28,6 +28,7 @@ from graphlab.ir.lowering import (
     Running,
     Search,
     Sort,
+    Writing,
 )
 
 
@@ -51,6 +52,11 @@ class Native(CompilingBackend[Template]):
             call_kernel(lowering, lib, inputs, outputs, node.attrs)
         elif isinstance(lowering, Indexed):
             record_indexed(lib, arrays, lowering)
+        elif isinstance(lowering, Writing):
+            (data, flag, update, *indices), (out,) = inputs, outputs
+            lib.take_over(data, out)
+            write = node.attrs["move"], out.transpose(node.attrs["axes"]), update, indices
+            lib.branch(flag, lambda: record_write(lib, *write), lambda: None)
         elif isinstance(lowering, Contest):
             record_contest(lib, arrays, node.attrs.get("combine"))
         elif isinstance(lowering, Running):

@@ -11,7 +11,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -55,6 +55,7 @@ def record_indexed(lib: Recorder, arrays: Sequence[Array], kind: Indexed) -> Non
         raise Unsupported
     for source, target in zip(real_parts([data]), real_parts([out]), strict=True):
         if kind.scatters:
+            lib.fill(target, 0)
             _record_sums(lib, target, source, indices)
         else:
             record_moves(lib, "get", source, target, indices, labels=kind.labels)
@@ -74,43 +75,50 @@ def record_contest(lib: Recorder, arrays: Sequence[Array], combine: Move | None)
     record_moves(lib, combine or "set", out, terms, indices)
 
 
+def record_write(
+    lib: Recorder, move: Move, table: Array, update: Array, indices: Sequence[Array]
+) -> None:
+    """Record that `table[indices]` is set to `update`, or that this is added to it."""
+    if update.size and move == "add":
+        _record_sums(lib, table, update, indices)
+    elif update.size:
+        record_moves(lib, move, table, update, indices)
+
+
 def _record_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
     """Any row may get all of the terms, so the totals are formed in the accumulator's type."""
     front, wide = np.broadcast_shapes(*(x.shape for x in indices)), accumulator_dtype(table.dtype)
     count, row = math.prod(front), table.shape[len(indices) :]
     if wide == table.dtype or (count <= MAX_NARROW_SUM and table.dtype != FLOAT16):
-        _record_plain_sums(lib, table, terms, indices)
+        record_moves(lib, "add", table, terms, indices)
     elif table.size <= terms.size or count > largest_exact(INT32):
-        totals = lib.scratch(table.shape, wide)
-        _record_plain_sums(lib, totals, terms, indices)
+        lib.copy(table, totals := lib.scratch(table.shape, wide))
+        record_moves(lib, "add", totals, terms, indices)
         lib.copy(totals, table)
     else:
         # A large table gets no wide copy. The last position that names a row collects its total,
         # and the other positions keep zeros.
         collectors = _collectors(lib, table, indices, front)
-        totals = lib.scratch((count, *row), wide)
-        _record_plain_sums(lib, totals, terms, [collectors])
-        _record_plain_sums(lib, table, totals.reshape(terms.shape), indices)
-
-
-def _record_plain_sums(lib: Recorder, table: Array, terms: Array, indices: Sequence[Array]) -> None:
-    lib.fill(table, 0)
-    record_moves(lib, "add", table, terms, indices)
+        lib.fill(totals := lib.scratch((count, *row), wide), 0)
+        record_moves(lib, "add", totals, terms, [collectors])
+        record_moves(lib, "add", table, totals.reshape(terms.shape), indices)
 
 
 def _collectors(
     lib: Recorder, table: Array, indices: Sequence[Array], front: tuple[int, ...]
 ) -> Array:
-    """For each position, the last one that names the same row. It may ruin the table."""
+    """For each position, the last one that names the same row."""
     heads = table
     while heads.ndim > len(indices):
         heads = heads[..., 0]
-    notes = heads.view(INT32) if heads.itemsize == 4 else lib.scratch(heads.shape, INT32)
+    is_borrowed = heads.itemsize == 4
+    notes = heads.view(INT32) if is_borrowed else lib.scratch(heads.shape, INT32)
     positions = lib.constant(np.arange(math.prod(front), dtype=INT32).reshape(front))
-    collectors: Array = lib.scratch(front, INT64)
-    record_moves(lib, "set", notes, positions, indices)
-    record_moves(lib, "get", notes, collectors, indices)
-    return collectors
+    collectors, saved = lib.scratch(front, INT64), lib.scratch(front, INT32)
+    moves: list[tuple[Move, Array]] = [("set", positions), ("get", collectors)]
+    for move, dense in [("get", saved), *moves, ("set", saved)] if is_borrowed else moves:
+        record_moves(lib, move, notes, dense, indices)
+    return cast(Array, collectors)
 
 
 def record_moves(

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from graphlab.blas.fortran import Array
 from graphlab.errors import MXNetError
 from graphlab.executor.bodies import CompiledBody
-from graphlab.executor.native.indexed import record_moves
+from graphlab.executor.native.indexed import record_write
 from graphlab.executor.native.nest_kernel import FAILURE, nest_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.table import Table
 from graphlab.executor.small.turns import trace_turn
 from graphlab.ir.dtypes import BYTE
+from graphlab.ir.lowering import Move
 from graphlab.ir.nests import Locate
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.control.machine import Machine, Turn
@@ -62,11 +63,8 @@ class NativeMachine(Machine):
     def branch(self, flag: Array, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
         self.lib.branch(flag, then, otherwise)
 
-    def scatter(
-        self, move: Literal["set", "add"], array: Array, update: Array, indices: Sequence[Array]
-    ) -> None:
-        if update.size:
-            record_moves(self.lib, move, array, update, indices)
+    def scatter(self, move: Move, array: Array, update: Array, indices: Sequence[Array]) -> None:
+        record_write(self.lib, move, array, update, indices)
 
     def call(self, function: Callable[..., None], *arrays: Array) -> None:
         self.lib.call_back(function, *arrays)

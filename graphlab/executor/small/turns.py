@@ -14,6 +14,7 @@ from graphlab.executor.small.items import split_step
 from graphlab.executor.small.library import NestLibrary, Unsuited
 from graphlab.executor.small.merge import MIN_RUNS, Merged
 from graphlab.ir.compute import Req
+from graphlab.ir.dtypes import FLOAT32
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.lowering import Indexed, Move
 from graphlab.ir.nests import Nest, Role, work
@@ -34,6 +35,9 @@ class _NestMachine(Machine):
         raise Unsuited
 
     def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
+        terms = np.broadcast(*indices).size
+        if move == "add" and array.dtype == FLOAT32 and terms > MAX_NARROW_SUM:
+            raise Unsuited
         self.lib.move(move, array, update, indices, None)
 
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:

@@ -17,8 +17,9 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import Body, Routine, like, split, traced, turn_inputs
+from graphlab.ops.control.in_place import out_of_branches
 from graphlab.ops.control.machine import Machine
-from graphlab.ops.control.writes import writes_between
+from graphlab.ops.control.writes import Write, writes_between
 
 _T = TypeVar("_T")
 _Placed = Callable[[Sequence[Buffer]], list[Buffer]]
@@ -85,12 +86,13 @@ class Loop(Flow):
     ) -> None:
         self._counts, self._order = (num_data, num_states, num_stacked), -1 if reverse else 1
         graph = traced(body, turn_inputs(operands, num_data))
-        stacked, updated, terms = split(graph.outputs, num_stacked, num_states)
+        results = out_of_branches(graph.outputs, graph.nodes) if load.in_place else graph.outputs
+        stacked, updated, terms = split(results, num_stacked, num_states)
         # The results that outlast a turn are the states and then the sums, which start as zeros.
         pairs = itertools.zip_longest(split(graph.inputs, num_data, num_states)[1], updated + terms)
         with Tracer(differentiable=True):
             self._writes = [writes_between(x, y) if load.in_place else [] for x, y in pairs]
-        pieces = [x for writes in self._writes for w in writes for x in (w.update, *w.indices)]
+        pieces = [x for writes in self._writes for w in writes for x in w.parts]
         updated, terms = (self._whole(updated), self._whole(terms, num_states))
         graph = Subgraph(graph.inputs, [*stacked, *updated, *cast(list[Entry], pieces), *terms])
         self.bodies = [
@@ -126,9 +128,8 @@ class Loop(Flow):
             twins.pass_on(machine)
             rest = iter(pieces)
             for array, writes in zip(states + sums, self._writes, strict=True):
-                for move, axes, _, indices in writes:
-                    update, *places = itertools.islice(rest, 1 + len(indices))
-                    machine.scatter(move, array.transpose(axes), update, places)
+                for write in writes:
+                    _make(machine, write, array, *itertools.islice(rest, len(write.parts)))
 
         constants = machine.bring(closed, constants)
         machine.copy(starts, states)
@@ -139,6 +140,16 @@ class Loop(Flow):
         else:
             machine.repeat_while(states[0], turn)
         twins.use(machine, lambda placed: machine.copy(placed(states) + sums, lasts + totals))
+
+
+def _make(machine: Machine, write: Write, array: Buffer, update: Buffer, *rest: Buffer) -> None:
+    """The write, with buffers for its parts."""
+    indices, target = rest[: len(write.indices)], array.transpose(write.axes)
+    scatter = functools.partial(machine.scatter, write.move, target, update, indices)
+    if write.flag is None:
+        scatter()
+    else:
+        machine.branch(rest[-1], scatter, lambda: None)
 
 
 class Branch(Flow):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
 
 import numpy as np
 
 from graphlab.blas import Library
 from graphlab.context import Buffer
 from graphlab.errors import MXNetError
+from graphlab.ir.lowering import Move
 from graphlab.ops.control.bodies import Body
-from graphlab.ops.index.gather import check_indices
+from graphlab.ops.index.gather import write_at
 
 MAX_COPIED = 1000
 """Elements. A body works on a larger array where it lies, and on a copy of a smaller one."""
@@ -53,15 +53,9 @@ class Machine:
         """Call a Python function on the arrays."""
         function(*arrays)
 
-    def scatter(
-        self, move: Literal["set", "add"], array: Buffer, update: Buffer, indices: Sequence[Buffer]
-    ) -> None:
+    def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
         """Set `array[indices]` to `update`, or add that to it, in the host's memory."""
-        places = check_indices(indices, array.shape)
-        if move == "add":
-            np.add.at(array, places, update)
-        else:
-            array[places] = update
+        write_at(move, array, update, indices)
 
     def _turns(self, indices: Iterable[int], turn: Turn) -> None:
         for index in indices:

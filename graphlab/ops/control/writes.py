@@ -1,25 +1,26 @@
-"""Finds the results of a loop's body that change only a few elements of a large array.
+"""Finds the values that differ from a large array in only a few elements.
 
-The body then gives just those elements and their indices, and the loop writes them in place.
+A loop's body then gives just those elements and their indices, and the loop writes them in place.
 """
 
-import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple, cast
 
+import numpy as np
+
+from graphlab.context import Buffer
+from graphlab.ir.declare import make_op
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64
-from graphlab.ir.graph import Entry
+from graphlab.ir.graph import Entry, constant
+from graphlab.ir.lowering import Move, Writing
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.control.machine import MAX_COPIED
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add
+from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add, write_at
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.shape import views
-
-_MAX_NARROW_TERMS = 16
-"""A float32 element may get this many terms at once. More need a wider total."""
 
 _SPARSE = 8
 """Writing at indices costs several times as much for each element as copying."""
@@ -27,13 +28,67 @@ _SPARSE = 8
 _Axes = Sequence[int]
 
 
-class Write(NamedTuple):
-    """Sets `array.transpose(axes)[indices]` to `update`, or adds that to it."""
+def _written(
+    data: Buffer, flag: Buffer, update: Buffer, *indices: Buffer, move: Move, axes: _Axes
+) -> Buffer:
+    result = data.copy()
+    if flag:
+        write_at(move, result.transpose(axes), update, indices)
+    return result
 
-    move: Literal["set", "add"]
+
+_write = make_op(
+    "_gl_write",
+    _written,
+    Writing(),
+    shape=lambda solver, data, *_: data,
+    dtypes=lambda data, *_: data,
+    inplace={"data": 0},
+    flops=lambda out, data, flag, update, *_, move: update.size * (move == "add"),
+    paths=(),
+)
+
+
+class Write(NamedTuple):
+    """Sets `array.transpose(axes)[indices]` to `update`, or adds that to it, unless the `flag` is
+    false."""
+
+    move: Move
     axes: _Axes
     update: Value
     indices: Sequence[Value]
+    flag: Value | None = None
+
+    @property
+    def flag_or_true(self) -> Value:
+        return constant(np.array(True)) if self.flag is None else self.flag
+
+    @property
+    def parts(self) -> list[Value]:
+        return [self.update, *self.indices, *([] if self.flag is None else [self.flag])]
+
+    def made_to(self, array: Entry) -> Entry:
+        """The array after the write, by an op that works in place if it can."""
+        operands = array, self.flag_or_true, self.update, *self.indices
+        return cast(Entry, _write(*operands, move=self.move, axes=tuple(self.axes)))
+
+
+def is_large(array: Entry) -> bool:
+    """Whether writes to it are worth finding."""
+    return array.dtype in (FLOAT32, FLOAT64, INT32, INT64) and array.size > MAX_COPIED
+
+
+def indexed_write(new: Entry) -> tuple[Entry, Write] | None:
+    """What the entry was before a write to a few indices, and that write. It needs a tracer."""
+    entry, axes = _untransposed(new, range(new.ndim))
+    is_slice = any(x.node.op is views.embed for x in entry.node.inputs)
+    if entry.node.op is _write or is_slice or not is_large(new):
+        return None
+    old, write = _last_write(entry, axes) or (None, None)
+    if old is None or write is None or _SPARSE * write.update.size >= new.size:
+        return None
+    old, axes = _untransposed(old, axes)
+    return (old, write) if axes == sorted(axes) else None
 
 
 def writes_between(old: Entry | None, new: Entry) -> list[Write]:
@@ -41,7 +96,7 @@ def writes_between(old: Entry | None, new: Entry) -> list[Write]:
 
     It needs a tracer.
     """
-    if new.size <= MAX_COPIED or new.dtype not in (FLOAT32, FLOAT64, INT32, INT64):
+    if not is_large(new):
         return []
     writes, axes = list[Write](), list(range(new.ndim))
     entry: Entry | None = new
@@ -68,6 +123,10 @@ def _untransposed(entry: Entry, axes: _Axes) -> tuple[Entry, list[int]]:
 def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
     """What the entry was before a write, and that write."""
     op, inputs = entry.node.op, entry.node.inputs
+    if op is _write:
+        old, flag, update, *indices = inputs
+        own = [axes[axis] for axis in entry.node.attrs["axes"]]
+        return old, Write(entry.node.attrs["move"], own, update, indices, flag)
     if op is logic.where and inputs[2].shape == entry.shape:
         written, chosen, old = inputs
         write = _assignment(written, chosen, entry.shape, axes) or _to_slice(written, chosen, axes)
@@ -93,8 +152,6 @@ def _addition(term: Entry, axes: _Axes) -> Write | None:
     if term.node.op is not scatter_add:
         return None
     update, *indices = term.node.inputs
-    if dtype == FLOAT32 and math.prod(_front(indices)) > _MAX_NARROW_TERMS:
-        return None
     return Write("add", axes, update.astype(dtype), indices)
 
 

@@ -24,7 +24,7 @@ from graphlab.ir.dtypes import (
     largest_exact,
 )
 from graphlab.ir.loops import identity
-from graphlab.ir.lowering import Contest, Indexed
+from graphlab.ir.lowering import Contest, Indexed, Move
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.shape_rules import same_rank
 from graphlab.ir.solver import Solver
@@ -133,6 +133,17 @@ def scatter_add(data: Buffer, *indices: Buffer, shape: Shape) -> Buffer:
         np.add.at(totals.ravel(), _elements(rows, width), terms)
         result.reshape(-1, width)[named] = totals
     return result.astype(data.dtype, copy=False)
+
+
+def write_at(move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
+    """Set `array[indices]` to `update`, or add that to it, in the host's memory."""
+    places = check_indices(indices, array.shape)
+    if move == "set":
+        array[places] = update
+    elif accumulator_dtype(array.dtype) == array.dtype or all(x.size == 1 for x in places):
+        np.add.at(array, places, update)
+    else:
+        array += scatter_add.definition(update, *places, shape=array.shape)
 
 
 def _elements(rows: Buffer, width: int) -> Buffer:

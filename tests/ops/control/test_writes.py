@@ -1,7 +1,9 @@
-"""Loops that change a few elements of a large array do it in place."""
+"""Changes to a few elements of a large array are made in place."""
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import graphlab as mx
@@ -129,3 +131,64 @@ def test_large_states_that_are_replaced_whole(backend, rng, turns):
         compiled = mx.jit(lambda states, count=count: mx.fori_loop(0, count, step, states))
         for found in (compiled(starts), compiled(starts)):
             mx.tree.map(assert_allclose, found, expected)
+
+
+def choose(x, i, j):
+    def inner():
+        return mx.cond(j % 2, lambda: x.at[:, j].add(x[i]).at[0, :5].set(3), lambda: x)
+
+    return mx.cond(i > j, lambda: x.at[i].set(x[j] / 2).at[j, i].add(1), inner)
+
+
+def test_writes_in_branches(backend, rng):
+    def f(x, pairs):
+        return mx.scan(lambda x, pair: (choose(x, *pair), None), x, pairs)[0]
+
+    x, pairs = rng.normal(size=(40, 40)), rng.integers(-40, 40, (50, 2))
+    expected = x.copy()
+    for i, j in pairs:
+        if i > j:
+            expected[i] = expected[j] / 2
+            expected[j, i] += 1
+        elif j % 2:
+            expected[:, j] += expected[i].copy()
+            expected[0, :5] = 3
+    assert_allclose(mx.jit(f)(x, pairs), expected)
+    assert own_bytes(mx.as_executor(f, x, pairs)) < x.nbytes / 4
+    assert_allclose(mx.jit(choose)(x, *pairs[0]), mx.jit(f)(x, pairs[:1]))
+
+
+def test_the_arm_that_is_not_taken_checks_no_index(backend):
+    f = mx.jit(lambda x, i: mx.cond(i < len(x), lambda: x.at[i].set(1), lambda: x))
+    assert [f(np.zeros(2000), np.array(i)).sum() for i in (5, 2000)] == [1, 0]
+    with pytest.raises(errors.IndexingError, match="the index -2001 is out of range"):
+        f(np.zeros(2000), np.array(-2001))
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["set", "add"]), st.booleans(), st.booleans()), max_size=3),
+    st.sampled_from(["float32", "float64", "int64"]),
+    st.sampled_from([1, 3, 20]),
+)
+@settings(max_examples=20)
+def test_writes_outside_loops(writes, dtype, count):
+    def f(x, index):
+        y = x * 2
+        for move, by_columns, is_read in writes:
+            key = np.s_[:, index] if by_columns else index
+            old, y = y, getattr(y.at[key], move)(x[key] + 1)
+            y = y - old if is_read else y
+        return y
+
+    rng = np.random.default_rng(count)
+    x, index = rng.integers(-9, 9, (170, 180)).astype(dtype), rng.integers(-4, 4, count)
+    assert_allclose(mx.jit(f)(x, index), f(mx.np.array(x, dtype=dtype), index).asnumpy())
+
+
+def test_they_need_no_second_array_and_round_once():
+    def f(x, index):
+        return (x * 2).at[index].add(1e-4).at[index[:2] + 1].set(5)
+
+    x, index = np.full(100_000, 4096, "float32"), np.zeros(5000, int)
+    assert mx.jit(f)(x, index)[:3].tolist() == [8192.5, 5, 8192]
+    assert mx.as_executor(f, x, index).memory_plan.arena_bytes < x.nbytes / 2
