@@ -18,7 +18,8 @@ from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, TensorType, Value
-from graphlab.ops.random.counters import variates
+from graphlab.ops.random.counters import between, variates
+from graphlab.ops.random.rejection import by_rejection
 
 MIN_BATCH = 1024
 """Calling LAPACK for so many matrices takes milliseconds, which soon repays compiling."""
@@ -66,6 +67,8 @@ def _is_large_batch(op: Op, inputs: Sequence[Value]) -> bool:
 
 
 def _is_large_draw(op: Op, inputs: Sequence[Value]) -> bool:
+    if op in (between, by_rejection):
+        return cast(int, inputs[0].size) >= _MIN_DRAW
     return op is variates and math.prod(cast(int, x.size) for x in inputs[1:]) >= _MIN_DRAW
 
 

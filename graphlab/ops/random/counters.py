@@ -35,32 +35,64 @@ def _mixed(z: Buffer) -> Buffer:
     return z ^ (z >> 31)
 
 
-def _fraction(bits: Buffer, dtype: DType) -> Buffer:
+def following(bits: Buffer, number: int) -> Buffer:
+    """Further random bits, which are others for each number."""
+    return _mixed(bits + (number + 1) * _WEYL_STEP % 2**64)
+
+
+def fraction(bits: Buffer, dtype: DType) -> Buffer:
     """The highest bits as a float from 0 up to 1. It is exact, so it cannot round to 1."""
     digits = np.finfo(dtype).nmant + 1
     whole = bits >> (64 - digits)
     return (whole if dtype == FLOAT64 else whole.astype(INT32)).astype(dtype) * 2.0**-digits
 
 
-def _exponential(bits: Buffer, dtype: DType) -> Buffer:
+def exponential(bits: Buffer, dtype: DType) -> Buffer:
     """-log(u) for u above 0 and up to 1. A small u has all its digits, which fills the tail."""
     if dtype == FLOAT64:
         return abs(np.log((bits.astype(dtype) + 0.5) * 2.0**-64))
     return abs(np.log(((bits >> 33).astype(INT32).astype(dtype) + 0.5) * 2.0**-31))
 
 
-def _normal(bits: Buffer, dtype: DType) -> Buffer:
+def normal(bits: Buffer, dtype: DType) -> Buffer:
     """Box and Muller's transform. In float32 the radius leaves bits enough for the angle."""
     if dtype == FLOAT64:
-        turns = _fraction(_mixed(bits), dtype) - 0.5
+        turns = fraction(_mixed(bits), dtype) - 0.5
     else:
         turns = bits.astype(INT32).astype(dtype) * 2.0**-32
-    return np.sqrt(_exponential(bits, dtype) * 2) * np.sin(turns * math.pi)
+    return np.sqrt(exponential(bits, dtype) * 2) * np.sin(turns * math.pi)
 
 
 def _below(bits: Buffer, span: int) -> Buffer:
     """The high word of `bits * span`."""
     return ((bits >> 32) * span + (((bits & 0xFFFFFFFF) * span) >> 32)) >> 32
+
+
+def _high_word(a: Buffer, b: Buffer) -> Buffer:
+    """Of the product of two uint64."""
+    middle = (a >> 32) * (b & 0xFFFFFFFF) + (((a & 0xFFFFFFFF) * (b & 0xFFFFFFFF)) >> 32)
+    carried = (middle & 0xFFFFFFFF) + (a & 0xFFFFFFFF) * (b >> 32)
+    return (a >> 32) * (b >> 32) + (middle >> 32) + (carried >> 32)
+
+
+def _between(seeds: Buffer, low: Buffer, top: Buffer) -> Buffer:
+    """An integer from `low` to `top`, by a fraction of 128 bits, which suits any span."""
+    bits, start = seeds.astype(np.uint64), low.astype(np.uint64)
+    span = top.astype(np.uint64) - start + 1
+    rest = bits * span
+    offset = _high_word(bits, span) + (rest + _high_word(following(bits, 0), span) < rest)
+    return (start + np.where(span == 0, bits, offset)).astype(low.dtype)
+
+
+between = make_op(
+    "_gl_between",
+    _between,
+    Pointwise(_between),
+    shape=broadcast_shape,
+    dtypes=lambda seeds, low, top: low,
+    constant=True,
+    paths=(),
+)
 
 
 def _formula(
@@ -75,12 +107,14 @@ def _formula(
 ) -> Buffer:
     state = first + (row + column) * _WEYL_STEP
     bits = _mixed(_mixed(state.astype(np.uint64)) ^ second.astype(np.uint64))
+    if distribution == "bits":
+        return bits.astype(dtype)
     if distribution == "integers":
         low, high = bounds
         return (_below(bits, high - low) + low % 2**64).astype(dtype)
     if distribution == "random":
-        return _fraction(bits, dtype)
-    transform = _normal if distribution == "standard_normal" else _exponential
+        return fraction(bits, dtype)
+    transform = normal if distribution == "standard_normal" else exponential
     return transform(bits, FLOAT32 if dtype == FLOAT16 else dtype).astype(dtype)
 
 

@@ -1,21 +1,21 @@
 """Random numbers, as a pure function of a key."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 
-from graphlab.context import Buffer, to_host
 from graphlab.errors import ArgumentError, GradientError, ShapeError
 from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape
-from graphlab.ir.dtypes import FLOATS, INT64, INTEGERS, DType, common_dtype
-from graphlab.ir.lowering import Expansion, Interpreted
+from graphlab.ir.dtypes import FLOAT64, FLOATS, INT64, INTEGERS, DType, common_dtype
+from graphlab.ir.lowering import Expansion
 from graphlab.ir.op import Op
 from graphlab.ir.samples import integer, sample
 from graphlab.ir.signature import Rule
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import TensorType, Value
+from graphlab.ops.random import laws
 from graphlab.ops.random.counters import MAX_SPAN, counted
 from graphlab.ops.shape.views import state_broadcast
 
@@ -23,9 +23,11 @@ Distribution = Literal[
     "random", "standard_normal", "standard_exponential", "standard_gamma", "poisson", "beta",
     "negative_binomial", "integers",
 ]  # fmt: skip
-"""The methods of NumPy's `Generator`."""
+"""Named as the methods of NumPy's `Generator` are."""
 
 _FORMULAS = ("random", "standard_normal", "standard_exponential")
+
+_PARAMETERS = {"standard_gamma": 1, "poisson": 1, "beta": 2, "negative_binomial": 2, "integers": 2}
 
 KEY = TensorType((2,), INT64)
 """A key is 128 random bits."""
@@ -48,6 +50,8 @@ def _drawn_type(
     common_dtype([key], [INT64])
     if distribution in _FORMULAS:
         common_dtype([dtype], FLOATS)
+    if len(parameters) != (count := 0 if bounds else _PARAMETERS.get(distribution, 0)):
+        raise ArgumentError(f"{distribution} takes {count} parameters, not {len(parameters)}")
     if bounds:
         if distribution != "integers" or len(bounds) != 2:
             raise ArgumentError("only integers have bounds, and they have two")
@@ -81,7 +85,12 @@ def draw(
     attrs: dict[str, Any] = {"distribution": distribution, "dtype": dtype, "bounds": bounds}
     if distribution in _FORMULAS or (bounds and bounds[1] - bounds[0] <= MAX_SPAN):
         return counted(key, shape, **attrs)
-    return _by_rejection(key, *parameters, shape=shape, **attrs)
+    seeds = counted(key, shape, distribution="bits", dtype=INT64, bounds=())
+    if distribution == "integers":
+        return laws.integers(seeds, dtype, *(bounds or parameters))
+    law = getattr(laws, distribution)
+    result: Value = law(seeds, dtype, *(x.astype(FLOAT64) for x in parameters))
+    return result
 
 
 @draw.gradients
@@ -99,37 +108,3 @@ def drawing(op: Op, body: Rule, *, unseen: int = 1, **options: Any) -> Op:
         "dtypes": lambda *dtypes, **attrs: op.FInferType(dtypes[unseen:], attrs),
     }
     return make_op(op.title.lstrip("_"), body, Expansion(body), **rules | options)
-
-
-def _reject(
-    key: Buffer,
-    *parameters: Buffer,
-    distribution: Distribution,
-    shape: Shape,
-    dtype: DType,
-    bounds: tuple[int, ...],
-) -> Buffer:
-    """A sample whose elements take any number of tries. Every device gets the host's."""
-    keys, values = to_host(key).astype(np.uint64), np.empty(cast(Any, shape), dtype)
-    options = {"dtype": dtype} if distribution == "integers" else {}
-    given = [to_host(x) for x in parameters]
-    if keys.ndim > 1:
-        given = [np.broadcast_to(x, values.shape) for x in given]
-    for at in np.ndindex(keys.shape[:-1]):
-        method = getattr(np.random.default_rng(keys[at]), distribution)
-        try:
-            values[at] = method(*bounds, *(x[at] for x in given), size=shape[len(at) :], **options)
-        except (ValueError, TypeError) as error:
-            raise ArgumentError(f"the distribution's parameters are invalid: {error}") from None
-    return values
-
-
-_by_rejection = make_op(
-    "_gl_draw_by_rejection",
-    _reject,
-    Interpreted(),
-    shape=_drawn_shape,
-    dtypes=lambda *_, dtype: dtype,
-    constant=True,
-    paths=(),
-)
