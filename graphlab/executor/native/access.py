@@ -19,6 +19,23 @@ be transposed instead (see `transposition`).
 """
 
 
+def gathered(fn: Function, addresses: list[str], dtype: DType) -> Vec:
+    """A load for each lane."""
+    name, element = "poison", scalar_type(dtype)
+    for lane, address in enumerate(addresses):
+        value = fn.let(f"load {element}, ptr {address}, align 1")
+        name = fn.let(f"insertelement {fn.vector_type(dtype)} {name}, {element} {value}, i32 {lane}")
+    return Vec(fn, name, dtype)
+
+
+def scatter(value: Vec, addresses: list[str]) -> None:
+    """A store for each of the first lanes."""
+    fn, element = value.function, scalar_type(value.dtype)
+    for lane, address in enumerate(addresses):
+        part = fn.let(f"extractelement {value}, i32 {lane}")
+        fn.do(f"store {element} {part}, ptr {address}, align 1")
+
+
 @dataclass
 class Row:
     """One row of an array, or a parameter. `mask` is None for a whole vector."""
@@ -31,7 +48,6 @@ class Row:
 
     def __post_init__(self) -> None:
         self.stored = BYTE if self.dtype == BOOL else self.dtype
-        self._element = scalar_type(self.stored)
 
     def load(self, column: str = "", mask: Vec | None = None) -> Vec:
         value = self._load(column, mask)
@@ -47,9 +63,7 @@ class Row:
             # Else LLVM may mask the store of a choice, and the next load must then wait for it.
             fn.do(f"store volatile {value}, ptr {self._at(column)}, align 1")
         elif self.access == 0 or (self.access == "by lane" and mask is None):
-            for lane, address in enumerate(self._lane_addresses(column)):
-                element = fn.let(f"extractelement {value}, i32 {lane}")
-                fn.do(f"store {self._element} {element}, ptr {address}, align 1")
+            scatter(value, self._lane_addresses(column))
         else:
             name, where = self._masked("store", "scatter", column, mask)
             value = self._spread(value)
@@ -67,24 +81,18 @@ class Row:
     def _load(self, column: str, mask: Vec | None) -> Vec:
         fn, kind = self.fn, self.fn.vector_type(self.stored)
         if self.access == 0:
-            return fn.splat(self._scalar(self.address), self.stored)
+            first = fn.let(f"load {scalar_type(self.stored)}, ptr {self.address}, align 1")
+            return fn.splat(first, self.stored)
         if self.access == 1 and mask is None:
             return fn.vector(self.stored, f"load {kind}, ptr {self._at(column)}, align 1")
         if self.access == "by lane" and mask is None:
-            name = "poison"
-            for lane, address in enumerate(self._lane_addresses(column)):
-                element = f"{self._element} {self._scalar(address)}"
-                name = fn.let(f"insertelement {kind} {name}, {element}, i32 {lane}")
-            return Vec(fn, name, self.stored)
+            return gathered(fn, self._lane_addresses(column), self.stored)
         name, where = self._masked("load", "gather", column, mask)
         kind = self._span.vector_type(self.stored)
         span = fn.let(fn.call(kind, name, *where, (kind, "zeroinitializer")))
         if self._positions != [*range(fn.lanes)]:
             span = fn.let(f"shufflevector {kind} {span}, {kind} poison, {indices(self._positions)}")
         return Vec(fn, span, self.stored)
-
-    def _scalar(self, address: str) -> str:
-        return self.fn.let(f"load {self._element}, ptr {address}, align 1")
 
     def _at(self, column: str) -> str:
         step = self.access * self.stored.itemsize if isinstance(self.access, int) else self.stride

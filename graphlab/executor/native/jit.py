@@ -27,6 +27,11 @@ def vector_bytes() -> int:
     return 64 if features.get("avx512f") else 32 if features.get("avx") else 16
 
 
+def has_masks() -> bool:
+    """Whether masked loads and stores cost next to nothing, as they do with AVX-512."""
+    return vector_bytes() == 64
+
+
 def converts_float16() -> bool:
     """False on an x86 CPU that would need a run-time library to do so."""
     return codegen.features().get("f16c", True)

@@ -7,6 +7,7 @@ import functools
 import numpy as np
 
 from graphlab.executor.native import jit
+from graphlab.executor.native.access import gathered, scatter
 from graphlab.executor.native.scalars import Int, count_up, either
 from graphlab.executor.native.transposition import transposed
 from graphlab.executor.native.vector import Function, Vec
@@ -26,9 +27,8 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
     starts = [items + last.at_most(lane) * stride for lane in range(lanes)]
     ahead = stride * lanes
 
-    def one_square(j: Int) -> None:
-        left, first = size - j, vectors + j * (lanes * itemsize)
-        rows, mask = [start + j * itemsize for start in starts], left.mask()
+    def one_square(j: Int, mask: Vec | None) -> None:
+        rows, first = [start + j * itemsize for start in starts], vectors + j * (lanes * itemsize)
         columns = [first + n * lanes * itemsize for n in range(lanes)]
         for row in rows:  # the next items arrive while these are computed
             hints = [("i32", flag) for flag in (str(int(not inwards)), "2", "1")]
@@ -37,16 +37,25 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
             square = transposed([row.load(dtype, mask) for row in rows])
             for column, vector in zip(columns, square, strict=True):
                 column.store(vector)
-            return
-        square = transposed([column.load(dtype) for column in columns])
-
-        def store(mask: Vec | None) -> None:
+        else:
+            square = transposed([column.load(dtype) for column in columns])
             for row, vector in zip(rows, square, strict=True):
                 row.store(vector, mask)
 
-        # A masked store is slow on some CPUs.
-        either(Int(fn, str(lanes - 1)) < left, lambda: store(None), lambda: store(mask))
+    def one_column(j: Int) -> None:
+        column, places = vectors + j * (lanes * itemsize), [x + j * itemsize for x in starts]
+        if inwards:
+            column.store(gathered(fn, [place.pointer for place in places], dtype))
+        else:
+            scatter(column.load(dtype), [place.pointer for place in places])
 
-    count_up(size, one_square, step=lanes)
+    if jit.has_masks():
+        count_up(size, lambda j: one_square(j, (size - j).mask()), step=lanes)
+    else:  # the last square overlaps the one before
+        either(
+            size < lanes,
+            lambda: count_up(size, one_column),
+            lambda: count_up(size, lambda j: one_square(j.at_most(size - lanes), None), step=lanes),
+        )
     fn.do("ret void")
     return jit.define(fn.module(f"void @move(i64 {', i64 '.join(_ARGUMENTS)})"), "move")[0]

@@ -276,7 +276,9 @@ class _Printer:
             }
         known[index], stored = value, self._stored(number)
         value = value if stored == value.dtype else value.convert("zext", stored)
-        self.fn.do(f"store {value}, ptr {self._address(number, index)}, align 1")
+        # See `Row.store`.
+        store = "store volatile" if self.fn.lanes > 1 and number in self._indexed else "store"
+        self.fn.do(f"{store} {value}, ptr {self._address(number, index)}, align 1")
 
     def _stored(self, number: int) -> DType:
         dtype = self.nest.arrays[number].dtype

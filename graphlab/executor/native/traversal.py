@@ -71,7 +71,7 @@ def _nests(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         extents.insert(0, 1)
         steps.insert(0, itemsizes)
     accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
-    has_masks = jit.vector_bytes() == 64  # AVX-512, where they cost next to nothing
+    has_masks = jit.has_masks()
     if "gathered" in accesses and not any(map(functions.is_costly, loop.instructions)):
         singly = Form(tuple(access and "by lane" for access in accesses), vectors=0)
         return [Traversal(extents, steps, origin, singly)]
