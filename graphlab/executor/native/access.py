@@ -24,7 +24,9 @@ def gathered(fn: Function, addresses: list[str], dtype: DType) -> Vec:
     name, element = "poison", scalar_type(dtype)
     for lane, address in enumerate(addresses):
         value = fn.let(f"load {element}, ptr {address}, align 1")
-        name = fn.let(f"insertelement {fn.vector_type(dtype)} {name}, {element} {value}, i32 {lane}")
+        name = fn.let(
+            f"insertelement {fn.vector_type(dtype)} {name}, {element} {value}, i32 {lane}"
+        )
     return Vec(fn, name, dtype)
 
 

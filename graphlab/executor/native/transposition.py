@@ -63,10 +63,22 @@ def transposer_source(itemsize: int, lanes: int) -> str:
 
 
 def transposed(square: Sequence[Vec]) -> Sequence[Vec]:
-    """The columns of the matrix whose rows are these vectors, by log2(n) perfect shuffles.
+    """The columns of the matrix whose rows are these vectors."""
+    if jit.vector_bytes() == 64:
+        return _by_perfect_shuffles(square)
+    # Only AVX-512 has a single instruction for any shuffle. These swap ever larger blocks.
+    n, rows, block = len(square), list(square), 1
+    while block < n:
+        low = [lane + n - block if lane & block else lane for lane in range(n)]
+        for i in (i for i in range(n) if not i & block):
+            a, b = rows[i], rows[i + block]
+            rows[i], rows[i + block] = a.shuffle(low, b), a.shuffle([k + block for k in low], b)
+        block *= 2
+    return rows
 
-    As a loop, that compiles several times faster than a network of different shuffles.
-    """
+
+def _by_perfect_shuffles(square: Sequence[Vec]) -> Sequence[Vec]:
+    """As a loop, these compile several times faster than a network of different shuffles."""
     n, half = len(square), len(square) // 2
     orders = [[first + lane // 2 + lane % 2 * n for lane in range(n)] for first in (0, half)]
 
