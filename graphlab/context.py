@@ -8,7 +8,7 @@ import importlib
 import itertools
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ Buffer = Any
 
 _HOW_TO_INSTALL = "pip install 'graphlab[gpu]' for CUDA 12, or 'graphlab[gpu-cuda13]' for CUDA 13"
 
+_T = TypeVar("_T")
 _used: set[int] = set()
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=())
 
@@ -174,6 +175,11 @@ def allocate_each(ctx: Context, types: Sequence[Any]) -> list[Buffer]:
     return [allocate(ctx, shape, dtype) for shape, dtype in types]
 
 
+def context_of(buffer: Buffer) -> Context:
+    """The device that holds it."""
+    return cpu() if isinstance(buffer, np.ndarray) else gpu(buffer.device.id)
+
+
 def address_of(buffer: Buffer) -> int:
     """Where the first element lies in its device's memory."""
     return int(buffer.ctypes.data if isinstance(buffer, np.ndarray) else buffer.data.ptr)
@@ -210,3 +216,13 @@ def to_device(ctx: Context, buffer: Buffer) -> Buffer:
         return to_host(buffer)
     with activate(ctx):
         return array_module(ctx).asarray(buffer)
+
+
+@contextlib.contextmanager
+def setting(variable: ContextVar[_T], value: _T) -> Iterator[None]:
+    """A scope in which a switch of this thread has a value. Hot paths write it out, for speed."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

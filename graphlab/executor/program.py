@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from graphlab import _forks
 from graphlab.context import Context, to_device
-from graphlab.errors import ArgumentError
+from graphlab.errors import one_of
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.interpret import Interpreter
@@ -156,9 +156,7 @@ def arrange(
 def backend_name() -> str:
     """The back end that `GRAPHLAB_BACKEND` asks for."""
     choice = os.environ.get("GRAPHLAB_BACKEND") or "native"
-    if choice not in ("native", "interpreter"):
-        raise ArgumentError(f"GRAPHLAB_BACKEND must be 'native' or 'interpreter', not {choice!r}")
-    return choice
+    return one_of("GRAPHLAB_BACKEND", choice, "native", "interpreter")
 
 
 def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:

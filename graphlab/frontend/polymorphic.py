@@ -52,7 +52,6 @@ def _arithmetic(family: binary.Family, name: str) -> Callable[..., Any]:
 
 
 POLYMORPHIC: dict[str, Callable[..., Any]] = {
-    **linalg.FUNCTIONS,
     **NUMPY_FUNCTIONS,
     **{
         name: _arithmetic(family, name.replace("lesser", "less"))

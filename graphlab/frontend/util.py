@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
+from graphlab.context import setting
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ir.shape_mode import is_np_shape, np_shape, set_np_shape
 
@@ -36,11 +37,8 @@ def is_np_array() -> bool:
 @contextlib.contextmanager
 def np_array(active: bool = True) -> Iterator[None]:
     """A scope in which `is_np_array()` is `active`."""
-    token = _numpy_arrays.set(bool(active))
-    try:
+    with setting(_numpy_arrays, bool(active)):
         yield
-    finally:
-        _numpy_arrays.reset(token)
 
 
 def set_np(shape: bool = True, array: bool = True) -> None:

@@ -7,17 +7,18 @@ is constant is a plain Python number.
 from __future__ import annotations
 
 import ast
-import contextlib
 import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from graphlab.context import setting
 from graphlab.errors import ArgumentError, ShapeError
 
 MAX_TERMS = 256
@@ -153,14 +154,9 @@ _assumed: ContextVar[int | None] = ContextVar("assumed size", default=None)
 _allowance: ContextVar[list[int] | None] = ContextVar("terms left to expand", default=None)
 
 
-@contextlib.contextmanager
-def assuming(size: int) -> Iterator[None]:
+def assuming(size: int) -> AbstractContextManager[None]:
     """A scope in which `<` and its kin take every name to be `size`, where else they raise."""
-    token = _assumed.set(size)
-    try:
-        yield
-    finally:
-        _assumed.reset(token)
+    return setting(_assumed, size)
 
 
 def _excess(dim: Dim, other: Any) -> float:

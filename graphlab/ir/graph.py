@@ -143,6 +143,19 @@ def types_of(values: Iterable[Value]) -> list[TensorType]:
     return [TensorType(value.shape, value.dtype) for value in values]
 
 
+def named_inputs(node: Node) -> list[tuple[str, Entry]]:
+    """Each operand, after its role."""
+    if node.op is None:
+        return []
+    roles = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
+    return list(zip(roles, node.inputs, strict=False))
+
+
+def output_names(node: Node) -> Sequence[str]:
+    """A name for each of the node's outputs."""
+    return node.op.signature.output_names(node.op.complete(node.attrs)) if node.op else ["output"]
+
+
 def post_order(roots: Iterable[_T], children: Callable[[_T], Iterable[_T]]) -> list[_T]:
     """Everything reachable from `roots`, children first. Iterative, because graphs are deep."""
     order: list[_T] = []

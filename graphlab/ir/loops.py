@@ -101,6 +101,13 @@ def _floor_divide(a: Any, b: Any) -> Any:
     return np.where(b == 0, a / b, np.where(whole == 0, np.copysign(0, a / b), whole)).astype(dtype)
 
 
+def _logaddexp(a: Any, b: Any) -> Any:
+    dtype, wide = a.dtype, np.promote_types(a.dtype, np.float32)
+    a, b = a.astype(wide), b.astype(wide)
+    gap = np.where(a == b, 0, -abs(a - b))  # equal infinities have no difference
+    return (np.where(a > b, a, b) + np.log1p(np.exp(gap))).astype(dtype)
+
+
 DERIVED: dict[str, Callable[..., Any]] = {
     "square": lambda x: x * x,
     "isnan": lambda x: x != x,
@@ -110,8 +117,9 @@ DERIVED: dict[str, Callable[..., Any]] = {
     "signbit": lambda x: np.copysign(1, x) < 0,
     "remainder": _remainder,
     "floor_divide": _floor_divide,
+    "logaddexp": _logaddexp,
 }
-"""The ufuncs that are exact formulas in others, so that no back end has to print them."""
+"""The ufuncs that are formulas in others, so that no back end has to print them."""
 
 
 class LoopBuilder:

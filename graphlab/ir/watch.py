@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphlab.context import Buffer, Context, array_module, to_host
+from graphlab.context import Buffer, Context, array_module, setting, to_host
 from graphlab.errors import NonFiniteError
 from graphlab.ir.value import Origin
 
@@ -46,11 +46,8 @@ def debug_nans(active: bool = True) -> Iterator[None]:
 
     It covers executors, `mx.jit` and eager calls in this thread, and makes them slower.
     """
-    token = stops_at_nan.set(bool(active))
-    try:
+    with setting(stops_at_nan, bool(active)):
         yield
-    finally:
-        stops_at_nan.reset(token)
 
 
 def timed(run: Callable[[], None], shares: Mapping[Origin, float], ctx: Context) -> None:

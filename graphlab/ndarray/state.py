@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from graphlab.context import copy_of, to_host
+from graphlab.context import copy_of, setting, to_host
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, DType
@@ -149,14 +149,9 @@ class Trace(PoolingFirst):
         self.written.append(array._value)
 
 
-@contextlib.contextmanager
-def untraced() -> Iterator[None]:
+def untraced() -> AbstractContextManager[None]:
     """A scope for computing at once, in which a user's kernel may make arrays of its own."""
-    token = current_trace.set(None)
-    try:
-        yield
-    finally:
-        current_trace.reset(token)
+    return setting(current_trace, None)
 
 
 def require_trace() -> Trace:

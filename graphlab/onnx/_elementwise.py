@@ -109,7 +109,6 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "log2": lambda x: np.log(x) / math.log(2),
     "log10": lambda x: np.log(x) / math.log(10),
     "cbrt": lambda x: np.sign(x) * np.power(abs(x), 1 / 3),
-    "logaddexp": lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(np.where(a == b, 0, a - b)))),
     "floor_divide": lambda a, b: np.where(b == 0, a / b, np.rint((a - a % b) / b)),
     "log1p": _log1p,
     "expm1": _expm1,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from graphlab.errors import ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Size
-from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.graph import Entry, Node, named_inputs, topological
 from graphlab.ir.solver import Contradiction
 
 if TYPE_CHECKING:
@@ -19,10 +19,7 @@ _MAX_OPERANDS = 8
 
 def list_operands(node: Node, describe: Callable[[Entry], str]) -> list[str]:
     """A line for each input of the node."""
-    if node.op is None:
-        return []
-    names = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
-    pairs = list(zip(names, node.inputs, strict=True))[:_MAX_OPERANDS]
+    pairs = named_inputs(node)[:_MAX_OPERANDS]
     return [f"  {name} = {entry.node.name!r}, {describe(entry)}" for name, entry in pairs]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from graphlab.errors import DTypeError
 from graphlab.ir import dims
 from graphlab.ir.dtypes import FLOAT64, DType, is_inexact
-from graphlab.ir.graph import Entry, Node, constant, topological, typed_variable
-from graphlab.ir.lowering import Control, Pointwise
+from graphlab.ir.graph import Entry, Node, constant, is_control, topological, typed_variable
+from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.registry import OPS
 from graphlab.ir.reverse import DECOMPOSITIONS
@@ -106,7 +106,7 @@ class _Widening(Tally):
         if node.op is None:
             return list(map(_wide, node.outputs))
         operands = cast(list[Entry], list(map(_wide, inputs)))
-        if isinstance(node.op.lowering, Control):
+        if is_control(node):
             return self.through(node, operands)
         if node.op in DECOMPOSITIONS:
             operands = [self._nudged(*operands, is_hermitian=node.op is syevd)]

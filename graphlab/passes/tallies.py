@@ -11,8 +11,7 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import cast
 
 from graphlab.ir.dtypes import FLOAT64
-from graphlab.ir.graph import Entry, Node, topological
-from graphlab.ir.lowering import Control
+from graphlab.ir.graph import Entry, Node, is_control, topological
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
@@ -151,7 +150,7 @@ class _Flagging(Tally):
             flag = has_small_gap(s, at_zero=at_zero, order=self._order)
             self.terms.append((CROWDING, flag.astype(FLOAT64)))
         elif node.op and holds(node.op, node.attrs, self._ops):
-            if isinstance(node.op.lowering, Control):
+            if is_control(node):
                 return self.through(node, inputs)
             graph = self.open(_bodies(node.op, node.attrs)[0], list(map(like, inputs)))
             return self.walk(graph.outputs, dict(zip(graph.inputs, inputs, strict=True)))

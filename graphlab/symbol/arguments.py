@@ -9,7 +9,7 @@ from typing import Any
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.formats.attributes import read_shape
 from graphlab.ir import dims
-from graphlab.ir.graph import Entry, Node, rewritten, topological
+from graphlab.ir.graph import Entry, Node, named_inputs, output_names, rewritten, topological
 from graphlab.ir.shape_mode import PartialShape
 from graphlab.ir.subgraph import names_in_attrs
 
@@ -21,11 +21,7 @@ def list_variables(outputs: Sequence[Entry]) -> tuple[list[str], list[str]]:
         entry.node.name
         for node in nodes
         if node.op and (states := node.op.signature.auxiliary_inputs(node.attrs))
-        for name, entry in zip(
-            node.op.signature.input_names(node.op.complete(node.attrs), 0),
-            node.inputs,
-            strict=False,
-        )
+        for name, entry in named_inputs(node)
         if name in states and entry.node.op is None
     }
     names = dict.fromkeys(node.name for node in nodes if node.op is None)
@@ -88,8 +84,4 @@ def substitute(outputs: Sequence[Entry], replacements: Mapping[str, Entry]) -> l
 def output_name(entry: Entry) -> str:
     """A variable's name, or `NODE_OUTPUT`."""
     node = entry.node
-    if node.op is None:
-        return node.name
-    return (
-        f"{node.name}_{node.op.signature.output_names(node.op.complete(node.attrs))[entry.index]}"
-    )
+    return f"{node.name}_{output_names(node)[entry.index]}" if node.op else node.name

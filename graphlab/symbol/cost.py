@@ -19,7 +19,7 @@ from graphlab.ir.compute import Req
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import as_dtype, is_inexact
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
+from graphlab.ir.graph import Entry, Node, bulk_allocation, named_inputs, topological
 from graphlab.ops.control.outline import outlines
 from graphlab.passes.expand import Effects, expand
 from graphlab.passes.infer import ShapeInference, TypeInference
@@ -108,8 +108,8 @@ def _uses(nodes: Sequence[Node]) -> Iterator[tuple[Entry, str]]:
             yield from ((entry, "data") for entry in node.inputs[:num_data])
             yield from ((outside[e], use) for e, use in _uses(body.nodes) if e in outside)
         if node.op and not node.op.signature.variadic:
-            roles = node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
-            for role, entry in zip(roles, node.inputs, strict=True):
+            roles = dict(named_inputs(node))
+            for role, entry in roles.items():
                 if _WEIGHT.fullmatch(role):
                     yield entry, "weight"
                 elif role == "label" or "weight" in roles or role in node.op.signature.auxiliary:

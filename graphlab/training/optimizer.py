@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, ClassVar, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from graphlab import ndarray as nd
 from graphlab.context import Context
@@ -46,19 +45,7 @@ __all__ = [
 ]
 
 Index: TypeAlias = int | str
-_P = ParamSpec("_P")
 _O = TypeVar("_O", bound="type[Optimizer]")
-
-
-def _unrecorded(method: Callable[_P, None]) -> Callable[_P, None]:
-    """An update is no part of any loss, even inside `autograd.record()`."""
-
-    @functools.wraps(method)
-    def paused(*args: _P.args, **kwargs: _P.kwargs) -> None:
-        with autograd.pause():
-            method(*args, **kwargs)
-
-    return paused
 
 
 class Optimizer:
@@ -79,6 +66,7 @@ class Optimizer:
 
     opt_registry: ClassVar[dict[str, type[Optimizer]]] = {}
     _default_rate = 0.01
+    _state_count = 0
     param_dict: Mapping[Index, Any] = MappingProxyType({})  # also for old pickles
 
     def __init__(
@@ -146,10 +134,16 @@ class Optimizer:
 
     def create_state(self, index: Index, weight: NDArray) -> Any:
         """What `update` keeps for this weight from one call to the next."""
-        return None
+        return _zeros(weight, self._state_count) or None
 
     def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
         """Take one step, in place."""
+        with autograd.pause():  # an update is no part of any loss
+            settings = self._begin(index, weight, grad)
+            self._step(self._index_update_count[index], weight, grad, state, **settings)
+
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+        """A built-in rule's update number `t` of this weight."""
         raise NotImplementedError(f"{type(self).__name__} must define update")
 
     def create_state_multi_precision(self, index: Index, weight: NDArray) -> Any:
@@ -248,9 +242,7 @@ class SGD(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 1)[0] if self.momentum else None
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad)
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
         if state is None:
             UPDATES["sgd_update"](weight, grad, out=weight, **settings)
         else:
@@ -274,6 +266,7 @@ class Adam(Optimizer):
     """
 
     _default_rate = 0.001
+    _state_count = 2
 
     def __init__(
         self,
@@ -289,13 +282,7 @@ class Adam(Optimizer):
             raise ArgumentError(f"Adam: beta1 and beta2 must be in [0, 1), not {beta1} and {beta2}")
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
-    def create_state(self, index: Index, weight: NDArray) -> Any:
-        return _zeros(weight, 2)
-
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad)
-        t = self._index_update_count[index]
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
         settings["lr"] *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
         # MXNet's op holds the decays in float32, which float64 weights show in the sixth digit.
         beta1, beta2 = (float(FLOAT32.type(beta)) for beta in (self.beta1, self.beta2))
@@ -326,9 +313,7 @@ class RMSProp(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 3 if self.centered else 1)
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad)
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
         settings |= {"gamma1": self.gamma1, "epsilon": self.epsilon}
         settings["clip_weights"] = self.clip_weights or -1
         if self.centered:
@@ -351,9 +336,7 @@ class AdaGrad(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 1)[0]
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad)
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
         grad = _prepared(grad, settings)
         state += grad * grad
         scaled = grad / nd.sqrt(state + self.float_stable_eps)
@@ -367,16 +350,14 @@ class AdaDelta(Optimizer):
     d = g * sqrt((u + epsilon) / (v + epsilon)), where u and v are running means of d**2 and g**2.
     """
 
+    _state_count = 2
+
     def __init__(self, rho: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rho, self.epsilon = rho, epsilon
 
-    def create_state(self, index: Index, weight: NDArray) -> Any:
-        return _zeros(weight, 2)
-
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings, (v, u) = self._begin(index, weight, grad), state
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+        v, u = state
         grad = _prepared(grad, settings)
         v += (1 - self.rho) * (grad * grad - v)
         step = grad * nd.sqrt((u + self.epsilon) / (v + self.epsilon))
@@ -390,13 +371,12 @@ class Adamax(Adam):
 
     _default_rate = 0.002
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings, (m, u) = self._begin(index, weight, grad), state
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+        m, u = state
         grad = _prepared(grad, settings, weight)
         m += (1 - self.beta1) * (grad - m)
         u[...] = nd.maximum(self.beta2 * u, abs(grad))
-        rate = settings["lr"] / (1 - self.beta1 ** self._index_update_count[index])
+        rate = settings["lr"] / (1 - self.beta1**t)
         UPDATES["sgd_update"](weight, m / (u + (u == 0)), rate, out=weight)  # m is 0 where u is
 
 
@@ -411,10 +391,9 @@ class Nadam(Adam):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return *_zeros(weight, 2), [1.0]  # the product of all momenta so far
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings, (m, v, product) = self._begin(index, weight, grad), state
-        grad, t = _prepared(grad, settings, weight), self._index_update_count[index]
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+        m, v, product = state
+        grad = _prepared(grad, settings, weight)
         now, then = (self.beta1 * (1 - 0.96 ** (i * self.schedule_decay) / 2) for i in (t, t + 1))
         product[0] *= now
         m += (1 - self.beta1) * (grad - m)
@@ -434,9 +413,7 @@ class Signum(SGD):
         super().__init__(momentum, learning_rate=learning_rate, **kwargs)
         self.wd_lh = wd_lh
 
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad)
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
         if state is None:
             UPDATES["signsgd_update"](weight, grad, out=weight, **settings)
         else:
@@ -449,6 +426,7 @@ class Ftrl(Optimizer):
     """See `mx.nd.ftrl_update`."""
 
     _default_rate = 0.1
+    _state_count = 2
 
     def __init__(
         self, lamda1: float = 0.01, learning_rate: Any = None, beta: float = 1, **kwargs: Any
@@ -456,12 +434,8 @@ class Ftrl(Optimizer):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.lamda1, self.beta = lamda1, beta
 
-    def create_state(self, index: Index, weight: NDArray) -> Any:
-        return _zeros(weight, 2)
-
-    @_unrecorded
-    def update(self, index: Index, weight: Any, grad: Any, state: Any) -> None:
-        settings = self._begin(index, weight, grad) | {"lamda1": self.lamda1, "beta": self.beta}
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+        settings |= {"lamda1": self.lamda1, "beta": self.beta}
         UPDATES["ftrl_update"](weight, grad, *state, out=weight, **settings)
 
 
@@ -475,18 +449,17 @@ class Updater:
         self.states: dict[Index, Any] = {}
         self._on_cpu: set[Index] = set()  # loaded, and not yet moved to their weight's device
 
-    @_unrecorded
     def __call__(self, index: Any, grad: Any, weight: Any) -> None:
-        several = isinstance(index, list | tuple)
-        for i, g, w in (
-            zip(index, grad, weight, strict=True) if several else [(index, grad, weight)]
-        ):
-            if i not in self.states:
-                self.states[i] = self.optimizer.create_state_multi_precision(i, w)
-            elif i in self._on_cpu:
-                self._on_cpu.remove(i)
-                self.states[i] = _moved(self.states[i], w.context)
-            self.optimizer.update_multi_precision(i, w, g, self.states[i])
+        if not isinstance(index, list | tuple):
+            index, grad, weight = [index], [grad], [weight]
+        with autograd.pause():
+            for i, g, w in zip(index, grad, weight, strict=True):
+                if i not in self.states:
+                    self.states[i] = self.optimizer.create_state_multi_precision(i, w)
+                elif i in self._on_cpu:
+                    self._on_cpu.remove(i)
+                    self.states[i] = _moved(self.states[i], w.context)
+                self.optimizer.update_multi_precision(i, w, g, self.states[i])
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """The states and the counts of updates. The optimizer's own settings are never saved."""

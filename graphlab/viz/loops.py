@@ -9,14 +9,14 @@ from dataclasses import replace
 from graphlab.errors import MXNetError
 from graphlab.ir import dims
 from graphlab.ir.dtypes import as_dtype
-from graphlab.ir.graph import Node, UniqueNames, is_constant
+from graphlab.ir.graph import Node, UniqueNames, is_constant, named_inputs, output_names
 from graphlab.ir.missing import MissingOp
 from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ir.solver import Solver
 from graphlab.ops.control.outline import Outline, outlines
 from graphlab.viz.diagram import Diagram, Group, Kind, Operand, Port, Vertex
 from graphlab.viz.subject import Subject
-from graphlab.viz.views import named_inputs, output_names, typed_port, typed_vertex
+from graphlab.viz.views import typed_port, typed_vertex
 
 
 def with_loops_open(diagram: Diagram, subject: Subject) -> Diagram:

@@ -12,14 +12,9 @@ from graphlab.ir.dims import Dim
 from graphlab.ir.graph import Node
 from graphlab.passes.infer import ShapeInference
 from graphlab.symbol.binding import read_bytes
-from graphlab.symbol.cost import (
-    Cost,
-    cost_of,
-    find_parameters,
-    infer_shapes,
-    unknown_variables,
-)
+from graphlab.symbol.cost import Cost, cost_of, find_parameters, infer_shapes, unknown_variables
 from graphlab.symbol.symbol import Symbol
+from graphlab.viz.text import bytes_text
 
 _HEADER = ("Layer (type)", "Output Shape", "Param #", "Flops", "Previous Layer")
 _MAX_FITTED = 48
@@ -141,14 +136,14 @@ def _totals(title: str, cost: Cost, limit: int | None) -> list[str]:
         return lines
     if not isinstance(cost.total_bytes, Dim):
         verdict = "fits" if cost.total_bytes <= limit else "does not fit"
-        return [*lines, f"  {verdict} in {_binary(limit)}"]
+        return [*lines, f"  {verdict} in {bytes_text(limit)}"]
     name, *others = sorted(cost.total_bytes.names)
     if others:
         names = ", ".join([name, *others])
         raise ArgumentError(f"the memory depends on {names}: give values to all but one")
     return [
         *lines,
-        f"  largest {name} that fits in {_binary(limit)}: {cost.largest(name, limit):,}",
+        f"  largest {name} that fits in {bytes_text(limit)}: {cost.largest(name, limit):,}",
     ]
 
 
@@ -158,9 +153,4 @@ def _count(value: Any) -> str:
 
 def _bytes(value: Any) -> str:
     is_large = isinstance(value, int) and value >= 1024
-    return _count(value) + (f" ({_binary(value)})" if is_large else "")
-
-
-def _binary(size: int) -> str:
-    power = min(max(size.bit_length() - 1, 0) // 10, 5)
-    return f"{size / 1024**power:.4g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
+    return _count(value) + (f" ({bytes_text(value)})" if is_large else "")

@@ -44,8 +44,8 @@ def shape_text(shape: PartialShape) -> str:
 
 def bytes_text(count: float) -> str:
     """A size in the largest binary unit that it reaches."""
-    power = min(max(int(count).bit_length() - 1, 0) // 10, 4)
-    return f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    power = min(max(int(count).bit_length() - 1, 0) // 10, 5)
+    return f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
 
 
 def storage_text(port: Port) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,8 @@ from graphlab.ir.graph import (
     Node,
     UniqueNames,
     is_constant,
+    named_inputs,
+    output_names,
     topological,
     typed_variable,
     types_of,
@@ -231,21 +233,6 @@ def op_title(node: Node) -> str:
     """The op as users call it, without the prefix of an internal name."""
     assert node.op
     return node.op.title.removeprefix("_gl_").removeprefix("_npi_").lstrip("_")
-
-
-def named_inputs(node: Node) -> list[tuple[str, Entry]]:
-    """Each operand, after its role."""
-    roles = (
-        node.op.signature.input_names(node.op.complete(node.attrs), len(node.inputs))
-        if node.op
-        else ()
-    )
-    return list(zip(roles, node.inputs, strict=False))
-
-
-def output_names(node: Node) -> Sequence[str]:
-    """A name for each of the node's outputs."""
-    return node.op.signature.output_names(node.op.complete(node.attrs)) if node.op else ["output"]
 
 
 def _telling_attrs(node: Node, attrs: Mapping[str, Any]) -> list[str]:

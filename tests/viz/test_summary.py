@@ -53,7 +53,7 @@ def test_the_largest_size_that_fits(summary):
     inference, training = re.findall(r"largest N that fits in 1 MiB: ([\d,]+)", text)
     assert inference == f"{(2**20 - 4 * 125) // (4 * (24 + 24 + 5 + 5)):,}"
     assert int(training.replace(",", "")) < int(inference.replace(",", ""))
-    assert "  does not fit in 100 bytes" in summary(dense(), {"data": (1, 24)}, memory=100)
+    assert "  does not fit in 100 B" in summary(dense(), {"data": (1, 24)}, memory=100)
 
 
 @pytest.mark.parametrize("positions", [[0.25, 0.5, 0.6, 1.0], [20, 40, 48, 80]])

@@ -113,7 +113,7 @@ FUNCTIONS: dict[str, Implementation] = {
     **_of_floats(30, exponentials.exp, exponentials.expm1, powers.hypot),
     **_of_floats(30, exponentials.sinh, exponentials.cosh, exponentials.tanh),
     **_of_floats(30, logarithms.log, logarithms.log2, logarithms.log10),
-    **_of_floats(30, logarithms.log1p, logarithms.logaddexp, angles.arctan),
+    **_of_floats(30, logarithms.log1p, angles.arctan),
     **_of_floats(40, angles.sin, angles.cos, angles.tan),
     **_of_floats(60, angles.arcsin, angles.arccos, angles.arctan2, powers.cbrt),
     **_of_floats(80, logarithms.arcsinh, logarithms.arccosh, logarithms.arctanh),

@@ -10,6 +10,7 @@ import numpy as np
 from graphlab.errors import ArgumentTypeError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.registry import FUNCTIONS
+from graphlab.ir.shape_rules import chosen_axes
 from graphlab.ops.pointwise import unary
 
 Kind: TypeAlias = type[Operand]
@@ -18,9 +19,19 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
+def exported_as(path: str, doc: str | None = None) -> Callable[[_F], _F]:
+    """Enter a function under this path. One of a family gets its `doc` here."""
+
+    def enter(function: _F) -> _F:
+        function.__doc__ = doc or function.__doc__
+        NUMPY_FUNCTIONS[path] = function
+        return function
+
+    return enter
+
+
 def exported(function: _F) -> _F:
-    NUMPY_FUNCTIONS[f"np.{function.__name__}"] = function
-    return function
+    return exported_as(f"np.{function.__name__}")(function)
 
 
 def np_call(kind: Kind, function: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -51,3 +62,7 @@ def as_array(kind: Kind, x: Any) -> Any:
 
 def floating(x: Any) -> Any:
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
+
+
+def axes_of(x: Any, axis: Any) -> tuple[int, ...]:
+    return chosen_axes(None if axis is None else np.ravel(axis).tolist(), x.ndim)

@@ -8,13 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, one_of
-from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
-    Kind,
-    as_array,
-    exported,
-    on_device,
-)
+from graphlab.frontend.numpy.common import Kind, as_array, exported, exported_as, on_device
 from graphlab.frontend.numpy.shapes import broadcast_arrays, copy
 from graphlab.frontend.operand import SCALARS
 from graphlab.ops import fft
@@ -53,11 +47,9 @@ def full_like(kind: Kind, a: Any, fill_value: Any, dtype: Any = None, **options:
 
 
 def _filled_like(name: str, value: int) -> None:
+    @exported_as(f"np.{name}_like", f"{value} in the shape of `a`, and by default in its dtype.")
     def function(kind: Kind, a: Any, dtype: Any = None, **options: Any) -> Any:
         return full_like(kind, a, value, dtype, **options)
-
-    function.__doc__ = f"{value} in the shape of `a`, and by default in its dtype."
-    NUMPY_FUNCTIONS[f"np.{name}_like"] = function
 
 
 _filled_like("zeros", 0)
@@ -108,12 +100,12 @@ def linspace(
 
 
 def _frequencies(name: str, *, real: bool) -> None:
+    @exported_as(
+        f"np.fft.{name}", f"NumPy's `fft.{name}`: the frequencies of n samples that are `d` apart."
+    )
     def function(kind: Kind, n: int, d: Any = 1.0, *, dtype: Any = None, device: Any = None) -> Any:
         options = {} if dtype is None else {"dtype": dtype}
         return on_device(device, kind._call(fft.frequencies, n, real, **options)) / d
-
-    function.__doc__ = f"NumPy's `fft.{name}`: the frequencies of n samples that are `d` apart."
-    NUMPY_FUNCTIONS[f"np.fft.{name}"] = function
 
 
 _frequencies("fftfreq", real=False)
@@ -135,11 +127,9 @@ def logspace(
 
 
 def _indexing(name: str) -> None:
+    @exported_as(f"np.{name}", f"NumPy's `{name}`.")
     def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
         return tuple(as_array(kind, x) for x in getattr(np, name)(*args, **kwargs))
-
-    function.__doc__ = f"NumPy's `{name}`."
-    NUMPY_FUNCTIONS[f"np.{name}"] = function
 
 
 for _name in ("diag_indices", "tril_indices", "triu_indices"):

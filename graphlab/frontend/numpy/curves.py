@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
-from graphlab.frontend.numpy.common import Kind, as_array, as_operand, exported, floating, np_call
+from graphlab.frontend.numpy.common import (
+    Kind,
+    as_array,
+    as_operand,
+    axes_of,
+    exported,
+    floating,
+    np_call,
+)
 from graphlab.frontend.operand import SCALARS
-from graphlab.ir.shape_rules import normalize_axes
 from graphlab.ops import curves
 from graphlab.ops.pointwise import promoting
 
@@ -52,7 +59,7 @@ def trapezoid(kind: Kind, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) 
 def gradient(kind: Kind, f: Any, *steps: Any, axis: Any = None) -> Any:
     """Central differences along each axis, one-sided at the ends. Each step is one number."""
     f = floating(as_array(kind, f))
-    axes = normalize_axes(range(f.ndim) if axis is None else np.ravel(axis).tolist(), f.ndim)
+    axes = axes_of(f, axis)
     steps = steps if len(steps) > 1 else (steps or (1,)) * len(axes)
     if len(steps) != len(axes) or any(map(np.ndim, steps)) or any(f.shape[i] < 2 for i in axes):
         raise ArgumentError("np.gradient takes axes of 2 or more, and one number for each step")

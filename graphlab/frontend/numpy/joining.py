@@ -10,11 +10,11 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, ShapeError
 from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     as_operand,
     exported,
+    exported_as,
     np_call,
     shape_of,
 )
@@ -29,15 +29,13 @@ from graphlab.ops.shape import slicing
 def _joining(name: str) -> None:
     op = FUNCTIONS[f"np.{name}"]
 
+    @exported_as(f"np.{name}", op.__doc__)
     def function(kind: Kind, arrays: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(arrays, Operand):  # as in NumPy, it is the sequence of its rows
             shape_of(name, arrays)
         if not isinstance(arrays, Iterable) or not (parts := list(arrays)):
             raise ArgumentTypeError(f"np.{name} takes a sequence of at least one array")
         return kind._call(op, parts, *args, **kwargs)
-
-    function.__doc__ = op.__doc__
-    NUMPY_FUNCTIONS[f"np.{name}"] = function
 
 
 for _name in ("concatenate", "concat", "stack", "vstack", "hstack", "column_stack"):

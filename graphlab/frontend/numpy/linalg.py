@@ -14,14 +14,13 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     as_operand,
     exported,
+    exported_as,
     np_call,
 )
-from graphlab.frontend.operand import Operand
 from graphlab.ops.linalg import dot
 from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.einsum import einsum
@@ -49,7 +48,8 @@ def _spelled(labels: Any) -> str:
     return "".join("..." if number is ... else _LETTERS[number] for number in numbers)
 
 
-def _einsum(kind: type[Operand], *operands: Any, optimize: Any = False, **options: Any) -> Any:
+@exported_as("np.einsum")
+def _einsum(kind: Kind, *operands: Any, optimize: Any = False, **options: Any) -> Any:
     """NumPy's einsum: `einsum("ij,jk->ik", a, b)`, or `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
 
     Operands are multiplied in pairs, by matrix products, in a greedy order whatever `optimize` is.
@@ -64,8 +64,9 @@ def _einsum(kind: type[Operand], *operands: Any, optimize: Any = False, **option
     return kind._call(einsum, operands[:-1:2], subscripts=subscripts, **options)
 
 
+@exported_as("np.linalg.pinv")
 def _pinv(
-    kind: type[Operand],
+    kind: Kind,
     a: Any,
     rcond: Any = None,
     hermitian: bool = False,
@@ -86,8 +87,9 @@ def _pinv(
     return kind._call(pinv, a, 1 if rtol is None else rtol, in_roundings=rtol is None, **options)
 
 
+@exported_as("np.linalg.matrix_rank")
 def _matrix_rank(
-    kind: type[Operand],
+    kind: Kind,
     A: Any,
     tol: Any = None,
     hermitian: bool = False,
@@ -108,14 +110,14 @@ def _matrix_rank(
     return kind._call(matrix_rank, A, level, unit=unit, **options)
 
 
-def _cho_factor(kind: type[Operand], a: Any, lower: bool = False) -> tuple[Any, bool]:
+@exported_as("np.linalg.cho_factor")
+def _cho_factor(kind: Kind, a: Any, lower: bool = False) -> tuple[Any, bool]:
     """SciPy's cho_factor: the pair that `cho_solve` takes. The other triangle is zero."""
     return kind._call(cholesky, a, upper=not lower), bool(lower)
 
 
-def _cho_solve(
-    kind: type[Operand], c: Any, b: Any, lower: bool | None = None, **options: Any
-) -> Any:
+@exported_as("np.linalg.cho_solve")
+def _cho_solve(kind: Kind, c: Any, b: Any, lower: bool | None = None, **options: Any) -> Any:
     """The solution x of a x = b, from the Cholesky factor `c` of `a`.
 
     `lower` says which triangle to read: by default the upper one if there are only zeros below the
@@ -127,22 +129,11 @@ def _cho_solve(
     return kind._call(cho_solve, c, b, lower=lower, **options)
 
 
-def _sym_funm(kind: type[Operand], a: Any, function: Any = None, **options: Any) -> Any:
+@exported_as("np.linalg.sym_funm", sym_funm.__doc__)
+def _sym_funm(kind: Kind, a: Any, function: Any = None, **options: Any) -> Any:
     # Elsewhere `name` is that of the node, so it stands for the function only if that is missing.
     function = options.pop("name", None) if function is None else function
     return kind._call(sym_funm, a, function, **options)
-
-
-_sym_funm.__doc__ = sym_funm.__doc__
-
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "np.einsum": _einsum,
-    "np.linalg.cho_factor": _cho_factor,
-    "np.linalg.cho_solve": _cho_solve,
-    "np.linalg.matrix_rank": _matrix_rank,
-    "np.linalg.pinv": _pinv,
-    "np.linalg.sym_funm": _sym_funm,
-}
 
 
 def taking_integers(function: Callable[..., Any], kind: Kind, name: str) -> Callable[..., Any]:
@@ -188,14 +179,13 @@ def vdot(kind: Kind, a: Any, b: Any) -> Any:
     return np_call(kind, "vecdot", np_call(kind, "ravel", a), np_call(kind, "ravel", b))
 
 
+@exported_as("np.linalg.multi_dot")
 def _multi_dot(kind: Kind, arrays: Sequence[Any]) -> Any:
     """The product of the matrices, from left to right."""
     return functools.reduce(functools.partial(np_call, kind, "dot"), arrays)
 
 
-NUMPY_FUNCTIONS["np.linalg.multi_dot"] = _multi_dot
-
-
+@exported_as("np.linalg.cond")
 def _cond(kind: Kind, x: Any, p: Any = None) -> Any:
     """The condition number in the norm `p`, by default the 2-norm."""
     if p in (None, 2):
@@ -203,6 +193,3 @@ def _cond(kind: Kind, x: Any, p: Any = None) -> Any:
         return s[..., 0] / s[..., -1]
     inverse = np_call(kind, "linalg.inv", x)
     return math.prod(np_call(kind, "linalg.norm", A, p, (-2, -1)) for A in (x, inverse))
-
-
-NUMPY_FUNCTIONS["np.linalg.cond"] = _cond

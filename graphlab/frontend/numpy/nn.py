@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, np_call
+from graphlab.frontend.numpy.common import Kind, exported_as, np_call
 from graphlab.ir.op import Op
 from graphlab.ops.index.taking import one_hot
 from graphlab.ops.nn import activation
 
 
 def _maskable(op: Op, left_out: float) -> None:
+    @exported_as(
+        f"npx.{op.name}", f"{op.__doc__}\n\nOnly the elements `where` a mask holds take part."
+    )
     def function(kind: Kind, data: Any = None, *args: Any, where: Any = None, **kwargs: Any) -> Any:
         if op is activation.softmax and args and isinstance(args[0], int):
             args = (None, *args)  # an axis, where MXNet has an array of lengths
@@ -20,18 +23,12 @@ def _maskable(op: Op, left_out: float) -> None:
         result = kind._call(op, np_call(kind, "where", where, data, -math.inf), *args, **kwargs)
         return np_call(kind, "where", where, result, left_out)
 
-    function.__doc__ = f"{op.__doc__}\n\nOnly the elements `where` a mask holds take part."
-    NUMPY_FUNCTIONS[f"npx.{op.name}"] = function
-
 
 _maskable(activation.softmax, 0.0)
 _maskable(activation.log_softmax, -math.inf)
 
 
+@exported_as("npx.one_hot", f"{one_hot.__doc__}\n\n`num_classes` is another name for `depth`.")
 def _one_hot(kind: Kind, *args: Any, num_classes: Any = None, **kwargs: Any) -> Any:
     depth = {} if num_classes is None else {"depth": num_classes}
     return kind._call(one_hot, *args, **depth, **kwargs)
-
-
-_one_hot.__doc__ = f"{one_hot.__doc__}\n\n`num_classes` is another name for `depth`."
-NUMPY_FUNCTIONS["npx.one_hot"] = _one_hot

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphlab.errors import ArgumentError
-from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_array, exported
+from graphlab.frontend.numpy.common import Kind, as_array, exported, exported_as
 from graphlab.frontend.numpy.results import UniqueAllResult, UniqueCountsResult, UniqueInverseResult
 
 
@@ -21,13 +21,11 @@ def _on_host(kind: Kind, name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _counting(name: str) -> None:
+    @exported_as(f"np.{name}", f"NumPy's `{name}`, computed on the host. It cannot be traced.")
     def function(kind: Kind, a: Any, *args: Any, **kwargs: Any) -> Any:
         if getattr(kwargs.get("weights"), "_is_followed", False):
             raise ArgumentError(f"np.{name}: no gradient reaches the weights; detach them")
         return _on_host(kind, name, a, *args, **kwargs)
-
-    function.__doc__ = f"NumPy's `{name}`, computed on the host. It cannot be traced."
-    NUMPY_FUNCTIONS[f"np.{name}"] = function
 
 
 for _name in ("nonzero", "flatnonzero", "argwhere", "histogram", "unravel_index"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
-from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS, Kind, as_operand, exported, np_call
+from graphlab.frontend.numpy.common import Kind, as_operand, exported, exported_as, np_call
 from graphlab.ir.dtypes import INT64
 from graphlab.ops.creation.ranges import full_like
 from graphlab.ops.index.updates import segments
@@ -18,6 +18,10 @@ def _group_count(title: str, ids: Any, parameter: str) -> int:
 
 
 def _by_segment(name: str, combine: str, meaning: str) -> None:
+    @exported_as(
+        f"npx.{name}",
+        f"The {meaning} of the rows of `data` for each id. Ids out of range are left out.",
+    )
     def function(
         kind: Kind,
         data: Any,
@@ -30,11 +34,6 @@ def _by_segment(name: str, combine: str, meaning: str) -> None:
         if num_segments is None:
             num_segments = _group_count(f"npx.{name}", ids, "num_segments")
         return kind._call(segments, data, ids, num_segments, combine)
-
-    function.__doc__ = (
-        f"The {meaning} of the rows of `data` for each id. Ids out of range are left out."
-    )
-    NUMPY_FUNCTIONS[f"npx.{name}"] = function
 
 
 _by_segment("segment_sum", "add", "sum")

@@ -9,10 +9,10 @@ import numpy as np
 
 from graphlab.errors import ArgumentError
 from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
     Kind,
     as_operand,
     exported,
+    exported_as,
     np_call,
     shape_of,
 )
@@ -70,12 +70,10 @@ def broadcast_arrays(kind: Kind, *arrays: Any) -> list[Any]:
 def _at_least(rank: int) -> None:
     name = f"atleast_{rank}d"
 
+    @exported_as(f"np.{name}", f"`a` with leading axes of size 1, up to rank {rank}.")
     def function(kind: Kind, a: Any) -> Any:
         shape = shape_of(name, a := as_operand(kind, a))
         return reshape(kind, a, (1,) * (rank - len(shape)) + shape)
-
-    function.__doc__ = f"`a` with leading axes of size 1, up to rank {rank}."
-    NUMPY_FUNCTIONS[f"np.{name}"] = function
 
 
 _at_least(1)

@@ -9,15 +9,16 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     as_operand,
+    axes_of,
     exported,
+    exported_as,
     floating,
     np_call,
 )
-from graphlab.ir.shape_rules import normalize_axes, normalize_axis
+from graphlab.ir.shape_rules import collapsed, normalize_axis
 from graphlab.ops.exported import functions as exported_ops
 
 
@@ -59,7 +60,7 @@ def corrcoef(kind: Kind, x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def quantile(kind: Kind, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     """The values below which the fractions `q` lie, by linear interpolation."""
     a, q = floating(as_array(kind, a)), np.asarray(q, np.float64)
-    axes = normalize_axes(range(a.ndim) if axis is None else np.ravel(axis).tolist(), a.ndim)
+    axes = axes_of(a, axis)
     kept = [i for i in range(a.ndim) if i not in axes]
     count = math.prod(a.shape[i] for i in axes)
     if not count or not ((q >= 0) & (q <= 1)).all():
@@ -70,8 +71,7 @@ def quantile(kind: Kind, a: Any, q: Any, axis: Any = None, *, keepdims: bool = F
     weight = np.array(place % 1, a.dtype).reshape(q.shape + (1,) * len(kept))
     result = np_call(kind, "where", low == high, low, low + (high - low) * weight)
     result = np_call(kind, "where", lines[-1] != lines[-1], math.nan, result)  # NaN sorts last
-    ones = tuple(1 if i in axes else size for i, size in enumerate(a.shape))
-    return result.reshape(q.shape + ones) if keepdims else result
+    return result.reshape(q.shape + collapsed(a.shape, axes)) if keepdims else result
 
 
 @exported
@@ -99,14 +99,12 @@ def nanmean(kind: Kind, a: Any, axis: Any = None, dtype: Any = None, keepdims: b
 
 
 def _skipping_nan(name: str, neutral: float) -> None:
+    @exported_as(f"np.nan{name}", f"The `{name}` of all but NaN.")
     def function(kind: Kind, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         if (a := as_array(kind, a)).dtype.kind != "f":
             return np_call(kind, name, a, axis, keepdims=keepdims)
         peak = np_call(kind, name, a, axis, keepdims=keepdims, where=a == a, initial=neutral)
         return np_call(kind, "where", (a == a).any(axis, keepdims=keepdims), peak, math.nan)
-
-    function.__doc__ = f"The `{name}` of all but NaN."
-    NUMPY_FUNCTIONS[f"np.nan{name}"] = function
 
 
 _skipping_nan("max", -math.inf)

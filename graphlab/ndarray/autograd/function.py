@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from graphlab.context import Buffer, copy_of
+from graphlab.context import Buffer, copy_of, setting
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.frontend.operand import Operand
 from graphlab.ir.compute import Eager, Tensor
@@ -19,7 +19,7 @@ from graphlab.ir.lowering import Expansion, Interpreted
 from graphlab.ir.recipe import Recipe
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
-from graphlab.ndarray.autograd.scopes import Scope
+from graphlab.ndarray.autograd.scopes import pause
 from graphlab.ndarray.dispatch import common_context
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ndarray.own_rules import Definition, call_with_rule
@@ -59,7 +59,7 @@ class Function:
         if followed and (trace := state.current_trace.get()):
             return self._traced(inputs, trace)
         values = [x._followable() for x in inputs] if followed else []
-        with Scope(recording=False, training=state.is_training()):
+        with pause(state.is_training()):
             result = self.forward(*inputs)
         if not followed:
             return result
@@ -153,12 +153,8 @@ class _Call:
 
     @contextlib.contextmanager
     def _user_code(self) -> Iterator[None]:
-        token = current_mode.set(None)
-        try:
-            with self._ctx, Scope(recording=False, training=state.is_training()):
-                yield
-        finally:
-            current_mode.reset(token)
+        with setting(current_mode, None), self._ctx, pause(state.is_training()):
+            yield
 
 
 def _run_forward(*inputs: Buffer, types: Any, call: _Call) -> Any:

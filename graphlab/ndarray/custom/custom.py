@@ -13,9 +13,16 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from graphlab.context import Buffer, Context, activate, allocate, cpu, current_context, gpu, to_host
+from graphlab.context import (
+    Buffer,
+    Context,
+    activate,
+    allocate,
+    context_of,
+    current_context,
+    setting,
+    to_host,
+)
 from graphlab.errors import ArgumentTypeError, GradientError
 from graphlab.frontend.util import is_np_array
 from graphlab.ir.compute import Req
@@ -178,23 +185,12 @@ def _backward(*buffers: Buffer, **attrs: Any) -> tuple[Buffer, ...]:
 @contextlib.contextmanager
 def _user_code(ctx: Context) -> Iterator[None]:
     """A scope in which `mx.nd` computes at once on `ctx`, whatever goes on outside."""
-    tokens: list[Any] = [
-        state.recording.set(False),
-        state.current_trace.set(None),
-        current_mode.set(None),
-    ]
-    try:
-        with ctx:
-            yield
-    finally:
-        for token in tokens:
-            token.var.reset(token)
+    with setting(state.recording, False), state.untraced(), setting(current_mode, None), ctx:
+        yield
 
 
 def _context(buffers: Sequence[Buffer]) -> Context:
-    if not buffers:
-        return current_context()
-    return cpu() if isinstance(buffers[0], np.ndarray) else gpu(buffers[0].device.id)
+    return context_of(buffers[0]) if buffers else current_context()
 
 
 def _zeros(ctx: Context, types: Sequence[Any]) -> list[Buffer]:

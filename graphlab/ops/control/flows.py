@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from graphlab.blas import Immediate
-from graphlab.context import Buffer, activate, allocate, cpu, gpu
+from graphlab.context import Buffer, activate, allocate, context_of
 from graphlab.ir.compute import Tensor
 from graphlab.ir.graph import Entry
 from graphlab.ir.lowering import Control
@@ -168,7 +168,7 @@ class Branch(Flow):
 
 def run_eagerly(op: Op, operands: Sequence[Buffer], **attrs: Any) -> tuple[Buffer, ...]:
     """The kernel of an op whose lowering is `Control`."""
-    ctx = cpu() if isinstance(operands[0], np.ndarray) else gpu(operands[0].device.id)
+    ctx = context_of(operands[0])
     results = [allocate(ctx, cast(Any, shape), dtype) for shape, dtype in op.infer(operands, attrs)]
     load = Load(functools.partial(Body, ctx=ctx))
     flow = cast(Control, op.lowering).prepare(load, *map(Tensor, operands), **attrs)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from graphlab.blas import Library
-from graphlab.context import Buffer, array_module, gpu
+from graphlab.context import Buffer, array_module, context_of
 from graphlab.errors import ArgumentError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import library_call, primitive
@@ -74,7 +74,7 @@ class Windows(NamedTuple):
         shape, strides, _ = self.layout(Layout(images.shape, images.strides))
         # Only an axis of one element, whose step is never taken, can have such a long one.
         strides = tuple(step if abs(step) < 2**63 else 0 for step in strides)
-        xp = np if isinstance(images, np.ndarray) else array_module(gpu(images.device.id))
+        xp = array_module(context_of(images))
         return xp.lib.stride_tricks.as_strided(images, shape, strides)
 
     def add_up(self, lib: Library, parts: Buffer, images: Buffer) -> None:

@@ -148,15 +148,15 @@ _MAX_MULTIPLIED = 12
 """Whole and half powers up to this are products, which are off by half as many ulps at most."""
 
 
-def _product_of(a: Any, halves: int) -> Any:
+def product_of(a: Any, halves: int) -> Any:
     """`a ** (halves / 2)`, by squaring."""
     if halves % 2:
         a = a + 0  # which makes -0.0 positive
         root = np.sqrt(a)
-        return root if halves == 1 else root * _product_of(a, halves - 1)
+        return root if halves == 1 else root * product_of(a, halves - 1)
     if halves % 4:
-        return a if halves == 2 else _product_of(a, halves - 2) * a
-    half = _product_of(a, halves // 2)
+        return a if halves == 2 else product_of(a, halves - 2) * a
+    half = product_of(a, halves // 2)
     return half * half
 
 
@@ -165,7 +165,7 @@ def _power(a: Any, b: Any) -> Buffer:
         n: Any = b.item()
         is_small = a.dtype.char in "fd" and 0 < abs(n) <= _MAX_MULTIPLIED and n % 0.5 == 0
         if is_small or n in (1, 2, 3):
-            product = _product_of(a, round(2 * abs(n)))
+            product = product_of(a, round(2 * abs(n)))
             return 1 / product if n.real < 0 else product
     if a.dtype.kind == "i":  # NumPy refuses negative powers, which truncate to 0 unless |a| = 1
         return np.where((b < 0) & (np.absolute(a) != 1), 0, np.power(a, np.absolute(b)))

@@ -74,7 +74,7 @@ def _twin(name: str, op: Op, on_bools: Callable[..., Value] | None = None) -> Op
     return composite(samples=op.samples[:1], **_ufunc_options(name))(body)
 
 
-def _flat(name: str, domain: Callable[..., Domain] = nonzero, formula: Any = None) -> Op:
+def _flat(name: str, domain: Callable[..., Domain] = nonzero) -> Op:
     """Declare `np.NAME` for a ufunc whose gradient is zero. It does its own casting."""
     ufunc = getattr(np, name)
     return elementwise(
@@ -82,7 +82,7 @@ def _flat(name: str, domain: Callable[..., Domain] = nonzero, formula: Any = Non
         inplace={},
         samples=[sample(*[domain(shape) for shape in [(2, 9), (9,)][: ufunc.nin]])],
         **_ufunc_options(name),
-    )(lambda x1, x2=None: (formula or ufunc)(*(x1, x2)[: ufunc.nin]))
+    )(lambda x1, x2=None: ufunc(*(x1, x2)[: ufunc.nin]))
 
 
 def _unchanged(x: Value) -> Value:

@@ -15,6 +15,7 @@ from graphlab.ir.dtypes import FLOAT32, FLOAT64, FLOATS
 from graphlab.ir.loops import Expr
 from graphlab.ir.samples import between, inside_unit, nonzero, positive, sample
 from graphlab.ir.solver import Solver
+from graphlab.ops.pointwise.binary import product_of
 from graphlab.ops.pointwise.series import horner, interpolant, polynomial
 from graphlab.ops.pointwise.unary import exp, real_unary, unary
 
@@ -37,13 +38,6 @@ def _special(name: str, x: Buffer) -> Buffer:
     return getattr(importlib.import_module(module), name)(x).astype(x.dtype)
 
 
-def _whole_power(x: Buffer, n: int) -> Buffer:
-    result = x
-    for bit in f"{n:b}"[1:]:
-        result = result * result * x if bit == "1" else result * result
-    return result
-
-
 def _passed_over(x: Buffer) -> Buffer:
     """The sum of 1 / (x + k) for k below `STIRLING_FROM`, with one division.
 
@@ -63,8 +57,8 @@ def _positive_polygamma(x: Buffer, n: int) -> Buffer:
     rest = t * (factorial(n) / 2 + t * polynomial(t * t, terms))
     if n == 0:
         return np.log(x + steps) - rest - _passed_over(x)
-    passed = sum(_whole_power(1 / (x + k), n + 1) for k in reversed(range(steps)))
-    tail = _whole_power(t, n) * (float(factorial(n - 1)) + rest)
+    passed = sum(product_of(1 / (x + k), 2 * (n + 1)) for k in reversed(range(steps)))
+    tail = product_of(t, 2 * n) * (float(factorial(n - 1)) + rest)
     return (tail + passed * float(factorial(n))) * (-1) ** (n + 1)
 
 

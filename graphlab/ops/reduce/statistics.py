@@ -35,6 +35,7 @@ from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.nn.activation import log_total, softmax_chain
 from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.pointwise.scientific import float_type
+from graphlab.ops.pointwise.series import horner
 from graphlab.ops.pointwise.unary import (
     absolute,
     at_least_float32,
@@ -206,11 +207,9 @@ def _reduced_bessel(data: Buffer, *, order: int) -> Buffer:
     coefficients = [
         math.perm(degree + j, 2 * j) / (math.factorial(j) * 2**j) for j in range(degree + 1)
     ]
-    step, polynomial = (r, coefficients[0]) if order >= 0 else (1 / r, coefficients[-1])
-    for coefficient in coefficients[1:] if order >= 0 else coefficients[-2::-1]:
-        polynomial = polynomial * step + coefficient
     if order >= 0:
-        return polynomial * np.exp(-r)
+        return horner(r, coefficients[::-1]) * np.exp(-r)
+    polynomial = horner(step := 1 / r, coefficients)
     for _ in range(degree + 1):
         polynomial = polynomial * step
     return np.where(polynomial == np.inf, 0, polynomial * np.exp(-r))

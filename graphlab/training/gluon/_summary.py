@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from graphlab.formats.table import format_table
+
 
 def table(root: Any, inputs: Sequence[Any]) -> str:
     """A row for each call of a block, which runs op by op meanwhile."""
@@ -28,8 +30,7 @@ def table(root: Any, inputs: Sequence[Any]) -> str:
         root(*inputs)
     params = root.collect_params().values()
     total, fixed = _count(params), _count(p for p in params if p.grad_req == "null")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    head, *lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    head, *lines = format_table(rows, ">>>").splitlines()
     totals = {"Total": total, "Trainable": total - fixed, "Non-trainable": fixed}
     footer = [f"{kind} params: {count}" for kind, count in totals.items()]
     return "\n".join([head, "=" * len(head), *lines, "=" * len(head), *footer])

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from graphlab import ndarray as nd
 from graphlab import symbol as sym
+from graphlab.context import setting
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError, ShapeError
 from graphlab.frontend.name import Prefix, _node_name
 from graphlab.frontend.util import is_np_array
@@ -111,12 +112,8 @@ class Block:
         if not self._has_scope:
             yield
             return
-        token = _naming.set(self)
-        try:
-            with Prefix(self.prefix):
-                yield
-        finally:
-            _naming.reset(token)
+        with setting(_naming, self), Prefix(self.prefix):
+            yield
 
     def register_child(self, block: Block, name: str | None = None) -> None:
         """Adopt a block that is not an attribute."""

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from graphlab.executor.native.maths.exponentials import LN2, exp, ln2_pieces
+from graphlab.executor.native.maths.exponentials import LN2, ln2_pieces
 from graphlab.executor.native.maths.polynomials import fitted, leading, split
 from graphlab.executor.native.vector import Vec, select
 from graphlab.ir.dtypes import FLOAT32, INT32
@@ -100,11 +100,6 @@ def log1p(x: Vec) -> Vec:
     rounded = x + 1
     lost = select((rounded > 0) & (rounded < math.inf), (x - (rounded - 1)) / rounded, 0)
     return select(x.equal(0), x, log(rounded) + lost)
-
-
-def logaddexp(a: Vec, b: Vec) -> Vec:
-    gap = select(a.equal(b), 0, -abs(a - b))  # equal infinities have no difference
-    return select(a > b, a, b) + log1p(exp(gap))
 
 
 def _log1p_or_doubled(x: Vec, excess: Vec) -> Vec:
