@@ -17,7 +17,6 @@ from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
     searching,
     segments,
     shapes,
-    standard_linalg,
     statistics,
 )
 from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS

@@ -12,15 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.errors import ArgumentError, ArgumentTypeError
+from graphlab.errors import ArgumentError, ArgumentTypeError, within
 from graphlab.frontend.numpy.common import (
+    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     as_operand,
+    axes_of,
     exported,
     exported_as,
     np_call,
 )
+from graphlab.ir.shape_rules import collapsed
 from graphlab.ops.linalg import dot
 from graphlab.ops.linalg.cholesky import cholesky
 from graphlab.ops.linalg.einsum import einsum
@@ -193,3 +196,50 @@ def _cond(kind: Kind, x: Any, p: Any = None) -> Any:
         return s[..., 0] / s[..., -1]
     inverse = np_call(kind, "linalg.inv", x)
     return math.prod(np_call(kind, "linalg.norm", A, p, (-2, -1)) for A in (x, inverse))
+
+
+# The array API standard's forms of other functions, which it puts into `np.linalg`
+
+
+@exported_as("np.linalg.diagonal")
+def diagonal(kind: Kind, x: Any, *, offset: int = 0) -> Any:
+    """A diagonal of each matrix in the last two axes."""
+    return np_call(kind, "diagonal", x, offset, -2, -1)
+
+
+@exported_as("np.linalg.trace")
+def trace(kind: Kind, x: Any, *, offset: int = 0, dtype: Any = None) -> Any:
+    """The sum of a diagonal of each matrix in the last two axes."""
+    return np_call(kind, "trace", x, offset, -2, -1, dtype)
+
+
+@exported_as("np.linalg.matrix_norm")
+def matrix_norm(kind: Kind, x: Any, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    """`norm` over the last two axes."""
+    return np_call(kind, "linalg.norm", x, ord, (-2, -1), keepdims)
+
+
+@exported_as("np.linalg.vector_norm")
+def vector_norm(
+    kind: Kind, x: Any, *, axis: Any = None, keepdims: bool = False, ord: float = 2
+) -> Any:
+    """`norm` of the elements along some axes, by default all, as one vector."""
+    x = as_array(kind, x)
+    with within("np.linalg.vector_norm"):
+        axes = axes_of(x, axis)
+    others = [i for i in range(x.ndim) if i not in axes]
+    shape = (*(x.shape[i] for i in others), math.prod(x.shape[i] for i in axes))
+    norms = np_call(kind, "linalg.norm", x.transpose((*others, *axes)).reshape(shape), ord, -1)
+    return norms.reshape(collapsed(x.shape, axes)) if keepdims else norms
+
+
+def _shared(name: str) -> None:
+    @exported_as(f"np.linalg.{name}", f"The same as `np.{name}`.")
+    def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
+        if own := NUMPY_FUNCTIONS.get(f"np.{name}"):
+            return own(kind, *args, **kwargs)
+        return np_call(kind, name, *args, **kwargs)
+
+
+for _name in ("matmul", "matrix_transpose", "outer", "tensordot", "vecdot"):
+    _shared(_name)

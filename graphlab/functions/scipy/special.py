@@ -10,7 +10,7 @@ from graphlab.frontend.namespace import positional, with_signature
 from graphlab.functions.scipy._calls import call, numpy_for
 from graphlab.ir.op import Op
 from graphlab.ops.control.gradients import block_grad
-from graphlab.ops.nn.smooth import log_sigmoid
+from graphlab.ops.nn.layers import log_sigmoid
 from graphlab.ops.pointwise import scientific, special, unary
 from graphlab.ops.reduce import statistics
 

@@ -30,7 +30,7 @@ from graphlab.ops.linalg.norms import length, p_norm
 from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.binary import divide, hypot, multiply, power
 from graphlab.ops.pointwise.logic import mask, where
-from graphlab.ops.pointwise.rounding import floor
+from graphlab.ops.pointwise.unary import floor
 from graphlab.ops.reduce.totals import reduce_sum
 
 _ValueOf = Callable[[Entry], Value]

@@ -21,8 +21,7 @@ from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import check_number, number, one_for_zero, scalar_like
 from graphlab.ops.pointwise.kinks import at_kinks, subgradient
 from graphlab.ops.pointwise.logic import mask, where
-from graphlab.ops.pointwise.rounding import floor
-from graphlab.ops.pointwise.unary import absolute, at_least_float32, log, sigmoid, sign
+from graphlab.ops.pointwise.unary import absolute, at_least_float32, floor, log, sigmoid, sign
 
 Chain: TypeAlias = Callable[[Value, Value, Any, Any], Value]
 """The cotangent of one operand from (g, y, a, b). The other operand may be a number."""

@@ -15,7 +15,6 @@ from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.pointwise.logic import mask, where
-from graphlab.ops.pointwise.rounding import floor
 from graphlab.ops.pointwise.scientific import (
     HALF_LOG_TAU,
     betaln,
@@ -28,7 +27,7 @@ from graphlab.ops.pointwise.scientific import (
     xlogy,
 )
 from graphlab.ops.pointwise.special import gammaln
-from graphlab.ops.pointwise.unary import absolute, log, log1p, sign, sqrt
+from graphlab.ops.pointwise.unary import absolute, floor, log, log1p, sign, sqrt
 from graphlab.ops.reduce.totals import sum_along
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import narrow

@@ -13,7 +13,7 @@ from graphlab.ir.samples import Domain, between, boolean, integer, nonzero, samp
 from graphlab.ir.shape_rules import broadcast_shape, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.pointwise import binary, logic, rounding, unary
+from graphlab.ops.pointwise import binary, logic, unary
 
 _STANDARD_NAMES = {
     "power": "pow",
@@ -105,11 +105,12 @@ for _module, _names in {
     unary: "negative sign square sqrt exp expm1 log log1p log2 log10 cbrt reciprocal degrees"
     " radians sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh",
     binary: "arctan2 logaddexp copysign nextafter",
-    rounding: "floor ceil trunc",
     logic: "logical_and logical_or logical_not",
 }.items():
     for _name in _names.split():
-        _twin(_name, getattr(_module, _name), _unchanged if _module is rounding else None)
+        _twin(_name, getattr(_module, _name))
+for _name in ("floor", "ceil", "trunc"):
+    _twin(_name, getattr(unary, _name), _unchanged)
 
 COMPARISONS = {
     name: _twin(name, getattr(logic, name))
