@@ -27,16 +27,16 @@ from graphlab.functions.control import fori_loop as fori_loop
 import graphlab.training.gluon as gluon
 from graphlab.context import gpu as gpu
 from graphlab.functions.derivatives import grad as grad
-from graphlab.functions.jacobians import hessian as hessian
+from graphlab.functions.derivatives import hessian as hessian
 from graphlab.functions.derivatives import hvp as hvp
 import graphlab.training.initializer as init
 import graphlab.training.initializer as initializer
 import graphlab.training.io as io
 from graphlab.frontend.util import is_np_array as is_np_array
 from graphlab.ir.shape_mode import is_np_shape as is_np_shape
-from graphlab.functions.jacobians import jacfwd as jacfwd
-from graphlab.functions.jacobians import jacobian as jacobian
-from graphlab.functions.jacobians import jacrev as jacrev
+from graphlab.functions.derivatives import jacfwd as jacfwd
+from graphlab.functions.derivatives import jacobian as jacobian
+from graphlab.functions.derivatives import jacrev as jacrev
 from graphlab.functions.staging import jit as jit
 from graphlab.functions.linear import jvp as jvp
 import graphlab.training.kvstore as kv
