@@ -46,7 +46,7 @@ def sampler(name: str, draw: Callable[..., Any]) -> Callable[..., Any]:
     defaults, doc = DISTRIBUTIONS[name]
     _, _, *others = inspect.signature(draw).parameters.values()
 
-    def sample(**given: Any) -> Any:
+    def sample(given: dict[str, Any]) -> Any:
         parameters = [given.pop(key, default) for key, default in defaults.items()]
         return draw(name, parameters, **given)
 

@@ -121,11 +121,11 @@ def with_signature(
     title: str,
     parameters: Iterable[inspect.Parameter],
     doc: str,
-    call: Callable[..., Any],
+    call: Callable[[dict[str, Any]], Any],
     *,
     unlisted: Sequence[str] = (),
 ) -> Callable[..., Any]:
-    """The function that has these parameters, and passes what it gets to `call` by name.
+    """The function that has these parameters, and passes what it gets to `call` in a dict.
 
     It also passes on the `unlisted` keywords. Its name is the last part of `title`.
     """
@@ -144,7 +144,9 @@ def with_signature(
 
     def function(*args: Any, **kwargs: Any) -> Any:
         check(len(args), *kwargs)
-        return call(**dict(zip(names, args, strict=False)), **kwargs)
+        for position, value in enumerate(args):
+            kwargs[names[position]] = value
+        return call(kwargs)
 
     function.__name__ = function.__qualname__ = title.rpartition(".")[2]
     function.__module__, function.__doc__ = call.__module__, doc

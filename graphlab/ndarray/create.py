@@ -122,8 +122,8 @@ def asarray(
 def _classic(op: Op, *names: str) -> Callable[..., NDArray]:
     """A function of `mx.nd` that takes `ctx` by position, among the op's parameters."""
 
-    def create(stype: str | None = None, **given: Any) -> Any:
-        if stype not in (None, "default"):
+    def create(given: dict[str, Any]) -> Any:
+        if given.pop("stype", None) not in (None, "default"):
             raise ArgumentError(f"{op.title}: arrays are dense, so stype must be 'default'")
         return NDArray._call(op, **{name: x for name, x in given.items() if x is not None})
 

@@ -41,8 +41,10 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
     parameters[: len(roles) - with_copy] = map(positional, roles)
     parameters.append(inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None))
 
-    def update(*, out: Any = None, name: Any = None, lazy_update: Any = None, **given: Any) -> Any:
-        arrays = {role: given.pop(role) for role in roles}
+    def update(given: dict[str, Any]) -> Any:
+        arrays, out = {role: given.pop(role) for role in roles}, given.pop("out", None)
+        for key in unlisted:
+            given.pop(key, None)
         try:
             _check(arrays if out is None else arrays | {"out": out}, given)
             scalars = {key: float(value) for key, value in given.items()}

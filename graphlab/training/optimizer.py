@@ -45,6 +45,7 @@ __all__ = [
 ]
 
 Index: TypeAlias = int | str
+_Settings: TypeAlias = dict[str, float]
 _O = TypeVar("_O", bound="type[Optimizer]")
 
 
@@ -140,9 +141,9 @@ class Optimizer:
         """Take one step, in place."""
         with autograd.pause():  # an update is no part of any loss
             settings = self._begin(index, weight, grad)
-            self._step(self._index_update_count[index], weight, grad, state, **settings)
+            self._step(self._index_update_count[index], weight, grad, state, settings)
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         """A built-in rule's update number `t` of this weight."""
         raise NotImplementedError(f"{type(self).__name__} must define update")
 
@@ -180,7 +181,7 @@ class Optimizer:
     def _get_wd(self, index: Index) -> float:
         return self.wd * self._multiplier("wd_mult", index)
 
-    def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> dict[str, float]:
+    def _begin(self, index: Index, weight: NDArray, grad: NDArray) -> _Settings:
         """Check and count an update, and give the settings that every rule takes."""
         culprit = f"{type(self).__name__}, weight {self.idx2name.get(index, index)!r}"
         if not (isinstance(weight, NDArray) and isinstance(grad, NDArray)):
@@ -219,7 +220,7 @@ def _zeros(weight: NDArray, count: int) -> tuple[NDArray, ...]:
     return tuple(nd.zeros_like(weight.as_nd_ndarray()) for _ in range(count))
 
 
-def _prepared(grad: Any, settings: dict[str, float], decayed: Any = None) -> Any:
+def _prepared(grad: Any, settings: _Settings, decayed: Any = None) -> Any:
     """The gradient rescaled and clipped, after the decay of a weight if one is given."""
     grad = grad.as_np_ndarray() * settings["rescale_grad"]
     grad = grad if decayed is None else grad + settings["wd"] * decayed.as_np_ndarray()
@@ -242,7 +243,7 @@ class SGD(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 1)[0] if self.momentum else None
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         if state is None:
             UPDATES["sgd_update"](weight, grad, out=weight, **settings)
         else:
@@ -282,7 +283,7 @@ class Adam(Optimizer):
             raise ArgumentError(f"Adam: beta1 and beta2 must be in [0, 1), not {beta1} and {beta2}")
         self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         settings["lr"] *= math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
         # MXNet's op holds the decays in float32, which float64 weights show in the sixth digit.
         beta1, beta2 = (float(FLOAT32.type(beta)) for beta in (self.beta1, self.beta2))
@@ -313,7 +314,7 @@ class RMSProp(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 3 if self.centered else 1)
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         settings |= {"gamma1": self.gamma1, "epsilon": self.epsilon}
         settings["clip_weights"] = self.clip_weights or -1
         if self.centered:
@@ -336,7 +337,7 @@ class AdaGrad(Optimizer):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return _zeros(weight, 1)[0]
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         grad = _prepared(grad, settings)
         state += grad * grad
         scaled = grad / nd.sqrt(state + self.float_stable_eps)
@@ -356,7 +357,7 @@ class AdaDelta(Optimizer):
         super().__init__(**kwargs)
         self.rho, self.epsilon = rho, epsilon
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         v, u = state
         grad = _prepared(grad, settings)
         v += (1 - self.rho) * (grad * grad - v)
@@ -371,7 +372,7 @@ class Adamax(Adam):
 
     _default_rate = 0.002
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         m, u = state
         grad = _prepared(grad, settings, weight)
         m += (1 - self.beta1) * (grad - m)
@@ -391,7 +392,7 @@ class Nadam(Adam):
     def create_state(self, index: Index, weight: NDArray) -> Any:
         return *_zeros(weight, 2), [1.0]  # the product of all momenta so far
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         m, v, product = state
         grad = _prepared(grad, settings, weight)
         now, then = (self.beta1 * (1 - 0.96 ** (i * self.schedule_decay) / 2) for i in (t, t + 1))
@@ -413,7 +414,7 @@ class Signum(SGD):
         super().__init__(momentum, learning_rate=learning_rate, **kwargs)
         self.wd_lh = wd_lh
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         if state is None:
             UPDATES["signsgd_update"](weight, grad, out=weight, **settings)
         else:
@@ -434,7 +435,7 @@ class Ftrl(Optimizer):
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.lamda1, self.beta = lamda1, beta
 
-    def _step(self, t: int, weight: Any, grad: Any, state: Any, **settings: float) -> None:
+    def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         settings |= {"lamda1": self.lamda1, "beta": self.beta}
         UPDATES["ftrl_update"](weight, grad, *state, out=weight, **settings)
 

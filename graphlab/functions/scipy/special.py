@@ -47,11 +47,12 @@ def _floats(x: Any) -> Any:
 
 
 def _calling(op: Op, doc: str, name: str = "", inputs: str = "x") -> Callable[..., Any]:
-    """The function that is one op, by default under its name. A primitive takes only floats."""
+    """The function that is one op, by default under its name. A primitive takes one float array."""
 
-    def function(**given: Any) -> Any:
-        operands = [given[letter] for letter in inputs]
-        return call(op, *(operands if op.body else map(_floats, operands)))
+    def function(given: dict[str, Any]) -> Any:
+        if op.body:
+            return call(op, *map(given.get, inputs))
+        return call(op, _floats(given[inputs]))
 
     return with_signature(name or op.title, map(positional, inputs), doc, function)
 

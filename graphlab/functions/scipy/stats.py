@@ -113,7 +113,7 @@ def _distribution(base: type[_D], op: Op, doc: str) -> type[_D]:
     (name, method), inputs = op.title.split("."), op.signature.inputs
     parameters = [positional(x, _DEFAULTS.get(x, REQUIRED)) for x in inputs]
 
-    def evaluate(**given: Any) -> Any:
+    def evaluate(given: dict[str, Any]) -> Any:
         return call(op, *map((_DEFAULTS | given).get, inputs))
 
     noun = "density" if base is _Continuous else "probability"
