@@ -31,7 +31,7 @@ def test_derived_functions_are_native_and_exact(dtype):
     special = [-0.0, np.inf, -np.inf, np.nan] if "float" in dtype else [-128]
     a, b = np.meshgrid(*[np.array([0, 1, -1, 3, -3, 7, *special]).astype(dtype)] * 2)
     operands = x.as_np_ndarray(), y.as_np_ndarray()
-    ufuncs = [getattr(np, name) for name in DERIVED]
+    ufuncs = [getattr(np, name) for name in DERIVED if name != "logaddexp"]  # tested above
     results = [getattr(S.np, f.__name__)(*operands[: f.nin]) for f in ufuncs]
     executor = bind(S.Group(results), {"x": a, "y": b}, "null")
     assert executor.interpreted_ops == []
