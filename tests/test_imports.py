@@ -1,7 +1,10 @@
+import math
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import graphlab
 
@@ -24,6 +27,17 @@ def test_slow_libraries_load_only_when_needed():
     loaded = run("import sys, graphlab; graphlab.sym; print(*sys.modules)")
     assert "graphlab.ops" in loaded
     assert not {"llvmlite", "scipy", "numpy.random", "cupy", "networkx", "tqdm"} & set(loaded)
+
+
+def test_threads_ffts_and_the_constants_of_densities_need_no_scipy(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    script = """if True:
+        import sys, numpy as np, graphlab as mx
+        f = mx.jit(lambda x: mx.scipy.stats.t.logpdf(mx.np.fft.rfft(x).real, 4.0).mean())
+        print(f(np.zeros((64, 4096))), "scipy" in sys.modules)
+    """
+    value, has_scipy = run(script)
+    assert (float(value), has_scipy) == (pytest.approx(math.log(3 / 8)), "False")
 
 
 def test_only_drawing_needs_the_drawing_libraries():

@@ -3,7 +3,8 @@
 It imports only `context` and `errors`.
 """
 
+from graphlab.blas import decompose
 from graphlab.blas.immediate import DryRun, Immediate
 from graphlab.blas.library import Library
 
-__all__ = ["DryRun", "Immediate", "Library"]
+__all__ = ["DryRun", "Immediate", "Library", "decompose"]

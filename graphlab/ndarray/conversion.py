@@ -117,7 +117,7 @@ class Convertible(Operand):
 def refuse_masked(action: str, source: Any) -> None:
     """Elements that a NumPy array has masked must not pass for data."""
     # Testing `mask` first spares other arrays the import of `numpy.ma`.
-    if hasattr(source, "mask") and np.ma.is_masked(source):
+    if isinstance(source, np.ndarray) and hasattr(source, "mask") and np.ma.is_masked(source):
         raise DTypeError(f"{action}: a masked array would lose its mask: pass its `filled` form")
 
 

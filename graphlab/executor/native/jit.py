@@ -48,21 +48,17 @@ class Address(abc.ABC):
     def __index__(self) -> int: ...
 
 
-def define(source: str, *functions: str, promote: bool = False) -> list[Address]:
-    """Name some functions of a module, which is compiled on request unless it is in the cache.
-
-    The source is already vectorised, so no optimiser runs before code generation, except that
-    `promote` turns stack slots into registers.
-    """
-    text = f"{codegen.toolchain(), functions, promote}{source}"
-    key = hashlib.sha256(text.encode()).hexdigest()
-    module = _modules.setdefault(key, _Module(key, source, functions, promote=promote))
-    return [_Function(module, function) for function in functions]
+def define(text: str, *functions: str) -> list[Address]:
+    """Name some functions of a module, which is compiled on request unless it is in the cache."""
+    key = hashlib.sha256(f"{codegen.toolchain(), functions}{text}".encode()).hexdigest()
+    symbols = {function: f"{function}_{key[:16]}" for function in functions}
+    module = _modules.setdefault(key, _Module(key, codegen.Source(text, symbols)))
+    return [_Function(module, symbol) for symbol in symbols.values()]
 
 
-def load(source: str, *functions: str, promote: bool = False) -> list[int]:
+def load(text: str, *functions: str) -> list[int]:
     """Like `define`, but wait for the addresses."""
-    return list(map(int, define(source, *functions, promote=promote)))
+    return list(map(int, define(text, *functions)))
 
 
 class _Function(Address):
@@ -78,36 +74,37 @@ class _Function(Address):
 
 
 class _Module:
-    def __init__(self, key: str, source: str, functions: tuple[str, ...], *, promote: bool) -> None:
-        self._key, self._source, self._functions, self._promote = key, source, functions, promote
-        self._code: bytes | codegen.Compilation = b""
-        self._library: Any = None
+    def __init__(self, key: str, source: codegen.Source) -> None:
+        self._key = key
+        self._state: codegen.Source | codegen.Compilation | bytes = source
 
     def request(self) -> None:
-        if self._source:
+        if isinstance(self._state, codegen.Source):
             with _forks.delayed(), _lock:
-                if self._source:
-                    cached = disk_cache.read(self._key)
-                    self._code = cached or codegen.Compilation(self._source, promote=self._promote)
-                    self._source = ""
+                if isinstance(self._state, codegen.Source):
+                    self._state = disk_cache.read(self._key) or codegen.Compilation(self._state)
 
     def link(self) -> Any:
-        """The addresses by name. The code stays in memory for as long as they are kept."""
+        """The addresses by symbol."""
         self.request()
         with _forks.delayed(), _lock:
-            if isinstance(self._code, codegen.Compilation):
-                self._code = self._code.finish()
-                disk_cache.write(self._key, self._code)
-            if self._library is None:
-                self._library, self._code = _link(self._code, self._functions), b""
-            return self._library
+            if isinstance(self._state, codegen.Compilation):
+                try:
+                    _link(code := self._state.finish())
+                except DeviceError:  # for which another module in the file may be to blame
+                    _link(code := codegen.generate([self._state.source]))
+                disk_cache.write(self._key, code)
+                self._state = code
+            return _link(self._state)
 
 
-def _link(code: bytes, functions: tuple[str, ...]) -> Any:
+@functools.cache  # which also keeps the code in memory
+def _link(code: bytes) -> Any:
     """ORC refuses an object file that needs a missing symbol. MCJIT would let it call address 0."""
-    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    for function in functions:
-        library.export_symbol(function)
+    symbols, _, object_file = code.partition(b"\n")
+    library = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process()
+    for symbol in symbols.decode().split():
+        library.export_symbol(symbol)
     try:
         return library.link(_linker(), next(_library_names))
     except RuntimeError as error:

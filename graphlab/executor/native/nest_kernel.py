@@ -62,7 +62,7 @@ def lanes_for(nest: Nest, batch: int) -> int:
 @functools.lru_cache(maxsize=128)
 def nest_kernel(nest: Nest, lanes: int) -> Kernel:
     printer = _Printer(nest, lanes)
-    (address,) = jit.define(printer.module(), "nest", promote=True)
+    (address,) = jit.define(printer.module(), "nest")
     return Kernel(address, printer.workspace_bytes, printer.locates)
 
 

@@ -24,20 +24,20 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def compilations(monkeypatch):
     """Calling the result loads one module as a new process would, and counts compilations."""
-    answer, compiled, compile_ = next(_answers), [], codegen._generate
+    answer, compiled, compile_ = next(_answers), [], codegen.generate
     source = f"""define i64 @f() {{
         %slot = alloca i64
         store i64 {answer}, ptr %slot
         %answer = load i64, ptr %slot
         ret i64 %answer }}"""
     monkeypatch.setattr(
-        codegen, "_generate", lambda text, **k: compiled.append(text) or compile_(text, **k)
+        codegen, "generate", lambda batch: compiled.extend(x.text for x in batch) or compile_(batch)
     )
 
-    def load(**options):
+    def load(ending=""):
         monkeypatch.setattr(jit, "_modules", {})
-        assert ctypes.CFUNCTYPE(ctypes.c_int64)(jit.load(source, "f", **options)[0])() == answer
-        return compiled.count(source)
+        assert ctypes.CFUNCTYPE(ctypes.c_int64)(jit.load(source + ending, "f")[0])() == answer
+        return sum(text.startswith(source) for text in compiled)
 
     return load
 
@@ -46,9 +46,9 @@ def entries(cache):
     return [path for path in cache.rglob("*") if path.is_file()]
 
 
-def test_code_is_compiled_once_for_each_toolchain_and_option(compilations, monkeypatch):
+def test_code_is_compiled_once_for_each_toolchain_and_source(compilations, monkeypatch):
     assert [compilations(), compilations()] == [1, 1]
-    assert [compilations(promote=True), compilations(promote=True)] == [2, 2]
+    assert [compilations(" "), compilations(" ")] == [2, 2]
     assert jit.llvm.get_host_cpu_name() in codegen.toolchain()
     monkeypatch.setattr(codegen, "toolchain", lambda: "another CPU")
     assert compilations() == 3
@@ -96,7 +96,7 @@ def test_a_full_or_read_only_disk_still_serves(compilations, cache, monkeypatch,
     compilations()
     monkeypatch.setattr(Path, "replace", refuse)
     monkeypatch.setattr(os, "utime", refuse)
-    assert [compilations(), compilations(promote=True), compilations(promote=True)] == [1, 2, 3]
+    assert [compilations(), compilations(" "), compilations(" ")] == [1, 2, 3]
     assert len(entries(cache)) == 1
 
 
@@ -159,3 +159,21 @@ def test_the_worker_leaves_errors_to_the_caller_and_python_as_it_was(monkeypatch
     assert sys.getswitchinterval() == pytest.approx(0.005)
     with pytest.raises(RuntimeError, match="parsing"):
         int(address)
+
+
+@pytest.mark.parametrize("neighbour", ["ret void", "call void @absent() ret void", "no such thing"])
+def test_modules_share_a_file_but_not_their_faults(neighbour, monkeypatch):
+    monkeypatch.setattr(codegen, "allowed_cores", lambda: 2)
+    monkeypatch.setattr(codegen, "is_busy", lambda: True)
+    answers = [next(_answers), next(_answers)]
+    sources = [f"define i64 @f() {{ ret i64 {answer} }}" for answer in answers]
+    sources.insert(1, f"declare void @absent() define void @f() {{ {neighbour} }}")
+    addresses = [jit.define(source, "f")[0] for source in sources]
+    if codegen._worker.is_alive():
+        codegen._worker.join()
+    for address in addresses:
+        address.request()
+    codegen._work()
+    linked = jit._link.cache_info().currsize
+    assert [ctypes.CFUNCTYPE(ctypes.c_int64)(int(x))() for x in addresses[::2]] == answers
+    assert jit._link.cache_info().currsize - linked == (1 if neighbour == "ret void" else 2)
