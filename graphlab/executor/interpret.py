@@ -29,8 +29,8 @@ class Interpreter:
 
     name = "interpreter"
     fuses = False
-    saves_copies = False
-    """Whether its loops can read patchworks, and it can make indexed writes in place."""
+    is_native = False
+    """Whether it has vector loops that can read patchworks, and makes indexed writes in place."""
 
     def __init__(self, compile_: CompileBody, turns: int) -> None:
         """Each run of an executor runs the program `turns` times."""

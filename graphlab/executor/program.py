@@ -129,7 +129,7 @@ def arrange(
     split = len(forward)
     results = [store.entry for store in (*forward, *backward)]
     results = simplify(
-        with_writes(results) if backend.saves_copies else results, for_fusion=backend.fuses
+        with_writes(results) if backend.is_native else results, for_fusion=backend.fuses
     )
     nodes = topological(results)
     if any(map(is_control, nodes)):
@@ -137,7 +137,7 @@ def arrange(
     if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
-    if backend.saves_copies and has_patches(nodes):
+    if backend.is_native and has_patches(nodes):
         results = read_in_pieces(results, is_loop)
     results, places = place_views(results)
     stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]

@@ -97,7 +97,7 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
         return self._printable[key]
 
     def merge(self, arrangement: Arrangement) -> Arrangement:
-        return merge_small_steps(arrangement, self.is_loop, self.turns)
+        return merge_small_steps(arrangement, self.is_loop, self.turns, has_lanes=self.is_native)
 
     def prepare(self, step: Step, bindings: Bindings) -> int:
         node, fused, parameters = step.nodes[0], None, list[int]()

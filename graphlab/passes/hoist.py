@@ -8,6 +8,7 @@ from typing import cast
 from graphlab.ir.graph import Entry, Node, is_loop, is_view
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
+from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops.control.bodies import like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
@@ -27,7 +28,8 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     if (first := num_data + attrs["num_states"]) == len(operands):
         return ()
     inputs = turn_inputs(operands, num_data)
-    body = traced(attrs["body"], inputs)
+    with Tracer(differentiable=False):  # the parts of every composite may move
+        body = Subgraph(inputs, cast("list[Entry]", attrs["body"](*inputs)))
     varying, steady = set(inputs[:first]), set(inputs[first:])
     for node in body.nodes[len(inputs) :]:
         if node.op is scalar_like and varying.isdisjoint(node.inputs):

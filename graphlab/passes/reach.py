@@ -77,6 +77,9 @@ class WithinReach:
             results, reaches = pull(), [scalar(value=True, dtype=BOOL)] * len(inputs)
         elif op in _WITHOUT_SLOPES:
             results, reaches = pull(), _through_choice(op, reach, inputs)
+        elif op is matrix_product and (inputs[0].shape[-1] == 1 or out.shape[-2:] == (1, 1)):
+            results = _through_thin_product(grads[0] * node.attrs["alpha"], reach, needed, *inputs)
+            reaches = [reach, reach]
         elif op is matrix_product:
             results, reaches = _through_product(pull, reach, out.shape, *inputs)
         elif _only_moves(op):
@@ -129,6 +132,17 @@ def _moved(node: Node, given: Sequence[Value | None], needed: Sequence[bool]) ->
     ]
     moved = node.op.FGradient(counts, node.outputs, node.inputs, node.attrs, needed)
     return [None if count is None else count > 0 for count in moved]
+
+
+def _through_thin_product(
+    grad: Value, reach: Value, needed: Sequence[bool], A: Value, B: Value
+) -> list[Value | None]:
+    """The cotangents of an outer or an inner product are formed element by element."""
+    factors = (B.conj(), A.conj()) if A.shape[-1] == 1 else (B.mH, A.mH)
+    return [
+        mask(reach, grad * factor).sum_to(X.shape) if need else None
+        for need, factor, X in zip(needed, factors, (A, B), strict=True)
+    ]
 
 
 def _through_product(

@@ -15,6 +15,8 @@ BY_ROWS = {
     "sum": lambda x, w: xp.sum(xp.log(x * w[0, 0]), axis=1),
     "product": lambda x, w: xp.tanh(xp.sqrt(x) @ w),
     "product by columns": lambda x, w: (w @ xp.sqrt(x).T).T,
+    "inner products": lambda x, w: xp.stack([xp.sqrt(row) @ w[0] for row in x]),
+    "outer product": lambda x, w: xp.sqrt(x[:, :1]) @ w[:1],
     "softmax": lambda x, w: npx.softmax(xp.sqrt(x) @ w),
     "logsumexp": lambda x, w: npx.logsumexp(xp.sqrt(x) * w[1], axis=1),
     "norm": lambda x, w: xp.linalg.norm(xp.sqrt(x) - w[0], axis=1) ** 2,

@@ -146,3 +146,12 @@ def test_a_slice_is_not_taken_for_one_whose_start_and_count_are_swapped():
     value, slope = mx.value_and_grad(f, 1)(x, update)
     assert_allclose(value, np.sin([x[0], *update, *x[3:]]).sum() + np.exp(x[2]))
     assert_allclose(slope, np.cos(update))
+
+
+def test_the_steady_parts_of_a_composite_leave_a_loop(backend):
+    def f(w, xs):
+        return mx.scan(lambda s, x: (s * x + mx.npx.softmax(w), None), w, xs)[0]
+
+    w, xs = rng.normal(size=5), rng.normal(size=(3, 5))
+    assert "_gl_sum" in ops(f, w, xs)
+    check(lambda w, xs: f(w, xs).sum(), w, xs)

@@ -24,6 +24,7 @@ LOW_THRESHOLDS = {
     "ops.control.writes.MAX_COPIED": 4,
     "ops.control.machine.MAX_COPIED": 4,
     "executor.small.merge.MIN_RUNS": 2,
+    "executor.small.merge._MIN_CRAMPED_RUNS": 2,
     "executor.small.turns.MIN_RUNS": 2,
 }
 """With these, small arrays get the optimisations that are meant for large ones."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from graphlab.blas.library import ALIGNMENT
+from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import lane_numbers
 from graphlab.executor.native.vector import Function, Vec, indices, scalar_type
 from graphlab.ir.dtypes import BOOL, BYTE, FLOAT16, FLOAT32, INT64, DType
@@ -64,7 +65,7 @@ class Row:
         if self.access == 1 and mask is None:
             # Else LLVM may mask the store of a choice, and the next load must then wait for it.
             fn.do(f"store volatile {value}, ptr {self._at(column)}, align 1")
-        elif self.access == 0 or (self.access == "by lane" and mask is None):
+        elif self.access == 0 or (self._stores_singly and mask is None):
             scatter(value, self._lane_addresses(column))
         else:
             name, where = self._masked("store", "scatter", column, mask)
@@ -105,6 +106,11 @@ class Row:
         while self.access and len(addresses) < self.fn.lanes:
             addresses.append(self.fn.moved(addresses[-1], self.stride))
         return addresses
+
+    @property
+    def _stores_singly(self) -> bool:
+        has_gaps = isinstance(self.access, int) and abs(self.access) > 1
+        return self.access == "by lane" or (has_gaps and not jit.has_masks())
 
     @property
     def _positions(self) -> list[int]:

@@ -36,13 +36,14 @@ class Native(CompilingBackend[Template]):
     """Generated kernels through LLVM, and direct calls of BLAS and LAPACK."""
 
     name = "native"
-    saves_copies = True
+    is_native = True
     can_print = staticmethod(functions.supports)
 
     def record(self, request: Request, bindings: Bindings) -> Template:
         step, fused, inputs, outputs, added = request
         node, arrays = step.nodes[0], inputs + outputs
         lowering, lib = node.op and node.op.lowering, TiledRecorder(arrays)
+        lib.runs = self.turns
         if isinstance(step, Merged):
             record_merged(lib, step, bindings, arrays)
         elif fused:

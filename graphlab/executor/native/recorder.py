@@ -57,6 +57,8 @@ class Recorder(Blocked):
     """Records a step whose operands are stand-ins."""
 
     _smallest_block = 32  # recorded calls cost next to nothing
+    runs = 1
+    """How often each run of an executor runs the step."""
 
     def __init__(self, operands: Sequence[Array], *, accumulate: bool = False) -> None:
         super().__init__(accumulate=accumulate)
@@ -146,7 +148,11 @@ class Recorder(Blocked):
         if 0 in shape:
             return
         tasks = [
-            [(x, nest) for x in boxes(shape or (1,), *task) for nest in traversals(loop, x)]
+            [
+                (x, nest)
+                for x in boxes(shape or (1,), *task)
+                for nest in traversals(loop, x, self.runs)
+            ]
             for task in zip(arrays, itertools.repeat(parts.axis), parts.ranges)
         ]
         forms = dict.fromkeys(nest.form for nests in tasks for _, nest in nests)

@@ -48,9 +48,12 @@ class Traversal(NamedTuple):
     form: Form
 
 
-def traversals(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
-    """Nests that together visit each element of the arrays, which have one shape, once."""
-    return [nest._replace(form=_leanest(loop, nest)) for nest in _nests(loop, arrays)]
+def traversals(loop: Loop, arrays: Sequence[Array], runs: int = 1) -> list[Traversal]:
+    """Nests that together visit each element of the arrays, which have one shape, once.
+
+    A loop that has many `runs`, as the turns of a scan, is worth a larger kernel.
+    """
+    return [nest._replace(form=_leanest(loop, nest)) for nest in _nests(loop, arrays, runs)]
 
 
 def _leanest(loop: Loop, nest: Traversal) -> Form:
@@ -61,7 +64,7 @@ def _leanest(loop: Loop, nest: Traversal) -> Form:
     return form._replace(rank=0 if is_single else min(rows, 2), ragged=columns % lanes != 0)
 
 
-def _nests(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
+def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
     size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
     extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
     lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
@@ -90,7 +93,7 @@ def _nests(loop: Loop, arrays: Sequence[Array]) -> list[Traversal]:
         for i in suitable[:_MAX_TRANSPOSED_INPUTS]:
             accesses[i], tile = "transposed", MAX_COLUMNS
             down = (*down[:i], transposer_address(itemsizes[i], lanes), *down[i + 1 :])
-    vectors = _unrolling(loop, accesses, size, columns, lanes)
+    vectors = _unrolling(loop, accesses, size * runs, columns, lanes)
     form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched)
     if not tile or columns <= tile:
         return [Traversal(extents, [*outer_steps, down, across], origin, form)]

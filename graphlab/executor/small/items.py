@@ -14,10 +14,13 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.library import NestLibrary
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.dtypes import DType
-from graphlab.ir.graph import Entry
+from graphlab.ir.graph import Entry, Node
 from graphlab.ir.layout import Layout, merge_axes
 from graphlab.ir.lowering import Exponential, LibraryCall
 from graphlab.ir.value import attrs_key
+from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape.overlay import overlay
+from graphlab.ops.shape.views import embed
 from graphlab.passes.fuse import loop_space
 
 _MAX_ITEM = 32 * 32
@@ -25,6 +28,9 @@ _MAX_ITEM = 32 * 32
 
 _MAX_LONE_ITEM = 8 * 8
 """Without a batch to fill the lanes, the code is scalar."""
+
+_MAX_CRAMPED, _LANES = 128, 8
+"""The elements of an item that only loops work on, and of a usual vector."""
 
 _COSTLY, _MIN_VECTOR = {"exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "power"}, 16
 """So many elements of such a function are worth the call of a vector kernel."""
@@ -62,12 +68,24 @@ class Part(NamedTuple):
     batch: int
     work: Work
     windows: list[Window]
+    needs_lanes: bool = False
+    """Whether it gains from a nest even without neighbours."""
 
 
 def own_batch(step: Step) -> int:
     """The number of matrices in a library call that treats them one by one; else 0."""
     lowering = step.nodes[0].op and step.nodes[0].op.lowering
     return math.prod(_batch_shape(step)) if getattr(lowering, "batched", False) else 0
+
+
+def cramped_batch(step: Step) -> int:
+    """The first size of a loop whose other axes do not merge and would leave lanes idle; else 0."""
+    batch, *item = cast("tuple[int, ...]", loop_space(step.nodes[0])) or (0,)
+    sizes, size = [x for x in item if x != 1], math.prod(item)
+    if len(sizes) < 2 or size > _MAX_CRAMPED or sizes[-1] >= 2 * _LANES or sizes[-1] == _LANES:
+        return 0
+    parts = (math.prod(x.shape[-len(item) :]) for x in step.inputs)
+    return batch if any(1 < part < size for part in parts) else 0
 
 
 def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part | None:
@@ -78,12 +96,15 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
         return None
     if is_loop:
         space = cast("tuple[int, ...]", loop_space(node))
-        axes = next((n for n in range(len(space) + 1) if math.prod(space[:n]) == batch), None)
-        if axes is None:
+        if (axes := _batch_axes(space, batch)) is None:
             return None
         leading, ranks = space[:axes], [len(space) - axes] * len(entries)
     elif not isinstance(call, LibraryCall | Exponential):
         return None
+    elif batch > 1 and is_joint(step):
+        if (axes := _shared_axes(node, batch)) is None:
+            return None
+        leading, ranks = node.outputs[0].sizes[:axes], [x.ndim - axes for x in entries]
     elif batch == 1:
         leading, ranks = (), [entry.ndim for entry in entries]
     else:
@@ -109,16 +130,37 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
         def run(lib: NestLibrary, arrays: list[Any]) -> None:
             lib.loop(loop, parameters, space[axes:], arrays)
     else:
-        key, count, attrs = (node.op, attrs_key(node.attrs)), len(step.inputs), node.attrs
+        count, attrs = len(step.inputs), node.attrs
+        kept = (None,) * len(leading) * is_joint(step)  # its parameters count all axes
+        key = (node.op, attrs_key(attrs), kept)
 
         def run(lib: NestLibrary, arrays: list[Any]) -> None:
             if isinstance(call, LibraryCall):
+                arrays = [x[(*kept, ...)] for x in arrays]
                 call_kernel(call, lib, arrays[:count], arrays[count:], attrs)
             else:
                 lib.expm(*arrays)
 
     work = Work(key, layouts, tuple(entry.dtype for entry in entries), run)
     return Part(step, batch, work, list(windows))
+
+
+def is_joint(step: Step) -> bool:
+    """Whether the step only puts arrays together."""
+    return step.nodes[0].op in (concat, embed, overlay)
+
+
+def _shared_axes(joint: Node, batch: int) -> int | None:
+    """How many axes hold the batch, if every operand has them whole and in order."""
+    shape = joint.outputs[0].sizes
+    if (axes := _batch_axes(shape, batch)) is None:
+        return None
+    is_whole = all(x.shape[:axes] == shape[:axes] for x in joint.inputs)
+    return axes if is_whole and set(joint.attrs.get("step", ())[:axes]) <= {1} else None
+
+
+def _batch_axes(shape: tuple[int, ...], batch: int) -> int | None:
+    return next((n for n in range(len(shape) + 1) if math.prod(shape[:n]) == batch), None)
 
 
 def _batch_shape(step: Step) -> tuple[int, ...]:

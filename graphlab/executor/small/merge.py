@@ -11,13 +11,24 @@ from typing import ClassVar
 from graphlab.executor.memory import Arrangement
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
-from graphlab.executor.small.items import Part, Window, Work, own_batch, split_step
+from graphlab.executor.small.items import (
+    Part,
+    Window,
+    Work,
+    cramped_batch,
+    is_joint,
+    own_batch,
+    split_step,
+)
 from graphlab.executor.small.library import NestLibrary, Unsuited
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.nests import Array, Nest, Role
 
 MIN_RUNS = 32
 """Items times turns of a loop. Fewer do not repay compiling for the size of their matrices."""
+
+_MIN_CRAMPED_RUNS = 512
+"""The same for a loop, which has a cheaper kernel to fall back on."""
 
 _MIN_BATCH = 4
 """Fewer matrices than this are one item."""
@@ -58,11 +69,14 @@ class Merged(Step):
 
 
 def merge_small_steps(
-    arrangement: Arrangement, is_loop: Callable[[Node], bool], turns: int
+    arrangement: Arrangement, is_loop: Callable[[Node], bool], turns: int, *, has_lanes: bool
 ) -> Arrangement:
-    """A program that is run `turns` times in a row, with some of its steps `Merged`."""
+    """A program that is run `turns` times in a row, with some of its steps `Merged`.
+
+    On a machine that `has_lanes`, loops over short axes are worth a nest too.
+    """
     passes, places, stores, _ = arrangement
-    parts = [_find_parts(steps, places, is_loop, turns) for steps in passes]
+    parts = [_find_parts(steps, places, is_loop, turns, has_lanes) for steps in passes]
     if not any(parts):
         return arrangement
     readers = Counter(root for steps in passes for step in steps for root in set(step.roots))
@@ -81,25 +95,28 @@ def merge_small_steps(
 
 
 def _find_parts(
-    steps: list[Step], places: Places, is_loop: Callable[[Node], bool], turns: int
+    steps: list[Step], places: Places, is_loop: Callable[[Node], bool], turns: int, has_lanes: bool
 ) -> dict[Step, Part]:
-    """Batched library calls, the loops that they reach, and in a scan all that is tiny."""
+    """What needs lanes, the loops and joints that it reaches, and in a scan all that is tiny."""
     parts: dict[Step, Part] = {}
 
-    def offer(step: Step, batch: int) -> None:
+    def offer(step: Step, batch: int, *, needs_lanes: bool = False) -> None:
         part = split_step(step, batch, places, is_loop=is_loop(step.nodes[0]))
         if part and _is_suited(part.work):
-            parts[step] = part
+            parts[step] = part._replace(needs_lanes=needs_lanes or own_batch(step) > 0)
 
     for step in steps:
         if (batch := own_batch(step)) >= _MIN_BATCH and batch * turns >= MIN_RUNS:
             offer(step, batch)
+        batch = cramped_batch(step) if has_lanes and is_loop(step.nodes[0]) else 0
+        if batch >= MIN_RUNS and batch * turns >= _MIN_CRAMPED_RUNS:
+            offer(step, batch, needs_lanes=True)
     for order in (steps, steps[::-1]) if parts else ():
         batches: dict[Entry, int] = {}
         for step in order:
             operands = [*step.roots, *step.outputs]
             batch = next((batches[x] for x in operands if x in batches), 0)
-            if batch and step not in parts and is_loop(step.nodes[0]):
+            if batch and step not in parts and (is_loop(step.nodes[0]) or is_joint(step)):
                 offer(step, batch)
             if step in parts:
                 batches |= {w.root: parts[step].batch for w in parts[step].windows if w.step}
@@ -122,8 +139,8 @@ def _group(steps: list[Step], parts: dict[Step, Part], most: int) -> Iterable[St
         return part.batch == group[0].batch and len(group) < most and reads_items and is_ready
 
     def close() -> list[Step | list[Part]]:
-        # Loops alone gain nothing from lanes, but in a scan they save their calls.
-        pays = any(own_batch(p.step) or (p.batch == 1 and len(group) > 1) for p in group)
+        # Most loops gain nothing from lanes, but in a scan they save their calls.
+        pays = any(p.needs_lanes or (p.batch == 1 and len(group) > 1) for p in group)
         items: list[Step | list[Part]] = [list(group)] if pays else [part.step for part in group]
         items += waiting
         for gathered in (group, waiting, made, later):

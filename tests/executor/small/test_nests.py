@@ -240,3 +240,16 @@ def test_random_graphs_as_nests(seed, req):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "MIN_RUNS", 1)
         agree(*random_graph(seed, sizes=(1, 2, 3, 5), length=6), req)
+
+
+@pytest.mark.parametrize("req", ["write", "add"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_loops_over_short_axes_merge_with_what_joins_their_results(rng, req, dtype):
+    x, y = S.var("x"), S.var("y")
+    outer = S.broadcast_mul(S.expand_dims(x, 2), S.expand_dims(y, 1))
+    joined = S.concat(S.slice_axis(outer, 2, 1, None), S.tanh(S.slice_axis(outer, 2, 0, 2)), dim=2)
+    symbol = S.broadcast_mul(joined, S.expand_dims(x, 2))
+    values = {"x": rng.normal(size=(601, 5)), "y": rng.normal(size=(601, 3))}
+    executor = agree(symbol, {k: v.astype(dtype) for k, v in values.items()}, req, 1e-5)
+    assert len(merged_steps(executor)) == 2
+    assert len(executor._compiled.program.forward_steps) == 1
