@@ -29,21 +29,17 @@ sleeps: about 50 us, and 2 ms."""
 _NOT_STARTED, _AWAKE, _ASLEEP = range(3)
 _PAUSE = "call void @llvm.x86.sse2.pause()" if platform.machine() in ("x86_64", "AMD64") else ""
 
-_FIELDS = "\n".join(
-    f"%{name} = getelementptr %Worker, ptr %worker, i64 0, i32 {index}"
+_WORKER_I = "%worker = getelementptr %Worker, ptr @workers, i64 %i" + "".join(
+    f"\n%{name} = getelementptr %Worker, ptr %worker, i64 0, i32 {index}"
     for index, name in enumerate(("task", "done", "state", "mutex", "signal"))
 )
-_WORKER_I = f"%worker = getelementptr %Worker, ptr @workers, i64 %i\n{_FIELDS}"
 
 _SOURCE = f"""
-; This code mostly waits, so it is compiled the quick way.
-attributes #0 = {{ nounwind noinline optnone }}
-
 %Worker = type {{ ptr, i64, i64, [16 x i64], [13 x i64] }}
 @workers = internal global [{MAX_THREADS} x %Worker] zeroinitializer, align 128
 @taken = internal global i64 0, align 128
 
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_create(ptr, ptr, ptr, i64)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
@@ -55,7 +51,7 @@ declare void @llvm.x86.sse2.pause()
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 
 ; Whether the word became other than 0 within so many looks.
-define internal i1 @await(ptr %word, i64 %spins, i64 %looks) #0 {{
+define internal i1 @await(ptr %word, i64 %spins, i64 %looks) nounwind {{
 entry:
   br label %look
 look:
@@ -79,9 +75,9 @@ done:
   ret i1 %found
 }}
 
-; Run the worker's task, unless another thread has begun it.
-define internal void @claim(ptr %worker) #0 {{
-  {_FIELDS}
+; Run the task of this worker, unless another thread has begun it.
+define internal void @claim(i64 %i, ptr %unused) nounwind {{
+  {_WORKER_I}
   %record = atomicrmw xchg ptr %task, ptr null seq_cst
   %gone = icmp eq ptr %record, null
   br i1 %gone, label %end, label %run
@@ -94,14 +90,14 @@ end:
   ret void
 }}
 
-define internal ptr @work(ptr %worker) #0 {{
-  {_FIELDS}
+define internal ptr @work(i64 %i) nounwind {{
+  {_WORKER_I}
   br label %idle
 idle:
   %posted = call i1 @await(ptr %task, i64 {_SPINS}, i64 {_SPINS + _YIELDS})
   br i1 %posted, label %run, label %doze
 run:
-  call void @claim(ptr %worker)
+  call void @claim(i64 %i, ptr null)
   br label %idle
 doze:
   call i32 @pthread_mutex_lock(ptr %mutex)
@@ -119,9 +115,9 @@ rise:
 }}
 
 ; A worker that cannot be started is one that never claims its task.
-define internal void @post(ptr %worker, ptr %record) #0 {{
+define internal void @post(i64 %i, ptr %record) nounwind {{
   %thread = alloca ptr
-  {_FIELDS}
+  {_WORKER_I}
   store atomic i64 0, ptr %done monotonic, align 8
   store atomic ptr %record, ptr %task seq_cst, align 8
   %was = load atomic i64, ptr %state seq_cst, align 8
@@ -130,7 +126,7 @@ start:
   store atomic i64 {_AWAKE}, ptr %state seq_cst, align 8
   call i32 @pthread_mutex_init(ptr %mutex, ptr null)
   call i32 @pthread_cond_init(ptr %signal, ptr null)
-  call i32 @pthread_create(ptr %thread, ptr null, ptr @work, ptr %worker)
+  call i32 @pthread_create(ptr %thread, ptr null, ptr @work, i64 %i)
   br label %end
 wake:
   call i32 @pthread_mutex_lock(ptr %mutex)
@@ -141,33 +137,20 @@ end:
   ret void
 }}
 
-; Each takes the number of a task and its record.
-define internal void @hand_out(i64 %i, ptr %record) #0 {{
-  {_WORKER_I}
-  call void @post(ptr %worker, ptr %record)
-  ret void
-}}
-
-define internal void @take_back(i64 %i, ptr %record) #0 {{
-  {_WORKER_I}
-  call void @claim(ptr %worker)
-  ret void
-}}
-
-define internal void @wait_for(i64 %i, ptr %record) #0 {{
+define internal void @wait_for(i64 %i, ptr %record) nounwind {{
   {_WORKER_I}
   call i1 @await(ptr %done, i64 {8 * _SPINS}, i64 -1)
   ret void
 }}
 
-define internal void @run_here(i64 %i, ptr %record) #0 {{
+define internal void @run_here(i64 %i, ptr %record) nounwind {{
   %function = load ptr, ptr %record
   call i64 %function(ptr %record)
   ret void
 }}
 
-; Apply one of those to the tasks from `first` up to `stop`, of which there is at least one.
-define internal void @each(ptr %r, i64 %first, i64 %stop, ptr %action) #0 {{
+; Call `action(number, record)` for the tasks from `first` up to `stop`: at least one.
+define internal void @each(ptr %r, i64 %first, i64 %stop, ptr %action) nounwind {{
 entry:
   br label %body
 body:
@@ -182,16 +165,16 @@ end:
   ret void
 }}
 
-define i64 @parallel(ptr %r) #0 {{
+define i64 @parallel(ptr %r) nounwind {{
   %count.at = getelementptr i64, ptr %r, i64 1
   %count = load i64, ptr %count.at
   %was = atomicrmw xchg ptr @taken, i64 1 acquire
   %free = icmp eq i64 %was, 0
   br i1 %free, label %share, label %in_turn
 share:
-  call void @each(ptr %r, i64 1, i64 %count, ptr @hand_out)
+  call void @each(ptr %r, i64 1, i64 %count, ptr @post)
   call void @each(ptr %r, i64 0, i64 1, ptr @run_here)
-  call void @each(ptr %r, i64 1, i64 %count, ptr @take_back)
+  call void @each(ptr %r, i64 1, i64 %count, ptr @claim)
   call void @each(ptr %r, i64 1, i64 %count, ptr @wait_for)
   store atomic i64 0, ptr @taken release, align 8
   ret i64 0
@@ -200,7 +183,7 @@ in_turn:
   ret i64 0
 }}
 
-define void @forget_workers() #0 {{
+define void @forget_workers() nounwind {{
   call void @llvm.memset.p0.i64(ptr @workers, i8 0, i64 {256 * MAX_THREADS}, i1 false)
   ret void
 }}

@@ -15,6 +15,7 @@ from graphlab.executor.native.nest_kernel import MOVED_IN, MOVED_OUT, lanes_for,
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.small.merge import Merged
 from graphlab.executor.small.redo import redo_items
+from graphlab.executor.small.turns import fits_a_turn
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL, BYTE
 from graphlab.ir.nests import work
@@ -29,6 +30,8 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
     nest, windows = step.compile(added)
     lanes, storage = lanes_for(nest, step.batch), [*step.inputs, *step.outputs]
     kernel, blocks = nest_kernel(nest, lanes), -(-step.batch // lanes)
+    if not fits_a_turn(nest):  # so it is certain to be needed
+        kernel.address.request()
     redo, places, ctx = lib.scratch((blocks * lanes,), BOOL), bindings.places, bindings.ctx
 
     def run_again(redo: Array, *operands: Array) -> None:

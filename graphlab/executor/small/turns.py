@@ -107,4 +107,9 @@ def trace_turn(
     except Unsuited:
         return None
     nest = lib.nest.nest()
-    return None if nest.fallible or work(nest.body) > _MAX_WORK else (nest, operands)
+    return (nest, operands) if fits_a_turn(nest) else None
+
+
+def fits_a_turn(nest: Nest) -> bool:
+    """Whether the nest can be a whole turn, or a part of one."""
+    return not nest.fallible and work(nest.body) <= _MAX_WORK
