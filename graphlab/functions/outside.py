@@ -19,14 +19,14 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import PurePath
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from graphlab.context import Context
 from graphlab.frontend.operand import Operand
-from graphlab.functions.mentions import Use, mentions
+from graphlab.functions.mentions import Use, mentions, variables
 from graphlab.functions.snapshot import Snapshot
 from graphlab.ir.op import Op
 from graphlab.ndarray.ndarray import NDArray
@@ -111,9 +111,9 @@ class _Walk:
             elif name in cells:
                 contents = gc.get_referents(cells[name])
                 self._pending += [cells[name]] if all(_matters(x, use) for x in contents) else []
-            elif name in f.__globals__:
+            elif name in f.__globals__ and name in variables(f.__code__):
                 self._follow(f.__globals__, name, use, is_watched=True)
-            elif name in f.__code__.co_names and name in ("open", "input"):
+            elif _asks_the_world(f.__code__, name):
                 self.snapshot.is_foreseeable = False
 
     def _visit_class(self, kind: type) -> None:
@@ -170,6 +170,11 @@ class _Walk:
 
 def _package(module: object) -> str:
     return str(module).partition(".")[0]
+
+
+def _asks_the_world(code: CodeType, name: str) -> bool:
+    """Any object's `open` may read a file, but `input` is a usual name for an attribute."""
+    return name in code.co_names if name == "open" else name == "input" and name in variables(code)
 
 
 def _may_shadow(owner: Any, name: str) -> bool:

@@ -137,6 +137,23 @@ def test_generators_iterators_and_counters_move_on():
         assert [f(1.0).item() for _ in range(3)] == [1, 2, 3]
 
 
+def test_an_attribute_or_a_string_is_not_the_global_of_that_name(monkeypatch):
+    log, settings = [], types.SimpleNamespace(batch=2.0, input={"batch": 3.0})
+
+    def f(x):
+        log.append("traced")
+        return x * settings.batch * settings.input["batch"]
+
+    def reflecting(x):
+        return x * globals()["batch"]
+
+    f, reflecting = mx.jit(f), mx.jit(reflecting)
+    for step in range(3):
+        monkeypatch.setitem(globals(), "batch", step)
+        assert_array_equal([f(X), reflecting(X)], [6 * X, step * X])
+    assert log == ["traced"]
+
+
 def test_what_is_not_read_causes_no_new_trace():
     model, log, count, w = Model(), [], [0], mnp.ones(2, dtype="float64")
 
