@@ -24,6 +24,8 @@ _MAX_INSERTED = 24
 _MAX_NETWORK = (2048, 64)
 """Of 32-bit and 64-bit keys. Longer rows are quicker in NumPy's quicksort, which is vector code."""
 _MIN_TASK_ELEMENTS = 4096
+_SEARCHES_AT_ONCE = 8
+"""Each step of a search waits for its last, so one alone would leave the core idle."""
 _PAIR = 16
 """The bytes of a key and its index."""
 
@@ -202,19 +204,31 @@ def _search_kernel(dtype: DType, side: str) -> jit.Address:
     fn, size = Function(1), dtype.itemsize
     job = read_record(fn, _SEARCH_FIELDS)
 
-    def one_value(i: Int) -> None:
-        key = _key(job.values + i * size, dtype)
+    def read(address: Int) -> Vec:
+        return address.load(dtype) if dtype.char in "fd" else _key(address, dtype)
 
-        def halve(_: Int, passed: Vec, left: Vec) -> list[Vec]:
-            """The place is one of `left` from `passed` on, which are still at least two."""
+    def is_before(found: Vec, value: Vec) -> Vec:
+        """NaN comes last."""
+        if side == "left":
+            return ~(found >= value) & found.equal(found)
+        return (found <= value) | ~value.equal(value)
+
+    def some_values(first: Int) -> None:
+        at = [(first + n).at_most(job.count - 1) for n in range(_SEARCHES_AT_ONCE)]
+        values = [read(job.values + i * size) for i in at]
+
+        def halve(_: Int, left: Vec, *passed: Vec) -> list[Vec]:
+            """A place is one of `left` from `passed` on, which are still at least two."""
             half = left >> 1
-            found = _key(job.table + _scalar(passed + half - 1) * size, dtype)
-            is_before = found < key if side == "left" else found <= key
-            return [passed + is_before.convert("zext", INT64) * half, left - half]
+            found = [read(job.table + _scalar(count + half - 1) * size) for count in passed]
+            steps = [x.convert("sext", INT64) & half for x in map(is_before, found, values)]
+            return [left - half, *(a + b for a, b in zip(passed, steps, strict=True))]
 
-        place, _ = count_up(job.levels, halve, key.like(0), _lane(job.length + 1))
-        (job.out + i * 8).store(place)
+        length = _lane(job.length + 1)
+        _, *places = count_up(job.levels, halve, length, *[length.like(0)] * len(at))
+        for i, place in zip(at, places, strict=True):
+            (job.out + i * 8).store(place)
 
-    count_up(job.count, one_value)
+    count_up(job.count, some_values, step=_SEARCHES_AT_ONCE)
     fn.do("ret i64 0")
     return jit.define(fn.module("i64 @search(i64 %record)"), "search")[0]
