@@ -163,11 +163,12 @@ class Fortran(Library):
             work = self._shared(batch, size, A.dtype)
             self.call("getri", A.dtype, batch, n, A, n, pivots, work, size, Info(SINGULAR))
 
-    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer, *, transposed: bool = False) -> None:
         if B.size:
             *batch, n, count = B.shape
             factors = np.broadcast_to(A, (*batch, n, n)), n, np.broadcast_to(pivots, (*batch, n))
-            self.call("getrs", B.dtype, B.shape[:-2], "N", n, count, *factors, B, n, Info(SINGULAR))
+            head = "NT"[transposed], n, count
+            self.call("getrs", B.dtype, B.shape[:-2], *head, *factors, B, n, Info(SINGULAR))
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
         # Fortran sees A^T = V^T diag(s) U^T: its left factor is V in C order, and its right one U.

@@ -153,8 +153,8 @@ class Library(abc.ABC):
         """Replace the factors from `getrf`, which must be regular, by the inverse."""
 
     @abc.abstractmethod
-    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
-        """B = A^-1 B in Fortran order, from the factors of `getrf`, broadcast to B's batch."""
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer, *, transposed: bool = False) -> None:
+        """B = A^-1 B or A^-T B in Fortran order, from the factors of `getrf`, which broadcast."""
 
     @abc.abstractmethod
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from graphlab.ir.graph import Entry, Node, is_loop, is_view
+from graphlab.ir.graph import Entry, Node, is_loop, is_view, rewritten
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
@@ -14,7 +14,11 @@ from graphlab.ops.control.bodies import like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
 from graphlab.ops.control.while_loop import while_loop
 from graphlab.ops.creation.filled import scalar_like
+from graphlab.ops.linalg.cholesky import potrf
+from graphlab.ops.linalg.determinant import slogdet
 from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.linalg.solve import inverse, lu_factor, solve, solve_in_halves
+from graphlab.passes.tallies import downstream
 
 LOOPS = (scan, while_loop)
 
@@ -22,7 +26,7 @@ LOOPS = (scan, while_loop)
 def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     """The results of a loop with a smaller body, in the current mode; none if nothing can move.
 
-    Only ops that cannot fail do, since the loop may have no turns.
+    A factorisation can fail, so it moves only if the loop is sure to have a turn.
     """
     num_data = attrs.get("num_data", 0)
     if (first := num_data + attrs["num_states"]) == len(operands):
@@ -30,11 +34,14 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     inputs = turn_inputs(operands, num_data)
     with Tracer(differentiable=False):  # the parts of every composite may move
         body = Subgraph(inputs, cast("list[Entry]", attrs["body"](*inputs)))
+    has_turns = op is scan and isinstance(turns := operands[0].shape[0], int) and turns > 0
+    if has_turns and any(node.op is solve for node in body.nodes):
+        body = _with_steady_factors(body, inputs[:first])
     varying, steady = set(inputs[:first]), set(inputs[first:])
     for node in body.nodes[len(inputs) :]:
         if node.op is scalar_like and varying.isdisjoint(node.inputs):
             continue  # it is a constant
-        if not (varying.isdisjoint(node.inputs) and _can_move(node)):
+        if not (varying.isdisjoint(node.inputs) and _can_move(node, has_turns)):
             varying.update(node.outputs)
         elif not steady.isdisjoint(node.inputs):  # what is made of constants alone is folded
             steady.update(node.outputs)
@@ -48,9 +55,26 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     return op.all(*operands, *cast("list[Entry]", values), **{**attrs, "body": smaller})
 
 
-def _can_move(node: Node) -> bool:
+def _with_steady_factors(body: Subgraph, varying: Sequence[Entry]) -> Subgraph:
+    """The body, in which each solve with a steady matrix is split, so that one half can move."""
+    changing = downstream(body.nodes, {entry.node for entry in varying})
+    factored: dict[Entry, Sequence[Value]] = {}
+
+    def replace(node: Node, inputs: list[Entry]) -> Sequence[Value]:
+        if node.op is not solve or node.inputs[0].node in changing:
+            return node.with_inputs(inputs).outputs
+        tracer.origin = node.origin
+        return [solve_in_halves(inputs[0], inputs[1], factored)]
+
+    with Tracer(differentiable=False) as tracer:
+        return Subgraph(body.inputs, cast("list[Entry]", rewritten(body.outputs, replace)))
+
+
+def _can_move(node: Node, has_turns: bool) -> bool:
     if node.op and node.op.effects.stateful:
         return False
+    if has_turns and node.op in (lu_factor, potrf, inverse, slogdet):
+        return True
     return not node.inputs or is_loop(node) or is_view(node) or node.op is matrix_product
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from graphlab.ir.dims import Shape
@@ -14,7 +14,7 @@ from graphlab.ir.value import Attrs, Value
 from graphlab.ops.creation import filled
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
 from graphlab.ops.linalg.dot import matrix_product
-from graphlab.ops.linalg.solve import solve, solve_triangular
+from graphlab.ops.linalg.solve import solve, solve_in_halves, solve_triangular
 from graphlab.ops.linalg.ties import fractions
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
@@ -31,6 +31,7 @@ class Rewriter(Tracer):
         self.is_stored = False
         """Whether the current node is an output, which a view would have to be copied to."""
         self.shared: set[Entry] = set()
+        self.factored: dict[Entry, Sequence[Value]] = {}
 
 
 _Rule = Callable[..., Value | None]
@@ -116,6 +117,11 @@ def _solve_by_substitution(_: Rewriter, op: Op, A: Entry, B: Entry) -> Value | N
     if factor.op not in (potrf, transposed_potrf):
         return None
     return solve_triangular(A, B, lower=factor.attrs.get("lower", False) != flipped)
+
+
+@_rewrites(solve)
+def _share_factors(mode: Rewriter, op: Op, A: Entry, B: Entry) -> Value:
+    return solve_in_halves(A, B, mode.factored)
 
 
 @_rewrites(views.window)

@@ -23,7 +23,7 @@ from graphlab.ir.dtypes import INT32
 from graphlab.ir.layout import merge_axes
 
 # The libraries' enumerations. A flag for "transposed", "upper" or "right side" is its own number.
-_PLAIN = _LOWER = _NON_UNIT = 0
+_LOWER = _NON_UNIT = 0
 _VECTORS = 1
 
 _MAX_JACOBI_BATCHED = 32
@@ -181,19 +181,20 @@ class Routines(Library):
             self.getrs(A, pivots, X)
             self.copy(X, A)
 
-    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer, *, transposed: bool = False) -> None:
         if not B.size:
             return
         batch, (n, columns) = B.shape[:-2], B.shape[-2:]
         A, pivots = np.broadcast_to(A, (*batch, n, n)), np.broadcast_to(pivots, (*batch, n))
+        head = int(transposed), n, columns
         if count := _batched(A, _MAX_BATCHED):
             rows = pivots if pivots.flags.c_contiguous else self.copied(pivots)
             matrices = (self._addresses(A), n, rows, self._addresses(B), n)
-            self._blas("getrs_batched", B, _PLAIN, n, columns, *matrices, _host_status(), count)
+            self._blas("getrs_batched", B, *head, *matrices, _host_status(), count)
         else:
             info = self.scratch((), INT32)
             for matrix, rows, X in _each(batch, A, pivots, B):
-                self._solver("getrs", B, _PLAIN, n, columns, matrix, n, rows, X, n, info)
+                self._solver("getrs", B, *head, matrix, n, rows, X, n, info)
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
         # T = P diag(s) Q is the tall one of A and its transpose. cuSOLVER gives P and Q^H.

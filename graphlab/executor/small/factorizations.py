@@ -71,6 +71,17 @@ def getrs(LU: Tile, pivots: Tile, B: Tile) -> None:
     trsm(LU.reversed(), B.reversed())
 
 
+def transposed_getrs(LU: Tile, pivots: Tile, B: Tile) -> None:
+    """B = A^-T B, from the factors of A."""
+    nest, n = B.builder, B.shape[0]
+    trsm(LU.T, B)
+    trsm(LU.T.reversed(), B.reversed(), unit=True)
+    numbers, pivots, B = (x.reversed() for x in (_numbers_from_one(pivots, n), pivots, B))
+    for k in nest.range(0, n):
+        for i in nest.range(0, k):
+            swap_where(pivots[k] == numbers[i], B.at(k), B.at(i))
+
+
 def swap_where(condition: Any, x: Tile, y: Tile) -> None:
     """Items cannot branch apart, so each visits every pair of rows that any might swap."""
     for index in x.builder.indices(x.shape):

@@ -149,9 +149,10 @@ class NestLibrary(Library):
             jacobi.set_identity(inverse)
             factorizations.getrs(LU, rows.at(0), inverse)
 
-    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer) -> None:
+    def getrs(self, A: Buffer, pivots: Buffer, B: Buffer, *, transposed: bool = False) -> None:
         for X, LU, rows in self._matrices(B, A, pivots[..., None, :]):
-            factorizations.getrs(LU, rows.at(0), X)
+            solve = factorizations.transposed_getrs if transposed else factorizations.getrs
+            solve(LU, rows.at(0), X)
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
         if not are_thin(U, V):

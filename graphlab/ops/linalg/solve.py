@@ -1,5 +1,6 @@
 """Inverses and linear systems."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from graphlab.blas.fortran import Array
 from graphlab.blas.library import SINGULAR, failure
 from graphlab.context import Buffer
 from graphlab.errors import DTypeError, ShapeError
-from graphlab.ir.declare import composite
+from graphlab.ir.declare import composite, make_op
 from graphlab.ir.dims import Shape, Size, names_in
 from graphlab.ir.dtypes import (
     INT32,
@@ -20,6 +21,7 @@ from graphlab.ir.dtypes import (
     is_inexact,
 )
 from graphlab.ir.graph import Entry
+from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.registry import OPS
 from graphlab.ir.samples import distinct_singular_values, sample, triangular
 from graphlab.ir.shape_rules import Pattern
@@ -34,6 +36,7 @@ from graphlab.ops.linalg.structure import tril, triu
 from graphlab.ops.linalg.triangular import trsm
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.reduce.totals import reduce_sum
+from graphlab.ops.shape.views import is_flipped
 
 SQUARE = "(..., n, n) -> (..., n, n)"
 _MATRIX = Pattern(SQUARE, ["a"])
@@ -89,6 +92,56 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
     return (*solver.broadcast(a[:-2], b[:axis]), *b[axis:])
 
 
+def _factorise(lib: Library, out: Buffer, A: Buffer) -> None:
+    """The transposed LU factors, and a row of pivots. A singular A raises `LinAlgError`."""
+    factors, rows = out
+    lib.copy(A.swapaxes(-1, -2), factors)
+    lib.getrf(factors.swapaxes(-1, -2), rows[..., 0, :], check=True)
+
+
+def _solve_factored(
+    lib: Library, out: Buffer, factors: Buffer, rows: Buffer, B: Buffer, *, transposed: bool
+) -> None:
+    """A^-1 B or A^-T B, from the results of `lu_factor`."""
+    X = lib.scratch(out.swapaxes(-1, -2).shape, out.dtype).swapaxes(-1, -2)
+    lib.copy(B, X)
+    lib.getrs(factors.swapaxes(-1, -2), rows[..., 0, :], X, transposed=transposed)
+    lib.copy(X, out)
+
+
+lu_factor = make_op(
+    "_gl_lu_factor",
+    _factorise,
+    LibraryCall(_factorise, batched=True),
+    outputs=("factors", "rows"),
+    shape=lambda solver, A: [A, (*A[:-2], 1, A[-1])],
+    dtypes=lambda A: [A, INT32],
+    flops="2*n**3/3",
+    paths=(),
+)
+_lu_solve = make_op(
+    "_gl_lu_solve",
+    _solve_factored,
+    LibraryCall(_solve_factored, batched=True),
+    shape=lambda solver, factors, rows, B: _system_shape(solver, factors, B, vector=False),
+    dtypes=lambda factors, rows, B: B,
+    flops=lambda out, factors, rows, B: 2 * out.size * factors.shape[-1],
+    paths=(),
+)
+
+
+def solve_in_halves(A: Entry, B: Entry, factored: dict[Entry, Sequence[Value]]) -> Value:
+    """`solve` for a compiled graph, in which all solves with one matrix share its factors.
+
+    So do those with its transpose, as in gradients. `factored` has the factors so far.
+    """
+    if is_flipped(A) and (factors := factored.get(A.node.inputs[0])):
+        return _lu_solve(*factors, B, transposed=True)
+    if A not in factored:
+        factored[A] = lu_factor.all(A)
+    return _lu_solve(*factored[A], B, transposed=False)
+
+
 @matrix_routine(
     "_gl_solve",
     flops=lambda out, A, B: (Fraction(2, 3) * A.size + 2 * out.size) * A.shape[-1],
@@ -97,12 +150,9 @@ def _system_shape(solver: Solver, a: Shape, b: Shape, *, vector: bool) -> Shape:
 )
 def solve(lib: Library, out: Buffer, A: Buffer, B: Buffer) -> None:
     """A^-1 B, for batches that broadcast. A singular A raises `LinAlgError`."""
-    LU, rows = lib.copied(A.swapaxes(-1, -2)), lib.scratch(A.shape[:-1], INT32)
-    lib.getrf(LU.swapaxes(-1, -2), rows, check=True)
-    X = lib.scratch(out.swapaxes(-1, -2).shape, out.dtype).swapaxes(-1, -2)
-    lib.copy(B, X)
-    lib.getrs(LU.swapaxes(-1, -2), rows, X)
-    lib.copy(X, out)
+    factors = lib.scratch(A.shape, A.dtype), lib.scratch((*A.shape[:-2], 1, A.shape[-1]), INT32)
+    _factorise(lib, factors, A)
+    _solve_factored(lib, out, *factors, B, transposed=False)
 
 
 @solve.gradients
