@@ -10,6 +10,7 @@ import contextlib
 import functools
 import random
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -21,18 +22,19 @@ from graphlab.context import cpu
 from graphlab.errors import ShapeError
 from graphlab.executor.bodies import stores_of
 from graphlab.executor.guarded import with_flags
-from graphlab.executor.memory import find_blocks
-from graphlab.executor.places import Places, Store
+from graphlab.executor.interpret import Interpreter
+from graphlab.executor.memory import Arrangement, find_blocks
+from graphlab.executor.places import Place, Places, Store
 from graphlab.executor.program import arrange, choose_backend
 from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged
 from graphlab.ir import dims
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.dims import Size
-from graphlab.ir.graph import Entry, Node, types_of
+from graphlab.ir.graph import Entry, Node, rewrite, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, LibraryCall
-from graphlab.ir.value import attrs_key
+from graphlab.ir.value import TensorType, attrs_key
 from graphlab.ops.control.flows import Load
 
 TYPICAL_SIZE = 1920
@@ -49,16 +51,11 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
     backend = choose_backend(cpu(), turns if isinstance(turns, int) else TYPICAL_SIZE)
 
     def is_loop(node: Node) -> bool:
-        if names := dims.names_in(tuple(node.attrs.values())):
-            attrs = _attrs_at(node, dict.fromkeys(names, TYPICAL_SIZE))
-            node = Node(node.op, node.inputs, attrs, types=types_of(node.outputs))
-        return backend.is_loop(node)
+        types = types_of(node.outputs)
+        return backend.is_loop(Node(node.op, node.inputs, _typical_attrs(node), types=types))
 
     forward, backward = with_flags(forward, backward, Store)
-    arrangement = arrange(forward, backward, backend, is_loop)
-    operands = [e for part in arrangement.passes for s in part for e in (*s.roots, *s.outputs)]
-    if not dims.names_in(tuple(entry.shape for entry in operands)):
-        arrangement = backend.merge(arrangement)
+    arrangement = _merged(arrange(forward, backward, backend, is_loop), backend)
     passes, places, *_ = arrangement
     steps = [step for part in passes for step in part]
     spans: list[_Span] = [
@@ -82,6 +79,43 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
             flow = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
             spans += [(size, 0, len(steps)) for size in cast("list[Size]", flow.bodies)]
     return _peak(spans, len(steps))
+
+
+def _merged(arrangement: Arrangement, backend: Interpreter) -> Arrangement:
+    """Merging needs numbers, so it works on twins of the nodes, which have the typical sizes."""
+
+    def typical(value: Any) -> Any:
+        return dims.substitute(value, dict.fromkeys(dims.names_in(value), TYPICAL_SIZE))
+
+    def twin(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
+        types = [TensorType(typical(entry.shape), entry.dtype) for entry in node.outputs]
+        return Node(node.op, inputs, _typical_attrs(node), types=types).outputs
+
+    passes, places, stores, pinned = arrangement
+    twins = rewrite([store.entry for store in stores], twin)
+    typical_places = Places()
+    for entry in places.keys() & twins.keys():
+        root, layout = places[entry]
+        typical_places[twins[entry]] = Place(twins[root], Layout(*typical(layout)))
+    stored = [store._replace(entry=twins[store.entry]) for store in stores]
+    merged = backend.merge(Arrangement(_renamed(passes, twins), typical_places, stored, pinned))
+    originals = {twin: entry for entry, twin in twins.items()}
+    return arrangement._replace(passes=_renamed(merged.passes, originals))
+
+
+def _renamed(passes: list[list[Step]], new: Mapping[Entry, Entry]) -> list[list[Step]]:
+    def renamed(step: Step) -> Step:
+        inputs, roots, outputs = (
+            [new[e] for e in x] for x in (step.inputs, step.roots, step.outputs)
+        )
+        nodes = [new[node.outputs[0]].node for node in step.nodes]
+        return replace(step, nodes=nodes, inputs=inputs, roots=roots, outputs=outputs)
+
+    return [list(map(renamed, steps)) for steps in passes]
+
+
+def _typical_attrs(node: Node) -> dict[str, Any]:
+    return _attrs_at(node, dict.fromkeys(dims.names_in(tuple(node.attrs.values())), TYPICAL_SIZE))
 
 
 def _rounded(size: Size) -> Size:

@@ -7,7 +7,7 @@ import numpy as np
 from graphlab.errors import ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite
-from graphlab.ir.dims import Shape
+from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import INT64, DType, Promoting, real_dtype
 from graphlab.ir.samples import Domain, between, sample
 from graphlab.ir.solver import Checker, Solver
@@ -23,11 +23,14 @@ from graphlab.ops.pointwise.scientific import float_type
 from graphlab.ops.pointwise.unary import at_least_float32
 from graphlab.ops.reduce.running import cumprod, prepend
 from graphlab.ops.reduce.totals import sum_along
-from graphlab.ops.shape.joining import PROMOTING, promoted
+from graphlab.ops.shape.joining import PROMOTING, concat, promoted
 from graphlab.ops.shape.views import flip, move_axis, narrow, widen
 
 _FEW = 32
 """Up to this length, going through a vector element by element fuses, and beats a search."""
+
+_SEGMENTS = 8
+"""The kernels of convolution take four channels at once, and give each thread some."""
 
 
 def _interp_shape(solver: Solver, x: Shape, xp: Shape, fp: Shape) -> Shape:
@@ -134,10 +137,21 @@ def convolve(a: Value, v: Value, *, mode: Extent = "full") -> Value:
         terms = [narrow(padded, 0, first + k, count) * narrow(taps, 0, k, 1) for k in range(m)]
         return sum(terms[1:], terms[0])
     if a.dtype.kind == "f" and isinstance(m, int):
-        line = narrow(padded, 0, first, count + m - 1).reshape((1, 1, count + m - 1))
-        options = {"kernel": (m,), "num_filter": 1, "no_bias": True}
-        return convolution(line, taps.reshape((1, 1, m)), **options).reshape((count,))
+        return _in_segments(narrow(padded, 0, first, count + m - 1), taps, count)
     return np_dot(gather(padded, positions((count, m), 0) + positions((count, m), 1) + first), taps)
+
+
+def _in_segments(line: Value, taps: Value, count: Size) -> Value:
+    """The `count` sums of a sliding window. A long line is cut into channels that overlap."""
+    m, parts = taps.size, _SEGMENTS if dims.never_negative(count - _SEGMENTS * taps.size) else 1
+    length = (count + parts - 1) // parts
+    line = widen(line, 0, 0, parts * length + m - 1)
+    segments = concat(*(narrow(line, 0, k * length, length + m - 1) for k in range(parts)), dim=0)
+    images, filters = segments.reshape((1, parts, length + m - 1)), taps.broadcast_to((parts, 1, m))
+    sums = convolution(
+        images, filters, kernel=(m,), num_filter=parts, num_group=parts, no_bias=True
+    )
+    return narrow(sums.reshape((parts * length,)), 0, 0, count)
 
 
 @composite("_gl_correlate_vectors", paths=["np.correlate"], **_CONVOLUTION)

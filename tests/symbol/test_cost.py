@@ -120,11 +120,15 @@ def test_peak_bytes_are_exact_for_numbers_on_the_interpreter(seed, monkeypatch):
     assert symbol.cost(is_train=True, grad_req=req).peak_bytes == real
 
 
-def test_peak_bytes_know_of_merged_kernels(backend):
-    A = S.var("A", shape=(20_000, 4, 4))
+@pytest.mark.parametrize("batch", [20_000, N])
+def test_peak_bytes_know_of_merged_kernels(backend, batch):
+    A = S.var("A", shape=(batch, 4, 4))
     symbol = S.sum(S.linalg.sumlogdiag(S.linalg.potrf(S.linalg.syrk(A) + S.eye(4))))
-    real = symbol.simple_bind().memory_plan.lower_bound_bytes
-    assert symbol.cost(is_train=True, grad_req="write").peak_bytes == pytest.approx(real, MARGIN)
+    real = symbol.simple_bind(A=(20_000, 4, 4)).memory_plan.lower_bound_bytes
+    cost = symbol.cost(is_train=True, grad_req="write").evaluate(
+        **{"N": 20_000} if batch is N else {}
+    )
+    assert cost.peak_bytes == pytest.approx(real, MARGIN)
 
 
 def test_a_rounded_size_errs_on_the_safe_side():

@@ -53,8 +53,9 @@ def test_tree_reduce_and_static_arguments():
 
 
 @pytest.mark.parametrize("mode", ["full", "same", "valid"])
-def test_a_long_convolution(mode, rng):
-    a, v = rng.normal(size=90), rng.normal(size=41)
+@pytest.mark.parametrize("size", [90, 403])
+def test_a_long_convolution(mode, size, rng):
+    a, v = rng.normal(size=size), rng.normal(size=41)
     assert_allclose(mx.jit(mx.np.convolve)(a, v, mode), np.convolve(a, v, mode), atol=1e-12)
     assert_allclose(mx.np.correlate(v, a, mode), np.correlate(v, a, mode), atol=1e-12)
 
