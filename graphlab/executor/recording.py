@@ -113,14 +113,15 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
             work = fused
         else:
             work = node.op, attrs_key(node.attrs)
-        if (key := (work, bindings.signature(step))) not in self._templates:
+        key = work, bindings.signature(step)
+        if (template := self._templates.get(key)) is None and key not in self._templates:
             inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
             try:
                 request = Request(step, fused, inputs, outputs, added)
-                self._templates[key] = self.record(request, bindings)
+                template = self._templates[key] = self.record(request, bindings)
             except Unsupported:
                 self._templates[key] = None
-        if (template := self._templates[key]) is None:
+        if template is None:
             return super().prepare(step, bindings)
         self._prepared[step] = template, parameters
         return template.workspace_bytes

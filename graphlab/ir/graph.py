@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 _NO_ORIGIN = Origin("")
 _pauses: set[object] = set()
+_last_order: dict[tuple[Entry, ...], list[Node]] = {}
+"""Kept only during `bulk_allocation`, so that it keeps no graph alive."""
 _T = TypeVar("_T")
 
 next_serial = itertools.count().__next__
@@ -174,6 +176,16 @@ def post_order(roots: Iterable[_T], children: Callable[[_T], Iterable[_T]]) -> l
 
 def topological(outputs: Iterable[Entry], *, beyond: Container[Node] = ()) -> list[Node]:
     """The nodes that `outputs` depend on, in MXNet's order, stopping short of those `beyond`."""
+    if beyond or not _pauses:
+        return _sorted(outputs, beyond)
+    # Most passes leave the graph as it is, and the next one then asks again.
+    if (order := _last_order.get(outputs := tuple(outputs))) is None:
+        _last_order.clear()
+        order = _last_order[outputs] = _sorted(outputs, beyond)
+    return order.copy()
+
+
+def _sorted(outputs: Iterable[Entry], beyond: Container[Node]) -> list[Node]:
     # Every pass starts here, so this is `post_order` without its call per node.
     order: list[Node] = []
     seen: set[Node] = set()
@@ -235,6 +247,7 @@ def bulk_allocation() -> Iterator[None]:
     finally:
         gc.enable()
         _pauses.discard(pause)
+        _last_order.clear()
 
 
 def _resume_collector() -> None:

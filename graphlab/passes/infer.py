@@ -183,6 +183,26 @@ class ShapeInference(_Worklist[Shape]):
     def _visit(self, node: Node) -> bool:
         assert node.op
         self.solver.site = node
+        if self._has_inputs(node):
+            return self._apply_rule(node)
+        # As a layer does for its weights, a node may settle all of its inputs from some.
+        known = tuple(map(self.shape, node.inputs))
+        key = (node.op, attrs_key(node.attrs), known)
+        for entry, shape in zip(node.inputs, self._answers.get(key, ()), strict=False):
+            if entry not in self.facts:
+                self._learn(entry, shape)
+        is_alone = self.facts.keys().isdisjoint(node.outputs) and _are_distinct(node.inputs)
+        if not (self._find_ranks(node) and self._apply_rule(node)):
+            return False
+        if is_alone and key not in self._answers:
+            shapes = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
+            if not dims.names_in((*known, *shapes)) and not names_in_attrs(node.attrs):
+                self._answers[key] = shapes
+        return True
+
+    def _find_ranks(self, node: Node) -> bool:
+        """Whether all of the inputs have one by now."""
+        assert node.op
         if not self._has_inputs(node):
             self._apply_ranks(node, node.op.shapes.ranks, node.inputs)
             implied = node.op.signature.input_shapes(map(self.shape, node.inputs), node.attrs)
@@ -192,6 +212,10 @@ class ShapeInference(_Worklist[Shape]):
             if not self._has_inputs(node):
                 self._apply_ranks(node, node.op.shapes.ranks, node.outputs)
                 return False
+        return True
+
+    def _apply_rule(self, node: Node) -> bool:
+        assert node.op
         inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
         key = (node.op, attrs_key(node.attrs), *inputs)
         if (shapes := self._answers.get(key)) is None:
@@ -228,6 +252,10 @@ class ShapeInference(_Worklist[Shape]):
             self.solver.equal_shapes(self.facts[entry], shape, reason)
         else:
             self._learn(entry, shape)
+
+
+def _are_distinct(entries: Sequence[Entry]) -> bool:
+    return len({entry if entry.node.op else entry.node.name for entry in entries}) == len(entries)
 
 
 class TypeInference(_Worklist[DType]):

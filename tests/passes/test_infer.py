@@ -199,3 +199,14 @@ def test_simple_bind_asks_a_rule_once_for_nodes_that_look_alike(own_ops):
         y = S.counted(y)
     y.simple_bind(mx.cpu(), grad_req="null", x=(3,))
     assert len(asked) == 2  # once to infer, and once for the typed graph
+
+
+def test_like_layers_infer_their_weights_alike_unless_they_share_one():
+    def dense(x, name, **given):
+        return mx.sym.FullyConnected(x, num_hidden=3, name=name, **given)
+
+    x, shared = mx.sym.var("x"), mx.sym.var("shared")
+    stack = dense(dense(dense(x, "a"), "b"), "c")
+    assert stack.infer_shape(x=(2, 5))[0][1:] == [(3, 5), (3,), (3, 3), (3,), (3, 3), (3,)]
+    with pytest.raises(mx.ShapeError, match="FullyConnected 'd'"):
+        dense(stack, "d", weight=shared, bias=shared).infer_shape(x=(2, 5))
