@@ -10,7 +10,7 @@ import pytest
 
 import graphlab as mx
 from graphlab.executor.small import merge
-from graphlab.passes import patches
+from graphlab.passes import patches, residuals
 from tests.graphs import nd
 from tests.plan_checker import check_plan
 
@@ -175,6 +175,9 @@ def check(seed):
     reqs = [tangle.choice(["write", "add", "null"]) if v.dtype == float else "null" for v in values]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(merge, "MIN_RUNS", merge.MIN_RUNS if seed % 64 else 1)
+        if seed % 4 < 2:
+            patch.setattr(residuals, "_MIN_FLOPS", 1)
+            patch.setattr(residuals, "_MIN_FLOPS_EACH", 1)
         if seed % 3 == 1:
             patch.setattr(patches, "_MIN_SIZE", 2)
             patch.setattr(patches, "_MIN_RUN", 1)

@@ -26,6 +26,7 @@ from graphlab.passes.histories import shrink_histories
 from graphlab.passes.loops import trim_loops
 from graphlab.passes.patches import has_patches, read_in_pieces
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
+from graphlab.passes.residuals import keep_residuals
 from graphlab.passes.simplify import simplify
 
 
@@ -49,7 +50,9 @@ class Program:
     def __init__(self, job: Job) -> None:
         self.ctx, limit = job.ctx, job.memory_limit
         backend = self._backend = choose_backend(job.ctx, job.turns)
-        arrangement = arrange(job.forward, job.backward, backend, backend.is_loop)
+        arrangement = arrange(
+            job.forward, job.backward, backend, backend.is_loop, is_frugal=limit is not None
+        )
         prepare = functools.partial(self._prepare, job)
         size = prepare(backend.merge(arrangement))
         if limit is not None and size > limit:
@@ -124,6 +127,8 @@ def arrange(
     backward: Sequence[Store],
     backend: Interpreter,
     is_loop: Callable[[Node], bool],
+    *,
+    is_frugal: bool = False,
 ) -> Arrangement:
     """The part of the pipeline that touches no buffer, and so also works on named sizes."""
     split = len(forward)
@@ -133,7 +138,8 @@ def arrange(
     )
     nodes = topological(results)
     if any(map(is_control, nodes)):
-        results = trim_loops(shrink_histories(results))
+        results = shrink_histories(results)
+        results = trim_loops(results if is_frugal else keep_residuals(results))
     if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])

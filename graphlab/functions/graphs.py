@@ -17,7 +17,9 @@ from graphlab.symbol.executor import Executor
 from graphlab.symbol.symbol import Symbol
 
 
-def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -> Executor:
+def bound(
+    ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry], memory_limit: int | None
+) -> Executor:
     """The graph as a Symbol, bound to copies of its inputs and its constants."""
     if not outputs:
         raise ArgumentError("as_executor: the function returns no array")
@@ -37,4 +39,4 @@ def bound(ctx: Context, inputs: Mapping[Entry, Any], outputs: Sequence[Entry]) -
         arrays[name] = NDArray(to_device(ctx, data), ctx)
         return Node(None, name=name).outputs
 
-    return Symbol(rewritten(outputs, untyped)).bind(ctx, arrays)
+    return Symbol(rewritten(outputs, untyped)).bind(ctx, arrays, memory_limit=memory_limit)

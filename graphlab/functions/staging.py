@@ -74,7 +74,7 @@ def as_executor(f: Function, /, *args: Any, **kwargs: Any) -> Executor:
     _describe((args, kwargs), [], values)
     traced = Traced(staged._body, staged.__wrapped__, "as_executor", (args, kwargs))
     inputs = dict(zip(traced.graph.inputs, traced.buffers(values), strict=True))
-    return bound(traced.ctx, inputs, traced.results)
+    return bound(traced.ctx, inputs, traced.results, staged._memory_limit)
 
 
 class Staged:
