@@ -36,6 +36,8 @@ class Interpreter:
         """Each run of an executor runs the program `turns` times."""
         self.turns = turns
         self.interpreted_ops: set[str] = set()
+        self.runs_from_python = False
+        """Whether any step was left to this class."""
         self._compile = compile_
         self._flows: dict[Step, Flow] = {}
         self._workspaces: dict[Hashable, int] = {}
@@ -52,6 +54,7 @@ class Interpreter:
         """Get ready to run the step, and give the bytes of workspace that it needs."""
         (node,) = step.nodes
         assert node.op
+        self.runs_from_python = True
         self.interpreted_ops.add(node.op.name)
         self.interpreted_ops.update(self._interpreted_within(step, bindings))
         if not isinstance(node.op.lowering, LibraryCall):
@@ -74,8 +77,8 @@ class Interpreter:
     def body_plans(self) -> dict[Node, list[MemoryPlan]]:
         """The plans of the prepared bodies, each of which has an arena of its own."""
         return {
-            step.nodes[0]: [body.program.plan for body in _bodies(flow)]
-            for step, flow in self._flows.items()
+            step.nodes[0]: [body.program.plan for body in self._bodies(step)]
+            for step in self._flows
         }
 
     def _interpreted_within(self, step: Step, bindings: Bindings) -> list[str]:
@@ -88,11 +91,12 @@ class Interpreter:
             body = functools.partial(CompiledBody, ctx=ctx, compile_=self._compile, runs=self.turns)
             load = Load(body, in_place=ctx.device_type != "gpu")
             self._flows[step] = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
-        return [op for body in _bodies(self._flows[step]) for op in body.program.interpreted_ops]
+        return [op for body in self._bodies(step) for op in body.program.interpreted_ops]
 
-
-def _bodies(flow: Flow) -> Sequence[CompiledBody]:
-    return cast("Sequence[CompiledBody]", flow.bodies)
+    def _bodies(self, step: Step) -> Sequence[CompiledBody]:
+        return cast(
+            "Sequence[CompiledBody]", self._flows[step].bodies if step in self._flows else ()
+        )
 
 
 def _runner(step: Step, bindings: Bindings, run_flow: Callable[..., None] | None) -> Runner:

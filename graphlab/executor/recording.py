@@ -19,7 +19,7 @@ from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node, is_control, is_patchwork
 from graphlab.ir.loops import Instruction, Loop
-from graphlab.ir.lowering import Interpreted, Pointwise, Reduction
+from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.value import Origin, attrs_key
 from graphlab.passes.fuse import loop_space
 
@@ -102,7 +102,7 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
     def prepare(self, step: Step, bindings: Bindings) -> int:
         node, fused, parameters = step.nodes[0], None, list[int]()
         assert node.op
-        if type(node.op.lowering) is Interpreted or self._interpreted_within(step, bindings):
+        if not self._is_recordable(step, bindings):
             return super().prepare(step, bindings)
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
         work: Hashable
@@ -125,6 +125,12 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
             return super().prepare(step, bindings)
         self._prepared[step] = template, parameters
         return template.workspace_bytes
+
+    def _is_recordable(self, step: Step, bindings: Bindings) -> bool:
+        """A loop is recorded if all of its steps are, though some may call back into Python."""
+        self.interpreted_ops.update(self._interpreted_within(step, bindings))
+        backends = [body.program._backend for body in self._bodies(step)]
+        return not any(backend.runs_from_python for backend in backends)
 
     def _fused(self, step: Step, added: list[bool]) -> tuple[Fused, list[int]]:
         """The step's loop and the bits of its parameters. A large graph repeats a few of them."""

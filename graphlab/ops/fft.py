@@ -22,11 +22,13 @@ from graphlab.ir.dtypes import (
     is_inexact,
     real_dtype,
 )
+from graphlab.ir.op import Op
 from graphlab.ir.params import Axes
 from graphlab.ir.samples import sample
 from graphlab.ir.shape_rules import chosen_axes, normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
+from graphlab.ops import small_dft
 from graphlab.ops.creation.filled import (
     FROM_PARAMETERS,
     integer_range,
@@ -138,6 +140,20 @@ def _hermitian_dft_gradient(grad: Value, out: Value, data: Value, *, n: Size) ->
 @_real_dft.gradient("data")
 def _real_dft_gradient(grad: Value, out: Value, data: Value) -> Value:
     return _hermitian_dft(grad / _multiplicity(data.shape[-1], grad), n=data.shape[-1])
+
+
+def as_products(op: Op, data: Value, *, inverse: bool = False, n: Any = None) -> Value | None:
+    """A small call of one of the `TRANSFORMS`, in ops that compile."""
+    if not small_dft.suits(data, data.shape[-1] if n is None else n):
+        return None
+    if op is _hermitian_dft:
+        terms = widen(data * _multiplicity(n, data), data.ndim - 1, 0, n)
+        return small_dft.by_products(terms, inverse=True).real
+    terms = small_dft.by_products(data.astype(_complex_type(data.dtype)), inverse=inverse)
+    return terms if op is _dft else narrow(terms, data.ndim - 1, 0, data.shape[-1] // 2 + 1)
+
+
+TRANSFORMS = _dft, _real_dft, _hermitian_dft
 
 
 @composite("_gl_over_root", ranks=same_rank, samples=[sample((2, 3), n=3)])

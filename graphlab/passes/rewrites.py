@@ -11,6 +11,7 @@ from graphlab.ir.graph import Entry, is_constant
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
+from graphlab.ops import fft
 from graphlab.ops.creation import filled
 from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
 from graphlab.ops.linalg.dot import matrix_product
@@ -122,6 +123,11 @@ def _solve_by_substitution(_: Rewriter, op: Op, A: Entry, B: Entry) -> Value | N
 @_rewrites(solve)
 def _share_factors(mode: Rewriter, op: Op, A: Entry, B: Entry) -> Value:
     return solve_in_halves(A, B, mode.factored)
+
+
+@_rewrites(*fft.TRANSFORMS)
+def _small_transform(mode: Rewriter, op: Op, x: Entry, **attrs: Any) -> Value | None:
+    return fft.as_products(op, x, **attrs) if mode.for_fusion else None
 
 
 @_rewrites(views.window)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from typing import cast
+
+from graphlab.blas.fortran import Array
+from graphlab.context import cpu
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Runner
 from graphlab.executor.native import functions
+from graphlab.executor.native.exponential import record_expm
 from graphlab.executor.native.fused import record_loop
 from graphlab.executor.native.indexed import record_contest, record_indexed, record_write
 from graphlab.executor.native.machine import NativeMachine
@@ -18,10 +23,12 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import MIN_RUNS, Merged
 from graphlab.executor.words import Unsupported
 from graphlab.ir import watch
-from graphlab.ir.compute import call_kernel
+from graphlab.ir.compute import call_kernel, evaluate
+from graphlab.ir.graph import is_control, types_of
 from graphlab.ir.lowering import (
     Contest,
     Control,
+    Exponential,
     Indexed,
     LibraryCall,
     Ordering,
@@ -30,6 +37,7 @@ from graphlab.ir.lowering import (
     Sort,
     Writing,
 )
+from graphlab.ir.op import Op
 
 
 class Native(CompilingBackend[Template]):
@@ -40,6 +48,37 @@ class Native(CompilingBackend[Template]):
     can_print = staticmethod(functions.supports)
 
     def record(self, request: Request, bindings: Bindings) -> Template:
+        try:
+            template = self._natively(request, bindings)
+        except Unsupported:
+            template = self._by_callback(request)
+        if self.turns < MIN_RUNS:  # or else the whole loop may become one kernel
+            template.request()
+        return template
+
+    def _by_callback(self, request: Request) -> Template:
+        """One op that needs Python does not send the rest of its loop there.
+
+        The user's code does, since no thread can fork while native code runs.
+        """
+        step, _, inputs, outputs, added = request
+        node, lib = step.nodes[0], TiledRecorder(inputs + outputs)
+        op, attrs, types = cast(Op, node.op), node.attrs, types_of(node.outputs)
+        is_users = not op.is_builtin or op.effects.stateful or "op_type" in attrs
+        if self.turns == 1 or len(step.nodes) > 1 or is_control(node) or is_users:
+            raise Unsupported
+        count = len(inputs)
+
+        def run(*arrays: Array) -> None:
+            results = evaluate(op, cpu(), arrays[:count], attrs, types)
+            for out, result, add in zip(arrays[count:], results, added, strict=True):
+                out[...] = out + result if add else result
+
+        lib.call_back(run, *inputs, *outputs)
+        self.interpreted_ops.add(op.name)
+        return lib.finish()
+
+    def _natively(self, request: Request, bindings: Bindings) -> Template:
         step, fused, inputs, outputs, added = request
         node, arrays = step.nodes[0], inputs + outputs
         lowering, lib = node.op and node.op.lowering, TiledRecorder(arrays)
@@ -68,15 +107,14 @@ class Native(CompilingBackend[Template]):
             record_argsort(lib, *arrays, descending=node.attrs["descending"])
         elif isinstance(lowering, Search):
             record_search(lib, *arrays, side=node.attrs["side"])
+        elif isinstance(lowering, Exponential):
+            record_expm(lib, *arrays)
         elif isinstance(lowering, Control):
             lib.keep(flow := self._flows[step])
             flow.run(NativeMachine(lib), inputs, outputs)
         else:
             raise Unsupported
-        template = lib.finish()
-        if self.turns < MIN_RUNS:  # or else the whole loop may become one kernel
-            template.request()
-        return template
+        return lib.finish()
 
     def runner(self, steps: dict[Step, Placed[Template]], bindings: Bindings) -> Runner:
         table = Table(list(steps.values()))

@@ -1,8 +1,10 @@
-"""A Python function that the driver can call, for the rare input that needs one."""
+"""A Python function that the driver can call, for the rare op or input that needs one."""
 
 from __future__ import annotations
 
 import ctypes
+import functools
+import itertools
 from collections.abc import Callable, Generator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -22,13 +24,14 @@ class Callback:
         layouts = [array.__array_interface__ for array in stand_ins]
         self._raised: list[BaseException] = []
 
+        @functools.lru_cache(maxsize=64)
+        def array(position: int, address: int) -> Array:
+            interface = layouts[position] | {"data": (address, False)}
+            return np.asarray(SimpleNamespace(__array_interface__=interface))
+
         def call(record: Sequence[int]) -> None:
-            arrays = [
-                SimpleNamespace(__array_interface__=layout | {"data": (record[word], False)})
-                for word, layout in enumerate(layouts, start=1)
-            ]
             with np.errstate(all="ignore"):
-                function(*map(np.asarray, arrays))
+                function(*map(array, itertools.count(), record[1 : 1 + len(layouts)]))
 
         server = _serve(call, self._raised)
         next(server)

@@ -19,9 +19,10 @@ from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape.joining import concat
 from graphlab.ops.shape.views import narrow
 
+TINY = np.finfo(FLOAT64).tiny
 _DEGREE = 13
-_PADE = [math.comb(_DEGREE, j) / math.perm(2 * _DEGREE, j) for j in range(_DEGREE + 1)]
-_REACH = 4.25
+PADE = [math.comb(_DEGREE, j) / math.perm(2 * _DEGREE, j) for j in range(_DEGREE + 1)]
+REACH = 4.25
 """Up to this norm the approximant is exact in double precision.
 
 Al-Mohy and Higham, SIAM J. Matrix Anal. Appl. 31 (2009), 970-989.
@@ -34,14 +35,14 @@ def _halvings(A: Buffer) -> Buffer:
     The measure is the larger of the 5th and 6th roots of the norms of those powers of |A|. It
     bounds the error as the norm does, but does not over-scale a matrix that is far from normal.
     """
-    size, tiny = abs(A) / A.shape[-1], np.finfo(FLOAT64).tiny
+    size = abs(A) / A.shape[-1]
     row, logarithm, roots = np.ones_like(size[..., :1, :]), 0.0, []
     for power in range(1, 7):
         row = row @ size
-        norm = np.maximum(row.max(-1, keepdims=True), tiny)
+        norm = np.maximum(row.max(-1, keepdims=True), TINY)
         row, logarithm = row / norm, logarithm + np.log2(norm)
         roots.append(logarithm / power)
-    return np.ceil(np.maximum(np.maximum(*roots[-2:]) + math.log2(A.shape[-1] / _REACH), 0))
+    return np.ceil(np.maximum(np.maximum(*roots[-2:]) + math.log2(A.shape[-1] / REACH), 0))
 
 
 def _approximant(A: Buffer) -> Buffer:
@@ -56,7 +57,7 @@ def _approximant(A: Buffer) -> Buffer:
         high = A6 @ (c[6] * A6 + c[5] * A4 + c[4] * A2)
         return high + c[3] * A6 + c[2] * A4 + c[1] * A2 + c[0] * identity
 
-    even, odd = in_squares(_PADE[::2]), A @ in_squares(_PADE[1::2])
+    even, odd = in_squares(PADE[::2]), A @ in_squares(PADE[1::2])
     return np.linalg.solve(even - odd, even + odd)
 
 

@@ -12,8 +12,8 @@ from graphlab.ir.graph import Node
 
 THROUGH_PYTHON = {
     "the user's own code": "Custom _gl_custom_backward",
-    "SciPy's routines": "_gl_dft _gl_real_dft _gl_hermitian_dft _gl_geev",
-    "the data decide the number of steps": "_npi_expm _gl_principal_funm",
+    "a routine of SciPy's": "_gl_geev",
+    "the data decide the number of steps": "_gl_principal_funm",
     "rare derivatives, with a case for each kind of tie or rank": (
         "_gl_cofactor_derivative _gl_funm_in_eigenbasis _gl_inverse_pair_sums"
     ),
