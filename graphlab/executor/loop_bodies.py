@@ -9,7 +9,7 @@ import numpy as np
 from graphlab.ir.dtypes import FLOAT16, accumulator_dtype
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.loops import Expr, Loop, LoopBuilder
-from graphlab.ir.lowering import Pointwise, Reduction
+from graphlab.ir.lowering import Lookup, Pointwise, Reduction
 
 MAX_NARROW_SUM = 16
 """Sums of more float32 terms than this are formed in float64."""
@@ -20,7 +20,7 @@ def trace_loop(
 ) -> tuple[Loop, list[np.generic]]:
     """The loop's body and its parameters. Outputs that are `added` have the req kAddTo."""
     builder = LoopBuilder()
-    loads = [builder.load(entry.dtype) for entry in inputs]
+    loads = [(builder.load_at_offset if is_looked_up(x) else builder.load)(x.dtype) for x in inputs]
     values: dict[Entry, Expr] = dict(zip(inputs, loads, strict=True))
     combines: dict[Entry, str] = {}
     for node in nodes:
@@ -43,6 +43,11 @@ def trace_loop(
         for entry, add in zip(outputs, added, strict=True)
     ]
     return builder.finish(*writes), builder.parameters
+
+
+def is_looked_up(entry: Entry) -> bool:
+    """Whether a loop reads the entry from a table and offsets."""
+    return entry.node.op is not None and isinstance(entry.node.op.lowering, Lookup)
 
 
 def is_reduced(entry: Entry) -> bool:

@@ -15,7 +15,7 @@ from graphlab.blas.library import aligned
 from graphlab.executor.places import Places, Store
 from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, Node, is_pointwise
+from graphlab.ir.graph import Entry, Node, is_patchwork, is_pointwise
 
 _MAX_BLOCKS_TO_SEARCH = 4000
 """Placing blocks out of time order takes quadratic time. This many get one round of it."""
@@ -134,6 +134,9 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
         or root.nbytes != output.nbytes
         or root.dtype.itemsize != output.dtype.itemsize
     ):
+        return False
+    patchworks = (x.node.inputs for x in step.operands if is_patchwork(x.node))
+    if step.is_patched and any(root in inputs for inputs in patchworks):
         return False
     aliases = [(i, entry) for i, entry in enumerate(step.inputs) if step.roots[i] is root]
     if not all(places[e].layout.is_dense and e.size == output.size for _, e in aliases):

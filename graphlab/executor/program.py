@@ -23,6 +23,7 @@ from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
 from graphlab.ops.control.in_place import with_writes
 from graphlab.passes.fuse import fuse
 from graphlab.passes.histories import shrink_histories
+from graphlab.passes.lookups import is_lookup, read_from_tables
 from graphlab.passes.loops import trim_loops
 from graphlab.passes.patches import has_patches, read_in_pieces
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
@@ -145,6 +146,8 @@ def arrange(
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     if backend.is_native and has_patches(nodes):
         results = read_in_pieces(results, is_loop)
+    if backend.is_native and any(map(is_lookup, nodes)):
+        results = read_from_tables(results, is_loop)
     results, places = place_views(results)
     stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]
     forward, backward = direct_stores(stores[:split], stores[split:])

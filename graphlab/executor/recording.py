@@ -38,8 +38,8 @@ class Fused(NamedTuple):
     loop: Loop
     shape: tuple[int, ...]
     reduced: tuple[bool, ...]
-    starts: tuple[tuple[tuple[int, ...], ...], ...]
-    """For each of the step's operands, where its pieces lie, if it is a patchwork."""
+    starts: tuple[tuple[tuple[int, ...], ...] | None, ...]
+    """For each of the step's operands, where its pieces lie if it has any; None for a lookup."""
 
 
 class Request(NamedTuple):
@@ -138,7 +138,9 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
         numbers = {entry: i for i, entry in enumerate((*operands, *results))}
         wiring = [(n.op, attrs_key(n.attrs), *map(numbers.get, n.inputs)) for n in step.nodes]
         types = [(entry.shape, entry.dtype) for entry in operands]
-        starts = tuple([x.node.attrs["starts"] if is_patchwork(x.node) else () for x in operands])
+        starts = tuple(
+            [x.node.attrs.get("starts") if is_patchwork(x.node) else () for x in operands]
+        )
         key = (*wiring, *types, starts, *map(numbers.get, step.outputs), *added)
         if key not in self._loops:
             loop, scalars = trace_loop(step.nodes, operands, step.outputs, added)

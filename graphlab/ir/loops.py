@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from graphlab.ir.complex_parts import FORMULAS
-from graphlab.ir.dtypes import BOOL, DType, real_dtype
+from graphlab.ir.dtypes import BOOL, INT64, DType, real_dtype
 
 
 class Instruction(NamedTuple):
@@ -45,6 +45,8 @@ class Loop(NamedTuple):
 
     instructions: tuple[Instruction, ...]
     writes: tuple[Write, ...]
+    offsets: tuple[int, ...] = ()
+    """The arrays that hold how many bytes further on to read the array before."""
 
     @property
     def array_dtypes(self) -> list[DType]:
@@ -131,6 +133,7 @@ class LoopBuilder:
         self.parameters: list[np.generic] = []
         self._numbered: dict[Instruction, int] = {}
         self._loads = 0
+        self._offsets: list[int] = []
 
     def load(self, dtype: DType) -> Expr:
         """The element of one more input array."""
@@ -138,6 +141,13 @@ class LoopBuilder:
             return _Pair(self.load(real_dtype(dtype)), self.load(real_dtype(dtype)))
         self._loads += 1
         return self.emit("load", dtype, self._loads - 1)
+
+    def load_at_offset(self, dtype: DType) -> Expr:
+        """The element of one more real input, which the input after it moves by some bytes."""
+        element = self.load(dtype)
+        self._offsets.append(self._loads)
+        self.load(INT64)
+        return element
 
     def operand(self, value: Any, dtype: DType) -> Expr:
         """An expression or a number, as an expression of `dtype`."""
@@ -159,7 +169,7 @@ class LoopBuilder:
         if any(e.dtype.kind == "c" and combine not in (None, "add") for e, combine in writes):
             raise TypeError("only a sum of complex numbers can be formed part by part")
         parts = [Write(part.index, combine) for e, combine in writes for part in real_parts([e])]
-        return Loop(tuple(self._numbered), tuple(parts))
+        return Loop(tuple(self._numbered), tuple(parts), tuple(self._offsets))
 
 
 def real_parts(operands: Iterable[Any]) -> list[Any]:

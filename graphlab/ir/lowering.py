@@ -125,6 +125,10 @@ class Patchwork(Interpreted):
     """Its inputs at their `starts`, among zeros. It takes no step, since loops read the inputs."""
 
 
+class Lookup(Patchwork):
+    """The rows of a matrix that begin at some offsets in bytes."""
+
+
 class Exponential(Interpreted):
     """That of each matrix. Small ones in a batch or in a loop have a nest."""
 

@@ -17,6 +17,8 @@ LOW_THRESHOLDS = {
     "passes.histories._MIN_CARRY": 3,
     "passes.histories._MIN_HISTORY": 4,
     "passes.histories._SMALLER": 1,
+    "passes.lookups._MIN_ROWS": 1,
+    "passes.lookups._MIN_ROW_BYTES": 1,
     "passes.patches._MIN_SIZE": 2,
     "passes.patches._MIN_RUN": 1,
     "passes.recompute.MIN_BYTES": 16,

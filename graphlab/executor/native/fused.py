@@ -23,7 +23,12 @@ def record_loop(
     """
     loop, shape, reduced, starts = fused
     rest = iter(inputs)
-    operands = [Pieces([next(rest) for _ in at], at) if at else next(rest) for at in starts]
+    operands: list[Array | Pieces] = []
+    for at in starts:
+        if at is None:  # a table's first row, and the offsets from there
+            operands += [next(rest)[0], next(rest)[..., None]]
+        else:
+            operands.append(Pieces([next(rest) for _ in at], at) if at else next(rest))
     flags = zip(outputs, reduced, added, strict=True)
     modes = [(reduce, add) for out, reduce, add in flags for _ in real_parts([out])]
     arrays, parts = real_parts([*operands, *outputs]), split_loop(loop, shape)

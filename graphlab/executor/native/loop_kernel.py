@@ -85,6 +85,9 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
         if access == "transposed":
             row = transposed_row(row, fn.let(f"inttoptr i64 {down} to ptr"), i, rows, columns)
         arrays.append(row)
+    for k in loop.offsets:  # which are the same along a row
+        offset = fn.let(f"load i64, ptr {arrays[k].address}")
+        arrays[k - 1].address = fn.moved(arrays[k - 1].address, offset)
     loads = {
         n: arrays[i.operands[0]] for n, i in enumerate(loop.instructions) if i.function == "load"
     }
@@ -162,6 +165,7 @@ def lane_count(loop: Loop, vector_bytes: int) -> int:
     """A register's worth of the widest type in the body, not counting sums' wider totals."""
     reduced = {write.value for write in loop.writes if write.combine}
     body = (i for n, i in enumerate(loop.instructions) if n not in reduced or i.function != "cast")
+    body = (i for i in body if i.function != "load" or i.operands[0] not in loop.offsets)
     return vector_bytes // max(4, *(instruction.dtype.itemsize for instruction in body))
 
 

@@ -68,7 +68,11 @@ def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
     size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
     extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
     lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
-    if lanes and len(extents) > 1:
+    if loop.offsets and (not steps or any(steps[-1][k] for k in loop.offsets)):
+        # The kernel takes one offset for each of its rows.
+        extents.append(1)
+        steps.append(tuple(size * (k not in loop.offsets) for k, size in enumerate(itemsizes)))
+    elif lanes and len(extents) > 1 and not loop.offsets:
         extents, steps = _reordered(loop, extents, steps, itemsizes, lanes)
     while len(extents) < 2:
         extents.insert(0, 1)
