@@ -11,7 +11,7 @@ from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.control.bodies import like, traced
-from graphlab.ops.control.writes import Write, indexed_write, is_large, writes_between
+from graphlab.ops.control.writes import Write, indexed_read, indexed_write, is_large, writes_between
 from graphlab.ops.index.gather import last_writer, scatter_add
 
 
@@ -23,6 +23,8 @@ def with_writes(outputs: Sequence[Entry]) -> Sequence[Entry]:
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
         tracer.origin, results = node.origin, node.with_inputs(inputs).outputs
+        if (row := indexed_read(results[0])) is not None:
+            return [cast(Entry, row)]
         found = indexed_write(results[0])
         return [found[1].made_to(found[0])] if found else results
 

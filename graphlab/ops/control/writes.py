@@ -14,12 +14,14 @@ from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64
 from graphlab.ir.graph import Entry, constant
 from graphlab.ir.lowering import Move, Writing
+from graphlab.ir.op import Op
 from graphlab.ir.solver import Checker
 from graphlab.ir.value import Value
 from graphlab.ops.control.machine import MAX_COPIED
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add, write_at
 from graphlab.ops.pointwise import binary, logic, unary
+from graphlab.ops.reduce.totals import reduce_sum, sum_to
 from graphlab.ops.shape import views
 
 _SPARSE = 8
@@ -91,6 +93,18 @@ def indexed_write(new: Entry) -> tuple[Entry, Write] | None:
     return (old, write) if axes == sorted(axes) else None
 
 
+def indexed_read(total: Entry) -> Value | None:
+    """The row that a masked sum comes down to, as in the gradient of an assignment to it."""
+    node = total.node
+    if node.op not in (sum_to, reduce_sum) or node.inputs[0].node.op is not logic.mask:
+        return None
+    written, array = node.inputs[0].node.inputs
+    indices = _one_place(written, array.shape)
+    row = array.shape[len(indices) :]
+    is_row = total.shape == (1,) * (total.ndim - len(row)) + row
+    return gather(array, *indices).reshape(total.shape) if indices and is_row else None
+
+
 def writes_between(old: Entry | None, new: Entry) -> list[Write]:
     """The writes that make `new` of `old`, or of zeros if that is None; none if it takes more.
 
@@ -131,6 +145,12 @@ def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
         written, chosen, old = inputs
         write = _assignment(written, chosen, entry.shape, axes) or _to_slice(written, chosen, axes)
         return (old, write) if write else None
+    if op is logic.mask and inputs[0].node.op is logic.logical_not:  # an assignment's gradient
+        (written,), old = inputs[0].node.inputs, inputs[1]
+        if not (places := _one_place(written, old.shape)):
+            return None
+        zeros = scalar_like(old, value=0).broadcast_to((*_front(places), *old.shape[len(places) :]))
+        return old, Write("set", axes, zeros, places)
     is_sum = op in (binary.add.broadcast, binary.subtract.broadcast)
     if is_sum and inputs[0].shape == inputs[1].shape:
         if write := _addition(inputs[1], axes):
@@ -157,31 +177,36 @@ def _addition(term: Entry, axes: _Axes) -> Write | None:
 
 def _assignment(written: Entry, chosen: Entry, shape: Shape, axes: _Axes) -> Write | None:
     """Recognises the two forms that `gather.scatter` builds: for one index, and for several."""
-    test = (written.node.inputs[0] if written.node.op is views.reshape else written).node
-    if test.op not in (logic.greater, logic.greater_equal) or _number(test.inputs[1]) != 0:
+    marks = _marks(written, shape, logic.greater_equal)
+    if indices := _one_place(written, shape):
+        update = chosen if chosen.shape == shape[len(indices) :] else None
+    elif marks is not None and marks.node.op is last_writer:
+        is_gathered = chosen.node.op is gather and chosen.node.inputs[1:] == (marks,)
+        indices, update = marks.node.inputs, chosen.node.inputs[0] if is_gathered else None
+    else:
         return None
-    marks = test.inputs[0]
-    if marks.shape != shape[: marks.ndim] or written.shape != marks.shape + (1,) * (
-        len(shape) - marks.ndim
-    ):
-        return None
-    rest, update = shape[marks.ndim :], None
-    if test.op is logic.greater and marks.node.op is scatter_add:
-        one, *indices = marks.node.inputs
-        if (
-            one.size == 1
-            and _number(one) == 1
-            and len(indices) == marks.ndim
-            and chosen.shape == rest
-        ):
-            update = chosen
-    elif test.op is logic.greater_equal and marks.node.op is last_writer:
-        indices = list(marks.node.inputs)
-        if chosen.node.op is gather and chosen.node.inputs[1:] == (marks,):
-            update = chosen.node.inputs[0]
     if update is None:
         return None
-    return Write("set", axes, update.reshape((*_front(indices), *rest)), indices)
+    return Write("set", axes, update.reshape((*_front(indices), *shape[len(indices) :])), indices)
+
+
+def _marks(written: Entry, shape: Shape, comparison: Op) -> Entry | None:
+    """The numbers over the first axes of `shape` whose comparison with 0 is `written`."""
+    test = (written.node.inputs[0] if written.node.op is views.reshape else written).node
+    if test.op is not comparison or _number(test.inputs[1]) != 0:
+        return None
+    marks = test.inputs[0]
+    padded = marks.shape + (1,) * (len(shape) - marks.ndim)
+    return marks if marks.shape == shape[: marks.ndim] and written.shape == padded else None
+
+
+def _one_place(written: Entry, shape: Shape) -> Sequence[Entry]:
+    """The indices of the only row where `written` holds; none if that is not plain."""
+    marks = _marks(written, shape, logic.greater)
+    if marks is None or marks.node.op is not scatter_add:
+        return ()
+    one, *indices = marks.node.inputs
+    return indices if one.size == 1 and _number(one) == 1 and len(indices) == marks.ndim else ()
 
 
 def _to_slice(written: Entry, chosen: Entry, axes: _Axes) -> Write | None:

@@ -72,6 +72,28 @@ def test_the_gradient_of_a_lookup_adds_in_place(backend, rng, dtype, turns):
     assert own_bytes(mx.as_executor(mx.grad(f), table, picks)) < table.nbytes / 4
 
 
+@pytest.mark.parametrize("shape", [(3000,), (60, 60), (1, 3000)])
+@pytest.mark.parametrize("is_column", [False, True])
+def test_the_gradient_of_an_assignment_touches_one_row(shape, is_column, rng, monkeypatch):
+    def loss(x):
+        def step(i, y):
+            here, before = ((..., j) if is_column else j % len(y) for j in (i, i - 1))
+            return y.at[here].set(mx.np.sin(y[before]) * y[here])
+
+        return mx.np.sum(mx.fori_loop(0, 9, step, x) ** 2)
+
+    def slopes(backend):
+        monkeypatch.setenv("GRAPHLAB_BACKEND", backend)
+        return mx.grad(loss)(x), mx.grad(lambda x: mx.np.sum(mx.grad(loss)(x) ** 2))(x)
+
+    x = rng.normal(size=shape)
+    np.testing.assert_allclose(*map(slopes, ("interpreter", "native")), 1e-12, 1e-12)
+    program = mx.as_executor(mx.grad(loss), x)._compiled.program
+    *_, backward = program._backend._flows.values()
+    sizes = [y.size for step in backward.bodies[0].program.forward_steps for y in step.outputs]
+    assert max(sizes) < x.size or (len(x) == 1 and not is_column)
+
+
 def test_every_kind_of_update_is_made_in_place(backend, rng):
     def step(i, x):
         x = x.at[i].multiply(1.5).at[i, 1:].max(x[i - 1, 0])
