@@ -1,6 +1,7 @@
 import ctypes
 import errno
 import itertools
+import math
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import graphlab as mx
 from graphlab.errors import DeviceError
-from graphlab.executor.native import codegen, disk_cache, jit
+from graphlab.executor.native import codegen, disk_cache, jit, nest_kernel
 
 KEY = "ab" * 32
 _answers = itertools.count(1000)
@@ -177,3 +179,18 @@ def test_modules_share_a_file_but_not_their_faults(neighbour, monkeypatch):
     linked = jit._link.cache_info().currsize
     assert [ctypes.CFUNCTYPE(ctypes.c_int64)(int(x))() for x in addresses[::2]] == answers
     assert jit._link.cache_info().currsize - linked == (1 if neighbour == "ret void" else 2)
+
+
+def test_a_loop_that_becomes_one_kernel_compiles_none_for_its_body(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+    monkeypatch.setattr(jit, "_modules", {})
+    nest_kernel.nest_kernel.cache_clear()
+
+    def step(state, x):
+        return mx.np.tanh(state @ state * 0.125 + x), None
+
+    final, _ = mx.jit(lambda xs: mx.scan(step, mx.np.zeros((2, 2)), xs))(mx.np.ones((64, 2, 2)))
+    value = final[0, 0].item()
+    assert value == pytest.approx(math.tanh(value * value / 4 + 1))
+    states = [module._state for module in jit._modules.values()]
+    assert any(isinstance(x, codegen.Source) and "nest" in x.symbols for x in states)
