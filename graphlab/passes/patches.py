@@ -33,8 +33,8 @@ _MIN_SIZE, _MIN_RUN = 4096, 32
 """The elements of a value, and those along the axes from its last cut on. Fewer are copied sooner
 than a kernel is called for each piece."""
 
-_MAX_PIECES = 32
-"""Of a value, and also its windows. Each adds cuts to a loop."""
+_MAX_PIECES, _MAX_WINDOWS = 32, 9
+"""Each adds cuts to a loop. And beside many windows of a value, one copy hardly counts."""
 
 
 def _assembled(*pieces: Buffer, shape: Shape, starts: Sequence[Shape]) -> Buffer:
@@ -144,7 +144,7 @@ def read_in_pieces(outputs: Sequence[Entry], is_loop: Callable[[Node], bool]) ->
                 if _is_coarse(layers, out.shape):
                     mapped[out] = total = _total(layers, out)
                     # Each window would form the sum of the layers again.
-                    if out not in unstored or windows[out] > (1 if layers[1:] else _MAX_PIECES):
+                    if out not in unstored or windows[out] > (1 if layers[1:] else _MAX_WINDOWS):
                         mapped[out] = stored(total)
                     elif layers[1:] or is_patchwork(total.node):
                         layered[out] = layers

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
@@ -34,7 +33,7 @@ from graphlab.executor.native.table import (
     Template,
     TurnCheck,
 )
-from graphlab.executor.native.traversal import Traversal, traversals
+from graphlab.executor.native.traversal import Traversal, through_boxes
 from graphlab.executor.words import OWN_WORDS, WORKSPACE, StandIns, Unsupported, Word, scalar_bits
 from graphlab.ir.layout import merge_axes
 from graphlab.ir.loops import Expr, Loop, LoopBuilder, real_parts
@@ -148,12 +147,8 @@ class Recorder(Blocked):
         if 0 in shape:
             return
         tasks = [
-            [
-                (x, nest)
-                for x in boxes(shape or (1,), *task)
-                for nest in traversals(loop, x, self.runs)
-            ]
-            for task in zip(arrays, itertools.repeat(parts.axis), parts.ranges)
+            through_boxes(loop, boxes(shape or (1,), operands, parts.axis, part), self.runs)
+            for operands, part in zip(arrays, parts.ranges, strict=True)
         ]
         forms = dict.fromkeys(nest.form for nests in tasks for _, nest in nests)
         for form in sorted(forms, key=lambda form: (form.ragged, form.rank), reverse=True):

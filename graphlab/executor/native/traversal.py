@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphlab.blas.fortran import Array
@@ -36,6 +36,10 @@ _MAX_UNROLLED_FUNCTION = 30
 _REUSED_TILE = 2048
 """So many neighbouring elements can stay in the nearest cache until the next row."""
 
+_THIN = 16
+"""A box is thin if the largest has this many times its elements."""
+
+_ANY_STRIDE: Access = "by lane"
 _Steps = tuple[int, ...]
 
 
@@ -56,6 +60,31 @@ def traversals(loop: Loop, arrays: Sequence[Array], runs: int = 1) -> list[Trave
     return [nest._replace(form=_leanest(loop, nest)) for nest in _nests(loop, arrays, runs)]
 
 
+def through_boxes(
+    loop: Loop, boxes: Iterable[list[Array]], runs: int
+) -> list[tuple[list[Array], Traversal]]:
+    """The nests for each box of a loop. A thin one is worth no kernel of its own."""
+    main, *others = sorted(boxes, key=lambda arrays: arrays[0].size, reverse=True)
+    nests = [(main, nest) for nest in traversals(loop, main, runs)]
+    for arrays in others:
+        if arrays[0].size * _THIN > main[0].size:
+            nests += [(arrays, nest) for nest in traversals(loop, arrays, runs)]
+        else:
+            nests.append((arrays, _through_thin_box(loop, arrays, nests[0][1].form)))
+    return nests
+
+
+def _through_thin_box(loop: Loop, arrays: Sequence[Array], main: Form) -> Traversal:
+    """In the main box's form if that fits, or else in one that takes any strides."""
+    extents, steps = _axes(loop, arrays, 0)
+    accesses = tuple(_accesses(steps[-1], tuple(x.itemsize for x in arrays), 0))
+    if accesses == main.accesses or (arrays[0].size == 1 and set(main.accesses) <= {0, 1}):
+        form = main._replace(rank=max(main.rank, min(extents[-2], 2)), ragged=True)
+    else:
+        form = Form((_ANY_STRIDE,) * len(arrays), vectors=0, ragged=False)
+    return Traversal(extents, steps, (0,) * len(arrays), form)
+
+
 def _leanest(loop: Loop, nest: Traversal) -> Form:
     """The nest's form, without the loops and branches that its sizes do not need."""
     (rows, columns), form = nest.extents[-2:], nest.form
@@ -64,23 +93,28 @@ def _leanest(loop: Loop, nest: Traversal) -> Form:
     return form._replace(rank=0 if is_single else min(rows, 2), ragged=columns % lanes != 0)
 
 
-def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
-    size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
+def _axes(loop: Loop, arrays: Sequence[Array], lanes: int) -> tuple[list[int], list[_Steps]]:
+    """The extents and steps of at least two loops. Without `lanes` they are in C order."""
+    itemsizes = tuple(array.itemsize for array in arrays)
     extents, steps = merge_axes(arrays[0].shape, [array.strides for array in arrays])
-    lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
     if loop.offsets and (not steps or any(steps[-1][k] for k in loop.offsets)):
         # The kernel takes one offset for each of its rows.
         extents.append(1)
         steps.append(tuple(size * (k not in loop.offsets) for k, size in enumerate(itemsizes)))
     elif lanes and len(extents) > 1 and not loop.offsets:
         extents, steps = _reordered(loop, extents, steps, itemsizes, lanes)
-    while len(extents) < 2:
-        extents.insert(0, 1)
-        steps.insert(0, itemsizes)
+    missing = max(2 - len(extents), 0)
+    return [1] * missing + extents, [itemsizes] * missing + steps
+
+
+def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
+    size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
+    lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
+    extents, steps = _axes(loop, arrays, lanes)
     accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
     has_masks = jit.has_masks()
     if "gathered" in accesses and not any(map(functions.is_costly, loop.instructions)):
-        singly = Form(tuple(access and "by lane" for access in accesses), vectors=0)
+        singly = Form(tuple(access and _ANY_STRIDE for access in accesses), vectors=0)
         return [Traversal(extents, steps, origin, singly)]
     if not lanes:
         return [Traversal(extents, steps, origin, Form(tuple(accesses), has_masks))]
