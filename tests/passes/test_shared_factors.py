@@ -38,6 +38,7 @@ def test_derivatives_factorise_once(rng):
     for derivative in (mx.value_and_grad, mx.hessian):
         ops = outer_ops(derivative(solved), rng.normal(size=(4, 4)), np.ones(4))
         assert ops.count("_gl_lu_factor") == 1
+    assert outer_ops(mx.grad(solved), np.eye(4) * 1j, np.ones(4)).count("_gl_lu_factor") == 1
 
 
 def implicit(A, forces):

@@ -16,6 +16,8 @@ from graphlab.ir.loops import Loop
 
 _MIN_PLANNED = 2048
 """Fewer elements are visited in C order, by the kernel that is the quickest to compile."""
+_MIN_REPEATED = 64
+"""So many are planned too, if a loop's turns visit them often."""
 
 _MIN_TRANSPOSED = 2**16
 """Fewer elements do not pay for compiling the transposer."""
@@ -109,7 +111,8 @@ def _axes(loop: Loop, arrays: Sequence[Array], lanes: int) -> tuple[list[int], l
 
 def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
     size, itemsizes = arrays[0].size, tuple(array.itemsize for array in arrays)
-    lanes = lane_count(loop, jit.vector_bytes()) if size >= _MIN_PLANNED else 0
+    is_planned = size >= _MIN_PLANNED or (size >= _MIN_REPEATED and size * runs >= 4 * _MIN_PLANNED)
+    lanes = lane_count(loop, jit.vector_bytes()) if is_planned else 0
     extents, steps = _axes(loop, arrays, lanes)
     accesses, origin = _accesses(steps[-1], itemsizes, lanes), (0,) * len(arrays)
     has_masks = jit.has_masks()

@@ -133,10 +133,14 @@ _lu_solve = make_op(
 def solve_in_halves(A: Entry, B: Entry, factored: dict[Entry, Sequence[Value]]) -> Value:
     """`solve` for a compiled graph, in which all solves with one matrix share its factors.
 
-    So do those with its transpose, as in gradients. `factored` has the factors so far.
+    So do those with its transpose or adjoint, as in gradients. `factored` has the factors so far.
     """
-    if is_flipped(A) and (factors := factored.get(A.node.inputs[0])):
-        return _lu_solve(*factors, B, transposed=True)
+    if is_flipped(A):
+        (source,) = A.node.inputs
+        if source in factored:
+            return _lu_solve(*factored[source], B, transposed=True)
+        if source.node.op is OPS["_gl_conj"] and (factors := factored.get(source.node.inputs[0])):
+            return _lu_solve(*factors, B.conj(), transposed=True).conj()
     if A not in factored:
         factored[A] = lu_factor.all(A)
     return _lu_solve(*factored[A], B, transposed=False)
