@@ -21,8 +21,8 @@ from graphlab.ir.value import Attrs, TensorType, Value
 from graphlab.ops.random.counters import between, variates
 from graphlab.ops.random.rejection import by_rejection
 
-MIN_BATCH = 1024
-"""Calling LAPACK for so many matrices takes milliseconds, which soon repays compiling."""
+MIN_BATCH = 256
+"""Calling LAPACK for so many matrices takes a millisecond, which soon repays compiling."""
 
 _MIN_DRAW = 2**14
 """Elements. NumPy makes some thirty passes over them, and a compiled loop one."""

@@ -69,7 +69,7 @@ def test_every_derivative_at_every_rank(n, rank, order, seed):
     assert_allclose(derivative(X, directions), exact_derivative(X, directions), atol=1e-12 * scale)
 
 
-@pytest.mark.parametrize("copies", [1, 60], ids=["lapack", "unrolled"])
+@pytest.mark.parametrize("copies", [1, 60], ids=["lapack", "compiled"])
 def test_mixed_batch(backend, rng, copies):
     X = np.array([of_rank(rng, 4, rank) for rank in range(5)])
     value, cofactors = det_and_cofactors(np.tile(X, (copies, 1, 1, 1)))
@@ -77,7 +77,7 @@ def test_mixed_batch(backend, rng, copies):
     assert_allclose(cofactors[-1], [exact_derivative(M, []) for M in X], atol=1e-10)
 
 
-@pytest.mark.parametrize("copies", [1, 256], ids=["lapack", "unrolled"])
+@pytest.mark.parametrize("copies", [1, 256], ids=["lapack", "compiled"])
 @pytest.mark.parametrize(("dtype", "big"), [("float64", 1e200), ("float32", 1e25)])
 def test_graded_rows_and_columns(backend, rng, dtype, big, copies):
     scales, M = np.array([big, big, 1 / big, 1 / big]), rng.standard_normal((4, 4))
