@@ -13,7 +13,6 @@ Use = Literal["read", "collect", "import"]
 
 _COLLECTING = {"add", "append", "appendleft", "extend"}
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
-_REFLECTING = {"globals", "__globals__", "f_globals", "eval", "exec"}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -30,10 +29,8 @@ def mentions(code: CodeType) -> frozenset[tuple[str, Use]]:
 
 @functools.lru_cache(maxsize=1024)
 def variables(code: CodeType) -> frozenset[str]:
-    """The names among those that may be of globals: not the `t` of `stats.t`, nor a string."""
+    """The names among those that it loads as globals: not the `t` of `stats.t`, nor a string."""
     own = {x.argval for x in dis.get_instructions(code) if x.opname in _GLOBAL_LOADS}
-    if not _REFLECTING.isdisjoint(code.co_names):
-        return frozenset(name for name, _ in mentions(code))
     return frozenset(own).union(*[variables(x) for x in code.co_consts if isinstance(x, CodeType)])
 
 

@@ -43,6 +43,7 @@ _UNFORESEEABLE = {
     *map(id, (np.load, np.loadtxt, np.genfromtxt, np.fromfile)),
 }
 _ANY_ATTRIBUTE = ("getattr", "attrgetter", "vars", "__dict__", "asdict", "astuple")
+_ANY_GLOBAL = ("globals", "__globals__", "f_globals", "eval", "exec", "modules", "import_module")
 _SET_UP = ("__init__", "__post_init__", "__new__", "__repr__", "__eq__", "__hash__")
 
 
@@ -61,6 +62,8 @@ class _Walk:
         self._mentions: set[tuple[str, Use]] = set()
         self._scopes: list[tuple[Any, set[str]]] = []
         """Objects, classes and modules, and which of their attributes have been followed."""
+        self._namesakes: list[tuple[Mapping[str, Any], str, Use]] = []
+        """Globals that are named like an attribute or a string. Only reflection can reach them."""
         met: dict[int, Any] = {}
         while self._pending and len(met) <= MAX_OBJECTS:
             x = self._pending.pop()
@@ -115,6 +118,8 @@ class _Walk:
                 self._follow(f.__globals__, name, use, is_watched=True)
             elif _asks_the_world(f.__code__, name):
                 self.snapshot.is_foreseeable = False
+            elif name in f.__globals__:
+                self._namesakes.append((f.__globals__, name, use))
 
     def _visit_class(self, kind: type) -> None:
         self._pending += kind.__bases__
@@ -135,6 +140,9 @@ class _Walk:
         self._pending += type(x), *held
 
     def _follow_attributes(self) -> None:
+        if any((name, "read") in self._mentions for name in _ANY_GLOBAL):
+            while self._namesakes:
+                self._follow(*self._namesakes.pop(), is_watched=True)
         takes_any = any((name, "read") in self._mentions for name in _ANY_ATTRIBUTE)
         for owner, followed in self._scopes:
             if owner is np and ("random", "read") in self._mentions:

@@ -144,13 +144,14 @@ def test_an_attribute_or_a_string_is_not_the_global_of_that_name(monkeypatch):
         log.append("traced")
         return x * settings.batch * settings.input["batch"]
 
-    def reflecting(x):
-        return x * globals()["batch"]
+    def look_up(name):
+        return globals()[name]
 
-    f, reflecting = mx.jit(f), mx.jit(reflecting)
+    f, by_helper = mx.jit(f), mx.jit(lambda x: x * look_up("batch"))
+    by_module = mx.jit(lambda x: x * sys.modules[__name__].batch)
     for step in range(3):
         monkeypatch.setitem(globals(), "batch", step)
-        assert_array_equal([f(X), reflecting(X)], [6 * X, step * X])
+        assert_array_equal([f(X), by_helper(X), by_module(X)], [6 * X, step * X, step * X])
     assert log == ["traced"]
 
 
