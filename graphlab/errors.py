@@ -34,8 +34,9 @@ class MXNetError(RuntimeError):
     """The base of every graphlab error."""
 
     def _within(self, culprit: object) -> Self:
-        """Put the user's op, node or file in front of the message."""
-        self.args = (f"{culprit}: {self}",)
+        """Put the user's op, node or file, if it is known, in front of the message."""
+        if culprit is not None:
+            self.args = (f"{culprit}: {self}",)
         return self
 
 

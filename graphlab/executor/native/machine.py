@@ -30,8 +30,7 @@ class _IndexCheck(NamedTuple):
         index, code = words[self.record + FAILURE :][:2].tolist()
         turn, number = divmod(code, len(self.locates))
         *_, size, culprit = self.locates[number]
-        error = out_of_range(index, size)
-        return (error._within(culprit) if culprit else error)._within(f"turn {turn}")
+        return out_of_range(index, size)._within(culprit)._within(f"turn {turn}")
 
 
 class NativeMachine(Machine):
@@ -63,8 +62,11 @@ class NativeMachine(Machine):
     def branch(self, flag: Array, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
         self.lib.branch(flag, then, otherwise)
 
-    def scatter(self, move: Move, array: Array, update: Array, indices: Sequence[Array]) -> None:
-        record_write(self.lib, move, array, update, indices)
+    def scatter(
+        self, move: Move, array: Array, update: Array, indices: Sequence[Array], culprit: object
+    ) -> None:
+        with self.lib.blaming(culprit):
+            record_write(self.lib, move, array, update, indices)
 
     def call(self, function: Callable[..., None], *arrays: Array) -> None:
         self.lib.call_back(function, *arrays)

@@ -27,6 +27,7 @@ from graphlab.executor.native.loop_kernel import kernel_address
 from graphlab.executor.native.patches import Pieces, boxes
 from graphlab.executor.native.table import (
     BatchCheck,
+    Blame,
     Check,
     SequenceCheck,
     Table,
@@ -233,6 +234,13 @@ class Recorder(Blocked):
         arms = [self._aside(then), self._aside(otherwise)]
         record = self._record(driver().branch, flag, 0, *(_own(arm.sequence) for arm in arms))
         self._add(record, SequenceCheck(record, dict(enumerate(arms))))
+
+    @contextlib.contextmanager
+    def blaming(self, culprit: object) -> Iterator[None]:
+        """A scope for records whose errors name the culprit."""
+        first = len(self._records)
+        yield
+        self._checks |= {n: Blame(culprit, x) for n, x in self._checks.items() if n >= first}
 
     def _aside(self, record: Callable[[], None]) -> SequenceCheck:
         """What `record` records, as a sequence that is not yet part of this one."""

@@ -64,6 +64,16 @@ class SequenceCheck(NamedTuple):
         return self.checks[int(words[self.sequence + POSITION])].error(words)
 
 
+class Blame(NamedTuple):
+    """For a record that does the work of another op than its step's."""
+
+    culprit: object
+    check: Check
+
+    def error(self, words: Array) -> MXNetError:
+        return self.check.error(words)._within(self.culprit)
+
+
 class TurnCheck(NamedTuple):
     """For a sequence that is repeated."""
 
@@ -151,7 +161,7 @@ class Table(Address):
             return self._signals.error(words)
         (template, *_, origin), own = self._steps[position], self._words[self._starts[position] :]
         error = template.checks[int(own[template.root + POSITION])].error(own)
-        return error if origin is None else error._within(origin)
+        return error._within(origin)
 
 
 def _write(steps: Sequence[Placed[Template]], words: Array, slots: Array) -> None:

@@ -34,11 +34,13 @@ class _NestMachine(Machine):
     def branch(self, flag: Buffer, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
         raise Unsuited
 
-    def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
+    def scatter(
+        self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer], culprit: object
+    ) -> None:
         terms = np.broadcast(*indices).size
         if move == "add" and array.dtype == FLOAT32 and terms > MAX_NARROW_SUM:
             raise Unsuited
-        self.lib.move(move, array, update, indices, None)
+        self.lib.move(move, array, update, indices, culprit)
 
     def run(self, body: Body, operands: Sequence[Buffer]) -> None:
         assert isinstance(body, CompiledBody)

@@ -145,7 +145,7 @@ class Loop(Flow):
 def _make(machine: Machine, write: Write, array: Buffer, update: Buffer, *rest: Buffer) -> None:
     """The write, with buffers for its parts."""
     indices, target = rest[: len(write.indices)], array.transpose(write.axes)
-    scatter = functools.partial(machine.scatter, write.move, target, update, indices)
+    scatter = functools.partial(machine.scatter, write.move, target, update, indices, write.origin)
     if write.flag is None:
         scatter()
     else:

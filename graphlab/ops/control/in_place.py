@@ -73,9 +73,10 @@ def _lifted(branch: Node) -> Sequence[Entry]:
     outputs = []
     for change in changes:
         outputs.append(operands[change[0]] if change else cast(Entry, next(rest)))
-        for _, (move, axes, _, indices, _) in change[1] if change else ():
-            flag, update, *places = itertools.islice(rest, 2 + len(indices))
-            outputs[-1] = Write(move, axes, update, places, flag).made_to(outputs[-1])
+        for _, write in change[1] if change else ():
+            flag, update, *places = itertools.islice(rest, 2 + len(write.indices))
+            chosen = write._replace(update=update, indices=places, flag=flag)
+            outputs[-1] = chosen.made_to(outputs[-1])
     return outputs
 
 

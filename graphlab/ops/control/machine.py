@@ -9,7 +9,7 @@ import numpy as np
 
 from graphlab.blas import Library
 from graphlab.context import Buffer
-from graphlab.errors import MXNetError
+from graphlab.errors import MXNetError, within
 from graphlab.ir.lowering import Move
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.index.gather import write_at
@@ -53,9 +53,12 @@ class Machine:
         """Call a Python function on the arrays."""
         function(*arrays)
 
-    def scatter(self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer]) -> None:
+    def scatter(
+        self, move: Move, array: Buffer, update: Buffer, indices: Sequence[Buffer], culprit: object
+    ) -> None:
         """Set `array[indices]` to `update`, or add that to it, in the host's memory."""
-        write_at(move, array, update, indices)
+        with within(culprit):
+            write_at(move, array, update, indices)
 
     def _turns(self, indices: Iterable[int], turn: Turn) -> None:
         for index in indices:

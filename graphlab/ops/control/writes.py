@@ -16,7 +16,8 @@ from graphlab.ir.graph import Entry, constant
 from graphlab.ir.lowering import Move, Writing
 from graphlab.ir.op import Op
 from graphlab.ir.solver import Checker
-from graphlab.ir.value import Value
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Origin, Value
 from graphlab.ops.control.machine import MAX_COPIED
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add, write_at
@@ -60,6 +61,7 @@ class Write(NamedTuple):
     update: Value
     indices: Sequence[Value]
     flag: Value | None = None
+    origin: Origin | None = None
 
     @property
     def flag_or_true(self) -> Value:
@@ -72,7 +74,9 @@ class Write(NamedTuple):
     def made_to(self, array: Entry) -> Entry:
         """The array after the write, by an op that works in place if it can."""
         operands = array, self.flag_or_true, self.update, *self.indices
-        return cast(Entry, _write(*operands, move=self.move, axes=tuple(self.axes)))
+        with Tracer(differentiable=True) as tracer:
+            tracer.origin = self.origin
+            return cast(Entry, _write(*operands, move=self.move, axes=tuple(self.axes)))
 
 
 def is_large(array: Entry) -> bool:
@@ -90,7 +94,7 @@ def indexed_write(new: Entry) -> tuple[Entry, Write] | None:
     if old is None or write is None or _SPARSE * write.update.size >= new.size:
         return None
     old, axes = _untransposed(old, axes)
-    return (old, write) if axes == sorted(axes) else None
+    return (old, write._replace(origin=entry.node.origin)) if axes == sorted(axes) else None
 
 
 def indexed_read(total: Entry) -> Value | None:
@@ -119,8 +123,8 @@ def writes_between(old: Entry | None, new: Entry) -> list[Write]:
         if entry is not old:
             if not (found := _last_write(entry, axes)):
                 return []
+            writes.insert(0, found[1]._replace(origin=entry.node.origin))
             entry = found[0]
-            writes.insert(0, found[1])
     is_sparse = _SPARSE * sum(write.update.size for write in writes) < new.size
     return writes if entry is old and is_sparse and (old is None or axes == sorted(axes)) else []
 

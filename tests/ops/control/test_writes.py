@@ -130,7 +130,9 @@ def test_a_write_out_of_range_is_an_error(backend):
         x[i] = 1
         return x
 
-    with pytest.raises(errors.IndexingError, match="turn 2: the index 2000 is out of range"):
+    with pytest.raises(
+        errors.IndexingError, match=r"turn 2: .*test_writes.py.*: the index 2000 is"
+    ):
         mx.fori_loop(1998, np.array(2005), fill, np.zeros(2000))
 
 
@@ -183,7 +185,7 @@ def test_writes_in_branches(backend, rng):
 def test_the_arm_that_is_not_taken_checks_no_index(backend):
     f = mx.jit(lambda x, i: mx.cond(i < len(x), lambda: x.at[i].set(1), lambda: x))
     assert [f(np.zeros(2000), np.array(i)).sum() for i in (5, 2000)] == [1, 0]
-    with pytest.raises(errors.IndexingError, match="the index -2001 is out of range"):
+    with pytest.raises(errors.IndexingError, match=r"x\.at.*: the index -2001 is out of range"):
         f(np.zeros(2000), np.array(-2001))
 
 
