@@ -17,8 +17,10 @@ from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import failure
 from graphlab.context import Buffer
 
-# OpenBLAS starts no threads for products this small, so NumPy's copy cannot fight with SciPy's.
-_SERIAL_PRODUCT = 64**3
+
+def is_serial(m: int, n: int, k: int) -> bool:
+    """OpenBLAS starts no threads for so small a product, so NumPy's cannot fight with SciPy's."""
+    return max(m, 2) * max(n, 2) * k <= 64**3
 
 
 class Immediate(Blocked):
@@ -31,8 +33,7 @@ class Immediate(Blocked):
         self._bytes = workspace
 
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
-        *_, m, n = C.shape
-        if beta == 0 and alpha == 1 and max(m, 2) * max(n, 2) * A.shape[-1] <= _SERIAL_PRODUCT:
+        if beta == 0 and alpha == 1 and is_serial(*C.shape[-2:], A.shape[-1]):
             np.matmul(A, B, out=C)  # loops over the batch in C
         else:
             super().gemm(A, B, C, alpha=alpha, beta=beta)

@@ -20,13 +20,14 @@ from graphlab.ir.compute import Eager, Req, Tensor
 from graphlab.ir.op import Op
 from graphlab.ir.recipe import KERNEL_CHOICES, Recipe, recipe_for
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
+from graphlab.ndarray.small_calls import for_small_arrays
 
 CHANGED = (
     "a value that it needs was changed in place after it was recorded: "
     "change a copy, or call backward first"
 )
 
-KERNEL_CHOICES.append(for_batches)
+KERNEL_CHOICES.extend([for_small_arrays, for_batches])
 
 REPLAYS: dict[Op | None, Callable[..., Sequence[Value]]] = {}
 """For an op that only stands for work done elsewhere, what gives its first outputs anew."""
