@@ -33,7 +33,8 @@ class Immediate(Blocked):
         self._bytes = workspace
 
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
-        if beta == 0 and alpha == 1 and is_serial(*C.shape[-2:], A.shape[-1]):
+        *_, m, n = C.shape
+        if beta == 0 and alpha == 1 and is_serial(m, n, A.shape[-1]):
             np.matmul(A, B, out=C)  # loops over the batch in C
         else:
             super().gemm(A, B, C, alpha=alpha, beta=beta)

@@ -32,7 +32,7 @@ def for_small_arrays(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kerne
         sizes: Any = (*shape[-2:], inputs[0].shape[-1])
         return np.matmul if attrs["alpha"] == 1 and is_serial(*sizes) else plain
     if isinstance(op.lowering, Reduction):
-        combine = op.lowering.combine
+        combine: Any = op.lowering.combine
         axes, wide = attrs["axes"], dtype if combine.identity is None else accumulator_dtype(dtype)
         return lambda x: combine.reduce(x, axes, wide, None, True).astype(dtype, copy=False)
     if isinstance(op.lowering, Pointwise):
