@@ -5,12 +5,14 @@ The child has only the thread that forked, so a lock or a thread pool that was b
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
+_T = TypeVar("_T")
 _own = threading.local()
 _joining = threading.RLock()
 _delays: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -34,6 +36,14 @@ def lock_of(owner: object, attribute: str) -> threading.RLock:
     with delayed():
         _owners[owner] = attribute
     return threading.RLock()
+
+
+class cached_property(functools.cached_property[_T]):
+    """Python 3.11 gives each one a lock for all instances, which a child must find free."""
+
+    def __init__(self, function: Callable[[Any], _T]) -> None:
+        super().__init__(function)
+        self.lock = lock_of(self, "lock")
 
 
 def in_child(action: Callable[[], None]) -> None:

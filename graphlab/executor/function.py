@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
+from graphlab import _forks
 from graphlab.context import Buffer, Context, allocate_each
 from graphlab.executor.compile import compile_job, forward_job
 from graphlab.executor.frame import ARENA, Frame, plain
@@ -38,7 +38,7 @@ class CompiledFunction:
         except IndexError:
             return Frame(None, plain(inputs) + outputs)
 
-    @functools.cached_property
+    @_forks.cached_property
     def _program(self) -> Program:
         with np_shape(self._numpy_shapes):
             job = forward_job(self.ctx, self.body.inputs, self.body.outputs, self._limit)

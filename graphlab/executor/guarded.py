@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
+from graphlab import _forks
 from graphlab.context import Buffer, activate, allocate
 from graphlab.errors import GradientError, LinAlgError, NonFiniteError
 from graphlab.executor.frame import Frame
@@ -102,7 +102,7 @@ class Guarded(Program):
         with allowing_for(lambda: self._with_limits):
             super().__init__(self._flagged)
 
-    @functools.cached_property
+    @_forks.cached_property
     def _with_limits(self) -> Program | None:
         job = self._flagged
         with np_shape(self._numpy_shapes), bulk_allocation(), contextlib.suppress(GradientError):
@@ -147,7 +147,7 @@ class Guarded(Program):
             return self._read_by_parting
         return super().read_by_backward()
 
-    @functools.cached_property
+    @_forks.cached_property
     def _read_by_parting(self) -> list[int]:
         return sorted({*super().read_by_backward(), *range(len(self._job.inputs))})
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.context import Buffer, Context, allocate_each, to_device, to_host
 from graphlab.errors import ArgumentError, LinAlgError
 from graphlab.executor.extrapolation import (
@@ -160,7 +161,7 @@ class _Search:
             "smooth at this point, or too close to one where it is not"
         )
 
-    @functools.cached_property
+    @_forks.cached_property
     def _tiny(self) -> Estimate | None:
         """If some matrix is tiny: the result at a move on its own scale, and its rounding error."""
         sample = self._sample(nudge := _Move(nudge=1), _FIRST_STEP)
@@ -305,7 +306,7 @@ class _Search:
         crowding, cautious, *choices = map(float, found[count:])
         return _Sample(found[:count], crowding, cautious, np.array(choices))
 
-    @functools.cached_property
+    @_forks.cached_property
     def _directions(self) -> dict[int, tuple[Vector, ...]]:
         rng = np.random.default_rng(0)
         inputs = {i: to_host(self._operands[i]) for i in self._parting.moving}

@@ -118,7 +118,7 @@ class Program:
         """The positions of the last forward pass's operands whose elements backward needs."""
         return self._read_by_backward
 
-    @functools.cached_property
+    @_forks.cached_property
     def _stepwise(self) -> Stepwise:
         return Stepwise(self.forward_steps + self.backward_steps, self._backend, self.bindings)
 

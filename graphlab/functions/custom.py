@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from types import MethodType
 from typing import Any
 
+from graphlab import _forks
 from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
 from graphlab.frontend import trees
 from graphlab.functions.staging import Staged, by_name
@@ -43,7 +44,7 @@ class _Custom:
     def _apply_rule(self, call: _Call, args: Sequence[Any], others: Sequence[Entry]) -> list[Entry]:
         raise NotImplementedError
 
-    @functools.cached_property
+    @_forks.cached_property
     def _compiled(self) -> Function:
         return Staged(self, self, type(self).__name__)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
+from graphlab import _forks
 from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ir.dims import Shape
 from graphlab.ir.params import REQUIRED, Param, reader_for
@@ -44,7 +44,7 @@ class Signature:
         self.auxiliary, self.initializers = tuple(auxiliary), dict(initializers or {})
         self._ignored = tuple(ignored)
 
-    @functools.cached_property
+    @_forks.cached_property
     def params(self) -> dict[str, Param]:
         """The parameters, in the order of the definition."""
         names, annotations = keywords(self.definition) or (), self.definition.__annotations__

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.errors import MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Shape
@@ -53,25 +53,25 @@ class Subgraph:
     def __hash__(self) -> int:
         return self._hash
 
-    @functools.cached_property
+    @_forks.cached_property
     def _hash(self) -> int:
         return hash(self._structure)
 
     def __repr__(self) -> str:
         return f"<subgraph of {len(self.nodes)} nodes>"
 
-    @functools.cached_property
+    @_forks.cached_property
     def nodes(self) -> list[Node]:
         """In topological order, starting with the inputs."""
         variables = [entry.node for entry in self.inputs]
         return variables + topological(self.outputs, beyond=set(variables))
 
-    @functools.cached_property
+    @_forks.cached_property
     def names(self) -> frozenset[str]:
         """The named sizes in its ops' parameters."""
         return frozenset().union(*(names_in_attrs(n.attrs) for n in self.nodes if n.op))
 
-    @functools.cached_property
+    @_forks.cached_property
     def _structure(self) -> Hashable:
         numbers: dict[Entry, int] = {}
         parts: list[Hashable] = []

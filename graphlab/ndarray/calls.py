@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from graphlab import _forks
 from graphlab.context import Buffer, Context, allocate_each
 from graphlab.errors import GradientError
 from graphlab.executor.compile import forward_job, with_backward
@@ -94,7 +94,7 @@ class Callee(CompiledFunction):
             program = Program(job)  # with no guard, because backward never runs at a tie
         return _Passes(self, program, wanted, given, types_of(results))
 
-    @functools.cached_property
+    @_forks.cached_property
     def _op_by_op(self) -> Recipe:
         return Recipe(call, types_of(self.body.inputs), {"body": self.body}, self.ctx)
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Generic, TypeVar
 
+from graphlab import _forks
 from graphlab.errors import DTypeError, MXNetError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.dims import Dim, Shape, Size
@@ -52,7 +52,7 @@ class _Worklist(Generic[_T]):
         """An entry that stands for the variables of this name."""
         return self.variables[name][0].outputs[0]
 
-    @functools.cached_property
+    @_forks.cached_property
     def _users(self) -> dict[Entry, list[Node]]:
         users = defaultdict(list)
         for node in self.nodes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -268,7 +267,7 @@ class Executor:
         require_complete(inference, "reshape")
         return {n: inference.shape(inference.variable(n)) for n in inference.variables}
 
-    @functools.cached_property
+    @_forks.cached_property
     def _declared_shapes(self) -> dict[str, Any]:
         nodes = topological(self._graph.outputs)
         return {n.name: n.attrs["shape"] for n in nodes if n.op is None and "shape" in n.attrs}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from graphlab import _forks
 from graphlab.errors import ArgumentError, ArgumentTypeError, MXNetError
 from graphlab.formats.attributes import read_shape
 from graphlab.ir.compute import Req
@@ -101,7 +101,7 @@ class Subject:
         arguments, _ = list_variables(self.outputs)
         return [name for name in arguments if is_inexact(dtypes.facts[dtypes.variable(name)])]
 
-    @functools.cached_property
+    @_forks.cached_property
     def executor(self) -> Executor:
         """The executor itself, or the Symbol bound to arrays that nothing ever touches."""
         if isinstance(self.graph, Executor):

@@ -127,7 +127,7 @@ class Table(Address):
         with _forks.delayed():
             return int(self._relocations.ctypes.data)
 
-    @functools.cached_property
+    @_forks.cached_property
     def _relocations(self) -> Array:
         steps = self._steps
         poll = 3 + 2 * len(steps)
@@ -144,7 +144,7 @@ class Table(Address):
         _write(steps, words[poll + 5 :], slots[poll + 5 :])
         return _relocations(base, slots)
 
-    @functools.cached_property
+    @_forks.cached_property
     def _run(self) -> Callable[[tuple[Any, ...]], int]:
         return functools.partial(run_table(), ctypes.c_void_p(int(self)))
 

@@ -129,12 +129,15 @@ def test_a_child_works_whatever_other_threads_were_doing():
                 y = mx.sym.abs(y) + 1
             return mx.sym.sum(y).bind(mx.cpu(), {"x": mx.nd.zeros((2**20,))})
 
+        def trace(depth):
+            return mx.jit(lambda x: sum(mx.np.abs(x + n) for n in range(depth)))(1.0).item()
+
         def until_done(work):
             for depth in itertools.takewhile(lambda _: not done, itertools.count(3)):
                 work(depth)
 
         shared, done = bind(1), False
-        jobs = [lambda _: shared.forward(), bind]
+        jobs = [lambda _: shared.forward(), bind, trace]
         threads = [threading.Thread(target=until_done, args=[job]) for job in jobs]
         for thread in threads:
             thread.start()
@@ -143,7 +146,7 @@ def test_a_child_works_whatever_other_threads_were_doing():
             if not os.fork():
                 signal.alarm(30)
                 sums = [executor.forward()[0].asscalar() for executor in (shared, bind(2))]
-                os._exit(sums != [2**20, 2**21] or not gc.isenabled())
+                os._exit(sums != [2**20, 2**21] or trace(2) != 3 or not gc.isenabled())
             print(os.wait()[1])
         done = True
     """

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
+from graphlab import _forks
 from graphlab.ir.dims import Size
 from graphlab.ir.dtypes import DType, SameType, real_dtype
 from graphlab.ir.value import Value
@@ -36,7 +36,7 @@ class Frame:
     rows: Value
     grad: Value | None
 
-    @functools.cached_property
+    @_forks.cached_property
     def overlap(self) -> Value | None:
         """The inner product of each row with each row of the cotangent."""
         return None if self.grad is None else self.rows @ self.grad.mH
