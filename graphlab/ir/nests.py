@@ -17,6 +17,9 @@ from graphlab.ir.dtypes import DType
 REDO = 0
 """The local array of one bool, which an item sets if its results cannot be trusted."""
 
+ENDLESS = 1 << 62
+"""The `stop` of a loop that only its flag ends. Such a loop must let Python handle signals."""
+
 
 @dataclass(frozen=True, slots=True)
 class Index:
@@ -45,7 +48,7 @@ class Index:
 
 
 class Role(enum.Enum):
-    """Whose an array is. The first four are the kernel's operands, which do not overlap."""
+    """Whose an array is. The first five are the kernel's operands, which do not overlap."""
 
     INPUT = enum.auto()
     SHARED = enum.auto()
@@ -54,6 +57,8 @@ class Role(enum.Enum):
     """Every element is stored before it is loaded."""
     UPDATE = enum.auto()
     """An output that starts with what its memory holds."""
+    CARRIED = enum.auto()
+    """An update that is the same for all items, which run in order."""
     LOCAL = enum.auto()
     CONSTANT = enum.auto()
 
@@ -111,6 +116,7 @@ class For(NamedTuple):
 
     `done` is an array of one bool. While it holds, the body changes nothing that matters, so a
     back end may leave the loop before any turn at which it holds for all the items in hand.
+    With a single item it must.
     """
 
     counter: int
@@ -136,13 +142,17 @@ class Nest(NamedTuple):
         return [number for number, array in enumerate(self.arrays) if array.role not in private]
 
 
+def statements(body: Sequence[Statement]) -> Iterator[Statement]:
+    """Those at any depth."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, For):
+            yield from statements(statement.body)
+
+
 def accesses(body: Sequence[Statement]) -> Iterator[tuple[int, Index]]:
     """The array and the index of each load and store, at any depth."""
-    for statement in body:
-        if isinstance(statement, For):
-            yield from accesses(statement.body)
-        elif isinstance(statement, Load | Store):
-            yield statement.array, statement.at
+    return ((x.array, x.at) for x in statements(body) if isinstance(x, Load | Store))
 
 
 def lifetimes(body: Sequence[Statement]) -> Iterator[tuple[Statement, list[int], list[int]]]:
@@ -197,7 +207,9 @@ def work(body: Sequence[Statement]) -> int:
     """Roughly how many statements an item runs. A loop with variable bounds counts as 4 turns."""
 
     def turns(loop: For) -> int:
-        is_fixed = not (loop.start.terms or loop.stop.terms) and loop.done is None
-        return loop.stop.constant - loop.start.constant if is_fixed else 4
+        if loop.start.terms or loop.stop.terms:
+            return 4
+        count = loop.stop.constant - loop.start.constant
+        return count if loop.done is None else min(count, 4)
 
     return sum(turns(s) * work(s.body) if isinstance(s, For) else 1 for s in body)

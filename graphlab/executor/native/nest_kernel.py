@@ -4,25 +4,28 @@ The function takes a record of 64-bit words: its own address, the number of item
 byte for each item's `REDO`, a word to set if any of those is, and then for each operand its
 address, the bytes from item to item, and the kernels that move it into the lanes and out of them.
 A `Locate` that fails leaves the index in the place of the bytes for `REDO`, and in the next word
-its own number plus the item's times how many there are.
+its own number plus the item's times how many there are. An endless loop now and then calls the
+function whose address follows the operands, and leaves `INTERRUPTED` in that word if it fails.
 """
 
 from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from graphlab.blas.library import aligned
 from graphlab.executor.native import functions, jit
-from graphlab.executor.native.scalars import Int
+from graphlab.executor.native.access import Row
+from graphlab.executor.native.scalars import Int, either
 from graphlab.executor.native.vector import Function, Vec, scalar_type
 from graphlab.ir import nests
 from graphlab.ir.dtypes import BOOL, BYTE, DType
 from graphlab.ir.nests import (
+    ENDLESS,
     REDO,
     For,
     Index,
@@ -44,7 +47,9 @@ _UNROLLED = 128
 """The statements that a loop may grow to. LLVM takes about 50 us for each."""
 _UNROLLED_ALONE = 256
 
-FAILURE, _FIRST_OPERAND = 3, 5
+FAILURE, _FIRST_OPERAND, INTERRUPTED = 3, 5, -1
+
+_TURNS_BETWEEN_CALLS = 1 << 18
 
 
 class Kernel(NamedTuple):
@@ -66,12 +71,8 @@ def nest_kernel(nest: Nest, lanes: int) -> Kernel:
     return Kernel(address, printer.workspace_bytes, printer.locates)
 
 
-def _locates(body: Sequence[Statement]) -> Iterator[Locate]:
-    for statement in body:
-        if isinstance(statement, For):
-            yield from _locates(statement.body)
-        elif isinstance(statement, Locate):
-            yield statement
+def _word(operand: int) -> int:
+    return _FIRST_OPERAND + 4 * (operand - 1)
 
 
 class _Printer:
@@ -82,8 +83,13 @@ class _Printer:
         self.nest, self.fn = nest, Function(lanes)
         self.body = nests.unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
         self.workspace_bytes = 0
-        self.locates = list(dict.fromkeys(_locates(self.body)))
+        self.locates = list(
+            dict.fromkeys(x for x in nests.statements(self.body) if isinstance(x, Locate))
+        )
         self._indexed = {array for array, index in nests.accesses(self.body) if index.terms}
+        written = [x for x in nests.statements(self.body) if isinstance(x, Store)]
+        self._carried = {x.array for x in written if nest.arrays[x.array].role is Role.CARRIED}
+        self._carried -= self._indexed
         self._values: dict[int, Vec] = {}
         self._counters: dict[int, str] = {}
         self._bases: dict[int, str] = {}
@@ -98,6 +104,9 @@ class _Printer:
         fn, nest = self.fn, self.nest
         count = self.fn.read(1)
         self._workspace = self.fn.read(2, "ptr")
+        self._turns = fn.let("alloca i64")
+        fn.do(f"store i64 0, ptr {self._turns}")
+        self._carry(inwards=True)
         fn.do("br label %items")
         fn.begin("items")
         fn.do("%item = phi i64 [0, %entry], [%next_item, %next]")
@@ -115,22 +124,39 @@ class _Printer:
         fn.do("br label %next")
         fn.begin("next")
         fn.repeat_while("item", fn.lanes, count, "items", "done")
+        self._carry(inwards=False)
         fn.do("ret i64 0")
         fn.lines[:0] = self._prologue
         return fn.module("i64 @nest(ptr %record)")
 
+    def _carry(self, *, inwards: bool) -> None:
+        """Move the states that stay in registers from item to item."""
+        fn = self.fn
+        for number, index in dict.fromkeys(nests.accesses(self.body)):
+            if number in self._carried:
+                dtype, start = self.nest.arrays[number].dtype, fn.read(_word(number), "ptr")
+                memory = Row(fn, dtype, 0, fn.moved(start, index.constant * dtype.itemsize))
+                self._forget()
+                if inwards:
+                    self._store(number, index, memory.load())
+                else:
+                    memory.store(self._load(number, index))
+        self._forget()
+
     def _operand(self, number: int) -> tuple[int, str, str]:
         """Its first word, the address of the first item in hand, and the stride."""
-        word = _FIRST_OPERAND + 4 * (number - 1)
+        word = _word(number)
         start, stride = self.fn.read(word, "ptr"), self.fn.read(word + 1)
         return word, self.fn.moved(start, "%item", stride), stride
 
     def _in_lanes(self, number: int) -> bool:
         role = self.nest.arrays[number].role
-        return role is Role.LOCAL or (self.fn.lanes > 1 and role in (*MOVED_IN, *MOVED_OUT))
+        is_own = role is Role.LOCAL or number in self._carried
+        return is_own or (self.fn.lanes > 1 and role in (*MOVED_IN, *MOVED_OUT))
 
     def _in_registers(self, number: int) -> bool:
-        return self.nest.arrays[number].role is Role.LOCAL and number not in self._indexed
+        is_own = self.nest.arrays[number].role is Role.LOCAL or number in self._carried
+        return is_own and number not in self._indexed
 
     def _bytes(self, number: int) -> int:
         array, lanes = self.nest.arrays[number], self.fn.lanes
@@ -234,12 +260,30 @@ class _Printer:
         fn.begin(body)
         self._counters[loop.counter] = counter
         self._run(loop.body)
+        if loop.stop == Index(ENDLESS):
+            self._allow_signals()
         fn.do(f"br label %{latch}")
         fn.begin(latch)
         fn.do(f"{following} = add nsw i64 {counter}, 1")
         fn.do(f"br label %{test}")
         fn.begin(after)
         self._forget()
+
+    def _allow_signals(self) -> None:
+        fn = self.fn
+        turns = Int(fn, fn.let(f"load i64, ptr {self._turns}")) + 1
+        fn.do(f"store i64 {turns}, ptr {self._turns}")
+
+        def stop() -> None:
+            fn.do(f"store i64 {INTERRUPTED}, ptr {fn.word(FAILURE + 1)}")
+            fn.do("ret i64 1")
+            fn.begin(fn.fresh("unreachable"))
+
+        def call() -> None:
+            python = fn.read(_word(len(self.nest.operands) + 1), "ptr")
+            either(Int(fn, fn.let(f"call i64 {python}(ptr %record)")).equal(0), lambda: None, stop)
+
+        either(Int(fn, "0") < (turns & _TURNS_BETWEEN_CALLS - 1), lambda: None, call)
 
     def _forget(self) -> None:
         self._elements.clear()

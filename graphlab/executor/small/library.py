@@ -13,10 +13,10 @@ from graphlab.blas.library import Library, are_thin, as_tuple, where_or_zero
 from graphlab.context import Buffer
 from graphlab.executor.small import exponential, factorizations, householder, jacobi, products
 from graphlab.executor.small.tiles import NestBuilder, Tile
-from graphlab.ir.dtypes import FLOAT16, DType
+from graphlab.ir.dtypes import BOOL, FLOAT16, DType
 from graphlab.ir.loops import Loop, identity
 from graphlab.ir.lowering import Move
-from graphlab.ir.nests import Array, Index, Role
+from graphlab.ir.nests import ENDLESS, Array, Index, Role
 
 _MAX_PRODUCT = 16**3
 """Multiplications. Beyond this BLAS wins, one matrix at a time."""
@@ -108,6 +108,21 @@ class NestLibrary(Library):
                     other[()] = cell[()]
                 else:
                     cell[()] = cell[()] + other[()] if kind == "add" else other[()]
+
+    def run_if(self, flag: Buffer, requests: Callable[[], None], *, value: bool = True) -> None:
+        """Make the requests if the flag has this value. Only for a single lane."""
+        for _ in self.nest.range(0, 1, done=self.nest.variable(self._flag(flag) ^ value, BOOL)):
+            requests()
+
+    def run_while(self, flag: Buffer, requests: Callable[[], None]) -> None:
+        """Repeat them for as long as the flag is true. Only for a single lane."""
+        done = self.nest.variable(~self._flag(flag), BOOL)
+        for _ in self.nest.range(0, ENDLESS, done=done):
+            requests()
+            done[()] = ~self._flag(flag)
+
+    def _flag(self, flag: Buffer) -> Any:
+        return self._tile(flag.reshape(()))[()]
 
     def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
         for (cell,) in self._cells(out.shape, [out]):

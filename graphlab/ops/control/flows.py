@@ -135,10 +135,11 @@ class Loop(Flow):
         machine.copy(starts, states)
         for total in sums:
             machine.lib.fill(total, 0)
+        lasting = states + constants + sums
         if data:
-            machine.repeat(len(data[0]), turn, body, data + stacks, states + constants + sums)
+            machine.repeat(len(data[0]), turn, body, data + stacks, lasting)
         else:
-            machine.repeat_while(states[0], turn)
+            machine.repeat_while(states[0], turn, body, lasting)
         twins.use(machine, lambda placed: machine.copy(placed(states) + sums, lasts + totals))
 
 

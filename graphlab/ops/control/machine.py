@@ -43,7 +43,7 @@ class Machine:
         """Run `count` turns, which use the `moving` arrays row by row, and the `lasting` whole."""
         self._turns(range(count), turn)
 
-    def repeat_while(self, flag: Buffer, turn: Turn) -> None:
+    def repeat_while(self, flag: Buffer, turn: Turn, body: Body, lasting: Sequence[Buffer]) -> None:
         self._turns(itertools.takewhile(lambda _: flag, itertools.count()), turn)
 
     def branch(self, flag: Buffer, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
