@@ -61,7 +61,7 @@ class Write(NamedTuple):
     update: Value
     indices: Sequence[Value]
     flag: Value | None = None
-    origin: Origin | None = None
+    origin: Origin = Origin("")
 
     @property
     def flag_or_true(self) -> Value:
