@@ -33,12 +33,15 @@ from graphlab.ir.compute import call_kernel
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, rewrite, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import Control, LibraryCall
+from graphlab.ir.lowering import Control, Exponential, LibraryCall
 from graphlab.ir.value import TensorType, attrs_key
 from graphlab.ops.control.flows import Load
 
 TYPICAL_SIZE = 1920
 """Large enough for the highest powers to dominate, and a multiple of the usual strides."""
+
+_EXPM_MATRICES = 12
+"""Those in the workspace of `native/exponential.py`."""
 
 _NEGLIGIBLE = 0.02
 _Sizes = Mapping[str, int]
@@ -74,6 +77,9 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
             if key not in workspaces:
                 workspaces[key] = _workspace(step, places)
             spans.append((workspaces[key], time, time))
+        elif node.op and isinstance(node.op.lowering, Exponential) and backend.is_native:
+            wide = np.promote_types(node.outputs[0].dtype, np.float64)
+            spans.append((_EXPM_MATRICES * node.outputs[0].size * wide.itemsize, time, time))
         elif node.op and isinstance(node.op.lowering, Control):
             load = Load(lambda body: peak_bytes(stores_of(body), [], turns * body.turns), True)
             flow = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
@@ -84,11 +90,8 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
 def _merged(arrangement: Arrangement, backend: Interpreter) -> Arrangement:
     """Merging needs numbers, so it works on twins of the nodes, which have the typical sizes."""
 
-    def typical(value: Any) -> Any:
-        return dims.substitute(value, dict.fromkeys(dims.names_in(value), TYPICAL_SIZE))
-
     def twin(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-        types = [TensorType(typical(entry.shape), entry.dtype) for entry in node.outputs]
+        types = [TensorType(dims.assumed(entry.shape), entry.dtype) for entry in node.outputs]
         return Node(node.op, inputs, _typical_attrs(node), types=types).outputs
 
     passes, places, stores, pinned = arrangement
@@ -96,7 +99,7 @@ def _merged(arrangement: Arrangement, backend: Interpreter) -> Arrangement:
     typical_places = Places()
     for entry in places.keys() & twins.keys():
         root, layout = places[entry]
-        typical_places[twins[entry]] = Place(twins[root], Layout(*typical(layout)))
+        typical_places[twins[entry]] = Place(twins[root], Layout(*dims.assumed(layout)))
     stored = [store._replace(entry=twins[store.entry]) for store in stores]
     merged = backend.merge(Arrangement(_renamed(passes, twins), typical_places, stored, pinned))
     originals = {twin: entry for entry, twin in twins.items()}

@@ -159,11 +159,16 @@ def assuming(size: int) -> AbstractContextManager[None]:
     return setting(_assumed, size)
 
 
+def assumed(value: Any) -> Any:
+    """The value, with the size that is being assumed for each of its names."""
+    size = _assumed.get()
+    return value if size is None else substitute(value, dict.fromkeys(names_in(value), size))
+
+
 def _excess(dim: Dim, other: Any) -> float:
-    if (size := _assumed.get()) is None:
+    if _assumed.get() is None:
         raise ShapeError(f"{dim} cannot be compared with {other} until its value is known")
-    a, b = substitute((dim, other), dict.fromkeys(names_in((dim, other)), size))
-    return float(a - b)
+    return float(assumed(dim) - assumed(other))
 
 
 def named(name: str) -> Dim:

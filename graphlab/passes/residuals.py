@@ -6,11 +6,10 @@ another's history, equal expressions in their bodies have equal values.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
-from fractions import Fraction
 from typing import cast
 
+from graphlab.ir.dims import assumed
 from graphlab.ir.flops import count_flops
 from graphlab.ir.graph import Entry, Node, is_constant, rewritten, topological
 from graphlab.ir.lowering import Pointwise, Reduction
@@ -85,9 +84,7 @@ def keep_residuals(outputs: Sequence[Entry]) -> Sequence[Entry]:
 
 
 def _is_history(x: Entry) -> bool:
-    """Under named sizes nothing is kept, since nothing can be weighed."""
-    is_history = x.node.op is scan and x.index >= len(x.node.attrs["body"].outputs)
-    return is_history and all(isinstance(y.size, int) for y in (*x.node.inputs, *x.node.outputs))
+    return x.node.op is scan and x.index >= len(x.node.attrs["body"].outputs)
 
 
 def _numbered(
@@ -109,6 +106,5 @@ def _worth(node: Node) -> float:
     """The operations that keeping each element saves. Loops fuse, and so cost next to nothing."""
     if node.op is None or isinstance(node.op.lowering, Pointwise | Reduction):
         return 0
-    flops, size = count_flops(node), sum(math.prod(x.shape) for x in node.outputs)
-    is_known = isinstance(flops, int | float | Fraction) and isinstance(size, int)
-    return float(flops / size) if is_known and size and flops >= _MIN_FLOPS else 0
+    flops, size = assumed((count_flops(node), sum(x.size for x in node.outputs)))
+    return float(flops / size) if size and flops >= _MIN_FLOPS else 0

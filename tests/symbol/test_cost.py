@@ -90,7 +90,20 @@ def _spectral(function, shape):
     return S.sum(function(S.var("A", shape=shape))[0] ** 3)
 
 
+def _recurrence():
+    def step(row, state):
+        return row, S.tanh(S.dot(state, S.var("W", shape=(64, 64))) + row)
+
+    return S.contrib.foreach(step, S.var("x", shape=(N, B, 64)), S.var("start", shape=(B, 64)))[1]
+
+
+def _exponential():
+    return S.np.linalg.expm(S.var("A", shape=(N, N)).as_np_ndarray()).as_nd_ndarray()
+
+
 MODELS = {
+    "recurrence": (_recurrence, [{"B": 300, "N": 50}]),
+    "expm": (_exponential, [{"N": 200}]),
     "process": (lambda: build()[0], [{"N": 100}, {"N": 300}]),
     "perceptron": (lambda: perceptron()(data=S.var("x", shape=("N", 100))), [{"N": 300}]),
     "eigh": (lambda: _spectral(S.linalg.syevd, (B, N, N)), [{"B": 1, "N": 200}, {"B": 9, "N": 60}]),
