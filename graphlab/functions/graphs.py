@@ -10,7 +10,8 @@ import numpy as np
 
 from graphlab.context import Context, to_device, to_host
 from graphlab.errors import ArgumentError
-from graphlab.ir.graph import Entry, Node, is_constant, rewritten
+from graphlab.ir.graph import Entry, Node, is_constant, rewritten, topological
+from graphlab.ir.shape_mode import is_np_shape, np_shape
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.ops.creation.filled import scalar
 from graphlab.symbol.executor import Executor
@@ -39,4 +40,6 @@ def bound(
         arrays[name] = NDArray(to_device(ctx, data), ctx)
         return Node(None, name=name).outputs
 
-    return Symbol(rewritten(outputs, untyped)).bind(ctx, arrays, memory_limit=memory_limit)
+    sources = [node.outputs[0] for node in topological(outputs) if node.op and not node.inputs]
+    with np_shape(is_np_shape() or any(0 in x.shape for x in sources)):  # or else 0 is unknown
+        return Symbol(rewritten(outputs, untyped)).bind(ctx, arrays, memory_limit=memory_limit)

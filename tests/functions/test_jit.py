@@ -202,3 +202,8 @@ def test_as_executor_gives_the_same_results_and_can_be_drawn(transform, tmp_path
     for view in ("written", "optimised"):
         mx.viz.export(executor, tmp_path / "f.dot", view=view)
         assert "test_jit.py:" in (tmp_path / "f.dot").read_text(encoding="utf-8")
+
+
+def test_as_executor_takes_a_loop_without_turns():
+    executor = mx.as_executor(lambda x: mx.fori_loop(0, 0, lambda _, y: 2 * y, x), np.ones(3))
+    assert executor.forward()[0].asnumpy().tolist() == [1, 1, 1]
