@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from graphlab.context import Buffer, activate, address_of, allocate, assign
 from graphlab.errors import GradientError
 from graphlab.executor.frame import Frame, is_plain
-from graphlab.ir.compute import Req
+from graphlab.ir.compute import Req, Tensor
 from graphlab.ir.graph import Entry
 from graphlab.ndarray.keys import draw_key
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.compiled import Compiled
+
+_count_in = operator.itemgetter(0)
 
 
 class Indirect(NamedTuple):
@@ -61,24 +64,23 @@ class Wiring:
         self._keys, self.heads = list(map(new, compiled.keys)), list(map(new, job.heads))
         # Auxiliary states change only once the whole forward pass has succeeded.
         self._updates = {name: new(compiled.variables[name]) for name in compiled.updated}
-        inputs = {name: arrays[name]._value for name in compiled.variables}
+        inputs = _values(compiled.variables, arrays, self._input_copies)
         outputs = [array._value for array in results]
-        gradients = {name: grads[name]._value for name in compiled.wanted}
+        gradients = _values(compiled.wanted, grads, self._grad_copies)
         operands = [
-            *({name: x.data for name, x in inputs.items()} | self._input_copies).values(),
+            *[x.data for x in inputs],
             *self._keys,
             *[x.data for x in outputs],
             *self._updates.values(),
             *self.heads,
-            *({name: x.data for name, x in gradients.items()} | self._grad_copies).values(),
+            *[x.data for x in gradients],
         ]
         self.frame = Frame(arena, operands)
         self.frame.reserve(self._ctx, compiled.program.arena_bytes)
         self._forward_writes = [x.version for x in outputs]
-        self._backward_writes = [x.version for x in gradients.values()]
+        self._backward_writes = [grads[name]._value.version for name in compiled.wanted]
         unchanging = [0]
-        versions = [unchanging if name in copied else x.version for name, x in inputs.items()]
-        versions += [unchanging] * len(self._keys)
+        versions = [x.version for x in inputs] + [unchanging] * len(self._keys)
         self._versions = versions + self._forward_writes + [unchanging] * len(self._updates)
         """The count of writes to each of forward's operands. Nobody writes to the private ones."""
         self._read: list[int] = []
@@ -96,11 +98,11 @@ class Wiring:
             self._arrays[name]._value.version[0] += 1
         if (read := self.compiled.program.read_by_backward()) is not self._read:
             self._read, self._watched = read, [self._versions[position] for position in read]
-        self._seen = list(map(list.copy, self._watched))
+        self._seen = list(map(_count_in, self._watched))
 
     def backward(self) -> None:
-        if self._watched != self._seen:
-            positions = zip(self._read, self._watched, self._seen, strict=True)
+        if (now := list(map(_count_in, self._watched))) != self._seen:
+            positions = zip(self._read, now, self._seen, strict=True)
             changed = next(position for position, new, old in positions if new != old)
             raise GradientError(
                 f"backward reads {self.compiled.describe_operand(changed)}, which has changed "
@@ -115,6 +117,12 @@ class Wiring:
             grad = self._grads[name]._data
             with activate(self._ctx):
                 grad[...] = grad + copy if self.compiled.wanted[name] is Req.kAddTo else copy
+
+
+def _values(
+    names: Iterable[str], arrays: Mapping[str, NDArray], copies: Mapping[str, Buffer]
+) -> list[Tensor]:
+    return [Tensor(copies[name]) if name in copies else arrays[name]._value for name in names]
 
 
 def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
