@@ -36,7 +36,7 @@ from graphlab.ops.index.gather import out_of_range
 
 _FAILURE, _STATUS, _TABLE, _DENSE, _INDICES = 2, 4, 5, 6, 8
 
-_MAX_INLINE, _MIN_TASK_ELEMENTS = 8, 8192
+_MAX_INLINE, _MIN_TASK_ELEMENTS = 8, 32768
 """The elements of a short row, and of a gather that is worth a thread."""
 
 
