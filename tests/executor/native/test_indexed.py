@@ -70,9 +70,9 @@ def test_long_running_sums_stay_accurate(backend):
 @pytest.mark.parametrize("row", [(), (3,), (8,), (9,)])
 def test_a_large_gather_names_the_first_bad_index(row):
     rng = np.random.default_rng(0)
-    table, index = rng.normal(size=(50, *row)), rng.integers(-50, 50, 40_000)
+    table, index = rng.normal(size=(50, *row)), rng.integers(-50, 50, 70_000)
     take = mx.jit(lambda table, index: table[index])
-    for position, bad in (39_000, 50), (7, -51):
+    for position, bad in (69_000, 50), (7, -51):
         spoiled = index.copy()
         spoiled[[position, -1]] = bad, 99
         with pytest.raises(IndexError, match=f"index {bad} is out of range"):
