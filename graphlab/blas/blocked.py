@@ -23,6 +23,9 @@ TILE = 64
 _PANEL = 256
 """The rows that a Cholesky factorisation finishes before it updates the rest of the matrix."""
 
+MIN_THREADED_WORK = 400**3
+"""The work on one matrix from which OpenBLAS's own threads pay in LAPACK's routines."""
+
 
 class Blocked(Fortran):
     """Replaces three of LAPACK's routines, where the matrices are real and large enough."""
@@ -134,7 +137,7 @@ class Blocked(Fortran):
         W, L, T = (result[..., start : start + k] for start in (0, k, 2 * k))
         Y1, L, T = Y[..., :k], _as_stored(L), _as_stored(T)
         # This leaves reflectors in Y, and Q is the first rows of I - Y^T T Y.
-        self.call("geqrt3", A.dtype, batch, n, k, Y, n, T, leading_dimension(T), REJECTED)
+        self._reflect(Y, T, spare=L)
         self.copy_triangle(Y1 if wide else Y1.mT, L, lower=wide)
         super().gesvd(L, U if wide else W.mT, s, W if wide else V)
         self.map(np.divide, s, s, scale[..., None])
@@ -147,6 +150,35 @@ class Blocked(Fortran):
         self._product(Y1, Y[..., k:], result[..., k:], alpha=1)
         if not wide:
             self.copy(A, U)
+
+    def _reflect(self, Y: Array, T: Array, spare: Array) -> None:
+        """LAPACK's `geqrt3`, by its own recursion for as long as threads can share the products."""
+        batch, (k, n), c = Y.shape[:-2], Y.shape[-2:], _half(Y.shape[-2])
+        if k <= max(2 * _LEAF, self._largest_whole) or k * k * n >= MIN_THREADED_WORK:
+            matrices = Y, leading_dimension(Y), T, leading_dimension(T)
+            self.call("geqrt3", Y.dtype, batch, n, k, *matrices, REJECTED)
+            return
+        upper, lower, (first, W, second) = Y[..., :c, :], Y[..., c:, :], _blocks(T)
+        self._reflect(upper, first, spare)
+        head = self._unit_triangle(upper, spare)
+        self.gemm(lower[..., :c], head.mT, W, alpha=1, beta=0)
+        self.gemm(lower[..., c:], upper[..., c:].mT, W, alpha=1, beta=1)
+        self.trmm(first.mT, W, lower=False, rightside=True, alpha=-1)
+        self.gemm(W, head, lower[..., :c], alpha=1, beta=1)
+        self.gemm(W, upper[..., c:], lower[..., c:], alpha=1, beta=1)
+        self._reflect(lower[..., c:], second, spare)
+        head = self._unit_triangle(lower[..., c:], spare)
+        self.gemm(head, upper[..., c:k].mT, W, alpha=1, beta=0)
+        self.gemm(lower[..., k:], upper[..., k:].mT, W, alpha=1, beta=1)
+        self.trmm(first, W, lower=True, rightside=True, alpha=1)
+        self.trmm(second, W, lower=True, rightside=False, alpha=-1)
+
+    def _unit_triangle(self, Y: Array, spare: Array) -> Array:
+        """The first columns of some reflectors, with the ones and zeros that are not stored."""
+        k = Y.shape[-2]
+        masks = (self._triangle(k, lower) for lower in (True, False))
+        self.map(np.where, head := spare[..., :k, :k], *masks, Y[..., :k])
+        return head
 
     def _safe_scale(self, A: Array, *, spare: Array) -> Array:
         """For each matrix, a power of two that keeps it clear of overflow and underflow."""

@@ -78,6 +78,15 @@ def test_a_long_matrix_is_reduced_first(shape, dtype, scale, backend, rng):
     assert abs(U.mT @ U - identity).max() < tolerance > abs(V @ V.mT - identity).max()
 
 
+@pytest.mark.parametrize("shape", [(2, 75, 230), (130, 41)])
+def test_many_reflectors_are_found_in_halves(shape, rng):
+    A, identity = rng.normal(size=shape), np.eye(min(shape[-2:]))
+    A[..., 3, :] = A[..., :, 3] = 0
+    U, s, V = evaluate(S.linalg.gesvd(a), a=A)
+    assert_allclose(U * s[..., None, :] @ V, A, atol=1e-13)
+    assert abs(U.mT @ U - identity).max() < 1e-14 > abs(V @ V.mT - identity).max()
+
+
 def test_small_singular_values_survive_the_reduction(rng):
     values = np.logspace(0, -13, 20)
     left, right = (np.linalg.qr(rng.normal(size=(size, 20)))[0] for size in (20, 90))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from graphlab.blas import routines
-from graphlab.blas.blocked import Blocked
+from graphlab.blas.blocked import MIN_THREADED_WORK, Blocked
 from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Argument, Array, Info
 from graphlab.blas.library import as_tuple
@@ -48,9 +48,8 @@ _MIN_TASK_CALLS = 16
 _SHARED_OUT = ("gemm", "gemv", "syrk", "trmm", "trsm")
 """The routines that `sharing` cuts into tasks."""
 
-_MIN_THREADED_SIZE, _MIN_THREADED_WORK = 256, 400**3
-"""The elements below which OpenBLAS never uses its threads, and the work on one matrix from which
-they pay in LAPACK's other routines."""
+_MIN_THREADED_SIZE = 256
+"""The elements below which OpenBLAS never uses its threads."""
 
 
 class Recorder(Blocked):
@@ -339,7 +338,7 @@ def _runs_alone(routine: str, batch: tuple[int, ...], arguments: list[Argument])
     if max(map(math.prod, shapes)) < _MIN_THREADED_SIZE:
         return False
     work = max((math.prod(shape) * min(shape) for shape in shapes if len(shape) == 2), default=0)
-    return routine[1:] in _SHARED_OUT or work < _MIN_THREADED_WORK
+    return routine[1:] in _SHARED_OUT or work < MIN_THREADED_WORK
 
 
 def _own(word: int) -> Word:
