@@ -189,9 +189,10 @@ def _unrolling(loop: Loop, accesses: Sequence[Access], size: int, columns: int, 
         return 1
     if any(functions.cost((i,)) > _MAX_UNROLLED_FUNCTION for i in loop.instructions):
         return 1
-    vectors = 4 if jit.vector_bytes() == 64 else 2  # by the number of registers
-    wasted = -columns % (vectors * lanes)
-    return vectors if 8 * wasted <= columns else 1
+    # With few registers, four vectors gain less on two, so they need more work to repay.
+    takes_four = jit.vector_bytes() == 64 or cost * size >= 8 * _MIN_UNROLLED_WORK
+    choices = (4, 2) if takes_four else (2,)
+    return next((n for n in choices if 8 * (-columns % (n * lanes)) <= columns), 1)
 
 
 def _tile(accesses: Sequence[Access], down: _Steps, across: _Steps) -> int | None:
