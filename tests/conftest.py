@@ -38,6 +38,11 @@ def backend(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture
+def native(monkeypatch):
+    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+
+
 @pytest.fixture(params=["cpu", "gpu"])
 def ctx(request):
     if request.param == "gpu" and not mx.context.num_gpus():

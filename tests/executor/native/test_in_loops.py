@@ -10,9 +10,7 @@ import graphlab as mx
 xp = mx.np
 
 
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = pytest.mark.usefixtures("native")
 
 
 def compiled(f, *args):

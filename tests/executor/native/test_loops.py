@@ -13,9 +13,7 @@ S = mx.sym
 x, y = S.var("x"), S.var("y")
 
 
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = pytest.mark.usefixtures("native")
 
 
 def test_logaddexp_is_native_and_neither_overflows_nor_loses_infinities():

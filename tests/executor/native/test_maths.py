@@ -17,12 +17,10 @@ CIRCULAR = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
 ELEMENTARY = ["exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", *CIRCULAR]
 ELEMENTARY += [f"arc{name}" for name in CIRCULAR]
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-
-
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = [
+    pytest.mark.usefixtures("native"),
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),
+]
 
 
 def compiled(f, *args):

@@ -7,9 +7,7 @@ import graphlab as mx
 DTYPES = ["float16", "float32", "float64", "int8", "int64", "uint8", "uint64", "bool"]
 
 
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = pytest.mark.usefixtures("native")
 
 
 def compiled(f, *args):

@@ -15,9 +15,7 @@ S, linalg = mx.sym, mx.sym.np.linalg
 BATCH = 37  # leaves some lanes over
 
 
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = pytest.mark.usefixtures("native")
 
 
 def merged_steps(executor):

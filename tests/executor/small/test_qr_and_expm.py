@@ -7,10 +7,7 @@ from numpy.testing import assert_allclose
 
 import graphlab as mx
 
-
-@pytest.fixture(autouse=True)
-def native(monkeypatch):
-    monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
+pytestmark = pytest.mark.usefixtures("native")
 
 
 def in_a_nest(f, A):
