@@ -25,7 +25,7 @@ def svd(lib: Library, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
         return
     spare = lib.scratch((max(A.size, U.size, V.size),), A.dtype)
     packed = _shaped_like(spare, A)
-    poison = _screen(lib, A, packed, spare=packed)
+    poison = screen(lib, A, packed, spare=packed)
     lib.gesvd(packed, U, s, V)
     lib.map(np.add, s, s, poison.real)
     phases = _fix_phases(lib, V, poison, spare)
@@ -40,13 +40,13 @@ def eigh(lib: Library, A: Buffer, U: Buffer, w: Buffer) -> None:
         return
     spare = lib.scratch((A.size,), A.dtype)
     lib.copy_triangle(A, U, lower=True)
-    poison = _screen(lib, U, U, spare=_shaped_like(spare, A))
+    poison = screen(lib, U, U, spare=_shaped_like(spare, A))
     lib.syevd(U, w)
     lib.map(np.add, w, w, poison.real)
     _fix_phases(lib, U, poison, spare)
 
 
-def _screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
+def screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
     """Copy A, with zeros for matrices that are not finite. Gives NaN for those, 0 for the rest."""
     lib.map(np.subtract, spare, A, A)
     poison = lib.scratch((*A.shape[:-2], 1), A.dtype)

@@ -10,7 +10,7 @@ from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.control.bodies import like, traced, turn_inputs
+from graphlab.ops.control.bodies import in_primitives, like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
 from graphlab.ops.control.while_loop import while_loop
 from graphlab.ops.creation.filled import scalar_like
@@ -32,8 +32,7 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     if (first := num_data + attrs["num_states"]) == len(operands):
         return ()
     inputs = turn_inputs(operands, num_data)
-    with Tracer(differentiable=False):  # the parts of every composite may move
-        body = Subgraph(inputs, cast("list[Entry]", attrs["body"](*inputs)))
+    body = in_primitives(attrs["body"], inputs)  # the parts of every composite may move
     has_turns = op is scan and isinstance(turns := operands[0].shape[0], int) and turns > 0
     if has_turns and any(node.op is solve for node in body.nodes):
         body = _with_steady_factors(body, inputs[:first])

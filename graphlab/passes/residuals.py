@@ -16,7 +16,7 @@ from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import attrs_key
-from graphlab.ops.control.bodies import like, traced, turn_inputs
+from graphlab.ops.control.bodies import in_primitives, like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
 
 _MIN_FLOPS, _MIN_FLOPS_EACH = 4096, 16
@@ -30,9 +30,7 @@ class _Loop:
 
     def __init__(self, node: Node, numbers: dict[Hashable, int]) -> None:
         self.node, num_data, num_states = node, node.attrs["num_data"], node.attrs["num_states"]
-        inputs = turn_inputs(node.inputs, num_data)
-        with Tracer(differentiable=False):
-            self.body = Subgraph(inputs, cast("list[Entry]", node.attrs["body"](*inputs)))
+        self.body = in_primitives(node.attrs["body"], turn_inputs(node.inputs, num_data))
         self.histories = node.outputs[len(self.body.outputs) :]
         self.written: list[Entry] = []
         self.read: dict[Entry, Entry] = {}

@@ -8,8 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from graphlab.blas.decompose import screen
 from graphlab.blas.fortran import Array
-from graphlab.blas.library import flat
 from graphlab.executor.native.recorder import Recorder
 from graphlab.ir.dtypes import BOOL, FLOAT64
 from graphlab.ops.linalg.expm import PADE, REACH, TINY
@@ -21,9 +21,7 @@ def record_expm(lib: Recorder, given: Array, out: Array) -> None:
     if not out.size:
         return
     A = lib.scratch(given.shape, np.promote_types(given.dtype, FLOAT64))
-    lib.map(lambda x: x - x, A, given)
-    poison = lib.copied(lib.fold(np.add, flat(A), -1))[..., None, None]
-    lib.map(lambda x, poison: np.where(poison == 0, x, 0), A, given, poison)
+    poison = screen(lib, given, A, spare=A)[..., None]
     halvings = _halvings(lib, A)
     lib.map(lambda x, count: x * np.power(0.5, count), A, A, halvings)
     X = _approximant(lib, A)
@@ -81,7 +79,6 @@ def _approximant(lib: Recorder, A: Array) -> Array:
     A6 = _product(lib, A2, A4)
 
     def in_squares(c: list[float]) -> Array:
-
         high, low = (cast(Array, lib.scratch(A.shape, A.dtype)) for _ in range(2))
         lib.map(functools.partial(_weighted, [0.0, *c[4:]]), high, identity, A2, A4, A6)
         lib.map(functools.partial(_weighted, c[:4]), low, identity, A2, A4, A6)

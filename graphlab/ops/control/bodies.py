@@ -8,7 +8,7 @@ from graphlab.errors import ArgumentError
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.dims import Size
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, topological, typed_variable
+from graphlab.ir.graph import Entry, typed_variable
 from graphlab.ir.reverse import backpropagate
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
@@ -69,10 +69,14 @@ def traced(function: Callable[..., Sequence[Value]], inputs: Sequence[Entry]) ->
         return Subgraph(inputs, cast(list[Entry], function(*inputs)))
 
 
-def flops_of(body: Subgraph, inputs: Sequence[Entry]) -> Any:
+def in_primitives(body: Subgraph, inputs: Sequence[Entry]) -> Subgraph:
+    """The typed body with every composite expanded, which is not to be differentiated."""
     with Tracer(differentiable=False):
-        results = cast(list[Entry], body(*inputs))
-    return sum(map(count_flops, topological(results)))
+        return Subgraph(inputs, cast(list[Entry], body(*inputs)))
+
+
+def flops_of(body: Subgraph, inputs: Sequence[Entry]) -> Any:
+    return sum(map(count_flops, in_primitives(body, inputs).nodes))
 
 
 def pulled_back(
