@@ -10,12 +10,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Access, Row
 from graphlab.executor.native.scalars import Int
+from graphlab.executor.native.stages import STRIP_VECTORS, Stage, stages
 from graphlab.executor.native.transposition import transposed_row
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import FLOAT16, FLOAT32
@@ -32,6 +34,7 @@ class Form(NamedTuple):
     LLVM's time goes by loops and branches, so a kernel has only those that it needs. With a `rank`
     of 1 it covers one row, and with 0 one element. Unless it is `ragged`, its rows are whole
     vectors. If it is also `masked`, it treats every vector like the end of a row.
+    If it is `staged`, it has a loop for each of its `stages`.
     """
 
     accesses: tuple[Access, ...]
@@ -40,6 +43,7 @@ class Form(NamedTuple):
     prefetched: tuple[bool, ...] = ()
     rank: int = 2
     ragged: bool = True
+    staged: bool = False
 
 
 _kernels: dict[tuple[Loop, Form], jit.Address] = {}
@@ -63,22 +67,21 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     fn = Function(
         lane_count(loop, vector_bytes) * form.vectors if form.rank and form.vectors else 1
     )
-    accesses, has_tail = form.accesses, form.ragged and form.rank > 0
-    rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(accesses)
+    rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(form.accesses)
     layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in range(3, end, 3)]
-    values: dict[int, Vec] = {}
+    parameters: dict[int, Vec] = {}
     for index, (function, dtype, operands) in enumerate(loop.instructions):
         if function == "parameter":
-            values[index] = Row(fn, dtype, 0, fn.word(end + operands[0])).load()
+            parameters[index] = Row(fn, dtype, 0, fn.word(end + operands[0])).load()
     ahead = {
         k: _prefetch_distance(fn, columns, *layouts[k][1:])
         for k, wanted in enumerate(form.prefetched)
         if wanted
     }
-    i = _begin_loop(fn, "i", "row") if form.rank == 2 else "0"
+    i = _begin_loop(fn, "row") if form.rank == 2 else "0"
     arrays = []
     for dtype, access, (first, down, across) in zip(
-        loop.array_dtypes, accesses, layouts, strict=True
+        loop.array_dtypes, form.accesses, layouts, strict=True
     ):
         address = fn.moved(first, i, dtype.itemsize if access == "transposed" else down)
         row = Row(fn, dtype, access, address, across)
@@ -88,77 +91,118 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     for k in loop.offsets:  # which are the same along a row
         offset = fn.let(f"load i64, ptr {arrays[k].address}")
         arrays[k - 1].address = fn.moved(arrays[k - 1].address, offset)
-    loads = {
-        n: arrays[i.operands[0]] for n, i in enumerate(loop.instructions) if i.function == "load"
-    }
-    values |= {n: array.load() for n, array in loads.items() if array.access == 0}
-    _compute_available(loop, values)  # whatever is the same along the row
-    writes = list(zip(loop.writes, arrays[len(loads) :], strict=True))
-    before = fn.block
-
-    j = _begin_loop(fn, "j", "column") if form.rank else "0"
-    totals = []
-    for n, ((value, combine), array) in enumerate(writes):
-        if combine and array.access == 0:
-            held = FLOAT32 if array.dtype == FLOAT16 else array.dtype
-            start = fn.constant(identity(combine, held), held)
-            phi = f"phi {start.type} [{start.name}, %{before}], [%total{n}, %column_end]"
-            totals.append((f"%total{n}", fn.vector(held, phi), start, value, combine, array))
-    for k, distance in ahead.items():
-        arrays[k].prefetch(j, distance)
-    left = fn.let(f"sub i64 {columns}, {j}")
-    mask = Int(fn, left).mask() if has_tail and form.masked else None
-
-    def whole_or_tail(move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
-        if mask or not has_tail:
-            return move(mask)
-        whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
-        return fn.branch(whole, lambda: move(None), lambda: move(Int(fn, left).mask()))
-
-    moving = {n: array for n, array in loads.items() if n not in values}
-
-    def load_all(mask: Vec | None) -> list[Vec]:
-        return [array.load(j, mask) for array in moving.values()]
-
-    loaded = whole_or_tail(load_all)
-    values |= zip(moving, loaded, strict=True)
-    _compute_available(loop, values)
-
-    def store_all(mask: Vec | None) -> list[Vec]:
-        for (index, combine), array in writes:
-            if array.access != 0:
-                array.store(_combined(combine, array, values[index], j, mask), j, mask)
-        return [
-            values[index] if mask is None else select(mask, values[index], start)
-            for _, _, start, index, *_ in totals
-        ]
-
-    terms = whole_or_tail(store_all)
-    fn.do("br label %column_end")
-
-    fn.begin("column_end")
-    for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
-        fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, term, total)}")
-    if form.rank:
-        fn.repeat_while("j", fn.lanes, columns, "column", "columns_done")
-    for name, total, _, _, combine, array in totals:
-        join = functools.partial(functions.apply, combine, total.dtype)
-        array.store(_combined(combine, array, Vec(fn, name, total.dtype).across(join)))
+    _RowPrinter(loop, form, Int(fn, columns), arrays, ahead, parameters).print()
     if form.rank == 2:
-        fn.do("br label %row_end")
-        fn.begin("row_end")
-        fn.repeat_while("i", 1, rows, "row", "done")
+        _end_loop(fn, "row", 1, rows)
     fn.do("ret i64 0")
     return fn.module("i64 @loop(ptr %record)")
 
 
-def _begin_loop(fn: Function, counter: str, name: str) -> str:
-    """Begin the block of this name, which the one named with `_end` repeats. Give its counter."""
+@dataclass
+class _RowPrinter:
+    """The loops over the columns of one row. `steady` has what is the same for all of them."""
+
+    loop: Loop
+    form: Form
+    columns: Int
+    arrays: list[Row]
+    ahead: dict[int, str]
+    steady: dict[int, Vec]
+
+    def __post_init__(self) -> None:
+        self.fn = self.columns.function
+        numbered = enumerate(self.loop.instructions)
+        self._loads = {n: self.arrays[i.operands[0]] for n, i in numbered if i.function == "load"}
+        self._kept: dict[int, Row] = {}
+
+    def print(self) -> None:
+        fn, loop = self.fn, self.loop
+        self.steady |= {n: array.load() for n, array in self._loads.items() if array.access == 0}
+        _compute(loop, self.steady, range(len(loop.instructions)))
+        *early, last = stages(loop, self.steady, split=self.form.staged)
+        if not early:
+            self._write(last, "0", self.columns.name)
+            return
+        width, start = STRIP_VECTORS * fn.lanes // self.form.vectors, _begin_loop(fn, "strip")
+        stop = (Int(fn, start) + width).at_most(self.columns).name
+        for n in sorted({n for stage in (*early, last) for n in stage.reads}):
+            dtype = loop.instructions[n].dtype
+            fn.lines.insert(0, f"%kept{n} = alloca [{width * dtype.itemsize} x i8], align 64")
+            self._kept[n] = Row(fn, dtype, 1, fn.moved(f"%kept{n}", start, -dtype.itemsize))
+        for number, stage in enumerate(early):
+            self._run(stage, _begin_loop(fn, f"stage{number}", start))
+            _end_loop(fn, f"stage{number}", fn.lanes, stop)
+        self._write(last, start, stop)
+        _end_loop(fn, "strip", width, self.columns.name)
+
+    def _run(self, stage: Stage, j: str) -> dict[int, Vec]:
+        while self.ahead:  # only in the first stage
+            k, distance = self.ahead.popitem()
+            self.arrays[k].prefetch(j, distance)
+        values = self.steady | {n: self._kept[n].load(j) for n in stage.reads}
+        if loads := {n: array for n, array in self._loads.items() if n in stage.runs}:
+            loaded = self._whole_or_tail(j, lambda mask: [x.load(j, mask) for x in loads.values()])
+            values |= zip(loads, loaded, strict=True)
+        _compute(self.loop, values, stage.runs)
+        for n, strip in self._kept.items():
+            if n in stage.runs:
+                strip.store(values[n], j)
+        return values
+
+    def _write(self, stage: Stage, first: str, stop: str) -> None:
+        fn, before = self.fn, self.fn.block
+        writes = list(zip(self.loop.writes, self.arrays[len(self._loads) :], strict=True))
+        j = _begin_loop(fn, "column", first) if self.form.rank else "0"
+        totals = []
+        for n, ((value, combine), array) in enumerate(writes):
+            if combine and array.access == 0:
+                held = FLOAT32 if array.dtype == FLOAT16 else array.dtype
+                start = fn.constant(identity(combine, held), held)
+                phi = f"phi {start.type} [{start.name}, %{before}], [%total{n}, %column_end]"
+                totals.append((f"%total{n}", fn.vector(held, phi), start, value, combine, array))
+        values = self._run(stage, j)
+
+        def store_all(mask: Vec | None) -> list[Vec]:
+            for (index, combine), array in writes:
+                if array.access != 0:
+                    array.store(_combined(combine, array, values[index], j, mask), j, mask)
+            return [
+                values[index] if mask is None else select(mask, values[index], start)
+                for _, _, start, index, *_ in totals
+            ]
+
+        terms = self._whole_or_tail(j, store_all)
+        for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
+            fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, term, total)}")
+        if self.form.rank:
+            _end_loop(fn, "column", fn.lanes, stop)
+        for name, total, _, _, combine, array in totals:
+            join = functools.partial(functions.apply, combine, total.dtype)
+            array.store(_combined(combine, array, Vec(fn, name, total.dtype).across(join)))
+
+    def _whole_or_tail(self, j: str, move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
+        if not (self.form.ragged and self.form.rank):
+            return move(None)
+        fn, left = self.fn, self.columns - Int(self.fn, j)
+        if self.form.masked:
+            return move(left.mask())
+        whole = fn.let(f"icmp sge i64 {left}, {fn.lanes}")
+        return fn.branch(whole, lambda: move(None), lambda: move(left.mask()))
+
+
+def _begin_loop(fn: Function, name: str, start: str = "0") -> str:
+    """Gives the loop's counter."""
     before = fn.block
     fn.do(f"br label %{name}")
     fn.begin(name)
-    fn.do(f"%{counter} = phi i64 [0, %{before}], [%next_{counter}, %{name}_end]")
-    return f"%{counter}"
+    fn.do(f"%{name}_at = phi i64 [{start}, %{before}], [%next_{name}_at, %{name}_end]")
+    return f"%{name}_at"
+
+
+def _end_loop(fn: Function, name: str, step: int, stop: str) -> None:
+    fn.do(f"br label %{name}_end")
+    fn.begin(f"{name}_end")
+    fn.repeat_while(f"{name}_at", step, stop, name, f"{name}_done")
 
 
 def lane_count(loop: Loop, vector_bytes: int) -> int:
@@ -177,8 +221,9 @@ def _prefetch_distance(fn: Function, columns: str, down: str, across: str) -> st
     return fn.let(f"select i1 {fn.let(f'icmp eq i64 {rows}, 0')}, i64 {along}, i64 {later}")
 
 
-def _compute_available(loop: Loop, values: dict[int, Vec]) -> None:
-    for index in _order(loop):
+def _compute(loop: Loop, values: dict[int, Vec], wanted: Container[int]) -> None:
+    """Add those of the wanted values that follow from the given ones."""
+    for index in filter(wanted.__contains__, _order(loop)):
         function, dtype, operands = loop.instructions[index]
         if index not in values and function != "load" and all(n in values for n in operands):
             values[index] = functions.apply(function, dtype, *(values[n] for n in operands))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphlab.blas.fortran import Array
-from graphlab.executor.native import functions, jit
+from graphlab.executor.native import functions, jit, stages
 from graphlab.executor.native.access import Access
 from graphlab.executor.native.loop_kernel import Form, lane_count
 from graphlab.executor.native.transposition import MAX_COLUMNS, transposer_address
@@ -31,6 +31,9 @@ _MIN_PREFETCHED_BYTES = 2**19
 _MIN_UNROLLED_BODY, _MIN_UNROLLED_WORK = 50, 2**23
 """The cost of an element, and of all. A long body is a chain of instructions that wait for
 each other. Several vectors at once fill those waits, but take longer to compile."""
+
+_MIN_STAGED_WORK, _MIN_STAGED_ROW = 2**20, 12
+"""Stages fill those waits with less code, if a row has so many vectors."""
 
 _MAX_UNROLLED_FUNCTION = 30
 """Costlier ones have long code, or code for each lane if only for rare arguments."""
@@ -134,8 +137,10 @@ def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
         for i in suitable[:_MAX_TRANSPOSED_INPUTS]:
             accesses[i], tile = "transposed", MAX_COLUMNS
             down = (*down[:i], transposer_address(itemsizes[i], lanes), *down[i + 1 :])
-    vectors = _unrolling(loop, accesses, size * runs, columns, lanes)
-    form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched)
+    work = functions.cost(loop.instructions) * size * runs
+    staged = work >= _MIN_STAGED_WORK and columns >= _MIN_STAGED_ROW * lanes and stages.pay(loop)
+    vectors = _unrolling(loop, accesses, work, columns, lanes, staged=staged)
+    form = Form(tuple(accesses), has_masks and vectors > 1, vectors, prefetched, staged=staged)
     if not tile or columns <= tile:
         return [Traversal(extents, [*outer_steps, down, across], origin, form)]
     count, rest = divmod(columns, tile)
@@ -183,14 +188,16 @@ def _reordered(
     return [extent for extent, _ in axes], [step for _, step in axes]
 
 
-def _unrolling(loop: Loop, accesses: Sequence[Access], size: int, columns: int, lanes: int) -> int:
+def _unrolling(
+    loop: Loop, accesses: Sequence[Access], work: int, columns: int, lanes: int, *, staged: bool
+) -> int:
     cost = functions.cost(loop.instructions)
-    if cost < _MIN_UNROLLED_BODY or cost * size < _MIN_UNROLLED_WORK or {*accesses} - {0, 1}:
+    if cost < _MIN_UNROLLED_BODY or work < _MIN_UNROLLED_WORK or {*accesses} - {0, 1}:
         return 1
     if any(functions.cost((i,)) > _MAX_UNROLLED_FUNCTION for i in loop.instructions):
         return 1
     # With few registers, four vectors gain less on two, so they need more work to repay.
-    takes_four = jit.vector_bytes() == 64 or cost * size >= 8 * _MIN_UNROLLED_WORK
+    takes_four = jit.vector_bytes() == 64 or (work >= 8 * _MIN_UNROLLED_WORK and not staged)
     choices = (4, 2) if takes_four else (2,)
     return next((n for n in choices if 8 * (-columns % (n * lanes)) <= columns), 1)
 

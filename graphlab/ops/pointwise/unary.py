@@ -80,13 +80,14 @@ def _tanh_slope(x: Buffer) -> Buffer:
     if x.dtype.kind == "c":
         size = np.where(x.real < 0, -x, x)
         return np.exp(size * -2) * np.square(1 + np.tanh(size))
-    small = 1 / (np.expm1(np.absolute(x + x)) + 2)
-    return 4 * small * (1 - small)
+    gap = 2 / (np.expm1(np.absolute(x + x)) + 2)  # 1 - |y|
+    return gap * (2 - gap)
 
 
 def _spread(x: Buffer, y: Buffer) -> Buffer:
     """y (1 - y), where y is the sigmoid of x."""
-    return y * np.where(x < 0, 1 - y, np.exp(-x) * y)
+    rest = np.exp(-x) * y  # which is NaN where y has reached 0
+    return y * np.where(rest < 1, rest, 1)
 
 
 _sigmoid_spread = make_op(

@@ -72,6 +72,32 @@ def test_reductions_over_short_and_long_axes(shape, width, rng):
     assert_array_equal(rows, (a * b.T).max(1))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_stages_give_the_bits_of_one_loop(dtype, width, monkeypatch, rng):
+    def formula(a, b):
+        is_low, wave = a < b, np.sin(a) * np.cos(a)
+        return np.where(is_low, np.exp(np.tanh(a * b) / (1 + wave * wave)), np.log(b)) + a
+
+    for shape in (6, 1024), (8, 601):
+        a, b = rng.normal(size=shape).astype(dtype), rng.uniform(1, 2, (shape[0], 1)).astype(dtype)
+        a[0, :3] = np.nan, np.inf, -1e30
+        monkeypatch.setattr(traversal, "_MIN_STAGED_WORK", np.inf)
+        run_map(formula, want := np.empty_like(a), a, b)
+        monkeypatch.setattr(traversal, "_MIN_STAGED_WORK", 0)
+        run_map(formula, a, a, b)
+        assert_array_equal(a, want)
+    assert any(form.staged for _, form in loop_kernel._kernels)
+
+
+def test_a_staged_loop_reduces_along_both_axes(width, monkeypatch, rng):
+    monkeypatch.setattr(traversal, "_MIN_STAGED_WORK", 0)
+    a, terms = rng.normal(size=(5, 777)), S.log(1 + S.exp(x))
+    rows, columns = evaluate(S.Group([terms.sum(axis=1), terms.max(axis=0)]), x=a)
+    assert_allclose(rows, np.logaddexp(0, a).sum(axis=1))
+    assert_allclose(columns, np.logaddexp(0, a).max(axis=0))
+    assert any(form.staged for _, form in loop_kernel._kernels)
+
+
 def test_unrolled_loops_with_a_tail(width, rng):
     a, b = rng.normal(size=(2, 300, 1001)).astype(SINGLE)
     value = S.exp(S.tanh(x) * y)

@@ -70,7 +70,8 @@ def _expm1_over(x: Vec, halvings: int) -> Vec:
     """(e**x - 1) / 2**halvings, which levels off just where twice that overflows."""
     info = np.finfo(x.dtype)
     limit = math.log(info.max) + (halvings - 1) * math.log(2) + 0.1
-    bounded = select(x < -40, -40, select(x > limit, limit, x))
+    capped = select(x > limit, limit, x)
+    bounded = select(capped < -40, -40, capped)
     n, r = reduce(bounded, LN2, ln2_pieces(x), bias=info.maxexp - 1 - halvings)
     scale = (n << info.nmant).from_bits()  # 2**n itself may be out of range
     return scale.multiply_add(_curved_part(r, r), scale - 2.0**-halvings)
