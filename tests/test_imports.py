@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import graphlab
+from graphlab.passes.rewrites import RULES
+from tools import index
 
 PACKAGE = Path(graphlab.__file__).parent
 
@@ -27,6 +29,83 @@ def test_slow_libraries_load_only_when_needed():
     loaded = run("import sys, graphlab; graphlab.sym; print(*sys.modules)")
     assert "graphlab.ops" in loaded
     assert not {"llvmlite", "scipy", "numpy.random", "cupy", "networkx", "tqdm"} & set(loaded)
+
+
+def test_the_index_is_fresh():
+    assert index.text() == index.FILE.read_text(encoding="utf-8"), "run: make generate"
+
+
+def test_a_plain_bind_loads_no_part_that_it_does_not_use():
+    script = """if True:
+        import sys, graphlab as mx
+        x = mx.sym.var("x")
+        executor = mx.sym.sum(mx.sym.tanh(mx.sym.dot(x, x))).simple_bind(mx.cpu(), x=(8, 8))
+        executor.forward(is_train=True), executor.backward()
+        dir(mx.sym), dir(mx.nd)
+        print(*(name[9:] for name in sys.modules if name.startswith("graphlab.")))
+    """
+    loaded = run(script)
+    unused = (
+        "ops.control.scan ops.fft ops.linalg.cholesky ops.linalg.svd ops.nn.pooling"
+        " passes.hoist passes.limits executor.guarded executor.rematerialize executor.small.library"
+        " executor.native.machine formats.symbol_json ndarray.custom symbol.cost ops.random.draws"
+    )
+    assert not set(unused.split()) & set(loaded)
+    assert len(loaded) < 190
+
+
+def test_an_op_is_whole_once_its_own_module_is_loaded():
+    """No other module may give it a rule, since that one might never load."""
+    script = """if True:
+        import importlib._bootstrap as importer, sys
+        from graphlab._names import index
+        from graphlab.ir.registry import OPS
+
+        def contract(op):
+            parts = vars(op) | vars(op.effects) | vars(op.derivative) | op.derivative.rules
+            return {key: id(part) for key, part in parts.items()}
+
+        def noting(spec, load=importer._load_unlocked):
+            module = load(spec)
+            for name in index.OPS.get(spec.name.removeprefix("graphlab."), "").split():
+                early[name] = contract(OPS._declared[name])
+            return module
+
+        early, importer._load_unlocked = {}, noting
+        ops = {name: OPS[name] for name in reversed(list(OPS))}
+        print(*(name for name, op in ops.items() if contract(op) != early[name]))
+    """
+    assert run(script) == []
+
+
+def test_rewrites_name_ops_that_exist():
+    assert set(RULES) <= set(graphlab.ops.list_ops())
+
+
+def test_a_name_is_taken_before_its_module_is_loaded():
+    script = """if True:
+        import graphlab as mx
+        for name in "Custom _linalg_syevd mine|np.fft.rfft mine|np.einsum mine|npx.save".split():
+            try:
+                mx.ops.composite(name)(lambda x: x)
+            except mx.MXNetError as error:
+                print("exists already" in str(error))
+    """
+    assert run(script) == ["True"] * 5
+
+
+def test_threads_may_race_to_the_ops():
+    script = """if True:
+        import sys, graphlab as mx
+        from concurrent.futures import ThreadPoolExecutor
+        from graphlab.ir.registry import OPS
+        sys.setswitchinterval(1e-5)
+        names = sorted(OPS, key=hash)
+        def rules(name):
+            return OPS[name].has_gradient_rule, len(OPS[name].derivative.rules)
+        print(list(ThreadPoolExecutor(8).map(rules, names)) == list(map(rules, names)))
+    """
+    assert run(script) == ["True"]
 
 
 def test_threads_ffts_and_the_constants_of_densities_need_no_scipy(monkeypatch):

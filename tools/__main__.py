@@ -1,7 +1,15 @@
 """Rewrite every generated file, and say how the public API has changed."""
 
-from graphlab.cli import reference
-from tools import stubs, surface
+import importlib
+
+from graphlab._names import index as old_index
+from tools import index
+
+index.FILE.write_text(index.text(), encoding="utf-8", newline="\n")
+importlib.reload(old_index)  # which the others need as they load
+
+from graphlab.cli import reference  # noqa: E402
+from tools import stubs, surface  # noqa: E402
 
 for path in stubs.existing():
     path.unlink()

@@ -5,17 +5,14 @@ It imports only `errors` and `_forks`. Nothing else in graphlab imports a part o
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
-import importlib
+import os
 import sys
-from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from graphlab import _forks
+from graphlab._names.deferred import StandIn, load
 from graphlab._names.table import CORE, EMPTY_PACKAGES, MODULES, NAMES
 
 
@@ -27,28 +24,39 @@ def install(package: ModuleType) -> None:
     vars(package).update(
         __all__=_rows_of(""),
         __dir__=lambda: ["__version__", *_rows_of("")],
-        __getattr__=functools.partial(_attribute, package),
+        __getattr__=functools.partial(attribute, package),
     )
+
+
+def defer_modules(name: str) -> None:
+    """Make `from package import module` give a `StandIn`, for the package of this name."""
+    package = sys.modules[name]
+    package.__class__ = _Deferring
+    vars(package).setdefault("__getattr__", functools.partial(attribute, package))
 
 
 def resolve(path: str) -> Any:
     """What a row of the tables stands for."""
     load_core()
-    with _forks.delayed():
-        module = import_path(NAMES.get(path) or true_path(path))
+    module = import_path(NAMES.get(path) or true_path(path))
     return getattr(module, path.rpartition(".")[2]) if path in NAMES else _published(module)
 
 
 def load_core() -> None:
     """Load it at one go, so that threads which start together cannot see half of it."""
-    is_first = f"graphlab.{CORE}" not in sys.modules
-    with _forks.delayed(), _lasting() if is_first else contextlib.nullcontext():
-        import_path(CORE)
+    import_path(CORE)
+
+
+def load_namespaces() -> None:
+    """Load every module below `mx.nd` and `mx.sym`."""
+    for path in MODULES:
+        if path.startswith(("ndarray.", "symbol.")):
+            resolve(path)
 
 
 def import_path(path: str) -> ModuleType:
     """The module at a public path, or graphlab itself for an empty one."""
-    return importlib.import_module(f"graphlab.{path}".rstrip("."))
+    return load(f"graphlab.{path}".rstrip("."))
 
 
 def true_path(path: str) -> str:
@@ -64,12 +72,15 @@ def _rows_of(package: str) -> list[str]:
     return sorted(name for parent, _, name in paths if parent == package)
 
 
-def _attribute(module: ModuleType, name: str) -> Any:
-    """The `__getattr__` of a public module."""
+def attribute(module: ModuleType, name: str) -> Any:
+    """The `__getattr__` of a public module, or of a package that defers its modules."""
     path = f"{module.__name__}.{name}".removeprefix("graphlab.")
     if path in NAMES or path in MODULES:
         return vars(module).setdefault(name, resolve(path))
-    if name[0] == "_":
+    is_source = any(os.path.exists(f"{x}/{name}.py") for x in vars(module).get("__path__", ()))
+    if is_source and isinstance(module, _Deferring):
+        return StandIn(f"{module.__name__}.{name}")
+    if is_source or name[0] == "_":  # the importer asks before it loads a module
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
     from graphlab._names.missing import no_attribute  # which would load NumPy at the start
 
@@ -81,7 +92,7 @@ def _published(module: ModuleType) -> ModuleType:
     scope = vars(module)
     if "__all__" in scope and "__dir__" not in scope:
         scope["__dir__"] = scope["__all__"].copy
-        scope.setdefault("__getattr__", functools.partial(_attribute, module))
+        scope.setdefault("__getattr__", functools.partial(attribute, module))
     for name, inner in list(scope.items()):
         if isinstance(inner, ModuleType) and (
             name in scope.get("__all__", ()) or inner.__name__ == f"{module.__name__}.{name}"
@@ -97,19 +108,13 @@ class _Package(ModuleType):
         super().__setattr__(name, _published(value) if isinstance(value, ModuleType) else value)
 
 
-@contextlib.contextmanager
-def _lasting() -> Iterator[None]:
-    """Spare the cycle collector its scans of objects that will never be garbage."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()
-            gc.unfreeze()  # which leaves them in the oldest generation
-        if collecting:
-            gc.enable()
+class _Deferring(ModuleType):
+    """Its packages defer their modules too."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, ModuleType) and "__path__" in vars(value):
+            defer_modules(value.__name__)
+        super().__setattr__(name, value)
 
 
 class _AliasFinder:
@@ -137,6 +142,6 @@ class _OutOfScopeFinder:
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> None:
         if fullname.startswith("graphlab."):
-            from graphlab._names.missing import refuse_if_out_of_scope  # as in `_attribute`
+            from graphlab._names.missing import refuse_if_out_of_scope  # as in `attribute`
 
             refuse_if_out_of_scope(fullname.rpartition(".")[2])

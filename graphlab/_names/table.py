@@ -31,6 +31,9 @@ MODULES = {
     "name": "frontend.name",
     "nd": "ndarray",
     "ndarray": "ndarray",
+    "ndarray.contrib": "ndarray.contrib",
+    "ndarray.linalg": "ndarray.linalg",
+    "ndarray.npx": "ndarray.npx",
     "np": "ndarray.numpy",
     "npx": "ndarray.npx",
     "numpy": "ndarray.numpy",
@@ -45,7 +48,12 @@ MODULES = {
     "scipy": "functions.scipy",
     "sym": "symbol",
     "symbol": "symbol",
+    "symbol.contrib": "symbol.contrib",
+    "symbol.linalg": "symbol.linalg",
     "symbol.np": "symbol.numpy",
+    "symbol.npx": "symbol.npx",
+    "symbol.numpy": "symbol.numpy",
+    "symbol.random": "symbol.random",
     "test_utils": "test_utils",
     "tree": "functions.tree",
     "training.gluon.nn.basic_layers": "training.gluon.nn",
@@ -101,4 +109,4 @@ EMPTY_PACKAGES = {"contrib"}
 """They have no source, and hold only rows of these tables."""
 
 CORE = "symbol"
-"""Importing it declares every op and loads the front ends."""
+"""Importing it loads the front ends."""

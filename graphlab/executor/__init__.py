@@ -5,12 +5,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from graphlab._names import defer_modules
 from graphlab.ir.compute import KERNEL_RUNNERS
 
 if TYPE_CHECKING:  # MXNet programs look for it here, so `_names` has a row for it
     from graphlab.symbol.executor import Executor
 
 __all__ = ["Executor"]
+
+defer_modules(__name__)
 
 
 def _run_on_gpu(*args: Any, **kwargs: Any) -> None:

@@ -9,17 +9,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+from graphlab._names.deferred import is_loaded
 from graphlab.context import Buffer, cpu
 from graphlab.errors import MXNetError
-from graphlab.executor.function import CompiledFunction
+from graphlab.executor import function
 from graphlab.executor.program import backend_name
 from graphlab.ir.graph import Entry, typed_variable
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, TensorType, Value
-from graphlab.ops.random.counters import between, variates
-from graphlab.ops.random.rejection import by_rejection
+from graphlab.ops.random import counters, rejection
 
 MIN_BATCH = 256
 """Calling LAPACK for so many matrices takes a millisecond, which soon repays compiling."""
@@ -38,7 +38,7 @@ def for_batches(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kernel) ->
     if not (_is_large_batch(op, inputs) or _is_large_draw(op, inputs)):
         return plain
     types = [TensorType(x.shape, x.dtype) for x in inputs]
-    functions: dict[tuple[bool, ...], CompiledFunction] = {}
+    functions: dict[tuple[bool, ...], function.CompiledFunction] = {}
 
     def kernel(*operands: Buffer) -> Any:
         if backend_name() != "native":
@@ -67,14 +67,16 @@ def _is_large_batch(op: Op, inputs: Sequence[Value]) -> bool:
 
 
 def _is_large_draw(op: Op, inputs: Sequence[Value]) -> bool:
-    if op in (between, by_rejection):
+    if not is_loaded(counters):
+        return False
+    if op in (counters.between, rejection.by_rejection):
         return cast(int, inputs[0].size) >= _MIN_DRAW
-    return op is variates and math.prod(cast(int, x.size) for x in inputs[1:]) >= _MIN_DRAW
+    return op is counters.variates and math.prod(cast(int, x.size) for x in inputs[1:]) >= _MIN_DRAW
 
 
 def _compiled(
     op: Op, types: Sequence[TensorType], attrs: Attrs, flips: Sequence[bool]
-) -> CompiledFunction:
+) -> function.CompiledFunction:
     inputs, operands = [], []
     with Tracer(differentiable=False):
         for (shape, dtype), flip in zip(types, flips, strict=True):
@@ -82,4 +84,4 @@ def _compiled(
             inputs.append(typed_variable("", TensorType(stored, dtype)))
             operands.append(inputs[-1].mT if flip else inputs[-1])
         outputs = cast(list[Entry], op.all(*operands, **attrs))
-    return CompiledFunction(cpu(), Subgraph(inputs, outputs), _arenas)
+    return function.CompiledFunction(cpu(), Subgraph(inputs, outputs), _arenas)

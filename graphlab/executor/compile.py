@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
+from graphlab._names.deferred import is_loaded
 from graphlab.context import Context
-from graphlab.executor.guarded import Guarded
+from graphlab.executor import guarded
 from graphlab.executor.places import Store
 from graphlab.executor.program import Job, Program
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Entry, bulk_allocation, topological, typed_variable, types_of
 from graphlab.ir.trace import Tracer
 from graphlab.ops.creation.filled import zeros_like
-from graphlab.passes.recognize import cotangents
-from graphlab.passes.tallies import order_of
+from graphlab.ops.linalg.ties import fractions
+from graphlab.passes import tallies
+from graphlab.passes.reverse import cotangents
 
 
 def with_backward(job: Job, outputs: Iterable[Entry], wanted: Mapping[Entry, Req]) -> Job:
@@ -38,5 +40,6 @@ def forward_job(
 def compile_job(job: Job) -> Program:
     """The job's program, guarded against ties if it differentiates svd or eigh."""
     with bulk_allocation():
-        order = order_of(topological(store.entry for store in (*job.forward, *job.backward)))
-        return Guarded(job) if order else Program(job)
+        results = (store.entry for store in (*job.forward, *job.backward))
+        has_ties = is_loaded(fractions) and tallies.order_of(topological(results))
+        return guarded.Guarded(job) if has_ties else Program(job)

@@ -9,11 +9,11 @@ from typing import NamedTuple, cast
 from graphlab import _forks
 from graphlab.context import Buffer, activate, allocate
 from graphlab.errors import GradientError, LinAlgError, NonFiniteError
+from graphlab.executor import parting
 from graphlab.executor.frame import Frame
-from graphlab.executor.parting import Parting
+from graphlab.executor.over_limit import allowing_for
 from graphlab.executor.places import Store
 from graphlab.executor.program import Job, Program
-from graphlab.executor.rematerialize import allowing_for
 from graphlab.ir import watch
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL
@@ -95,7 +95,7 @@ class Guarded(Program):
         entries = [store.entry for store in (*job.forward, *job.backward)]
         self._limits_reach = not self._flags[1] and limits.reaches(entries)
         self._derived = derived(entries)
-        self._partings: dict[tuple[int, ...], Parting] = {}
+        self._partings: dict[tuple[int, ...], parting.Parting] = {}
         self._is_tied = False
         self._limits: Program | None = None
         """The second program, if the last forward pass was its."""
@@ -193,7 +193,7 @@ class Guarded(Program):
         if chosen not in self._partings:
             graph = Subgraph([*job.inputs, *heads], [stores[i].entry for i in chosen])
             with np_shape(self._numpy_shapes):
-                self._partings[chosen] = Parting(self.ctx, graph)
+                self._partings[chosen] = parting.Parting(self.ctx, graph)
         self._restore(frame, {i: x for i, x in before.items() if i in chosen})
         with activate(self.ctx):
             for position, found in zip(chosen, self._partings[chosen](inputs), strict=True):

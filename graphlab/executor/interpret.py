@@ -9,8 +9,8 @@ from typing import cast
 from graphlab.blas import Immediate
 from graphlab.context import activate
 from graphlab.errors import MXNetError
+from graphlab.executor import bodies
 from graphlab.executor.bindings import Bindings
-from graphlab.executor.bodies import CompileBody, CompiledBody
 from graphlab.executor.frame import Frame
 from graphlab.executor.memory import Arrangement, MemoryPlan
 from graphlab.executor.schedule import Step
@@ -18,8 +18,8 @@ from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import Control, LibraryCall
 from graphlab.ir.value import attrs_key
-from graphlab.ops.control.flows import Flow, Load
-from graphlab.ops.control.machine import Machine
+from graphlab.ops.control import flows
+from graphlab.ops.control import machine as machines
 
 Runner = Callable[[Frame], None]
 
@@ -32,14 +32,14 @@ class Interpreter:
     is_native = False
     """Whether it has vector loops that can read patchworks, and makes indexed writes in place."""
 
-    def __init__(self, compile_: CompileBody, turns: int) -> None:
+    def __init__(self, compile_: bodies.CompileBody, turns: int) -> None:
         """Each run of an executor runs the program `turns` times."""
         self.turns = turns
         self.interpreted_ops: set[str] = set()
         self.runs_from_python = False
         """Whether any step was left to this class."""
         self._compile = compile_
-        self._flows: dict[Step, Flow] = {}
+        self._flows: dict[Step, flows.Flow] = {}
         self._workspaces: dict[Hashable, int] = {}
 
     def is_loop(self, node: Node) -> bool:
@@ -67,9 +67,9 @@ class Interpreter:
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         """The calls that run the steps on a frame."""
-        return [self.in_python(step, bindings, Machine(Immediate())) for step in steps]
+        return [self.in_python(step, bindings, machines.Machine(Immediate())) for step in steps]
 
-    def in_python(self, step: Step, bindings: Bindings, machine: Machine) -> Runner:
+    def in_python(self, step: Step, bindings: Bindings, machine: machines.Machine) -> Runner:
         """The call for one step, with the machine that is to run it if it is a loop or a branch."""
         flow = self._flows.get(step)
         return _runner(step, bindings, functools.partial(flow.run, machine) if flow else None)
@@ -88,14 +88,16 @@ class Interpreter:
             return []
         if step not in self._flows:
             ctx = bindings.ctx
-            body = functools.partial(CompiledBody, ctx=ctx, compile_=self._compile, runs=self.turns)
-            load = Load(body, in_place=ctx.device_type != "gpu")
+            body = functools.partial(
+                bodies.CompiledBody, ctx=ctx, compile_=self._compile, runs=self.turns
+            )
+            load = flows.Load(body, in_place=ctx.device_type != "gpu")
             self._flows[step] = node.op.lowering.prepare(load, *node.inputs, **node.attrs)
         return [op for body in self._bodies(step) for op in body.program.interpreted_ops]
 
-    def _bodies(self, step: Step) -> Sequence[CompiledBody]:
+    def _bodies(self, step: Step) -> Sequence[bodies.CompiledBody]:
         return cast(
-            "Sequence[CompiledBody]", self._flows[step].bodies if step in self._flows else ()
+            "Sequence[bodies.CompiledBody]", self._flows[step].bodies if step in self._flows else ()
         )
 
 

@@ -8,26 +8,25 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from graphlab import _forks
+from graphlab._names.deferred import is_loaded
 from graphlab.context import Context, to_device
 from graphlab.errors import one_of
+from graphlab.executor import rematerialize, stepwise
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.interpret import Interpreter
 from graphlab.executor.memory import Arrangement, plan_memory
+from graphlab.executor.over_limit import OverLimit
 from graphlab.executor.places import Store, direct_stores, place_views
-from graphlab.executor.rematerialize import OverLimit, fit
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
-from graphlab.executor.stepwise import Stepwise
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
 from graphlab.ops.control.in_place import with_writes
+from graphlab.ops.index import gather
+from graphlab.passes import histories, lookups, loops, residuals
 from graphlab.passes.fuse import fuse
-from graphlab.passes.histories import shrink_histories
-from graphlab.passes.lookups import is_lookup, read_from_tables
-from graphlab.passes.loops import trim_loops
 from graphlab.passes.patches import has_patches, read_in_pieces
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
-from graphlab.passes.residuals import keep_residuals
 from graphlab.passes.simplify import simplify
 
 
@@ -60,7 +59,7 @@ class Program:
             # Merged steps cannot be repeated in part, so merging comes after, if it still fits.
             try:
                 if prepare(arrangement) > limit:
-                    arrangement = fit(arrangement, backend.body_plans(), limit)
+                    arrangement = rematerialize.fit(arrangement, backend.body_plans(), limit)
                     if prepare(backend.merge(arrangement)) > limit:
                         prepare(arrangement)
             except OverLimit as error:
@@ -119,8 +118,10 @@ class Program:
         return self._read_by_backward
 
     @_forks.cached_property
-    def _stepwise(self) -> Stepwise:
-        return Stepwise(self.forward_steps + self.backward_steps, self._backend, self.bindings)
+    def _stepwise(self) -> stepwise.Stepwise:
+        return stepwise.Stepwise(
+            self.forward_steps + self.backward_steps, self._backend, self.bindings
+        )
 
 
 def arrange(
@@ -139,15 +140,15 @@ def arrange(
     )
     nodes = topological(results)
     if any(map(is_control, nodes)):
-        results = shrink_histories(results)
-        results = trim_loops(results if is_frugal else keep_residuals(results))
+        results = histories.shrink_histories(results)
+        results = loops.trim_loops(results if is_frugal else residuals.keep_residuals(results))
     if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     if backend.is_native and has_patches(nodes):
         results = read_in_pieces(results, is_loop)
-    if backend.is_native and any(map(is_lookup, nodes)):
-        results = read_from_tables(results, is_loop)
+    if backend.is_native and is_loaded(gather) and any(map(lookups.is_lookup, nodes)):
+        results = lookups.read_from_tables(results, is_loop)
     results, places = place_views(results)
     stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]
     forward, backward = direct_stores(stores[:split], stores[split:])

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 from graphlab.blas.fortran import Array
+from graphlab.executor import bodies
 from graphlab.executor.bindings import FIXED, Bindings, Location
-from graphlab.executor.bodies import CompileBody
 from graphlab.executor.interpret import Interpreter, Runner
 from graphlab.executor.loop_bodies import is_reduced, trace_loop
 from graphlab.executor.memory import Arrangement
@@ -66,7 +66,7 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
 
     fuses = True
 
-    def __init__(self, compile_: CompileBody, turns: int) -> None:
+    def __init__(self, compile_: bodies.CompileBody, turns: int) -> None:
         super().__init__(compile_, turns)
         self._printable: dict[Hashable, bool] = {}
         self._loops: dict[Hashable, tuple[Fused, list[int]]] = {}

@@ -12,17 +12,16 @@ take the roles of the passes.
 from __future__ import annotations
 
 import bisect
-import contextlib
 import heapq
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from graphlab.errors import AllocationError, MXNetError
 from graphlab.executor.memory import Arrangement, MemoryPlan, live_bytes, plan_memory
+from graphlab.executor.over_limit import OverLimit
 from graphlab.executor.places import Place
 from graphlab.executor.schedule import Step, schedule
 from graphlab.ir.flops import count_flops
@@ -40,35 +39,6 @@ _SHRINKAGE = 16
 
 _FLOPS_PER_BYTE = 8
 """About what a core computes while it moves one byte."""
-
-
-class OverLimit(AllocationError):
-    """No plan fits in the limit, and one fits in `least`."""
-
-    def __init__(self, limit: int, least: int) -> None:
-        self.limit, self.least = limit, least
-        super().__init__(
-            f"memory_limit={limit} is too small: even with recomputation, "
-            f"this graph needs at least {least} bytes"
-        )
-
-    def __reduce__(self) -> tuple[type[OverLimit], tuple[int, int]]:
-        return OverLimit, (self.limit, self.least)
-
-
-@contextlib.contextmanager
-def allowing_for(compile_later: Callable[[], object]) -> Iterator[None]:
-    """Increase the figure in an `OverLimit` so that it also holds for a program built on demand."""
-    try:
-        yield
-    except OverLimit as first:
-        try:
-            compile_later()
-        except OverLimit as second:
-            raise OverLimit(first.limit, max(first.least, second.least)) from None
-        except MXNetError:
-            pass  # no limit would let that one run
-        raise
 
 
 def fit(whole: Arrangement, bodies: Mapping[Node, list[MemoryPlan]], limit: int) -> Arrangement:

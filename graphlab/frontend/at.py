@@ -10,8 +10,8 @@ import numpy as np
 
 from graphlab.errors import ShapeError, one_of
 from graphlab.ir.dtypes import BOOL, INT64
+from graphlab.ops.creation import ranges
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.creation.ranges import full_like
 from graphlab.ops.index import updates
 from graphlab.ops.index.subscript import Key
 from graphlab.ops.pointwise import promoting
@@ -97,7 +97,7 @@ class Place:
 
     def _factors(self, values: Any, options: dict[str, Any]) -> Any:
         x = self._operand
-        return Place(x._call(full_like, x, 1), self._items).multiply(values, **options)
+        return Place(x._call(ranges.full_like, x, 1), self._items).multiply(values, **options)
 
     def _encoded(self, outside: str) -> tuple[Key, list[Any]]:
         x = self._operand

@@ -8,13 +8,13 @@ from graphlab.errors import ArgumentError, ArgumentTypeError
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops.pointwise import promoting, unary
-from graphlab.ops.shape.repeating import broadcast_like
+from graphlab.ops.shape import repeating
 
 REDUCTIONS = {
-    FUNCTIONS[f"np.{name}"]: name
-    for name in ("sum", "prod", "max", "min", "any", "all", "mean", "var", "std")
+    f"np.{name}": name for name in ("sum", "prod", "max", "min", "any", "all", "mean", "var", "std")
 }
-_SUM = FUNCTIONS["np.sum"]
+"""By title."""
+
 _NEUTRAL = {"sum": False, "any": False, "prod": True, "all": True}  # bools widen no dtype
 _WITH_INITIAL = {
     "sum": promoting.add,
@@ -30,13 +30,13 @@ def reduce(
     """Call a reduction, over the elements `where` a mask holds and from an `initial` value."""
     if where is None and initial is None:
         return kind._call(op, *args, **options)
-    name, out = REDUCTIONS[op], options.pop("out", None)
+    name, out = REDUCTIONS[op.title], options.pop("out", None)
     options |= dict(zip(("a", *op.params), args, strict=False))
     a = kind._operand(op, options.pop("a", None), ())
     if initial is not None and name not in _WITH_INITIAL:
         raise ArgumentTypeError(f"np.{name} takes no initial value")
     if where is not None:
-        where = kind._call(broadcast_like, kind._operand(unary.copy, where, ()), a)
+        where = kind._call(repeating.broadcast_like, kind._operand(unary.copy, where, ()), a)
     if name in ("mean", "var", "std"):
         result = _moment(kind, name, a, where, **options)
     else:
@@ -45,13 +45,15 @@ def reduce(
 
 
 def _total(kind: Any, op: Op, a: Any, where: Any, initial: Any, options: dict[str, Any]) -> Any:
-    name = REDUCTIONS[op]
+    name = REDUCTIONS[op.title]
     if name not in _NEUTRAL:
         if initial is None:
             raise ArgumentError(f"np.{name}: with `where` it needs an `initial` value")
         initial = kind._call(unary.cast_like, kind._operand(promoting.add, initial, [a]), a)
         if 0 in getattr(a, "shape", ()):
-            return kind._call(broadcast_like, initial, kind._call(_SUM, a, **options))
+            return kind._call(
+                repeating.broadcast_like, initial, kind._call(FUNCTIONS["np.sum"], a, **options)
+            )
     if where is not None:
         a = kind._call(promoting.where, where, a, _NEUTRAL.get(name, initial))
     result = kind._call(op, a, **options)

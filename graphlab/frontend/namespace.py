@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from graphlab._names.missing import no_attribute
+from graphlab._names import attribute
 from graphlab.errors import ArgumentTypeError
-from graphlab.frontend.numpy.linalg import taking_integers
-from graphlab.frontend.numpy.results import as_numpy_gives
-from graphlab.frontend.operand import Operand, names_below
-from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.frontend.numpy import linalg, results
+from graphlab.frontend.operand import POLYMORPHIC, Operand, names_below
 from graphlab.ir.op import Op
 from graphlab.ir.params import REQUIRED, describe
 from graphlab.ir.registry import FUNCTIONS, OPS, RESERVED
@@ -45,9 +43,9 @@ def generated(
         elif prefix + name in FUNCTIONS:
             function = _for_op(FUNCTIONS[prefix + name], kind)
         else:
-            no_attribute(module["__name__"], name)
+            return attribute(sys.modules[module["__name__"]], name)
         if prefix == "np.linalg.":
-            function = taking_integers(function, kind, name)
+            function = linalg.taking_integers(function, kind, name)
             function = _with_tuples(function, name)
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]
@@ -56,7 +54,8 @@ def generated(
         return function
 
     def has_own(path: str) -> bool:
-        return path in POLYMORPHIC or (path.startswith(prefix) and path[len(prefix) :] in module)
+        name = path.removeprefix(prefix) if path.startswith(prefix) else None
+        return path in POLYMORPHIC or name in module or name in own
 
     RESERVED.append(has_own)
     return getattr_, names
@@ -109,7 +108,9 @@ def _taking_device(call: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _with_tuples(function: Any, name: str) -> Any:
-    return functools.wraps(function)(lambda *a, **k: as_numpy_gives(name, function(*a, **k)))
+    return functools.wraps(function)(
+        lambda *a, **k: results.as_numpy_gives(name, function(*a, **k))
+    )
 
 
 def _described(function: Any, parameters: list[inspect.Parameter], doc: str) -> Any:

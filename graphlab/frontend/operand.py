@@ -9,20 +9,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from graphlab._names import index
+from graphlab._names.deferred import Catalog
 from graphlab._names.missing import no_attribute
 from graphlab.errors import ArgumentTypeError, MXNetError
+from graphlab.frontend import at as places
 from graphlab.frontend import masked
-from graphlab.frontend.at import At
-from graphlab.frontend.subscript import encode
+from graphlab.frontend import subscript as keys
 from graphlab.ir.dims import Dim
 from graphlab.ir.dtypes import INEXACT, SameType
 from graphlab.ir.op import Op
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ops.creation import filled
-from graphlab.ops.index.subscript import Key
+from graphlab.ops.index import subscript
 from graphlab.ops.linalg import dot
 from graphlab.ops.pointwise import binary, clipping, compare, promoting, unary
 from graphlab.ops.shape import slicing
+
+POLYMORPHIC: Catalog[Callable[..., Any]] = Catalog(index.POLYMORPHIC)
+"""Functions that are more than one op, by path. Each takes the class of its result first."""
 
 SCALARS = (numbers.Number, np.bool_, Dim)
 _UNPROMOTED = ("condition", "indices")
@@ -99,7 +104,7 @@ class Operand:
     @classmethod
     def _function(cls, op: Op) -> Callable[..., Any]:
         """What the op's generated function and its method do."""
-        if op in masked.REDUCTIONS:
+        if op.title in masked.REDUCTIONS:
             return functools.partial(masked.reduce, cls, op)
         return functools.partial(cls._call, op)
 
@@ -223,13 +228,13 @@ class Operand:
         return names_below("np." if cls._numpy else "", paths)
 
     @property
-    def at(self) -> At:
+    def at(self) -> places.At:
         """`x.at[key].set(y)` is a changed copy of x. There are also `add`, `get` and more."""
-        return At(self)
+        return places.At(self)
 
-    def _encode_key(self, items: tuple[Any, ...]) -> tuple[Key, list[Any]]:
+    def _encode_key(self, items: tuple[Any, ...]) -> tuple[subscript.Key, list[Any]]:
         """The key and the index arrays that the indexing ops take for these items."""
-        return encode(items, Operand)
+        return keys.encode(items, Operand)
 
     @property
     def T(self) -> Any:

@@ -7,20 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.frontend.numpy import (  # noqa: F401 - they fill NUMPY_FUNCTIONS
-    creation,
-    curves,
-    elements,
-    joining,
-    linalg,
-    nn,
-    searching,
-    segments,
-    shapes,
-    statistics,
-)
-from graphlab.frontend.numpy.common import NUMPY_FUNCTIONS
-from graphlab.frontend.operand import SCALARS, Operand, split_v2
+from graphlab.frontend.operand import POLYMORPHIC, SCALARS, Operand, split_v2
 from graphlab.ops.creation import filled
 from graphlab.ops.pointwise import binary, compare
 from graphlab.ops.shape import permuting
@@ -50,8 +37,7 @@ def _arithmetic(family: binary.Family, name: str) -> Callable[..., Any]:
     return function
 
 
-POLYMORPHIC: dict[str, Callable[..., Any]] = {
-    **NUMPY_FUNCTIONS,
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{
         name: _arithmetic(family, name.replace("lesser", "less"))
         for name, family in compare.FAMILIES.items()
@@ -68,4 +54,5 @@ POLYMORPHIC: dict[str, Callable[..., Any]] = {
         for name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum")
     },
 }
-"""By path, as in the registry. Each takes the class of its result first."""
+for _path, _function in _FUNCTIONS.items():
+    POLYMORPHIC[_path] = _function

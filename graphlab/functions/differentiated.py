@@ -17,7 +17,7 @@ from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ops.creation.filled import ones_like, zeros_like
 from graphlab.ops.pointwise import unary
 from graphlab.passes.jvp import push_forward
-from graphlab.passes.recognize import cotangents
+from graphlab.passes.reverse import cotangents
 
 Argnums = int | Sequence[int]
 

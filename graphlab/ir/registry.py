@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from graphlab._names import load_core
+from graphlab._names import index, load_namespaces
+from graphlab._names.deferred import Catalog
 from graphlab.errors import ArgumentError
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
 
-OPS: dict[str, Op] = {}
+OPS: Catalog[Op] = Catalog(index.OPS)
 """By registered name and by alias."""
 
-FUNCTIONS: dict[str, Op] = {}
+FUNCTIONS: Catalog[Op] = Catalog(index.FUNCTIONS)
 """By path below `mx.sym` and `mx.nd`, such as `linalg.potrf` or `np.dot`."""
 
 RESERVED: list[Callable[[str], bool]] = []
@@ -26,22 +27,27 @@ def register(op: Op) -> Op:
 
     A user's module may declare an op again, as a notebook does when a cell is run twice.
     """
-    if not op.is_builtin:
-        load_core()  # the front ends add ops and reserve names
-    names, old = (op.name, *op.aliases), OPS.get(op.name)
+    if not op.is_builtin:  # `tools/index.py` finds a clash among the others
+        _make_room(op)
+    for name in (op.name, *op.aliases):
+        OPS[name] = op
+    for path in op.paths:
+        FUNCTIONS[path] = op
+    return op
+
+
+def _make_room(op: Op) -> None:
+    load_namespaces()  # which reserve names
+    old = OPS.get(op.name)
     if old and (old.is_builtin or old.definition.__module__ != op.definition.__module__):
         old = None
-    taken = [name for name in names if OPS.get(name, old) is not old]
+    taken = [name for name in (op.name, *op.aliases) if OPS.get(name, old) is not old]
     taken += [path for path in op.paths if FUNCTIONS.get(path, old) is not old]
-    if not op.is_builtin:
-        taken += [path for path in op.paths if any(has(path) for has in RESERVED)]
+    taken += [path for path in op.paths if any(has(path) for has in RESERVED)]
     if taken:
         raise ArgumentError(f"an op or a function called {taken[0]!r} exists already")
     if old:
         unregister(old.name)
-    OPS.update(dict.fromkeys(names, op))
-    FUNCTIONS.update(dict.fromkeys(op.paths, op))
-    return op
 
 
 def unregister(name: str) -> None:
@@ -49,20 +55,19 @@ def unregister(name: str) -> None:
     op = get(name)
     if op.is_builtin:
         raise ArgumentError(f"{op.title} is built in, and cannot be removed")
-    for table in (OPS, FUNCTIONS):
-        for key in [key for key, value in table.items() if value is op]:
-            del table[key]
+    for name in {op.name, *op.aliases}:
+        del OPS[name]
+    for path in set(op.paths):
+        del FUNCTIONS[path]
 
 
 def list_ops() -> list[str]:
     """The registered name of every op."""
-    load_core()
     return sorted({op.name for op in OPS.values()})
 
 
 def get(name: str) -> Op:
     """The op with this name, alias or function path (`_np_dot` or `np.dot`)."""
-    load_core()
     op = OPS.get(name) or FUNCTIONS.get(name)
     if op is None:
         import difflib  # which only this error needs

@@ -6,10 +6,6 @@ It imports `frontend`, `executor` and what lies below, and knows no symbol.
 from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
-from graphlab.ndarray import contrib as contrib
-from graphlab.ndarray import custom  # noqa: F401 - it adds `Custom`
-from graphlab.ndarray import linalg as linalg
-from graphlab.ndarray import npx as npx
 from graphlab.ndarray import numpy as numpy
 from graphlab.ndarray import random as random
 from graphlab.ndarray.create import array as array
@@ -26,6 +22,9 @@ from graphlab.ndarray.updates import UPDATES as _UPDATES
 
 if TYPE_CHECKING:
     from graphlab._stubs.ndarray import *
+    from graphlab.ndarray import contrib as contrib
+    from graphlab.ndarray import linalg as linalg
+    from graphlab.ndarray import npx as npx
 else:  # their signatures are made at run time too
     from graphlab.ndarray.create import arange, empty, eye, linspace, ones, zeros  # noqa: F401
 

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from graphlab.context import to_device
 from graphlab.errors import ArgumentError, DTypeError, IndexingError, MXNetError, ShapeError
+from graphlab.frontend import subscript as keys
 from graphlab.frontend.operand import Operand
-from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import BOOL, INT64
 from graphlab.ir.layout import Layout
 from graphlab.ir.shape_mode import is_np_shape
@@ -31,10 +31,10 @@ def read(array: NDArray, key: Any) -> Any:
     if any(isinstance(item, _ARRAYS) for item in items):
         if len(items) == 1 and (flag := _flag(items[0])) is not None:
             return array[None][: int(flag)].copy()
-        encoded, arrays = encode(without_masks(array, items), Operand)
+        encoded, arrays = keys.encode(without_masks(array, items), Operand)
         return _with_classic_rank(array._call(subscript.index, array, *arrays, key=encoded))
     if array._is_followed:
-        part = array._view(subscript.index, key=encode(items, Operand)[0])
+        part = array._view(subscript.index, key=keys.encode(items, Operand)[0])
     else:
         try:
             part = array._alias(array._data[_with_ellipsis(items)])
@@ -69,7 +69,7 @@ def write(array: NDArray, key: Any, value: Any) -> None:
         items = without_masks(array, items)
 
     def updated() -> Any:
-        encoded, arrays = encode(items, Operand)
+        encoded, arrays = keys.encode(items, Operand)
         cast = array._call(unary.cast, source, dtype=array.dtype)
         return array._call(subscript.assign, array, cast, *arrays, key=encoded)
 

@@ -14,7 +14,7 @@ from graphlab.ir.dtypes import INT64
 from graphlab.ir.graph import typed_variable
 from graphlab.ir.value import Value
 from graphlab.ndarray import state
-from graphlab.ops.random.draws import KEY
+from graphlab.ops.random import draws
 
 seeding = [(0, 0)]
 """The last seed and the number of seeds so far, for streams that are kept elsewhere."""
@@ -43,5 +43,5 @@ def next_key(ctx: Context) -> Value:
     """The next key. In a traced function it is a hidden argument, which is new at each call."""
     if (trace := state.current_trace.get()) is None:
         return Tensor(draw_key(ctx))
-    trace.keys.append(typed_variable("key", KEY))
+    trace.keys.append(typed_variable("key", draws.KEY))
     return trace.keys[-1]

@@ -63,7 +63,7 @@ _NO_DATA = (
 )
 
 _NUMPY_VIEWS = {
-    FUNCTIONS[f"np.{name}"]
+    f"np.{name}"
     for names in (
         "reshape ravel expand_dims squeeze broadcast_to",
         "transpose swapaxes moveaxis matrix_transpose flip diagonal",
@@ -382,7 +382,7 @@ class ndarray(NumpyMethods, NDArray):  # type: ignore[misc]
                 return args[0]._view(op, *args[1:], **kwargs)
             return cls._call(op, *args, **kwargs)
 
-        return view if op in _NUMPY_VIEWS else super()._function(op)
+        return super()._function(op) if _NUMPY_VIEWS.isdisjoint(op.paths) else view
 
     @property
     def real(self) -> Any:

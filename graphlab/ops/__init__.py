@@ -3,9 +3,7 @@
 It imports `ir` and `blas`, and knows no pass, back end or front end.
 """
 
-import importlib
-import pkgutil
-
+from graphlab._names import defer_modules
 from graphlab.blas import Library
 from graphlab.ir import samples
 from graphlab.ir.compute import Req
@@ -51,5 +49,4 @@ __all__ = [
 
 kNullOp, kWriteTo, kWriteInplace, kAddTo = Req
 
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)  # which registers its ops
+defer_modules(__name__)

@@ -143,7 +143,7 @@ def _real_dft_gradient(grad: Value, out: Value, data: Value) -> Value:
 
 
 def as_products(op: Op, data: Value, *, inverse: bool = False, n: Any = None) -> Value | None:
-    """A small call of one of the `TRANSFORMS`, in ops that compile."""
+    """A small call of one of the three transforms, in ops that compile."""
     if not small_dft.suits(data, data.shape[-1] if n is None else n):
         return None
     if op is _hermitian_dft:
@@ -151,9 +151,6 @@ def as_products(op: Op, data: Value, *, inverse: bool = False, n: Any = None) ->
         return small_dft.by_products(terms, inverse=True).real
     terms = small_dft.by_products(data.astype(_complex_type(data.dtype)), inverse=inverse)
     return terms if op is _dft else narrow(terms, data.ndim - 1, 0, data.shape[-1] // 2 + 1)
-
-
-TRANSFORMS = _dft, _real_dft, _hermitian_dft
 
 
 @composite("_gl_over_root", ranks=same_rank, samples=[sample((2, 3), n=3)])

@@ -10,8 +10,7 @@ from graphlab.ir import dims
 from graphlab.ir.graph import Entry, Node, rewrite, typed_variable
 from graphlab.ir.subgraph import names_in_attrs
 from graphlab.ir.value import Origin, TensorType
-from graphlab.ops.control.modes import key_of
-from graphlab.ops.random.draws import KEY
+from graphlab.ops.random import draws
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.passes.pool_first import PoolingFirst
 
@@ -56,13 +55,13 @@ def expand(
             if concrete and attrs and (names := names_in_attrs(attrs)):
                 named = ", ".join(sorted(filter(dims.is_user_name, names)))
                 raise ShapeError(f"nothing gives a value to {named or 'all of its sizes'}")
-            if node.op is key_of:
-                return keys.get(node.inputs[0].node) or tracer.apply(key_of, inputs, attrs)
+            if node.op.name == "_gl_key_of":
+                return keys.get(node.inputs[0].node) or tracer.apply(node.op, inputs, attrs)
             if not (
                 call := node.op.effects.variant and node.op.effects.variant(effects.is_train, attrs)
             ):
                 return tracer.apply(node.op, inputs, attrs)
-            keys[node] = [typed_variable("key", KEY)] if call[0].signature.takes_key else []
+            keys[node] = [typed_variable("key", draws.KEY)] if call[0].signature.takes_key else []
             results = tracer.apply(call[0], [*keys[node], *inputs], call[1])
             states = [
                 inputs[node.op.signature.inputs.index(role)] for role in node.op.signature.auxiliary

@@ -18,7 +18,7 @@ from graphlab.ops.linalg.cholesky import potrf
 from graphlab.ops.linalg.determinant import slogdet
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.linalg.solve import inverse, lu_factor, solve, solve_in_halves
-from graphlab.passes.tallies import downstream
+from graphlab.passes import tallies
 
 LOOPS = (scan, while_loop)
 
@@ -56,7 +56,7 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
 
 def _with_steady_factors(body: Subgraph, varying: Sequence[Entry]) -> Subgraph:
     """The body, in which each solve with a steady matrix is split, so that one half can move."""
-    changing = downstream(body.nodes, {entry.node for entry in varying})
+    changing = tallies.downstream(body.nodes, {entry.node for entry in varying})
     factored: dict[Entry, Sequence[Value]] = {}
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Value]:

@@ -20,7 +20,7 @@ from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.subgraph import Subgraph, names_in_attrs
 from graphlab.ir.value import Attrs, attrs_key
 from graphlab.ops.pointwise.unary import cast
-from graphlab.passes.explain import explain_shapes, list_operands
+from graphlab.passes import explain
 
 _T = TypeVar("_T")
 _MAY_HOLD_NAMES = {Dim, tuple, Subgraph}
@@ -108,7 +108,7 @@ class ShapeInference(_Worklist[Shape]):
                 self._declare(nodes, given.get(name))
             self._solve(size_defaults)
         except ShapeError as error:
-            raise explain_shapes(error, self).with_traceback(error.__traceback__) from None
+            raise explain.explain_shapes(error, self).with_traceback(error.__traceback__) from None
         except MXNetError as error:
             raise error._within(self.solver.site) from None
 
@@ -322,7 +322,7 @@ class TypeInference(_Worklist[DType]):
                 elif self.facts[entry] != dtype:
                     raise DTypeError(f"it gives {dtype}, but its users need {self.facts[entry]}")
         except DTypeError as error:
-            operands = list_operands(node, lambda entry: f"dtype {self.facts[entry]}")
+            operands = explain.list_operands(node, lambda entry: f"dtype {self.facts[entry]}")
             raise DTypeError("\n".join([f"{node}: {error}", *operands])) from None
         return True
 

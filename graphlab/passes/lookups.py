@@ -12,7 +12,7 @@ from graphlab.ir.declare import make_op
 from graphlab.ir.graph import Entry, Node, constant, is_view, rewritten, topological
 from graphlab.ir.lowering import Lookup
 from graphlab.ir.trace import Tracer
-from graphlab.ops.index.gather import gather
+from graphlab.ops.index import gather
 from graphlab.passes.fuse import loop_space
 
 _MIN_ROWS, _MIN_ROW_BYTES = 256, 64
@@ -36,7 +36,7 @@ _lookup = make_op(
 
 def is_lookup(node: Node) -> bool:
     """Whether the node takes many rows of a stored matrix, and more than that has."""
-    if node.op is not gather or len(node.inputs) != 2 or node.inputs[0].ndim != 2:
+    if node.op is not gather.gather or len(node.inputs) != 2 or node.inputs[0].ndim != 2:
         return False
     table, index = node.inputs
     rows, width = table.shape
@@ -59,7 +59,7 @@ def read_from_tables(outputs: Sequence[Entry], is_loop: Callable[[Node], bool]) 
         tracer.origin, (table, index) = node.origin, inputs
         # Picking the offsets checks the indices, as picking the rows would have.
         offsets = constant(np.arange(rows := table.sizes[0]) * (table.nbytes // rows))
-        return [cast(Entry, _lookup(table, gather(offsets, index)))]
+        return [cast(Entry, _lookup(table, gather.gather(offsets, index)))]
 
     with Tracer(differentiable=False) as tracer:
         return rewritten(outputs, replace)

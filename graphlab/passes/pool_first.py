@@ -14,7 +14,7 @@ from graphlab.ir.graph import Entry
 from graphlab.ir.op import Op
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.nn.pooling import may_miss_the_data, pooling
+from graphlab.ops.nn import pooling
 from graphlab.ops.pointwise.unary import relu
 
 
@@ -22,7 +22,7 @@ class PoolingFirst(Tracer):
     """A tracer that swaps the two as it meets them."""
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
-        if op is not pooling or not _commute(data := cast(Entry, inputs[0]), attrs):
+        if op.name != "Pooling" or not _commute(data := cast(Entry, inputs[0]), attrs):
             return super().apply(op, inputs, attrs)
         maxima = super().apply(op, data.node.inputs, attrs)
         own, self.origin = self.origin, data.node.origin
@@ -36,4 +36,4 @@ def _commute(data: Entry, attrs: Attrs) -> bool:
     if data.node.op is not relu or attrs["pool_type"] != "max" or 0 in data.shape:
         return False
     geometry = (attrs[key] for key in ("kernel", "stride", "pad", "pooling_convention"))
-    return not may_miss_the_data(*geometry)
+    return not pooling.may_miss_the_data(*geometry)

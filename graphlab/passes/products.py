@@ -12,8 +12,8 @@ from typing import NamedTuple, cast
 from graphlab.ir.graph import Entry, Node, count_uses, is_loop, topological
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, Value
+from graphlab.ops.linalg import products
 from graphlab.ops.linalg.dot import matrix_product
-from graphlab.ops.linalg.products import add_product, syrk
 from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.binary import add, divide, multiply, subtract
 from graphlab.ops.shape import views
@@ -80,7 +80,7 @@ def _may_fold(node: Node) -> bool:
     is_sum = node.op in _SIGNS and node.inputs[0].shape == node.inputs[1].shape
     if is_sum or _scale(node):
         return any(x.node.op is matrix_product for x in node.inputs)
-    return node.op is add_product
+    return node.op is products.add_product
 
 
 class _Folder(Tracer):
@@ -92,7 +92,7 @@ class _Folder(Tracer):
         """A better form of the node, if there is one."""
         if node.op is matrix_product:
             return self._without_scales(node.inputs[0], node.inputs[1], node.attrs["alpha"])
-        if node.op is add_product:
+        if node.op is products.add_product:
             return self._through_row_scale(_as_gemm(node))
         if (factor := _scale(node)) and (gemm := self._gemm(node.inputs[0])):
             return self._build(gemm.times(factor))
@@ -114,11 +114,11 @@ class _Folder(Tracer):
         self.origin = gemm.origin  # the flops stay with the user's product
         if gemm.C is None:
             return matrix_product(gemm.A, gemm.B, alpha=gemm.alpha)
-        return add_product(gemm.A, gemm.B, gemm.C, alpha=gemm.alpha, beta=gemm.beta)
+        return products.add_product(gemm.A, gemm.B, gemm.C, alpha=gemm.alpha, beta=gemm.beta)
 
     def _gemm(self, x: Entry) -> _Gemm | None:
         """The product that x is, if it may be absorbed."""
-        if x.node.op not in (matrix_product, add_product) or x not in self.read_once:
+        if x.node.op not in (matrix_product, products.add_product) or x not in self.read_once:
             return None
         gemm = _as_gemm(x.node)
         return gemm if gemm.can_scale else None
@@ -128,7 +128,7 @@ class _Folder(Tracer):
         if (left is not A or right is not B) and _is_near_one(alpha, _WIDEST_FACTOR):
             return matrix_product(left, right, alpha=alpha * a * b)
         is_gram = any(views.is_flipped(x) and x.node.inputs[0] is y for x, y in ((A, B), (B, A)))
-        return syrk(A, alpha=alpha) if is_gram and min(A.shape[-2:]) >= _MIN_GRAM else None
+        return products.syrk(A, alpha=alpha) if is_gram and min(A.shape[-2:]) >= _MIN_GRAM else None
 
     def _unscaled(self, x: Entry) -> tuple[Value, float]:
         stored = x.node.inputs[0] if views.is_flipped(x) else x

@@ -12,12 +12,12 @@ import enum
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, topological
-from graphlab.ir.reverse import DECOMPOSITIONS, Rule, backpropagate, declared_rule
+from graphlab.ir.reverse import DECOMPOSITIONS, Rule, declared_rule
 from graphlab.ir.value import Value, current_mode
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.linalg.cholesky import potrf, potri
@@ -30,7 +30,6 @@ from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.binary import add, divide, multiply, power, subtract
 from graphlab.ops.reduce.totals import reduce_sum
 from graphlab.ops.shape import views
-from graphlab.passes.reach import WithinReach
 
 _SCALINGS = (unary.copy, unary.negative, multiply.with_scalar, divide.with_scalar)
 _SUMS = (add.broadcast, add.elemwise, subtract.broadcast, subtract.elemwise)
@@ -38,19 +37,8 @@ _PRODUCTS = (multiply.broadcast, multiply.elemwise)
 _QUOTIENTS = (divide.broadcast, divide.elemwise)
 
 
-def cotangents(
-    seeds: Iterable[tuple[Entry, Value]], wanted: Sequence[Entry], *, selecting: bool = False
-) -> list[Value | None]:
-    """`backpropagate` on known sizes, with the cheaper rules for the factors that allow them.
-
-    If the seeds are `selecting`, as for a row of a Jacobian, what only their zeros meet may be NaN.
-    """
-    seeds = list(seeds)
-    rule = _cheapest_rule(seeds, wanted)
-    return backpropagate(seeds, wanted, rule=WithinReach(rule, seeds) if selecting else rule)
-
-
-def _cheapest_rule(seeds: Sequence[tuple[Entry, Value]], wanted: Sequence[Entry]) -> Rule:
+def cheapest_rule(seeds: Sequence[tuple[Entry, Value]], wanted: Sequence[Entry]) -> Rule:
+    """The rule for `backpropagate`, with the cheaper gradients of the factors that allow them."""
     nodes = topological(entry for entry, _ in seeds)
     factors = [n for n in nodes if n.op is potrf and n.outputs[0].dtype.kind == "f"]
     # `backpropagate` merges repeated decompositions, and the rules would then miss some nodes.

@@ -13,14 +13,11 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops import fft
 from graphlab.ops.creation import filled
-from graphlab.ops.linalg.cholesky import SMALL_ORDER, potrf, potri, transposed_potrf
+from graphlab.ops.linalg import cholesky, solve
 from graphlab.ops.linalg.dot import matrix_product
-from graphlab.ops.linalg.solve import solve, solve_in_halves, solve_triangular
-from graphlab.ops.linalg.ties import fractions
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
-from graphlab.ops.shape import views
-from graphlab.ops.shape.overlay import overlay
+from graphlab.ops.shape import overlay, views
 
 
 class Rewriter(Tracer):
@@ -36,13 +33,16 @@ class Rewriter(Tracer):
 
 
 _Rule = Callable[..., Value | None]
-RULES: dict[Op, list[_Rule]] = {}
+RULES: dict[str, list[_Rule]] = {}
+"""By the name of the op."""
 
 
-def _rewrites(*ops: Op) -> Callable[[_Rule], _Rule]:
+def _rewrites(*ops: Op | str) -> Callable[[_Rule], _Rule]:
+    """An op that is given by its name is not loaded for this."""
+
     def declare(rule: _Rule) -> _Rule:
         for op in ops:
-            RULES.setdefault(op, []).append(rule)
+            RULES.setdefault(op if isinstance(op, str) else op.name, []).append(rule)
         return rule
 
     return declare
@@ -97,35 +97,35 @@ def _thin_product(mode: Rewriter, op: Op, A: Entry, B: Entry, *, alpha: float) -
     return None
 
 
-@_rewrites(potrf)
+@_rewrites("_linalg_potrf")
 def _factor_by_rows(mode: Rewriter, op: Op, A: Entry, *, lower: bool) -> Value | None:
     """The upper factor takes half the time, since its panels are contiguous rows."""
-    if lower and A.dtype.kind == "f" and A.shape[-1] > SMALL_ORDER and not mode.is_stored:
-        return transposed_potrf(A).mT
+    if lower and A.dtype.kind == "f" and A.shape[-1] > cholesky.SMALL_ORDER and not mode.is_stored:
+        return cholesky.transposed_potrf(A).mT
     return None
 
 
-@_rewrites(potri)
+@_rewrites("_linalg_potri")
 def _invert_as_stored(_: Rewriter, op: Op, A: Entry, *, lower: bool) -> Value | None:
     return op(A.mT, lower=not lower) if views.is_flipped(A) and A.dtype.kind == "f" else None
 
 
-@_rewrites(solve)
+@_rewrites("_gl_solve")
 def _solve_by_substitution(_: Rewriter, op: Op, A: Entry, B: Entry) -> Value | None:
     """A Cholesky factor is triangular and regular."""
     flipped = views.is_flipped(A)
     factor = (A.node.inputs[0] if flipped else A).node
-    if factor.op not in (potrf, transposed_potrf):
+    if factor.op not in (cholesky.potrf, cholesky.transposed_potrf):
         return None
-    return solve_triangular(A, B, lower=factor.attrs.get("lower", False) != flipped)
+    return solve.solve_triangular(A, B, lower=factor.attrs.get("lower", False) != flipped)
 
 
-@_rewrites(solve)
+@_rewrites("_gl_solve")
 def _share_factors(mode: Rewriter, op: Op, A: Entry, B: Entry) -> Value:
-    return solve_in_halves(A, B, mode.factored)
+    return solve.solve_in_halves(A, B, mode.factored)
 
 
-@_rewrites(*fft.TRANSFORMS)
+@_rewrites("_gl_dft", "_gl_real_dft", "_gl_hermitian_dft")
 def _small_transform(mode: Rewriter, op: Op, x: Entry, **attrs: Any) -> Value | None:
     return fft.as_products(op, x, **attrs) if mode.for_fusion else None
 
@@ -194,7 +194,11 @@ def _assignment(_: Rewriter, op: Op, inside: Entry, new: Entry, old: Entry) -> V
     if new.node.op is not views.embed or not inside.shape == new.shape == old.shape:
         return None
     (update,), place = new.node.inputs, _place(new.node.attrs)
-    return overlay(old, update, **place) if _marked_slice(inside) == (update.shape, place) else None
+    return (
+        overlay.overlay(old, update, **place)
+        if _marked_slice(inside) == (update.shape, place)
+        else None
+    )
 
 
 @_rewrites(logic.mask)
@@ -204,7 +208,9 @@ def _cleared_slice(_: Rewriter, op: Op, outside: Entry, x: Entry) -> Value | Non
         return None
     if not (marked := _marked_slice(outside.node.inputs[0])):
         return None
-    return overlay(x, filled.scalar(value=0, dtype=x.dtype).broadcast_to(marked[0]), **marked[1])
+    return overlay.overlay(
+        x, filled.scalar(value=0, dtype=x.dtype).broadcast_to(marked[0]), **marked[1]
+    )
 
 
 @_rewrites(views.window)
@@ -221,11 +227,11 @@ def _added_slice(_: Rewriter, op: Op, x: Entry, y: Entry, **__: Any) -> Value | 
     """The gradients of several slices are added where they belong, with no zeros around them."""
     for total, term in ((x, y), (y, x)):
         if term.node.op is views.embed and total.shape == term.shape:
-            return overlay(total, term.node.inputs[0], **_place(term.node.attrs), add=True)
+            return overlay.overlay(total, term.node.inputs[0], **_place(term.node.attrs), add=True)
     return None
 
 
-@_rewrites(fractions.report)
+@_rewrites("_gl_report")
 def _nothing_to_report(_: Rewriter, op: Op, x: Entry, flag: Entry, **__: Any) -> Value | None:
     return x if _is_never(flag) else None
 

@@ -17,7 +17,7 @@ from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
 from graphlab.ops.pointwise import binary, logic
-from graphlab.ops.shape.joining import concat
+from graphlab.ops.shape import joining
 from graphlab.ops.shape.views import move_axis, narrow
 
 _LONGEST, _MAX_NODES, _MIN_SIZE = 8, 200, 1 << 13
@@ -116,4 +116,4 @@ def _reduced(node: Node, parts: list[Value]) -> Value:
         parts = [functools.reduce(join, parts)]
     totals = [node.op(x, axes=axes) if axes else x for x in parts]
     columns = [x.reshape((*x.shape, 1)) for x in totals]
-    return concat(*columns, dim=last) if len(columns) > 1 else columns[0]
+    return joining.concat(*columns, dim=last) if len(columns) > 1 else columns[0]

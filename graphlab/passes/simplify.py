@@ -10,6 +10,7 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import cast
 
+from graphlab._names.deferred import is_loaded
 from graphlab.context import activate, cpu
 from graphlab.errors import LinAlgError, MXNetError
 from graphlab.ir import dims
@@ -28,11 +29,10 @@ from graphlab.ir.graph import (
 from graphlab.ir.lowering import Control, Pointwise, Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.value import Attrs, Value, attrs_key
+from graphlab.ops.linalg import determinant
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.shape import views
-from graphlab.passes.definite import try_cholesky
-from graphlab.passes.hoist import LOOPS, hoist
-from graphlab.passes.products import fold_products
+from graphlab.passes import definite, hoist, products
 from graphlab.passes.rewrites import RULES, Rewriter
 from graphlab.passes.short_axes import has_short_axis, split_short_axes
 
@@ -46,7 +46,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     All of its ops are new nodes, so two programs can keep their values in one frame.
     """
     nodes = topological(outputs)
-    if (tried := try_cholesky(outputs, nodes)) is not outputs:
+    if is_loaded(determinant) and (tried := definite.try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
     uses = count_uses(outputs, nodes)
     stored = {entry.node for entry in outputs}
@@ -70,7 +70,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     simplified = [mapped[entry] for entry in outputs]
     if mode.has_short_axes and (split := split_short_axes(simplified)) is not simplified:
         return simplify(split, for_fusion=for_fusion)
-    return fold_products(simplified) if mode.has_products else simplified
+    return products.fold_products(simplified) if mode.has_products else simplified
 
 
 class _Simplifier(Rewriter):
@@ -113,9 +113,13 @@ class _Simplifier(Rewriter):
         is_reshaped = self.for_fusion and views.reshape in makers
         if is_reshaped and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
             return moved
-        if op in LOOPS and (hoisted := hoist(op, inputs, attrs)):
+        if (
+            isinstance(op.lowering, Control)
+            and op in hoist.LOOPS
+            and (hoisted := hoist.hoist(op, inputs, attrs))
+        ):
             return cast("Sequence[Entry]", hoisted)
-        for rule in RULES.get(op, ()):
+        for rule in RULES.get(op.name, ()):
             result = rule(self, op, *inputs, **attrs)
             if result is not None:
                 return [cast(Entry, result)]

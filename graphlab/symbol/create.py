@@ -9,8 +9,8 @@ from typing import Any
 
 from graphlab._names.missing import refuse_if_out_of_scope
 from graphlab.errors import ArgumentError, ArgumentTypeError, within
+from graphlab.formats import symbol_json
 from graphlab.formats.attributes import is_annotation, read_shape, variable_from_strings
-from graphlab.formats.symbol_json import from_json
 from graphlab.frontend.attribute import _annotations
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Node
@@ -65,10 +65,10 @@ def load_json(json_str: str) -> Symbol:
     """The graph that `Symbol.tojson`, or MXNet's, wrote."""
     if not isinstance(json_str, str | bytes):
         raise ArgumentTypeError(f"load_json takes a string, not {type(json_str).__name__}")
-    return Symbol(from_json(json_str))
+    return Symbol(symbol_json.from_json(json_str))
 
 
 def load(fname: str | os.PathLike[str]) -> Symbol:
     """The graph that `Symbol.save`, or MXNet's, wrote."""
     with within(os.fspath(fname)):
-        return Symbol(from_json(Path(fname).read_bytes()))
+        return Symbol(symbol_json.from_json(Path(fname).read_bytes()))

@@ -12,7 +12,7 @@ from graphlab import _forks
 from graphlab.context import assign, to_device
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, MXNetError, ShapeError
 from graphlab.executor.memory import MemoryPlan
-from graphlab.executor.rematerialize import allowing_for
+from graphlab.executor.over_limit import allowing_for
 from graphlab.ir import dims
 from graphlab.ir.caches import Cache
 from graphlab.ir.compute import Req

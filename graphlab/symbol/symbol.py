@@ -11,7 +11,7 @@ from graphlab import _names
 from graphlab._stubs import Methods, NumpyMethods
 from graphlab.context import Context
 from graphlab.errors import ArgumentError, ArgumentTypeError, IndexingError, NotImplementedForSymbol
-from graphlab.formats.atomic import write_atomically
+from graphlab.formats import atomic, symbol_json
 from graphlab.formats.attributes import (
     BARE_ANNOTATIONS,
     as_annotations,
@@ -19,11 +19,10 @@ from graphlab.formats.attributes import (
     node_strings,
     variable_from_strings,
 )
-from graphlab.formats.symbol_json import from_json, to_json
+from graphlab.frontend import subscript as indices
 from graphlab.frontend.attribute import _annotations
 from graphlab.frontend.name import _node_name
 from graphlab.frontend.operand import Operand
-from graphlab.frontend.subscript import encode
 from graphlab.ir.dtypes import as_dtype
 from graphlab.ir.graph import Entry, Node, bulk_allocation, topological
 from graphlab.ir.op import Op
@@ -31,9 +30,10 @@ from graphlab.ir.shape_mode import write_unknowns
 from graphlab.ndarray.ndarray import NDArray, ndarray
 from graphlab.ops.index import subscript
 from graphlab.ops.pointwise import binary
-from graphlab.passes.gradient import symbolic_gradient
+from graphlab.passes import gradient
 from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol import binding
+from graphlab.symbol import cost as costs
 from graphlab.symbol.arguments import (
     check_known,
     list_variables,
@@ -41,7 +41,6 @@ from graphlab.symbol.arguments import (
     read_shapes,
     substitute,
 )
-from graphlab.symbol.cost import Cost, cost_of, infer_shapes
 from graphlab.symbol.executor import Executor
 
 Inferred: TypeAlias = tuple[Any, Any, Any]
@@ -222,15 +221,15 @@ class Symbol(Methods, Operand):
         grad_req: Any = None,
         type_dict: Mapping[str, Any] | None = None,
         **shapes: Any,
-    ) -> Cost:
+    ) -> costs.Cost:
         """The `parameters`, `flops` and `peak_bytes` of a forward pass, or of a training step.
 
         The keywords are those of `simple_bind`, and sizes that stay named give formulas. Without
         `grad_req`, a training step has the gradients of the arguments that are not data.
         """
-        inference = infer_shapes("cost", self._outputs, shapes)
+        inference = costs.infer_shapes("cost", self._outputs, shapes)
         options = {"grad_req": grad_req, "type_dict": type_dict}
-        return cost_of(self._outputs, inference, is_train=is_train, **options)
+        return costs.cost_of(self._outputs, inference, is_train=is_train, **options)
 
     # New graphs
 
@@ -244,7 +243,7 @@ class Symbol(Methods, Operand):
         if not names or not all(isinstance(name, str) for name in names):
             raise ArgumentTypeError(f"gradient takes the names of variables, not {wrt!r}")
         with bulk_allocation():
-            return type(self)(symbolic_gradient(self._outputs, names))
+            return type(self)(gradient.symbolic_gradient(self._outputs, names))
 
     def __call__(self, /, *args: Symbol, **kwargs: Any) -> Self:
         """The graph with other symbols in place of its variables, given in order or by name.
@@ -279,11 +278,11 @@ class Symbol(Methods, Operand):
 
     def tojson(self) -> str:
         """The graph in MXNet's JSON format."""
-        return to_json(self._outputs)
+        return symbol_json.to_json(self._outputs)
 
     def save(self, fname: str | os.PathLike[str]) -> None:
         """Write `tojson()` to a file, atomically."""
-        write_atomically(fname, self.tojson().encode())
+        atomic.write_atomically(fname, self.tojson().encode())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.tojson())
@@ -399,7 +398,7 @@ class NumpySymbol(NumpyMethods, Symbol):  # type: ignore[misc]
         """Elements as in NumPy, where an index array is a Symbol; of a group, its outputs."""
         if len(self) > 1 or isinstance(index, str):
             return super().__getitem__(index)
-        key, arrays = encode(index if isinstance(index, tuple) else (index,), Symbol)
+        key, arrays = indices.encode(index if isinstance(index, tuple) else (index,), Symbol)
         return self._call(subscript.index, self, *arrays, key=key)
 
 
@@ -423,4 +422,4 @@ def only_output(symbol: Any, role: str) -> Entry:
 
 
 def _restore(kind: type[Symbol], text: str) -> Symbol:
-    return kind(from_json(text))
+    return kind(symbol_json.from_json(text))

@@ -8,14 +8,16 @@ from graphlab.blas.fortran import Array
 from graphlab.context import cpu
 from graphlab.executor.bindings import Bindings
 from graphlab.executor.interpret import Runner
-from graphlab.executor.native import functions
-from graphlab.executor.native.exponential import record_expm
+from graphlab.executor.native import (
+    exponential,
+    functions,
+    indexed,
+    machine,
+    ordering,
+    running,
+    small,
+)
 from graphlab.executor.native.fused import record_loop
-from graphlab.executor.native.indexed import record_contest, record_indexed, record_write
-from graphlab.executor.native.machine import NativeMachine
-from graphlab.executor.native.ordering import record_argsort, record_search, record_sort
-from graphlab.executor.native.running import record_running
-from graphlab.executor.native.small import record_merged
 from graphlab.executor.native.table import Table, Template
 from graphlab.executor.native.tiled import TiledRecorder
 from graphlab.executor.recording import CompilingBackend, Placed, Request
@@ -84,34 +86,34 @@ class Native(CompilingBackend[Template]):
         lowering, lib = node.op and node.op.lowering, TiledRecorder(arrays)
         lib.runs = self.turns
         if isinstance(step, Merged):
-            record_merged(lib, step, bindings, arrays)
+            small.record_merged(lib, step, bindings, arrays)
         elif fused:
             record_loop(lib, fused, inputs, outputs, added)
         elif isinstance(lowering, LibraryCall):
             lib.accumulate = any(added)
             call_kernel(lowering, lib, inputs, outputs, node.attrs)
         elif isinstance(lowering, Indexed):
-            record_indexed(lib, arrays, lowering)
+            indexed.record_indexed(lib, arrays, lowering)
         elif isinstance(lowering, Writing):
             (data, flag, update, *indices), (out,) = inputs, outputs
             lib.take_over(data, out)
             write = node.attrs["move"], out.transpose(node.attrs["axes"]), update, indices
-            lib.branch(flag, lambda: record_write(lib, *write), lambda: None)
+            lib.branch(flag, lambda: indexed.record_write(lib, *write), lambda: None)
         elif isinstance(lowering, Contest):
-            record_contest(lib, arrays, node.attrs.get("combine"))
+            indexed.record_contest(lib, arrays, node.attrs.get("combine"))
         elif isinstance(lowering, Running):
-            record_running(lib, *arrays, combine=lowering.combine.__name__)
+            running.record_running(lib, *arrays, combine=lowering.combine.__name__)
         elif isinstance(lowering, Sort):
-            record_sort(lib, *arrays)
+            ordering.record_sort(lib, *arrays)
         elif isinstance(lowering, Ordering):
-            record_argsort(lib, *arrays, descending=node.attrs["descending"])
+            ordering.record_argsort(lib, *arrays, descending=node.attrs["descending"])
         elif isinstance(lowering, Search):
-            record_search(lib, *arrays, side=node.attrs["side"])
+            ordering.record_search(lib, *arrays, side=node.attrs["side"])
         elif isinstance(lowering, Exponential):
-            record_expm(lib, *arrays)
+            exponential.record_expm(lib, *arrays)
         elif isinstance(lowering, Control):
             lib.keep(flow := self._flows[step])
-            flow.run(NativeMachine(lib), inputs, outputs)
+            flow.run(machine.NativeMachine(lib), inputs, outputs)
         else:
             raise Unsupported
         return lib.finish()

@@ -9,9 +9,8 @@ from typing import NamedTuple, cast
 from graphlab.blas.fortran import Array
 from graphlab.errors import MXNetError
 from graphlab.executor.bodies import CompiledBody
+from graphlab.executor.native import indexed, nest_kernel
 from graphlab.executor.native.callback import Callback
-from graphlab.executor.native.indexed import record_write
-from graphlab.executor.native.nest_kernel import FAILURE, INTERRUPTED, nest_kernel
 from graphlab.executor.native.recorder import Recorder
 from graphlab.executor.native.table import Table
 from graphlab.executor.small.turns import trace_turn, trace_while
@@ -20,7 +19,7 @@ from graphlab.ir.lowering import Move
 from graphlab.ir.nests import Locate, Nest
 from graphlab.ops.control.bodies import Body
 from graphlab.ops.control.machine import Machine, Turn
-from graphlab.ops.index.gather import out_of_range
+from graphlab.ops.index import gather
 
 
 class _NestCheck(NamedTuple):
@@ -29,12 +28,12 @@ class _NestCheck(NamedTuple):
     record: int
 
     def error(self, words: Array) -> MXNetError:
-        index, code = words[self.record + FAILURE :][:2].tolist()
-        if code == INTERRUPTED:
+        index, code = words[self.record + nest_kernel.FAILURE :][:2].tolist()
+        if code == nest_kernel.INTERRUPTED:
             return self.signals.error(words)
         turn, number = divmod(code, len(self.locates))
         *_, size, culprit = self.locates[number]
-        return out_of_range(index, size)._within(culprit)._within(f"turn {turn}")
+        return gather.out_of_range(index, size)._within(culprit)._within(f"turn {turn}")
 
 
 class NativeMachine(Machine):
@@ -63,7 +62,7 @@ class NativeMachine(Machine):
             self.lib.repeat_while(flag, functools.partial(turn, self, 0))
 
     def _run_nest(self, count: int, nest: Nest, operands: list[tuple[Array, int]]) -> None:
-        kernel, signals = nest_kernel(nest, 1), Callback(lambda: None, ())
+        kernel, signals = nest_kernel.nest_kernel(nest, 1), Callback(lambda: None, ())
         head = kernel.address, count, self.lib.scratch((kernel.workspace_bytes,), BYTE), 0, 0
         words = [*head, *(word for x in operands for word in (*x, 0, 0)), signals.address]
         self.lib.run_nested(words, [], [], functools.partial(_NestCheck, kernel.locates, signals))
@@ -75,7 +74,7 @@ class NativeMachine(Machine):
         self, move: Move, array: Array, update: Array, indices: Sequence[Array], culprit: object
     ) -> None:
         with self.lib.blaming(culprit):
-            record_write(self.lib, move, array, update, indices)
+            indexed.record_write(self.lib, move, array, update, indices)
 
     def call(self, function: Callable[..., None], *arrays: Array) -> None:
         self.lib.call_back(function, *arrays)

@@ -13,8 +13,8 @@ from graphlab.executor.native.jit import Address
 from graphlab.executor.native.lanes import mover
 from graphlab.executor.native.nest_kernel import MOVED_IN, MOVED_OUT, lanes_for, nest_kernel
 from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.small import redo as redoing
 from graphlab.executor.small.merge import Merged
-from graphlab.executor.small.redo import redo_items
 from graphlab.executor.small.turns import fits_a_turn
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BOOL, BYTE
@@ -35,7 +35,7 @@ def record_merged(lib: Recorder, step: Merged, bindings: Bindings, arrays: Seque
     redo, places, ctx = lib.scratch((blocks * lanes,), BOOL), bindings.places, bindings.ctx
 
     def run_again(redo: Array, *operands: Array) -> None:
-        redo_items(ctx, step, places, redo[: step.batch], operands, added)
+        redoing.redo_items(ctx, step, places, redo[: step.batch], operands, added)
 
     def task(part: slice, alarm: Array | int) -> list[Array | int | Address]:
         first, workspace = part.start, lib.scratch((kernel.workspace_bytes,), BYTE)

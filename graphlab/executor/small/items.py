@@ -11,7 +11,7 @@ from graphlab.context import Buffer
 from graphlab.executor.loop_bodies import trace_loop
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
-from graphlab.executor.small.library import NestLibrary
+from graphlab.executor.small import library
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.dtypes import DType
 from graphlab.ir.graph import Entry, Node
@@ -53,9 +53,9 @@ class Work:
     layouts: tuple[Layout, ...]
     """Of one item of each input and output, in its window."""
     dtypes: tuple[DType, ...]
-    run: Callable[[NestLibrary, list[Any]], None] = field(compare=False)
+    run: Callable[[library.NestLibrary, list[Any]], None] = field(compare=False)
 
-    def run_on(self, lib: NestLibrary, storage: Sequence[Buffer]) -> None:
+    def run_on(self, lib: library.NestLibrary, storage: Sequence[Buffer]) -> None:
         """Make the requests, given an array that starts at each operand's window."""
         operands = zip(self.layouts, self.dtypes, storage, strict=True)
         self.run(lib, [layout.view(array, dtype) for layout, dtype, array in operands])
@@ -127,14 +127,14 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
             return None
         key = (loop, space[axes:], *(number.tobytes() for number in parameters))
 
-        def run(lib: NestLibrary, arrays: list[Any]) -> None:
+        def run(lib: library.NestLibrary, arrays: list[Any]) -> None:
             lib.loop(loop, parameters, space[axes:], arrays)
     else:
         count, attrs = len(step.inputs), node.attrs
         kept = (None,) * len(leading) * is_joint(step)  # its parameters count all axes
         key = (node.op, attrs_key(attrs), kept)
 
-        def run(lib: NestLibrary, arrays: list[Any]) -> None:
+        def run(lib: library.NestLibrary, arrays: list[Any]) -> None:
             if isinstance(call, LibraryCall):
                 arrays = [x[(*kept, ...)] for x in arrays]
                 call_kernel(call, lib, arrays[:count], arrays[count:], attrs)

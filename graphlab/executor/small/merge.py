@@ -11,6 +11,7 @@ from typing import ClassVar
 from graphlab.executor.memory import Arrangement
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
+from graphlab.executor.small import library
 from graphlab.executor.small.items import (
     Part,
     Window,
@@ -20,7 +21,6 @@ from graphlab.executor.small.items import (
     own_batch,
     split_step,
 )
-from graphlab.executor.small.library import NestLibrary, Unsuited
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.nests import Array, Nest, Role
 
@@ -184,14 +184,14 @@ def _is_suited(work: Work) -> bool:
     arrays = tuple(Array(Role.LOCAL, dtype, layout.span.stop) for dtype, layout in pairs)
     try:
         _trace.__wrapped__(arrays, ((work, tuple(range(len(arrays)))),))
-    except Unsuited:
+    except library.Unsuited:
         return False
     return True
 
 
 @functools.lru_cache(maxsize=128)
 def _trace(arrays: tuple[Array, ...], wiring: _Wiring) -> Nest:
-    lib = NestLibrary()
+    lib = library.NestLibrary()
     declared = list(map(lib.stand_in, arrays))
     storage = [
         lib.scratch(x.shape, x.dtype) if array.role is Role.UPDATE else x

@@ -1,4 +1,4 @@
-"""The table of these functions, and the steps that they share."""
+"""The decorators of these functions, and the steps that they share."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from graphlab.errors import ArgumentTypeError
-from graphlab.frontend.operand import Operand
+from graphlab.frontend.operand import POLYMORPHIC, Operand
 from graphlab.ir.registry import FUNCTIONS
 from graphlab.ir.shape_rules import chosen_axes
 from graphlab.ops.pointwise import unary
@@ -16,15 +16,13 @@ from graphlab.ops.pointwise import unary
 Kind: TypeAlias = type[Operand]
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-NUMPY_FUNCTIONS: dict[str, Callable[..., Any]] = {}
-
 
 def exported_as(path: str, doc: str | None = None) -> Callable[[_F], _F]:
     """Enter a function under this path. One of a family gets its `doc` here."""
 
     def enter(function: _F) -> _F:
         function.__doc__ = doc or function.__doc__
-        NUMPY_FUNCTIONS[path] = function
+        POLYMORPHIC[path] = function
         return function
 
     return enter

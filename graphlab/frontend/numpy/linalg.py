@@ -14,7 +14,6 @@ import numpy as np
 
 from graphlab.errors import ArgumentError, ArgumentTypeError, within
 from graphlab.frontend.numpy.common import (
-    NUMPY_FUNCTIONS,
     Kind,
     as_array,
     as_operand,
@@ -23,13 +22,11 @@ from graphlab.frontend.numpy.common import (
     exported_as,
     np_call,
 )
+from graphlab.frontend.operand import POLYMORPHIC
 from graphlab.ir.shape_rules import collapsed
-from graphlab.ops.linalg import dot
-from graphlab.ops.linalg.cholesky import cholesky
-from graphlab.ops.linalg.einsum import einsum
-from graphlab.ops.linalg.hermitian_functions import sym_funm
-from graphlab.ops.linalg.least_squares import matrix_rank, pinv
-from graphlab.ops.linalg.solve import cho_solve
+from graphlab.ops.linalg import cholesky as cholesky_ops
+from graphlab.ops.linalg import dot, hermitian_functions, least_squares, solve
+from graphlab.ops.linalg import einsum as einsum_ops
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _UNSET: Any = "unset"
@@ -60,11 +57,11 @@ def _einsum(kind: Kind, *operands: Any, optimize: Any = False, **options: Any) -
     if len(operands) < 2:
         raise ArgumentTypeError("np.einsum takes subscripts and at least one operand")
     if isinstance(operands[0], str):
-        return kind._call(einsum, operands[1:], subscripts=operands[0], **options)
+        return kind._call(einsum_ops.einsum, operands[1:], subscripts=operands[0], **options)
     subscripts = ",".join(map(_spelled, operands[1::2]))
     if len(operands) % 2:
         subscripts += "->" + _spelled(operands[-1])
-    return kind._call(einsum, operands[:-1:2], subscripts=subscripts, **options)
+    return kind._call(einsum_ops.einsum, operands[:-1:2], subscripts=subscripts, **options)
 
 
 @exported_as("np.linalg.pinv")
@@ -84,10 +81,12 @@ def _pinv(
     Derivatives hold the rank constant, and take the values that were cut off to be 0.
     """
     if rtol is _UNSET:
-        return kind._call(pinv, a, 1e-15 if rcond is None else rcond, **options)
+        return kind._call(least_squares.pinv, a, 1e-15 if rcond is None else rcond, **options)
     if rcond is not None:
         raise ArgumentError("np.linalg.pinv takes rcond or rtol, not both")
-    return kind._call(pinv, a, 1 if rtol is None else rtol, in_roundings=rtol is None, **options)
+    return kind._call(
+        least_squares.pinv, a, 1 if rtol is None else rtol, in_roundings=rtol is None, **options
+    )
 
 
 @exported_as("np.linalg.matrix_rank")
@@ -108,15 +107,15 @@ def _matrix_rank(
     if tol is not None and rtol is not None:
         raise ArgumentError("np.linalg.matrix_rank takes tol or rtol, not both")
     if tol is not None:
-        return kind._call(matrix_rank, A, tol, **options)
+        return kind._call(least_squares.matrix_rank, A, tol, **options)
     level, unit = (1, "rounding") if rtol is None else (rtol, "largest")
-    return kind._call(matrix_rank, A, level, unit=unit, **options)
+    return kind._call(least_squares.matrix_rank, A, level, unit=unit, **options)
 
 
 @exported_as("np.linalg.cho_factor")
 def _cho_factor(kind: Kind, a: Any, lower: bool = False) -> tuple[Any, bool]:
     """SciPy's cho_factor: the pair that `cho_solve` takes. The other triangle is zero."""
-    return kind._call(cholesky, a, upper=not lower), bool(lower)
+    return kind._call(cholesky_ops.cholesky, a, upper=not lower), bool(lower)
 
 
 @exported_as("np.linalg.cho_solve")
@@ -129,14 +128,14 @@ def _cho_solve(kind: Kind, c: Any, b: Any, lower: bool | None = None, **options:
     """
     if isinstance(c, tuple) and len(c) == 2 and isinstance(c[1], int):
         c, lower = c
-    return kind._call(cho_solve, c, b, lower=lower, **options)
+    return kind._call(solve.cho_solve, c, b, lower=lower, **options)
 
 
-@exported_as("np.linalg.sym_funm", sym_funm.__doc__)
+@exported_as("np.linalg.sym_funm", hermitian_functions.sym_funm.__doc__)
 def _sym_funm(kind: Kind, a: Any, function: Any = None, **options: Any) -> Any:
     # Elsewhere `name` is that of the node, so it stands for the function only if that is missing.
     function = options.pop("name", None) if function is None else function
-    return kind._call(sym_funm, a, function, **options)
+    return kind._call(hermitian_functions.sym_funm, a, function, **options)
 
 
 def taking_integers(function: Callable[..., Any], kind: Kind, name: str) -> Callable[..., Any]:
@@ -236,7 +235,7 @@ def vector_norm(
 def _shared(name: str) -> None:
     @exported_as(f"np.linalg.{name}", f"The same as `np.{name}`.")
     def function(kind: Kind, *args: Any, **kwargs: Any) -> Any:
-        if own := NUMPY_FUNCTIONS.get(f"np.{name}"):
+        if own := POLYMORPHIC.get(f"np.{name}"):
             return own(kind, *args, **kwargs)
         return np_call(kind, name, *args, **kwargs)
 

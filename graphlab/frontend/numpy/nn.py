@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.frontend.numpy.common import Kind, exported_as, np_call
 from graphlab.ir.op import Op
-from graphlab.ops.index.taking import one_hot
+from graphlab.ops.index import taking
 from graphlab.ops.nn import activation
 
 
@@ -28,7 +28,9 @@ _maskable(activation.softmax, 0.0)
 _maskable(activation.log_softmax, -math.inf)
 
 
-@exported_as("npx.one_hot", f"{one_hot.__doc__}\n\n`num_classes` is another name for `depth`.")
+@exported_as(
+    "npx.one_hot", f"{taking.one_hot.__doc__}\n\n`num_classes` is another name for `depth`."
+)
 def _one_hot(kind: Kind, *args: Any, num_classes: Any = None, **kwargs: Any) -> Any:
     depth = {} if num_classes is None else {"depth": num_classes}
-    return kind._call(one_hot, *args, **depth, **kwargs)
+    return kind._call(taking.one_hot, *args, **depth, **kwargs)

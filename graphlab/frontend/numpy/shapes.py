@@ -18,8 +18,8 @@ from graphlab.frontend.numpy.common import (
 )
 from graphlab.frontend.operand import SCALARS, Operand
 from graphlab.ops.creation import ranges
-from graphlab.ops.index.taking import roll_by
-from graphlab.ops.nn.padding import numpy_pad
+from graphlab.ops.index import taking
+from graphlab.ops.nn import padding
 from graphlab.ops.pointwise import promoting, unary
 from graphlab.ops.shape import permuting, repeating, reshaping
 
@@ -85,7 +85,7 @@ def roll(kind: Kind, a: Any, shift: Any, axis: Any = None, **options: Any) -> An
     """The elements moved along some axes, by default in C order. `shift` may be an array."""
     if isinstance(shift, list | tuple) and any(isinstance(x, Operand) for x in shift):
         shift = np_call(kind, "stack", shift)
-    op = roll_by if isinstance(shift, Operand) else permuting.roll
+    op = taking.roll_by if isinstance(shift, Operand) else permuting.roll
     return kind._call(op, a, shift, axis, **options)
 
 
@@ -101,7 +101,7 @@ def pad(
     if mode == "constant" and isinstance(constant_values, SCALARS) and constant_values == 0:
         mode = "empty"
     constants = constant_values if mode == "constant" else None
-    return kind._call(numpy_pad, array, constants, pad_width=flat, mode=mode)
+    return kind._call(padding.numpy_pad, array, constants, pad_width=flat, mode=mode)
 
 
 @exported

@@ -1,6 +1,5 @@
 """Ops written as classes, as in MXNet. The decorators in `mx.ops` make faster ones."""
 
-from graphlab.ndarray.custom import function  # noqa: F401 - importing it adds `Custom`
 from graphlab.ndarray.custom.classes import CustomOp, CustomOpProp, register
 
 __all__ = ["CustomOp", "CustomOpProp", "register"]

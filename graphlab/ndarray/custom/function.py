@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphlab.errors import ArgumentTypeError, within
-from graphlab.frontend.operand import Operand
-from graphlab.frontend.polymorphic import POLYMORPHIC
+from graphlab.frontend.operand import POLYMORPHIC, Operand
 from graphlab.ndarray.custom.custom import custom
 from graphlab.ndarray.ndarray import NDArray
 

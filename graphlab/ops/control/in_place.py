@@ -1,31 +1,35 @@
 """Rewrites that give indexed writes the op `write`, which can overwrite its operand."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 
+from graphlab._names.deferred import is_loaded
 from graphlab.ir.graph import Entry, Node, constant, rewritten, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
-from graphlab.ops.control.bodies import like, traced
-from graphlab.ops.control.writes import Write, indexed_read, indexed_write, is_large, writes_between
-from graphlab.ops.index.gather import last_writer, scatter_add
+from graphlab.ops.control import bodies
+from graphlab.ops.control import writes as indexed
+from graphlab.ops.index import gather
 
 
 def with_writes(outputs: Sequence[Entry]) -> Sequence[Entry]:
     """For a graph that is not simplified yet."""
     outputs = out_of_branches(outputs, nodes := topological(outputs))
-    if not any(node.op in (scatter_add, last_writer) for node in nodes):
+    writers = (gather.scatter_add, gather.last_writer) if is_loaded(gather) else ()
+    if not any(node.op in writers for node in nodes):
         return outputs
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
         tracer.origin, results = node.origin, node.with_inputs(inputs).outputs
-        if (row := indexed_read(results[0])) is not None:
+        if (row := indexed.indexed_read(results[0])) is not None:
             return [cast(Entry, row)]
-        found = indexed_write(results[0])
+        found = indexed.indexed_write(results[0])
         return [found[1].made_to(found[0])] if found else results
 
     with Tracer(differentiable=True) as tracer:
@@ -46,13 +50,13 @@ def out_of_branches(outputs: Sequence[Entry], nodes: Sequence[Node]) -> Sequence
 
 
 def _is_large_branch(node: Node) -> bool:
-    return bool(node.op and node.op.name == "_gl_cond" and any(map(is_large, node.outputs)))
+    return bool(node.op and node.op.name == "_gl_cond" and any(map(indexed.is_large, node.outputs)))
 
 
 def _lifted(branch: Node) -> Sequence[Entry]:
     pred, *operands = branch.inputs
-    variables = list(map(like, operands))
-    graphs = [traced(branch.attrs[name], variables) for name in ("body", "body1")]
+    variables = list(map(bodies.like, operands))
+    graphs = [bodies.traced(branch.attrs[name], variables) for name in ("body", "body1")]
     arms = [out_of_branches(graph.outputs, graph.nodes) for graph in graphs]
     changes = [_changes(variables, results) for results in zip(*arms, strict=True)]
     if not any(changes):
@@ -82,11 +86,11 @@ def _lifted(branch: Node) -> Sequence[Entry]:
 
 def _changes(
     variables: Sequence[Entry], results: Sequence[Entry]
-) -> tuple[int, list[tuple[int, Write]]] | None:
+) -> tuple[int, list[tuple[int, indexed.Write]]] | None:
     """The operand of which the arms' results are made, and the writes with the arm of each."""
     for position, old in enumerate(variables):
-        if is_large(old) and old.shape == results[0].shape:
-            found = [writes_between(old, new) for new in results]
+        if indexed.is_large(old) and old.shape == results[0].shape:
+            found = [indexed.writes_between(old, new) for new in results]
             if all(writes or new is old for writes, new in zip(found, results, strict=True)):
                 return position, [(side, x) for side, writes in enumerate(found) for x in writes]
     return None

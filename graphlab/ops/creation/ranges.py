@@ -23,8 +23,8 @@ from graphlab.ops.creation.filled import (
     integer_range,
     scalar,
 )
+from graphlab.ops.pointwise import scientific
 from graphlab.ops.pointwise.logic import where
-from graphlab.ops.pointwise.scientific import i0e
 from graphlab.ops.pointwise.unary import absolute, cast_like, cos, exp, floor, sqrt
 from graphlab.ops.shape import repeating
 from graphlab.ops.shape.views import move_axis
@@ -187,4 +187,4 @@ def kaiser(*, M: Size, beta: float, dtype: DType = FLOAT32) -> Value:
     """NumPy's `kaiser` window."""
     peak = scalar(value=abs(beta), dtype=FLOAT64)
     x = sqrt(1 - _span(M) ** 2) * peak
-    return (i0e(x) / i0e(peak) * exp(x - peak)).astype(dtype)
+    return (scientific.i0e(x) / scientific.i0e(peak) * exp(x - peak)).astype(dtype)

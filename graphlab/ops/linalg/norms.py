@@ -22,8 +22,8 @@ from graphlab.ir.samples import distinct_singular_values, nonzero, sample
 from graphlab.ir.shape_rules import chosen_axes, collapsed, normalize_axes, same_rank
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import one_for_zero, scalar_like
+from graphlab.ops.linalg import svd
 from graphlab.ops.linalg.matrices import numpy_linalg
-from graphlab.ops.linalg.svd import svdvals
 from graphlab.ops.pointwise.kinks import at_kinks, subgradient
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import absolute, cast_like, sign, sqrt
@@ -101,7 +101,7 @@ def _matrix_norm(x: Value, order: str | float, axes: Axes) -> Value:
     if order in ("fro", "f"):
         return p_norm(x, axes=axes, p=2.0)
     if isinstance(order, str) or abs(order) == 2:
-        s = svdvals(x.transpose([*(axis for axis in range(x.ndim) if axis not in axes), *axes]))
+        s = svd.svdvals(x.transpose([*(axis for axis in range(x.ndim) if axis not in axes), *axes]))
         reduce = reduce_sum if isinstance(order, str) else _largest if order > 0 else reduce_min
         return reduce(s, axes=(s.ndim - 1,))
     if abs(order) not in (1, math.inf):

@@ -23,10 +23,9 @@ from graphlab.ir.reverse import SMOOTHINGS, StandIns
 from graphlab.ir.samples import positive, sample
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value, attrs_key
-from graphlab.ops.control.gradients import block_grad
+from graphlab.ops.control import gradients
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.index.gather import gather
-from graphlab.ops.linalg.norms import length, p_norm
+from graphlab.ops.index import gather
 from graphlab.ops.pointwise import unary
 from graphlab.ops.pointwise.binary import divide, hypot, multiply, power
 from graphlab.ops.pointwise.logic import mask, where
@@ -35,7 +34,13 @@ from graphlab.ops.reduce.totals import reduce_sum
 
 _ValueOf = Callable[[Entry], Value]
 
-_LENGTHS = {unary.absolute, hypot.broadcast, hypot.with_scalar, length, p_norm}
+_LENGTHS = {
+    unary.absolute.name,
+    hypot.broadcast.name,
+    hypot.with_scalar.name,
+    "_gl_length",
+    "_gl_p_norm",
+}
 _SCALINGS = {
     *(unary.copy, unary.negative, unary.cast, unary.cast_like),
     *(multiply.with_scalar, multiply.broadcast, divide.with_scalar, divide.broadcast),
@@ -80,11 +85,11 @@ class _Squares:
             return
         position = int(op is multiply.broadcast and node.inputs[0] not in self._multiples)
         source = self._multiples.get(node.inputs[position])
-        if op in _LENGTHS and node.attrs.get("p", 2) == 2:
+        if op.name in _LENGTHS and node.attrs.get("p", 2) == 2:
             self._multiples[out] = _Multiple(self._route(node, *node.inputs), None)
         elif source and op in _SCALINGS:
             self._multiples[out] = _Multiple(source.route, position)
-        elif source and (op is gather or isinstance(op.lowering, View)):
+        elif source and (op is gather.gather or isinstance(op.lowering, View)):
             route = self._route(node, source.route, node.inputs[0].shape, *node.inputs[1:])
             self._multiples[out] = _Multiple(route, 0)
 
@@ -159,7 +164,7 @@ def _split_length(node: Node) -> tuple[Value, Value]:
     """u and r**2 / u, for the length r that the node gives."""
     # The rule of abs does not read its result, so eager code may have overwritten that.
     r = unary.absolute(*node.inputs) if node.op is unary.absolute else node.outputs[0]
-    unit = block_grad(where((r > 0) & (r < math.inf), r, scalar_like(r, value=1)))
+    unit = gradients.block_grad(where((r > 0) & (r < math.inf), r, scalar_like(r, value=1)))
     legs: list[Value] = list(node.inputs)
     if node.op is hypot.with_scalar:
         legs.append(scalar_like(r, value=node.attrs["scalar"]))
@@ -172,7 +177,7 @@ def _split_length(node: Node) -> tuple[Value, Value]:
 def _stand_ins(
     nodes: Sequence[Node], active: set[Entry], wanted: set[Entry], value_of: _ValueOf
 ) -> StandIns:
-    if not any(node.op in _LENGTHS for node in nodes):
+    if not any(node.op and node.op.name in _LENGTHS for node in nodes):
         return {}
     squares, found = _Squares(active, wanted, value_of), StandIns()
     known, pending = set(nodes), list(reversed(nodes))

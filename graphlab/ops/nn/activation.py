@@ -17,7 +17,7 @@ from graphlab.ir.shape_rules import normalize_axis, same_rank
 from graphlab.ir.solver import Solver
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
-from graphlab.ops.index.gather import as_index, positions, with_indices
+from graphlab.ops.index import gather
 from graphlab.ops.pointwise.logic import mask, where
 from graphlab.ops.pointwise.unary import (
     at_least_float32,
@@ -81,7 +81,7 @@ def _softmax_type(data: DType, *length: DType, dtype: DType | None, **_: Any) ->
 
 
 def _softmax_defaults(data: DType | None, *, use_length: bool, **_: Any) -> list[DType | None]:
-    return with_indices(data)[: 1 + use_length]
+    return gather.with_indices(data)[: 1 + use_length]
 
 
 def _softmax_op(
@@ -108,8 +108,8 @@ def _softmax_op(
         x = x if temperature is None else x / temperature
         if length is None:
             return normalize(x - reduce_max(x, axes=axes), axes).astype(dtype)
-        lengths = as_index(length, x.shape[axis]).reshape(replace_axis(x.shape, axes[0], 1))
-        inside = positions(x.shape, axes[0]) < lengths
+        lengths = gather.as_index(length, x.shape[axis]).reshape(replace_axis(x.shape, axes[0], 1))
+        inside = gather.positions(x.shape, axes[0]) < lengths
         x = where(inside, x, scalar(value=-math.inf, dtype=x.dtype))
         return mask(inside, normalize(x - reduce_max(x, axes=axes), axes)).astype(dtype)
 

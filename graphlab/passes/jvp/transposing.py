@@ -27,7 +27,7 @@ from graphlab.ops.control.own_gradient import own_gradient
 from graphlab.ops.control.scan import scan
 from graphlab.ops.creation.filled import zeros, zeros_like
 from graphlab.ops.reduce.totals import reduce_sum
-from graphlab.passes.recognize import cotangents
+from graphlab.passes.reverse import cotangents
 from graphlab.passes.units import images_of_units
 
 Tangents = Sequence[Value | None]
