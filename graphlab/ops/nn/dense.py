@@ -47,6 +47,23 @@ def fully_connected(
     return product if bias is None else product + bias
 
 
+# The product's own rule would give the weight's gradient transposed, which eager mode must copy.
+@fully_connected.gradient("weight")
+def _weight_gradient(grad: Value, out: Value, data: Value, *_: Value, flatten: bool) -> Value:
+    rows = range(grad.ndim - 1)
+    return contract(grad, reshaping.flatten(data) if flatten else data, rows, rows)
+
+
+@fully_connected.gradient("data")
+def _data_gradient(grad: Value, out: Value, data: Value, weight: Value, *_: Value) -> Value:
+    return contract(grad, weight, [grad.ndim - 1], [0]).reshape(data.shape)
+
+
+@fully_connected.gradient("bias")
+def _bias_gradient(grad: Value, out: Value, data: Value, weight: Value, bias: Value) -> Value:
+    return grad.sum_to(bias.shape)
+
+
 @fully_connected.shape
 def _shape(
     solver: Solver, data: Shape, weight: Shape, *bias: Shape, num_hidden: Size, flatten: bool
