@@ -35,9 +35,18 @@ class Immediate(Blocked):
     def gemm(self, A: Buffer, B: Buffer, C: Buffer, *, alpha: float, beta: float) -> None:
         *_, m, n = C.shape
         if beta == 0 and alpha == 1 and is_serial(m, n, A.shape[-1]):
-            np.matmul(A, B, out=C)  # loops over the batch in C
+            self._do(np.matmul, A, B, C)  # loops over the batch in C
         else:
             super().gemm(A, B, C, alpha=alpha, beta=beta)
+
+    def map(self, formula: Callable[..., Any], out: Buffer, *inputs: Buffer) -> None:
+        self._do(super().map, formula, out, *inputs)
+
+    def repair(self, function: Callable[..., None], out: Buffer, *others: Buffer) -> None:
+        self._do(super().repair, function, out, *others)
+
+    def copy(self, source: Buffer, out: Buffer) -> None:
+        self._do(out.__setitem__, ..., source)
 
     def take_over(self, source: Buffer, out: Buffer) -> None:
         if not np.may_share_memory(source, out):
@@ -48,15 +57,19 @@ class Immediate(Blocked):
             return super()._workspace(start, size)
         return self._bytes[start : start + size]
 
+    def _do(self, action: Callable[..., Any], *arguments: Any) -> None:
+        """Whatever touches an element goes through here."""
+        action(*arguments)
+
     def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
-        function, info, template = routines.function(routine, len(arguments)), ctypes.c_int(), ""
+        function, status = routines.function(routine, len(arguments)), _Status(arguments)
         pointers: list[Any] = list(arguments)
         arrays = []
         for position, argument in enumerate(arguments):
             if type(argument) is bytes:
                 continue
             if isinstance(argument, Info):
-                pointers[position], template = ctypes.addressof(info), argument.template
+                pointers[position], status.template = ctypes.addressof(status), argument.template
             elif isinstance(argument, np.ndarray):
                 arrays.append((position, argument.ctypes.data, argument.strides))
         for index in itertools.product(*map(range, batch)):
@@ -64,10 +77,21 @@ class Immediate(Blocked):
                 pointers[position] = (
                     start + sum(map(operator.mul, index, strides)) if batch else start
                 )
-            with _forks.delayed():
-                function(*pointers)
-            if info.value:
-                raise failure(template, index, info.value)
+            self._do(status.check, function, index, *pointers)
+
+
+class _Status(ctypes.c_int):
+    """LAPACK's `info`. It keeps alive the arguments, of which a call has only the addresses."""
+
+    def __init__(self, arguments: list[Argument]) -> None:
+        self.arguments, self.template = arguments, ""
+
+    def check(self, function: Callable[..., None], index: tuple[int, ...], *pointers: Any) -> None:
+        """Call the routine for one matrix, and raise if it fails."""
+        with _forks.delayed():
+            function(*pointers)
+        if self.value:
+            raise failure(self.template, index, self.value)
 
 
 class DryRun(Blocked):

@@ -11,6 +11,8 @@ import graphlab as mx
 from graphlab.blas import immediate, routines
 from graphlab.blas.fortran import Fortran
 from graphlab.errors import DTypeError, LinAlgError, ShapeError
+from graphlab.ir.caches import Cache
+from graphlab.ir.recipe import recipes
 from graphlab.ops.linalg.svd import gesvd, transform
 from tests.graphs import bind, evaluate, finite_differences, gradients, nd
 from tests.plan_checker import check_plan
@@ -88,6 +90,9 @@ def test_no_convergence_is_an_error(monkeypatch):
         immediate.ctypes.c_int.from_address(pointers[-1]).value = 1
 
     monkeypatch.setattr(immediate.routines, "function", lambda *_: stalled)
+    monkeypatch.setitem(
+        recipes, mx.ops.get("linalg.syevd"), Cache(8)
+    )  # recipes keep routines
     with pytest.raises(LinAlgError, match=r"syevd.*batch index 0 did not converge"):
         mx.nd.linalg.syevd(nd(np.ones((2, 3, 3))))
 
