@@ -43,6 +43,10 @@ def _operator(
     takes_literals = family in LITERAL_FAMILIES
 
     def apply(self: Operand, other: Any) -> Any:
+        if (kind := type(self)) is type(other) and not swapped:  # the usual case, in few steps
+            if kind._numpy or family is None:
+                return kind._call(numpy_op, self, other)
+            return kind._binary(family, self, other)
         if family and type(other) is float and takes_literals and self._takes_literal(other):
             op = numpy_op if self._numpy else family.broadcast
             return self._call(op, *(self, self._literal(other))[:: -1 if swapped else 1])

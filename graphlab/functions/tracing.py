@@ -11,7 +11,7 @@ from graphlab.context import Buffer, assign, copy_of, current_context, to_device
 from graphlab.errors import ArgumentTypeError
 from graphlab.frontend import trees
 from graphlab.functions.outside import snapshot_of
-from graphlab.ir.compute import Tensor
+from graphlab.ir.compute import Tensor, tick
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype, is_inexact, real_dtype
 from graphlab.ir.graph import Entry, bulk_allocation, is_constant, typed_variable
 from graphlab.ir.subgraph import Subgraph
@@ -179,7 +179,7 @@ class Traced:
         for position, new in zip(self._updated, states, strict=True):
             if (old := holders[position]) is not None:
                 assign(old.data, new)
-                old.version[0] += 1
+                old.version[0] = tick()
 
     def failure(self) -> Any:
         """The result ((value, aux), gradients) or (value, gradients), for a point that failed."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -22,6 +23,10 @@ KERNEL_RUNNERS: dict[str, Callable[..., None]] = {}
 """How a device other than the CPU runs a library kernel. Its back end puts that here."""
 
 
+tick = itertools.count(1).__next__
+"""The next time on the clock that orders writes to tensors and recorded calls."""
+
+
 class Req(enum.StrEnum):
     """What to do with an output buffer."""
 
@@ -38,7 +43,7 @@ class Req(enum.StrEnum):
 class Tensor(Value):
     """A value that has been computed.
 
-    `version` holds the count of writes to its memory, in a list that all of its views share.
+    `version` holds the time of the last write to its memory, in a list that all its views share.
     `history` is what autograd knows of where it came from, if anything.
     """
 

@@ -37,9 +37,9 @@ KERNEL_CHOICES: list[Callable[..., Callable[..., Any]]] = []
 """Each takes (op, inputs, attrs, kernel) for the CPU, and gives that kernel or a quicker one."""
 
 _SELF_CONTAINED = (Pointwise, Reduction, View, LibraryCall)
-_QUIET = contextvars.Context()
+QUIET = contextvars.Context()
 """NumPy's error state is a context variable, and a context is far quicker to enter than it."""
-_QUIET.run(np.seterr, all="ignore")
+QUIET.run(np.seterr, all="ignore")
 
 
 @functools.cache
@@ -64,12 +64,12 @@ class Slot(Value):
         (self.shape, self.dtype), self.place = type_, place
 
 
-class _Step(NamedTuple):
-    kernel: Callable[..., Any]
-    fetch: Callable[[list[Buffer]], Sequence[Buffer]]
-    operands: tuple[int, ...]
-    results: int | slice
-    dead: list[int]
+_Fetch = Callable[[list[Buffer]], Sequence[Buffer]]
+_Step = tuple[Callable[..., Any], _Fetch, tuple[int, ...], int | slice, list[int]]
+"""A kernel, what fetches its operands, their places, those of its results, and those to free.
+
+It is a plain tuple, which Python unpacks several times faster than a named one.
+"""
 
 
 class Kernels(Mode):
@@ -128,17 +128,17 @@ class Kernels(Mode):
                 return results
             except LinAlgError:
                 pass  # it fails again at each run
-        self._steps.append(_Step(kernel, _getter(operands), operands, places, []))
+        self._steps.append((kernel, _getter(operands), operands, places, []))
         return results
 
     def keep_only(self, places: Iterable[int]) -> set[int]:
         """Drop the steps that `places` do not need, free the rest early, and give what is read."""
         needed, steps = set(places), []
         for step in reversed(self._steps):
-            at = step.results
+            _, _, operands, at, dead = step
             if at in needed if isinstance(at, int) else needed & {*range(at.start, at.stop)}:
-                step.dead.extend(set(step.operands) - needed)
-                needed.update(step.operands)
+                dead.extend(set(operands) - needed)
+                needed.update(operands)
                 steps.append(step)
         self._steps = steps[::-1]
         return needed
@@ -146,7 +146,7 @@ class Kernels(Mode):
     def run(self, values: list[Buffer]) -> None:
         """Fill a copy of `blank` that holds the inputs."""
         if self._runs_anywhere:
-            _QUIET.copy().run(self._run, values)
+            QUIET.copy().run(self._run, values)
         elif self._are_programs:
             self._run(values)
         else:
@@ -223,6 +223,7 @@ class Recipe(Kernels):
     def __init__(self, op: Op, types: Sequence[TensorType], attrs: Attrs, ctx: Context) -> None:
         super().__init__(ctx)
         self.op, self.attrs, self.serial = op, attrs, next(self._serials)
+        self.input_count = len(types)
         self.calls: list[Call] = []
         self._numbers: dict[Value, int] = {self.new_slot(t): i for i, t in enumerate(types)}
         self._depth = 0
@@ -256,6 +257,14 @@ class Recipe(Kernels):
         outputs = [Slot(TensorType(x.shape, x.dtype), self.slot(x).place) for x in results]
         self._log(op, operands, attrs, outputs)
         return outputs
+
+    def only_kernel(self) -> Callable[..., Buffer] | None:
+        """The kernel, if `run` comes to one call of it on the inputs, within `QUIET`."""
+        count = self.input_count
+        if self._runs_anywhere and len(self._steps) == 1 and len(self.blank) == count + 1:
+            kernel, _, operands, _, _ = self._steps[0]
+            return kernel if operands == tuple(range(count)) else None
+        return None
 
     def _number(self, value: Value) -> int:
         if value not in self._numbers:

@@ -12,18 +12,18 @@ from graphlab.ir.dims import Shape, Size
 PartialShape: TypeAlias = tuple[Size | None, ...] | None
 """None stands for an unknown size, or in place of the tuple for an unknown rank."""
 
-_numpy_shapes = ContextVar("np_shape", default=False)
+numpy_shapes = ContextVar("np_shape", default=False)
 
 
 def is_np_shape() -> bool:
     """Whether NumPy's shape conventions are on in this thread."""
-    return _numpy_shapes.get()
+    return numpy_shapes.get()
 
 
 def set_np_shape(active: bool) -> bool:
     """Switch NumPy's shape conventions on or off, and return the previous setting."""
     previous = is_np_shape()
-    _numpy_shapes.set(bool(active))
+    numpy_shapes.set(bool(active))
     return previous
 
 

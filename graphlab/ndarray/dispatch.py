@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -18,7 +19,7 @@ from graphlab.errors import (
     MXNetError,
     ShapeError,
 )
-from graphlab.ir import dims
+from graphlab.ir import dims, watch
 from graphlab.ir.compute import Eager, Tensor
 from graphlab.ir.dtypes import FLOAT32, FLOAT64, DType, as_dtype
 from graphlab.ir.graph import constant
@@ -95,28 +96,48 @@ class Dispatching(Convertible):
     @classmethod
     def _dispatch(cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any], *, share: bool) -> Any:
         """`_call`, by a shortcut if there is one. If it may `share`, the result can be a view."""
+        if current_mode.get() or state.current_trace.get():
+            return cls._in_full(op, args, kwargs, share)
         tensors: list[Tensor] = []
-        key = None
-        if not (current_mode.get() or state.current_trace.get()):
-            key = shortcuts.signature(cls, args, kwargs, tensors)
+        key = shortcuts.signature(cls, args, kwargs, tensors)
+        if not (shortcut := recipes[op].get(key)):
+            return cls._in_full(op, args, kwargs, share, key, len(tensors))
+        recipe, literals, ctx, run_one = shortcut
+        for position, literal in literals:
+            tensors.insert(position, literal)
+        try:
+            if run_one and not watch.is_on():
+                return cls(run_one(tensors), ctx)
+            results = tape.run(recipe, tensors, state.is_recording(), share)
+        except MXNetError as error:
+            raise error._within(op.title)  # noqa: B904 - the same error, with its traceback
+        if len(results) == 1:
+            return cls(results[0], ctx)
+        return list(map(cls, results, itertools.repeat(ctx)))
+
+    @classmethod
+    def _in_full(
+        cls,
+        op: Op,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        share: bool,
+        key: tuple[Any, ...] | None = None,
+        array_count: int = 0,
+    ) -> Any:
+        """Read the arguments and call the op. Given the call's `key`, learn its shortcut."""
         if key is None and not share:
             return super()._call(op, *args, **kwargs)
         try:
-            if shortcut := recipes[op].get(key):
-                recipe, literals, ctx = shortcut
-                for position, literal in literals:
-                    tensors.insert(position, literal)
-                results = tape.run(recipe, tensors, state.is_recording(), share)
-                return cls(results[0], ctx) if len(results) == 1 else [cls(x, ctx) for x in results]
+            options: dict[str, Any] = {"share": share, "ctx": kwargs.pop("ctx", None)}
             operands, attrs = cls._bind(op, args, kwargs)
-            options: dict[str, Any] = {"share": share}
             result = cls._invoke(op, operands, attrs, options)
-            # What an op with variants did in this mode must not serve the other.
-            if key and "recipe" in options and not op.effects.variant:
-                shortcuts.learn(key, options["recipe"], operands, args, len(tensors))
-            return result
         except MXNetError as error:
-            raise error._within(op.title)  # noqa: B904 - the same error, with its traceback
+            raise error._within(op.title)  # noqa: B904
+        # What an op with variants did in this mode must not serve the other.
+        if key and "recipe" in options and not op.effects.variant:
+            shortcuts.learn(key, options["recipe"], operands, args, array_count)
+        return result
 
     @classmethod
     def _invoke(

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphlab.context import Context
+from graphlab.context import Context, current_context
 from graphlab.ir.compute import Tensor
 from graphlab.ir.recipe import Recipe, recipes
-from graphlab.ir.shape_mode import is_np_shape
+from graphlab.ir.shape_mode import numpy_shapes
 from graphlab.ndarray import tape
 
 _PLAIN = {int, bool, str, type(None), type, np.dtypes.Float32DType, np.dtypes.Float64DType}
+_SIZES = {int, type(None)}
 _FLOATS = {float, np.float32, np.float64}
-_OPTIONS = {"out", "name", "ctx"}
+_OPTIONS = {"out", "name"}
 
 
 class Shortcut(NamedTuple):
@@ -24,28 +25,47 @@ class Shortcut(NamedTuple):
     recipe: Recipe
     literals: Sequence[tuple[int, Tensor]]
     ctx: Context
+    run_one: Callable[[list[Tensor]], Tensor] | None
 
 
 def signature(
     kind: type, args: Sequence[Any], kwargs: dict[str, Any], tensors: list[Tensor]
 ) -> tuple[Any, ...] | None:
     """All that decides what a call does, or None if it is unusual. Collects the arrays' values."""
-    key: list[Any] = [kind, is_np_shape(), *kwargs]
-    for arg in (*args, *kwargs.values()) if kwargs else args:
-        cls = type(arg)
-        if cls is kind:
-            value, ctx, rewrites = arg._value, arg.context, arg._rewrites
-            if not isinstance(value, Tensor) or (rewrites and rewrites[0] != arg._rewrites_seen):
+    key: list[Any] = [kind, numpy_shapes.get()]
+    if kwargs:
+        if not _OPTIONS.isdisjoint(kwargs):
+            return None
+        key += kwargs
+        args = *args, *kwargs.values()
+    for arg in args:
+        if (cls := type(arg)) is kind:
+            value, ctx = arg._value, arg.context
+            if not isinstance(value, Tensor):
+                return None
+            if arg._rewrites and arg._rewrites[0] != arg._rewrites_seen:
                 return None
             key += value.shape, value.dtype, ctx.device_type, ctx.device_id
             tensors.append(value)
-        elif cls in _PLAIN or (cls is tuple and all(type(item) is int for item in arg)):
+        elif cls in _PLAIN or (cls is tuple and _holds_sizes(arg)):
             key += cls, arg
         elif cls in _FLOATS:
             key += cls, arg or repr(arg)  # 0.0 equals -0.0
+        elif cls is Context:
+            key += cls, arg.device_type, arg.device_id
         else:
             return None
-    return tuple(key) if tensors and _OPTIONS.isdisjoint(kwargs) else None
+    if not tensors:
+        ctx = current_context()
+        key += ctx.device_type, ctx.device_id
+    return tuple(key)
+
+
+def _holds_sizes(items: tuple[Any, ...]) -> bool:
+    """Whether it is like a shape or an encoded index."""
+    return _SIZES.issuperset(map(type, items)) or all(
+        _SIZES.issuperset(map(type, item if type(item) is tuple else [item])) for item in items
+    )
 
 
 def learn(
@@ -59,4 +79,4 @@ def learn(
         elif position >= len(args) or operand is not args[position]:
             return
     if len(operands) - len(literals) == count:
-        recipes[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx))
+        recipes[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx, tape.runner(recipe)))

@@ -6,7 +6,7 @@ References run only from results to their inputs, so a tape is freed with its la
 
 from __future__ import annotations
 
-import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +16,12 @@ from graphlab.context import Buffer, Context, copy_of
 from graphlab.errors import AllocationError, GradientError
 from graphlab.executor.batches import for_batches
 from graphlab.ir import watch
-from graphlab.ir.compute import Eager, Req, Tensor
+from graphlab.ir.compute import Eager, Req, Tensor, tick
 from graphlab.ir.op import Op
-from graphlab.ir.recipe import KERNEL_CHOICES, Recipe, recipe_for
+from graphlab.ir.recipe import KERNEL_CHOICES, QUIET, Recipe, recipe_for
 from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
 from graphlab.ndarray.small_calls import for_small_arrays
+from graphlab.ndarray.state import is_recording
 
 CHANGED = (
     "a value that it needs was changed in place after it was recorded: "
@@ -32,7 +33,9 @@ KERNEL_CHOICES.extend([for_small_arrays, for_batches])
 REPLAYS: dict[Op | None, Callable[..., Sequence[Value]]] = {}
 """For an op that only stands for work done elsewhere, what gives its first outputs anew."""
 
-_clock = itertools.count()
+_history_of, _time_of = operator.attrgetter("history"), operator.attrgetter("time")
+
+_Guards = dict[int, tuple[list[int], int]]
 
 
 class Variable:
@@ -64,37 +67,46 @@ class Changed(Tensor):
 
 
 class Record:
-    """One call, with the version that it saw of all memory that users can reach.
+    """One call. Its `guards` hold the versions of the results' memory that users can reach.
 
-    Those `guards` go by place, or by `~number` for a result of which users hold a copy.
+    They go by place, or by `~number` for a result of which users hold a copy.
     """
 
     __slots__ = ("guards", "inputs", "recipe", "time", "values")
 
-    def __init__(self, recipe: Recipe, inputs: Sequence[Tensor], values: list[Buffer]) -> None:
-        self.recipe, self.inputs, self.values, self.time = recipe, inputs, values, next(_clock)
-        self.guards: dict[int, tuple[list[int], int]] = {}
-        for place, x in enumerate(inputs):
-            self.guards[place] = x.version, x.version[0]
+    def __init__(
+        self, recipe: Recipe, inputs: Sequence[Tensor], values: list[Buffer], guards: _Guards
+    ) -> None:
+        self.recipe, self.inputs, self.values = recipe, inputs, values
+        self.guards, self.time = guards, tick()
 
     def tensor(self, number: int) -> Tensor:
         """One of the call's values, as it was."""
-        recipe, is_input = self.recipe, number < len(self.inputs)
+        recipe, count = self.recipe, len(self.inputs)
         place = recipe.places[number]
-        version, seen = self.guards.get(recipe.roots[place]) or ([0], 0)
-        history = self.inputs[number].history if is_input else (self, number)
+        if (root := recipe.roots[place]) < count:
+            version, seen = self.inputs[root].version, self.time
+        else:
+            version, seen = self.guards.get(root) or ([0], 0)
+        history = self.inputs[number].history if number < count else (self, number)
         copy_version, copy_seen = self.guards.get(~number) or ([0], 0)
-        if version[0] != seen or copy_version[0] != copy_seen:
+        if version[0] > seen or copy_version[0] > copy_seen:
             return Changed(recipe.types[number], history)
-        return self.inputs[number] if is_input else Tensor(self.values[place], version, history)
+        return (
+            self.inputs[number] if number < count else Tensor(self.values[place], version, history)
+        )
 
-    def release(self) -> None:
-        self.inputs, self.values = (), []
+    def is_intact(self) -> bool:
+        """Whether none of its values has changed since."""
+        for x in self.inputs:
+            if x.version[0] > self.time:
+                return False
+        return all(version[0] <= seen for version, seen in self.guards.values())
 
 
 def written(tensor: Tensor) -> Tensor:
     """The tensor after a change in place. One whose recording has been freed starts afresh."""
-    tensor.version[0] += 1
+    tensor.version[0] = tick()
     if type(tensor.history) is tuple and not tensor.history[0].values:
         return Tensor(tensor.data, tensor.version)
     return tensor
@@ -113,11 +125,9 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
     values, count, call, results = recipe.blank.copy(), len(inputs), None, []
     for place in recipe.read:
         values[place] = inputs[place].data
-    for x in inputs if record else ():
-        if x.history is not None:
-            call = Record(recipe, inputs, values)
-            break
-    guards = call.guards if call else {}
+    guards: _Guards = {}
+    if record and any(map(_history_of, inputs)):
+        call = Record(recipe, inputs, values, guards)
     try:
         if watch.is_on():
             _run_watched(recipe, values)
@@ -138,8 +148,44 @@ def run(recipe: Recipe, inputs: Sequence[Tensor], record: bool, share: bool) -> 
                 data, guards[~number] = copy_of(data), (version, 0)
             results.append(Tensor(data, version, call and (call, number)))
     except MemoryError as error:
-        raise AllocationError(f"the result does not fit in memory ({error})") from None
+        raise _too_large(error) from None
     return results
+
+
+def runner(recipe: Recipe) -> Callable[[list[Tensor]], Tensor] | None:
+    """A quicker `run` for while nothing watches, if the op has one result in new memory."""
+    (number, place, root), *others = recipe.results
+    count, kernel = recipe.input_count, recipe.only_kernel()
+    if others or root < count or recipe.blank[root] is not None or recipe.ctx.device_type != "cpu":
+        return None
+    rest = recipe.blank[count:]
+
+    def run_one(inputs: list[Tensor]) -> Tensor:
+        values, is_followed = [], None
+        for x in inputs:
+            values.append(x.data)
+            is_followed = is_followed or x.history
+        try:
+            if kernel:
+                values.append(QUIET.copy().run(kernel, *values))
+            else:
+                values += rest
+                recipe.run(values)
+            data, version, guarded = values[place], [0], root
+            if not data.flags.carray:
+                data, guarded = data.copy(), ~number
+        except MemoryError as error:
+            raise _too_large(error) from None
+        if is_followed and is_recording():
+            call = Record(recipe, inputs, values, {guarded: (version, 0)})
+            return Tensor(data, version, (call, number))
+        return Tensor(data, version)
+
+    return run_one
+
+
+def _too_large(error: MemoryError) -> AllocationError:
+    return AllocationError(f"the result does not fit in memory ({error})")
 
 
 def _run_watched(recipe: Recipe, values: list[Buffer]) -> None:
@@ -173,16 +219,16 @@ class Recording(Eager):
 
 def records_behind(heads: Sequence[Tensor]) -> list[Record]:
     """The calls that led to `heads`, in the order in which they ran."""
-    found: dict[int, Record] = {}
-    pending = list(heads)
-    while pending:
-        history = pending.pop().history
-        if type(history) is tuple and (record := history[0]).time not in found:
+    found: set[Record] = set()
+    histories = [x.history for x in heads]
+    for history in histories:  # which grows
+        if type(history) is tuple and (record := history[0]) not in found:
             if not record.values:
                 raise GradientError(
                     f"an earlier backward has freed what {record.recipe.op.title} recorded: give "
                     "that one retain_graph=True, or detach() its results before using them again"
                 )
-            found[record.time] = record
-            pending += record.inputs
-    return [found[time] for time in sorted(found)]
+            found.add(record)
+            for x in record.inputs:
+                histories.append(x.history)
+    return sorted(found, key=_time_of)

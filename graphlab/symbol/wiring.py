@@ -9,13 +9,13 @@ from typing import NamedTuple
 from graphlab.context import Buffer, activate, address_of, allocate, assign
 from graphlab.errors import GradientError
 from graphlab.executor.frame import Frame, is_plain
-from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.compute import Req, Tensor, tick
 from graphlab.ir.graph import Entry
 from graphlab.ndarray.keys import draw_key
 from graphlab.ndarray.ndarray import NDArray
 from graphlab.symbol.compiled import Compiled
 
-_count_in = operator.itemgetter(0)
+_time_in = operator.itemgetter(0)
 
 
 class Indirect(NamedTuple):
@@ -82,26 +82,26 @@ class Wiring:
         unchanging = [0]
         versions = [x.version for x in inputs] + [unchanging] * len(self._keys)
         self._versions = versions + self._forward_writes + [unchanging] * len(self._updates)
-        """The count of writes to each of forward's operands. Nobody writes to the private ones."""
+        """The version of each of forward's operands. Nobody writes to the private ones."""
         self._read: list[int] = []
 
     def forward(self) -> None:
         for name, copy in self._input_copies.items():
             assign(copy, self._arrays[name]._data)
         for version in self._forward_writes:
-            version[0] += 1
+            version[0] = tick()
         for key in self._keys:
             assign(key, draw_key(self._ctx))
         self.compiled.program.forward(self.frame)
         for name, value in self._updates.items():
             assign(self._arrays[name]._data, value)
-            self._arrays[name]._value.version[0] += 1
+            self._arrays[name]._value.version[0] = tick()
         if (read := self.compiled.program.read_by_backward()) is not self._read:
             self._read, self._watched = read, [self._versions[position] for position in read]
-        self._seen = list(map(_count_in, self._watched))
+        self._seen = list(map(_time_in, self._watched))
 
     def backward(self) -> None:
-        if (now := list(map(_count_in, self._watched))) != self._seen:
+        if (now := list(map(_time_in, self._watched))) != self._seen:
             positions = zip(self._read, now, self._seen, strict=True)
             changed = next(position for position, new, old in positions if new != old)
             raise GradientError(
@@ -109,7 +109,7 @@ class Wiring:
                 "since forward: change a copy, call backward first, or run forward again"
             )
         for version in self._backward_writes:
-            version[0] += 1
+            version[0] = tick()
         for copy in self._grad_copies.values():
             assign(copy, 0)
         self.compiled.program.backward(self.frame)

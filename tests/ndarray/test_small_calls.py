@@ -30,3 +30,30 @@ def test_small_arrays_get_the_general_kernels_bits_in_memory_of_their_own(
     recipe.recipes.clear()
     assert_array_equal(*results, strict=True)
     assert not np.shares_memory(results[1], np.asarray(x))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_large_mask_keeps_every_bit_and_drops_nan(dtype):
+    x = np.resize(np.array([np.nan, -0.0, -np.inf, 1.5, -2], dtype), (40, 40))
+    for matrix in (x, x.T):
+        assert np.asarray(xp.tril(xp.array(matrix.T).T)).tobytes() == np.tril(matrix).tobytes()
+
+
+def test_a_repeated_creation_follows_the_device_and_gives_new_memory():
+    for _ in range(2):
+        for number in (0, 1):
+            with mx.cpu(number):
+                made = [mx.nd.eye(3), mx.nd.ones(3, ctx=mx.cpu(1 - number))]
+            assert [x.context.device_id for x in made] == [number, 1 - number]
+            assert [x.sum() for x in made] == [3, 3]
+            for x in made:
+                x[:] = 7
+
+
+def test_repeated_slices_of_a_variable_are_told_apart():
+    x = xp.arange(12.0).reshape(3, 4)
+    x.attach_grad()
+    keys = [1, (1, None), (..., 1), slice(1), slice(1, None), (slice(None), 1), (1, 1)]
+    with mx.autograd.record():
+        for key in keys * 2:
+            assert_array_equal(np.asarray(x[key]), np.asarray(x)[key], strict=True)

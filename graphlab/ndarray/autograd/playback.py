@@ -7,6 +7,7 @@ and again, so from its second appearance on, the kernel calls of its reverse pas
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any, cast
@@ -15,7 +16,7 @@ from graphlab.context import Context
 from graphlab.errors import MXNetError
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
-from graphlab.ir.compute import Tensor
+from graphlab.ir.compute import Tensor, tick
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.recipe import Kernels, Slot
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
@@ -33,6 +34,8 @@ _Source = tuple[int, int]
 _seen: Cache[bool] = Cache(64)
 _passes: Cache[_Pass] = Cache(16)
 _type_of = operator.attrgetter("shape", "dtype")
+_recipe_of, _inputs_of = operator.attrgetter("recipe"), operator.attrgetter("inputs")
+_serial_of, _may_decompose = operator.attrgetter("serial"), operator.attrgetter("may_decompose")
 
 
 class Playback:
@@ -42,15 +45,12 @@ class Playback:
         self.records = tape.records_behind(heads)
         self.variables: list[Tensor] = []
         """One value of each variable."""
-        self._numbers: dict[tape.Record | tape.Variable, int] = {}
-        self._wiring: list[tuple[_Source | int | None, ...]] = []
-        self._serials: list[int] = []
-        self._may_tie = False
-        for position, record in enumerate(self.records):
-            self._numbers[record] = position
-            self._wiring.append(tuple(map(self._name, record.inputs)))
-            self._serials.append(record.recipe.serial)
-            self._may_tie |= record.recipe.may_decompose
+        self._numbers: dict[tape.Record | tape.Variable, int] = dict(
+            zip(self.records, itertools.count())
+        )
+        self._recipes = list(map(_recipe_of, self.records))
+        inputs = itertools.chain.from_iterable(map(_inputs_of, self.records))
+        self._wiring = list(map(self._name, inputs))
         self._heads = tuple(map(self._name, heads))
         self.is_tied = False
 
@@ -71,12 +71,19 @@ class Playback:
     ) -> list[Tensor | None]:
         """The cotangents of `wanted`, given those of the heads; None where one is zero."""
         names = tuple(map(self._name, wanted))
-        self.is_tied = self._may_tie and self._meets_small_gap(ctx)
+        self.is_tied = any(map(_may_decompose, self._recipes)) and self._meets_small_gap(ctx)
         if self.is_tied:
             self._name_constants()
         if not create_graph and self._is_intact() and not watch.is_on():
             heads = tuple(map(_type_of, seeds))
-            key = (*self._serials, *self._wiring, self._heads, heads, names, self.is_tied)
+            key = (
+                *map(_serial_of, self._recipes),
+                *self._wiring,
+                self._heads,
+                heads,
+                names,
+                self.is_tied,
+            )
             try:
                 if kept := _passes.get(key):
                     return kept.run(self.records, seeds)
@@ -119,46 +126,44 @@ class Playback:
     def _name_constants(self) -> None:
         """Give equal constants one name, so that the limit pass sees which calls are the same."""
         names: dict[Any, _Source] = {}
-        for position, record in enumerate(self.records):
-            wiring = list(self._wiring[position])
-            for place, x in enumerate(record.inputs):
-                maker = x.history[0].recipe.op if type(x.history) is tuple else None
-                if x.history is None or maker is scalar_like:
-                    version, seen = record.guards[place]
-                    is_number = not x.shape and version[0] == seen
-                    key = (x.dtype, x.data.tobytes()) if is_number else (x, seen)
-                    wiring[place] = names.setdefault(key, (-2, len(names)))
-            self._wiring[position] = tuple(wiring)
+        uses = [(x, record.time) for record in self.records for x in record.inputs]
+        for place, (x, time) in enumerate(uses):
+            maker = x.history[0].recipe.op if type(x.history) is tuple else None
+            if x.history is None or maker is scalar_like:
+                seen = min(x.version[0], time)
+                key = (x.dtype, x.data.tobytes()) if not x.shape and seen < time else (x, seen)
+                self._wiring[place] = names.setdefault(key, (-2, len(names)))
 
     def _is_intact(self) -> bool:
-        for record in self.records:
-            for version, seen in record.guards.values():
-                if version[0] != seen:
-                    return False
-        return True
+        records = self.records
+        if records and tick() - records[0].time == len(records):
+            return True  # the clock has moved for nothing else
+        return all(map(tape.Record.is_intact, records))
 
     def _tensor(self, graph: _Graph, entry: Entry) -> Tensor:
-        """The entry's value, which counts as changed if any call saw other elements."""
-        tensors = [self.records[at].tensor(number) for at, number in graph.sources[entry]]
-        return next((x for x in tensors if isinstance(x, tape.Changed)), tensors[0])
+        position, number = graph.sources[entry]
+        return self.records[position].tensor(number)
 
     def release(self) -> None:
         """Free what the records have saved."""
         for record in self.records:
-            record.release()
+            record.inputs, record.values = (), []
 
 
 class _Graph:
     """A tape as a typed graph, which lasts for a `with` block."""
 
     def __init__(self, playback: Playback, seeds: Sequence[Tensor], ctx: Context) -> None:
-        self.sources: dict[Entry, list[_Source]] = {}
+        self.sources: dict[Entry, _Source] = {}
+        """The first call that met each value, which notices any later change to it."""
         self._ctx = ctx
         self._named: dict[Any, Entry] = {}
         self._nodes: list[Node] = []
-        for position, record in enumerate(playback.records):
-            recipe, wiring = record.recipe, playback._wiring[position]
-            entries = list(map(self._entry, wiring, recipe.types))
+        wiring = iter(playback._wiring)
+        for position, recipe in enumerate(playback._recipes):
+            entries = list(
+                map(self._entry, itertools.islice(wiring, recipe.input_count), recipe.types)
+            )
             origin = Origin(recipe.op.title)
             for op, inputs, attrs, outputs in recipe.calls:
                 types, operands = [recipe.types[n] for n in outputs], [entries[n] for n in inputs]
@@ -166,12 +171,7 @@ class _Graph:
                 entries += self._nodes[-1].outputs
             for number, entry in enumerate(entries):
                 self._named[position, number] = entry
-                # One source for each version that was seen keeps this list short in long loops.
-                sources = self.sources.setdefault(entry, [])
-                if not sources or _version(playback, *sources[-1]) != _version(
-                    playback, position, number
-                ):
-                    sources.append((position, number))
+                self.sources.setdefault(entry, (position, number))
         types = [TensorType(x.shape, x.dtype) for x in seeds]
         self._heads = list(map(self._entry, playback._heads, types))
 
@@ -202,11 +202,6 @@ class _Graph:
             node.outputs = ()  # else only the cycle collector could free the node
 
 
-def _version(playback: Playback, position: int, number: int) -> int:
-    record = playback.records[position]
-    return record.guards.get(record.recipe.roots[record.recipe.places[number]], (None, 0))[1]
-
-
 class _Pass:
     """The kernel calls of one tape's reverse pass."""
 
@@ -226,7 +221,7 @@ class _Pass:
             found = graph.pull_back(heads, names, value_of, is_tied=playback.is_tied)
         self._results = [None if x is None else kernels.slot(x).place for x in found]
         read = kernels.keep_only(place for place in self._results if place is not None)
-        self._loads = [(x.place, *graph.sources[e][0]) for e, x in saved.items() if x.place in read]
+        self._loads = [(x.place, *graph.sources[e]) for e, x in saved.items() if x.place in read]
 
     def run(self, records: Sequence[tape.Record], seeds: Sequence[Tensor]) -> list[Tensor | None]:
         values = self._kernels.blank.copy()

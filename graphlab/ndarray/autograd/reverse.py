@@ -7,7 +7,7 @@ from typing import Any
 
 from graphlab.context import activate, allocate, assign, copy_of
 from graphlab.errors import ArgumentError, ArgumentTypeError, DTypeError, GradientError, ShapeError
-from graphlab.ir.compute import Req, Tensor
+from graphlab.ir.compute import Req, Tensor, tick
 from graphlab.ir.dtypes import is_inexact
 from graphlab.ndarray.autograd.playback import Playback
 from graphlab.ndarray.autograd.scopes import Scope
@@ -63,7 +63,7 @@ def backward(
                 target.data += result
         else:
             assign(target.data, result)
-        target.version[0] += 1
+        target.version[0] = tick()
         variable.grad._is_fresh = True
     if not retain_graph:
         playback.release()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphlab.context import Buffer, Context, assign, copy_of
 from graphlab.errors import ArgumentError
 from graphlab.ir.caches import Cache
-from graphlab.ir.compute import Tensor
+from graphlab.ir.compute import Tensor, tick
 from graphlab.ir.graph import bulk_allocation
 from graphlab.ir.registry import OPS
 from graphlab.ir.shape_mode import is_np_shape
@@ -93,7 +93,7 @@ class Graph:
             results = plan.callee(values)
             for position, new in zip(plan.updated, results[count:], strict=True):
                 assign(arrays[position]._data, new.data)
-                arrays[position]._value.version[0] += 1
+                arrays[position]._value.version[0] = tick()
         pairs = zip(self._is_numpy, results, strict=False)
         return [(ndarray if numpy or is_numpy else NDArray)(x, ctx) for is_numpy, x in pairs]
 
