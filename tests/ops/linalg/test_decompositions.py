@@ -90,9 +90,7 @@ def test_no_convergence_is_an_error(monkeypatch):
         immediate.ctypes.c_int.from_address(pointers[-1]).value = 1
 
     monkeypatch.setattr(immediate.routines, "function", lambda *_: stalled)
-    monkeypatch.setitem(
-        recipes, mx.ops.get("linalg.syevd"), Cache(8)
-    )  # recipes keep routines
+    monkeypatch.setitem(recipes, mx.ops.get("linalg.syevd"), Cache(8))  # recipes keep routines
     with pytest.raises(LinAlgError, match=r"syevd.*batch index 0 did not converge"):
         mx.nd.linalg.syevd(nd(np.ones((2, 3, 3))))
 
