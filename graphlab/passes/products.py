@@ -26,7 +26,7 @@ _WIDEST_SCALE = 256
 _WIDEST_FACTOR = 2.0**32
 """Scales pile up in alpha and beta only so far. Together they could leave float32's range."""
 
-_MIN_SHARED = 16
+_MIN_SHARED = 4
 """A sum of two factors saves a product with at least this many flops for each of its elements."""
 
 _MIN_GRAM = 128

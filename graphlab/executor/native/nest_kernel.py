@@ -60,8 +60,11 @@ class Kernel(NamedTuple):
 
 def lanes_for(nest: Nest, batch: int) -> int:
     """A register's worth of the widest operand, or a single lane for a single item."""
-    widest = max(4, *(nest.arrays[number].dtype.itemsize for number in nest.operands))
-    return jit.vector_bytes() // widest if batch > 1 else 1
+    return jit.vector_bytes() // _widest(nest) if batch > 1 else 1
+
+
+def _widest(nest: Nest) -> int:
+    return max(4, *(nest.arrays[number].dtype.itemsize for number in nest.operands))
 
 
 @functools.lru_cache(maxsize=128)
@@ -82,7 +85,7 @@ class _Printer:
     def __init__(self, nest: Nest, lanes: int) -> None:
         self.nest, self.fn = nest, Function(lanes)
         self.body = nests.unroll(nest.body, _UNROLLED if lanes > 1 else _UNROLLED_ALONE)
-        self.workspace_bytes = 0
+        self.workspace_bytes, self._flag_type = 0, np.dtype(f"i{_widest(nest)}")
         self.locates = list(
             dict.fromkeys(x for x in nests.statements(self.body) if isinstance(x, Locate))
         )
@@ -160,7 +163,7 @@ class _Printer:
 
     def _bytes(self, number: int) -> int:
         array, lanes = self.nest.arrays[number], self.fn.lanes
-        return aligned(-(-array.size // lanes) * lanes * lanes * array.dtype.itemsize)
+        return aligned(-(-array.size // lanes) * lanes * lanes * self._stored(number).itemsize)
 
     def _open(self, number: int) -> None:
         fn, array = self.fn, self.nest.arrays[number]
@@ -168,8 +171,10 @@ class _Printer:
             self._bases[number] = ""
         elif array.role is Role.CONSTANT:
             self._bases[number] = name = f"@constant{number}"
-            text = "".join(f"\\{byte:02x}" for byte in array.data)
-            fn.declarations.add(f'{name} = private constant [{len(array.data)} x i8] c"{text}"')
+            data = np.frombuffer(array.data, array.dtype).astype(self._stored(number))
+            data = (-data if array.dtype == BOOL else data).tobytes()
+            text = "".join(f"\\{byte:02x}" for byte in data)
+            fn.declarations.add(f'{name} = private constant [{len(data)} x i8] c"{text}"')
         elif not self._in_lanes(number):
             self._bases[number] = self._operand(number)[1]
         else:
@@ -309,7 +314,9 @@ class _Printer:
                 value = fn.splat(
                     fn.let(f"load {scalar_type(stored)}, ptr {address}, align 1"), stored
                 )
-            known[index] = value if stored == array.dtype else value.not_equal(0)
+            if stored != array.dtype:
+                value = value < 0 if stored.kind == "i" else value.not_equal(0)
+            known[index] = value
         return known[index]
 
     def _store(self, number: int, index: Index, value: Vec) -> None:
@@ -319,13 +326,17 @@ class _Printer:
                 i: x for i, x in known.items() if i.terms == index.terms
             }
         known[index], stored = value, self._stored(number)
-        value = value if stored == value.dtype else value.convert("zext", stored)
+        if stored != value.dtype:
+            value = value.convert("sext" if stored.kind == "i" else "zext", stored)
         # See `Row.store`.
         store = "store volatile" if self.fn.lanes > 1 and number in self._indexed else "store"
         self.fn.do(f"{store} {value}, ptr {self._address(number, index)}, align 1")
 
     def _stored(self, number: int) -> DType:
-        dtype = self.nest.arrays[number].dtype
+        """The nest's own flags fill their lanes, as comparisons leave them."""
+        role, dtype = self.nest.arrays[number][:2]
+        if dtype == BOOL and self.fn.lanes > 1 and role in (Role.LOCAL, Role.CONSTANT):
+            return self._flag_type
         return BYTE if dtype == BOOL and not self._in_registers(number) else dtype
 
     def _address(self, number: int, index: Index) -> str:

@@ -6,9 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.executor.small.products import inner_product, reciprocal, trsm
+from graphlab.executor.small.products import (
+    column_blocks,
+    inner_product,
+    inner_products,
+    reciprocal,
+    trsm,
+)
 from graphlab.executor.small.tiles import Tile
-from graphlab.ir.nests import Array, Role
+from graphlab.ir.nests import Array, Index, Role
 
 
 def potrf(L: Tile, status: Tile | None) -> None:
@@ -28,32 +34,37 @@ def potrf(L: Tile, status: Tile | None) -> None:
             L[i, j] = (L[i, j] - inner_product(L.at(i), L.at(j), 0, j)) * scale
 
 
-def potri(L: Tile) -> None:
-    """Replace the factor by the lower triangle of L^-T L^-1."""
+def potri(L: Tile, out: Tile) -> None:
+    """out = L^-T L^-1, from the lower triangle of L, which may be `out`."""
     nest, n = L.builder, L.shape[0]
-    columns = nest.matrix(n, n, L.dtype)  # of L^-1
+    columns, scales = nest.matrix(n, n, L.dtype), nest.matrix(1, n, L.dtype).at(0)  # of L^-1
+    set_identity(columns)
     for i in nest.range(0, n):
-        columns[i, i] = scale = reciprocal(L[i, i])
-        for j in nest.range(0, i):
-            columns[j, i] = -inner_product(L.at(i), columns.at(j), j, i) * scale
-    for i in nest.range(0, n):
-        for j in nest.range(0, i + 1):
-            L[i, j] = inner_product(columns.at(i), columns.at(j), i, n)
+        scales[i] = reciprocal(L[i, i])
+    for block in column_blocks(L):
+        for i in nest.range(block[0], n):
+            totals = inner_products([L.at(i)], [columns.at(j) for j in block], block[0], i)
+            for j, total in zip(block, totals, strict=True):
+                columns[j, i] = (columns[j, i] - total) * scales[i]
+    for block in column_blocks(L):
+        for i in nest.range(block[0], n):
+            totals = inner_products([columns.at(i)], [columns.at(j) for j in block], i, n)
+            for j, total in zip(block, totals, strict=True):
+                out[i, j] = out[j, i] = total
 
 
 def getrf(A: Tile, pivots: Tile) -> None:
     """Elimination with row pivoting, in place."""
     nest, n = A.builder, A.shape[0]
-    numbers = _numbers_from_one(pivots, n)
+    numbers = _numbers_from_one(A, n)  # as floats, whose lanes match those of the rows
     for k in nest.range(0, n):
-        pivots[k], largest = numbers[k], nest.variable(abs(A[k, k]), A.dtype)
+        row, pivot = nest.variable(numbers[k], A.dtype), nest.variable(A[k, k], A.dtype)
         for i in nest.range(k + 1, n):
-            size, best = abs(A[i, k]), largest[()]
-            pivots[k] = np.where(size > best, numbers[i], pivots[k])
-            largest[()] = np.where(size > best, size, best)
-        for i in nest.range(k + 1, n):
-            swap_where(pivots[k] == numbers[i], A.at(k), A.at(i))
-        scale = reciprocal(A[k, k])
+            wins = abs(A[i, k]) > abs(pivot[()])
+            row[()] = np.where(wins, numbers[i], row[()])
+            pivot[()] = np.where(wins, A[i, k], pivot[()])
+        pivots[k], scale = row[()], reciprocal(pivot[()])
+        _exchange(A, k, row[()], numbers, k + 1, n)
         for i in nest.range(k + 1, n):
             A[i, k] = factor = A[i, k] * scale
             for j in nest.range(k + 1, n):
@@ -63,10 +74,9 @@ def getrf(A: Tile, pivots: Tile) -> None:
 def getrs(LU: Tile, pivots: Tile, B: Tile) -> None:
     """B = A^-1 B, from the factors of A."""
     nest, n = B.builder, B.shape[0]
-    numbers = _numbers_from_one(pivots, n)
-    for k in nest.range(0, n):
-        for i in nest.range(k + 1, n):
-            swap_where(pivots[k] == numbers[i], B.at(k), B.at(i))
+    numbers = _numbers_from_one(B, n)
+    for k in nest.range(0, n - 1):
+        _exchange(B, k, pivots[k].astype(B.dtype), numbers, k + 1, n)
     trsm(LU, B, unit=True)
     trsm(LU.reversed(), B.reversed())
 
@@ -76,10 +86,31 @@ def transposed_getrs(LU: Tile, pivots: Tile, B: Tile) -> None:
     nest, n = B.builder, B.shape[0]
     trsm(LU.T, B)
     trsm(LU.T.reversed(), B.reversed(), unit=True)
-    numbers, pivots, B = (x.reversed() for x in (_numbers_from_one(pivots, n), pivots, B))
-    for k in nest.range(0, n):
-        for i in nest.range(0, k):
-            swap_where(pivots[k] == numbers[i], B.at(k), B.at(i))
+    numbers, pivots, B = (x.reversed() for x in (_numbers_from_one(B, n), pivots, B))
+    for k in nest.range(1, n):
+        _exchange(B, k, pivots[k].astype(B.dtype), numbers, 0, k)
+
+
+def _exchange(
+    A: Tile, k: Index, number: Any, numbers: Tile, start: Index | int, stop: Index | int
+) -> None:
+    """Swap row k, which stays in registers, with the one in this range that has the number."""
+    nest = A.builder
+    for block in column_blocks(A):
+        held = [nest.variable(A[k, j], A.dtype) for j in block]
+        for i in nest.range(start, stop):
+            is_chosen = number == numbers[i]
+            for j, cell in zip(block, held, strict=True):
+                swap_where(is_chosen, cell, A.at(i, j))
+        for j, cell in zip(block, held, strict=True):
+            A[k, j] = cell[()]
+
+
+def set_identity(A: Tile) -> None:
+    for i in A.builder.range(0, A.shape[0]):
+        for j in A.builder.range(0, A.shape[0]):
+            A[i, j] = 0
+        A[i, i] = 1
 
 
 def swap_where(condition: Any, x: Tile, y: Tile) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from graphlab.executor.small.factorizations import swap_where
+from graphlab.executor.small.factorizations import set_identity, swap_where
 from graphlab.executor.small.products import inner_product, inner_products
 from graphlab.executor.small.tiles import NestBuilder, Tile
 from graphlab.ir.dtypes import BOOL
@@ -72,13 +72,6 @@ def syevd(U: Tile, w: Tile) -> None:
     for i in nest.range(0, n):
         w[i] = A[i, i]
     _sort(w, np.less, U)
-
-
-def set_identity(A: Tile) -> None:
-    for i in A.builder.range(0, A.shape[0]):
-        for j in A.builder.range(0, A.shape[0]):
-            A[i, j] = 0
-        A[i, i] = 1
 
 
 def _sweeps(nest: NestBuilder, n: int) -> Iterator[tuple[Index, Index, Tile]]:

@@ -152,8 +152,11 @@ class NestLibrary(Library):
             factorizations.potrf(L if lower else L.T, cell and cell.at(*index))
 
     def potri(self, A: Buffer, *, lower: bool) -> None:
-        for (L,) in self._matrices(A):
-            factorizations.potri(L if lower else L.T)
+        self.invert_factored(A, A, lower=lower)
+
+    def invert_factored(self, A: Buffer, out: Buffer, *, lower: bool) -> None:
+        for inverse, L in self._matrices(out, A):
+            factorizations.potri(L if lower else L.T, inverse)
 
     def getrf(self, A: Buffer, pivots: Buffer, *, check: bool) -> None:
         for LU, rows in self._matrices(A, pivots[..., None, :]):
@@ -161,7 +164,7 @@ class NestLibrary(Library):
 
     def getri(self, A: Buffer, pivots: Buffer) -> None:
         for inverse, LU, rows in self._matrices(A, self.copied(A), pivots[..., None, :]):
-            jacobi.set_identity(inverse)
+            factorizations.set_identity(inverse)
             factorizations.getrs(LU, rows.at(0), inverse)
 
     def getrs(self, A: Buffer, pivots: Buffer, B: Buffer, *, transposed: bool = False) -> None:

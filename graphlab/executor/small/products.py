@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,24 +55,29 @@ def gemm(A: Tile, B: Tile, C: Tile, *, alpha: float, beta: float) -> None:
 def trmm(L: Tile, B: Tile, *, alpha: float) -> None:
     """B = alpha L B for a lower triangular L. The last row goes first, as no other needs it."""
     nest, U, B = B.builder, L.reversed(), B.reversed()
-    (m, n), (_, width) = B.shape, _block(1, B.shape[1])
-    for i, j in nest.indices((m, n // width)):
-        columns = [B.T.at(c) for c in _run(j, width)]
-        for column, total in zip(columns, inner_products([U.at(i)], columns, i, m), strict=True):
-            column[i] = _scaled(total, alpha) if alpha else 0
+    for i in nest.range(0, m := B.shape[0]):
+        for block in column_blocks(B):
+            totals = inner_products([U.at(i)], [B.T.at(j) for j in block], i, m)
+            for j, total in zip(block, totals, strict=True):
+                B[i, j] = _scaled(total, alpha) if alpha else 0
 
 
 def trsm(L: Tile, B: Tile, *, alpha: float = 1, unit: bool = False) -> None:
     """B = alpha L^-1 B for a lower triangular L, whose diagonal may be taken as `unit`."""
-    nest, (m, n), (_, width) = B.builder, B.shape, _block(1, B.shape[1])
-    for i in nest.range(0, m):
+    for i in B.builder.range(0, B.shape[0]):
         scale = None if unit else reciprocal(L[i, i])
-        for j in nest.range(0, n // width):
-            columns = [B.T.at(c) for c in _run(j, width)]
-            totals = inner_products([L.at(i)], columns, 0, i)
-            for column, total in zip(columns, totals, strict=True):
-                rest = _scaled(column[i], alpha) - total
-                column[i] = 0 if not alpha else rest if unit else rest * scale
+        for block in column_blocks(B):
+            totals = inner_products([L.at(i)], [B.T.at(j) for j in block], 0, i)
+            for j, total in zip(block, totals, strict=True):
+                rest = _scaled(B[i, j], alpha) - total
+                B[i, j] = 0 if not alpha else rest if unit else rest * scale
+
+
+def column_blocks(A: Tile) -> Iterator[list[Index]]:
+    """A loop over as many columns at a time as fit in registers."""
+    _, width = _block(1, A.shape[1])
+    for j in A.builder.range(0, A.shape[1] // width):
+        yield _run(j, width)
 
 
 def _block(m: int, n: int) -> tuple[int, int]:
