@@ -31,8 +31,7 @@ def mover(itemsize: int, lanes: int, *, inwards: bool) -> jit.Address:
         rows, first = [start + j * itemsize for start in starts], vectors + j * (lanes * itemsize)
         columns = [first + n * lanes * itemsize for n in range(lanes)]
         for row in rows:  # the next items arrive while these are computed
-            hints = [("i32", flag) for flag in (str(int(not inwards)), "2", "1")]
-            fn.do(fn.call("void", "llvm.prefetch.p0", ("ptr", (row + ahead).pointer), *hints))
+            (row + ahead).prefetch(to_write=not inwards)
         if inwards:
             square = transposed([row.load(dtype, mask) for row in rows])
             for column, vector in zip(columns, square, strict=True):

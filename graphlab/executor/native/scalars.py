@@ -67,6 +67,12 @@ class Int:
             name = f"llvm.masked.store.{fn.suffix(value.dtype)}.p0"
             fn.do(fn.call("void", name, (value.type, value.name), *self._masked(mask)))
 
+    def prefetch(self, *, to_write: bool = False) -> None:
+        """Ask for this address's line, for every level of the cache."""
+        flags = [("i32", str(flag)) for flag in (int(to_write), 3, 1)]
+        fn = self.function
+        fn.do(fn.call("void", "llvm.prefetch.p0", ("ptr", self.pointer), *flags))
+
     def splat(self, lanes: int = 0) -> Vec:
         """The low 32 bits in each lane of a vector, which may be wider than the function's."""
         fn = copy.copy(self.function) if lanes else self.function
@@ -125,6 +131,17 @@ def count_up(
     ]
     fn.begin(after)
     return results
+
+
+def store_first(count: Int, values: Sequence[tuple[Int, Vec]]) -> None:
+    """Store so many lanes of each value at its address. Some CPUs are slow to store by a mask."""
+
+    def store(mask: Vec | None) -> None:
+        for address, value in values:
+            address.store(value, mask)
+
+    is_whole = Int(count.function, str(count.function.lanes - 1)) < count
+    either(is_whole, lambda: store(None), lambda: store(count.mask()))
 
 
 def either(condition: Int, then: Callable[[], object], otherwise: Callable[[], object]) -> None:

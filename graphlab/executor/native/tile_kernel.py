@@ -15,7 +15,14 @@ from typing import Any, NamedTuple
 
 from graphlab.blas.direct import PACKED_DEPTH
 from graphlab.executor.native import jit
-from graphlab.executor.native.scalars import Int, count_up, either, read_record, stack_space
+from graphlab.executor.native.scalars import (
+    Int,
+    count_up,
+    either,
+    read_record,
+    stack_space,
+    store_first,
+)
 from graphlab.executor.native.transposition import transposed
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import DType
@@ -124,7 +131,7 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
                 out = C + row * p.c_row + column * dtype.itemsize
                 new = (spilled + row * row_bytes + column * dtype.itemsize).load(dtype)
                 total = out.load(dtype, mask).multiply_add(beta, new)
-                out.store(select(beta.equal(0), new, total), mask)
+                store_first(p.n - j - column, [(out, select(beta.equal(0), new, total))])
 
             count_up(height, merge_row)
 

@@ -17,7 +17,7 @@ from graphlab.blas.direct import LONGEST_STRIDE, Geometry, Slide
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import jit
 from graphlab.executor.native.access import Row
-from graphlab.executor.native.scalars import Int, count_up, lane_numbers, read_record
+from graphlab.executor.native.scalars import Int, count_up, lane_numbers, read_record, store_first
 from graphlab.executor.native.vector import Function, Vec, select
 from graphlab.ir.dtypes import BOOL, INT32, DType
 
@@ -155,9 +155,9 @@ def slider(kind: Slide, dtype: DType, stride: int) -> jit.Address:
                 step = {Slide.MAXIMUM: compare, Slide.ROUTE: route}.get(kind, weigh)
                 body, end = functools.partial(step, j), taps + p.row_bytes
                 results = count_up(end, body, *state, start=taps, step=TAP.itemsize)
-            mask = (p.columns - j).at_most(advance).mask()
-            for plane, value in zip(outputs, results, strict=True):
-                (plane + at * value.dtype.itemsize).store(value, mask)
+            pairs = zip(outputs, results, strict=True)
+            stores = [(plane + at * value.dtype.itemsize, value) for plane, value in pairs]
+            store_first((p.columns - j).at_most(advance), stores)
 
         def one_weight(offset: Int) -> None:
             def add_vector(row: Int, j: Int, *sums: Vec) -> list[Vec]:
