@@ -27,6 +27,9 @@ class Location(NamedTuple):
     offset: int
 
 
+_NOWHERE = Location(FIXED, 0)
+
+
 class Bindings:
     """Knows the values' places from the start, and their `blocks` once memory is planned."""
 
@@ -41,16 +44,25 @@ class Bindings:
         """`slots` has the operands, and `fixed` the buffers that belong to the program."""
         self.ctx, self.places, self.slots, self.fixed, self._reqs = ctx, places, slots, fixed, reqs
         self.blocks: Mapping[Entry | Step, Block] = {}
+        self.locations: dict[Entry | Step, Location] = {}
+        """Where each value's storage, and each workspace, begins."""
+
+    def adopt(self, blocks: Mapping[Entry | Step, Block]) -> None:
+        """Take the planned blocks."""
+        self.blocks, locations = blocks, self.locations
+        for entry, slot in self.slots.items():
+            locations[entry] = Location(slot, 0)
+        for entry, buffer in self.fixed.items():
+            locations[entry] = Location(FIXED, address_of(buffer))
+        for owner, block in blocks.items():
+            is_lent = block.is_lent
+            locations[owner] = (
+                locations[block.values[-1]] if is_lent else Location(ARENA, block.offset)
+            )
 
     def locate(self, owner: Entry | Step) -> Location:
         """Where a value's storage, or a step's workspace, begins."""
-        if block := self._in_arena(owner):
-            return Location(ARENA, block.offset)
-        if isinstance(owner, Step):
-            return Location(FIXED, 0)
-        if (owner := self._owner(owner)) in self.slots:
-            return Location(self.slots[owner], 0)
-        return Location(FIXED, address_of(self.fixed[owner]))
+        return self.locations.get(owner, _NOWHERE)
 
     def _in_arena(self, owner: Entry | Step) -> Block | None:
         block = self.blocks.get(owner)
@@ -99,5 +111,5 @@ class Bindings:
 
     def signature(self, step: Step) -> tuple[Any, ...]:
         """What steps must have in common, besides their ops, to run in the same way."""
-        operands = [(self.places[e].layout, e.dtype) for e in (*step.inputs, *step.outputs)]
+        operands = [(self.places.layout(e), e.dtype) for e in step.inputs + step.outputs]
         return (*operands, *map(self.req, step.outputs))

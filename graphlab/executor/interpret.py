@@ -17,7 +17,6 @@ from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.graph import Node
 from graphlab.ir.lowering import Control, LibraryCall
-from graphlab.ir.value import attrs_key
 from graphlab.ops.control import flows
 from graphlab.ops.control import machine as machines
 
@@ -59,7 +58,7 @@ class Interpreter:
         self.interpreted_ops.update(self._interpreted_within(step, bindings))
         if not isinstance(node.op.lowering, LibraryCall):
             return 0
-        key = (node.op, attrs_key(node.attrs), bindings.signature(step))
+        key = node.key, bindings.signature(step)
         if key not in self._workspaces:
             inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
             self._workspaces[key] = node.op.FResourceRequest(inputs, outputs, node.attrs)

@@ -105,16 +105,21 @@ def find_blocks(arrangement: Arrangement) -> dict[Entry | Step, Block]:
     last_read = {root: time for time, step in enumerate(steps) for root in step.roots}
     blocks: dict[Entry | Step, Block] = {}
     for time, step in enumerate(steps):
-        dying = [root for root in step.roots if root in blocks and blocks[root].last == time]
+        donors: list[Entry] = []
         for entry in step.outputs:
             is_result = entry in reqs
             if is_result and (is_pointwise(entry.node) or reqs[entry] is Req.kAddTo):
                 continue
-            donor = next((x for x in dying if _may_overwrite(step, x, entry, places)), None)
-            if donor is None and is_result:
-                continue
-            block = Block(aligned(entry.nbytes), time, time) if donor is None else blocks[donor]
-            dying = [root for root in dying if root is not donor]
+            for root in step.roots:
+                block = blocks.get(root)
+                is_dying = block and block.last == time and root not in donors
+                if block and is_dying and _may_overwrite(step, root, entry, places):
+                    donors.append(root)
+                    break
+            else:
+                if is_result:
+                    continue
+                block = Block(aligned(entry.nbytes), time, time, [])
             if is_result:  # its step would begin with a copy
                 block.size, block.is_lent = 0, True
             block.last = len(steps) if is_result or entry in pinned else last_read.get(entry, time)
@@ -135,15 +140,18 @@ def _may_overwrite(step: Step, root: Entry, output: Entry, places: Places) -> bo
         or root.dtype.itemsize != output.dtype.itemsize
     ):
         return False
-    patchworks = (x.node.inputs for x in step.operands if is_patchwork(x.node))
-    if step.is_patched and any(root in inputs for inputs in patchworks):
+    if step.is_patched and any(
+        root in x.node.inputs for x in step.operands if is_patchwork(x.node)
+    ):
         return False
-    aliases = [(i, entry) for i, entry in enumerate(step.inputs) if step.roots[i] is root]
-    if not all(places[e].layout.is_dense and e.size == output.size for _, e in aliases):
-        return False
-    if is_pointwise(output.node):
-        return True
-    return all((position, output.index) in op.FInplaceOption for position, _ in aliases)
+    for position, entry in enumerate(step.inputs):
+        if step.roots[position] is root and not (
+            (entry is root or places[entry].layout.is_dense)
+            and (entry.shape == output.shape or entry.size == output.size)
+            and (is_pointwise(output.node) or (position, output.index) in op.FInplaceOption)
+        ):
+            return False
+    return True
 
 
 def live_bytes(blocks: Iterable[Block], steps: int) -> list[int]:

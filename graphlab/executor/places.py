@@ -10,10 +10,9 @@ from graphlab.context import Buffer
 from graphlab.errors import IndexingError
 from graphlab.ir import dims
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Entry, Node, is_view, rewritten, topological, types_of
+from graphlab.ir.graph import Entry, Node, is_view, topological, types_of
 from graphlab.ir.layout import Layout
 from graphlab.ir.lowering import Control, Interpreted, LibraryCall, View
-from graphlab.ir.value import attrs_key
 from graphlab.ops.pointwise import unary
 from graphlab.ops.shape import views
 
@@ -42,6 +41,9 @@ class Places(dict[Entry, Place]):
     def root(self, entry: Entry) -> Entry:
         return self[entry].root if entry in self else entry
 
+    def layout(self, entry: Entry) -> Layout:
+        return self[entry].layout if entry in self else Layout.dense(entry.shape)
+
 
 def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
     """Lay out every view, copying its input first where strides cannot express it."""
@@ -49,22 +51,26 @@ def place_views(outputs: Sequence[Entry]) -> tuple[list[Entry], Places]:
     relayouts: dict[Hashable, Layout | None] = {}
 
     def relayout(node: Node, source: Entry) -> Layout | None:
-        key = (node.op, places[source].layout, attrs_key(node.attrs))
-        if key not in relayouts:
-            relayouts[key] = _checked_layout(node, places[source].layout)
-        return relayouts[key]
+        key = node.key, places.layout(source)
+        if (layout := relayouts.get(key)) is None:
+            layout = relayouts[key] = _checked_layout(node, places.layout(source))
+        return layout
 
-    def place(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
-        if not is_view(node):
-            return node.with_inputs(inputs).outputs
-        (source,) = inputs
-        layout = relayout(node, source) or relayout(node, source := _copy(source))
-        assert layout
-        (entry,) = node.with_inputs([source]).outputs
-        places[entry] = Place(places.root(source), layout)
-        return [entry]
-
-    return rewritten(outputs, place), places
+    changed: dict[Entry, Entry] = {}
+    for old in topological(outputs):
+        node = old
+        if changed:
+            node = old.with_inputs([changed.get(entry, entry) for entry in old.inputs])
+        if is_view(node):
+            (source,) = node.inputs
+            if (layout := relayout(node, source)) is None:
+                node = node.clone([source := _copy(source)])
+                layout = relayout(node, source)
+            assert layout
+            places[node.outputs[0]] = Place(places.root(source), layout)
+        if node is not old:
+            changed.update(zip(old.outputs, node.outputs, strict=True))
+    return [changed.get(entry, entry) for entry in outputs], places
 
 
 def direct_stores(
@@ -90,10 +96,11 @@ def direct_stores(
         if not writable or (store.req is Req.kAddTo and not (read_once and _can_add(entry.node))):
             entry = _copy(store.entry)
         taken.add(entry)
-        return store._replace(entry=entry)
+        return store if entry is store.entry else store._replace(entry=entry)
 
     first = [direct(store) for store in forward]
-    taken.update(e for node in topological(entries[: len(forward)]) for e in node.outputs)
+    for node in topological(entries[: len(forward)]) if backward else ():
+        taken.update(node.outputs)
     return first, [direct(store) for store in backward]
 
 

@@ -90,7 +90,7 @@ class Program:
         for step in steps:
             step.workspace_bytes = self._backend.prepare(step, self.bindings)
         self.plan = plan_memory(arrangement, self._backend.body_plans())
-        self.bindings.blocks = self.plan._blocks
+        self.bindings.adopt(self.plan._blocks)
         return self.plan.arena_bytes
 
     def forward(self, frame: Frame) -> None:
@@ -150,7 +150,7 @@ def arrange(
     if backend.is_native and is_loaded(gather) and any(map(lookups.is_lookup, nodes)):
         results = lookups.read_from_tables(results, is_loop)
     results, places = place_views(results)
-    stores = [s._replace(entry=e) for s, e in zip((*forward, *backward), results, strict=True)]
+    stores = [Store(e, *s[1:]) for s, e in zip((*forward, *backward), results, strict=True)]
     forward, backward = direct_stores(stores[:split], stores[split:])
     stores = [*forward, *backward]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import itertools
 from collections.abc import Hashable, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from graphlab.blas.fortran import Array
 from graphlab.executor import bodies
@@ -17,10 +17,9 @@ from graphlab.executor.schedule import Step
 from graphlab.executor.small.merge import Merged, merge_small_steps
 from graphlab.executor.words import Unsupported, scalar_bits
 from graphlab.ir.compute import Req
-from graphlab.ir.graph import Node, is_control, is_patchwork
+from graphlab.ir.graph import Node, is_control, is_loop, is_patchwork, types_of
 from graphlab.ir.loops import Instruction, Loop
-from graphlab.ir.lowering import Pointwise, Reduction
-from graphlab.ir.value import Origin, attrs_key
+from graphlab.ir.value import Origin
 from graphlab.passes.fuse import loop_space
 
 
@@ -69,9 +68,9 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
     def __init__(self, compile_: bodies.CompileBody, turns: int) -> None:
         super().__init__(compile_, turns)
         self._printable: dict[Hashable, bool] = {}
-        self._loops: dict[Hashable, tuple[Fused, list[int]]] = {}
         self._templates: dict[Hashable, T | None] = {}
-        self._prepared: dict[Step, tuple[T, list[int]]] = {}
+        self._kinds: dict[Hashable, tuple[T, list[Location]] | None] = {}
+        self._prepared: dict[Step, tuple[T, list[Location]]] = {}
 
     @abc.abstractmethod
     def can_print(self, instructions: tuple[Instruction, ...]) -> bool: ...
@@ -85,9 +84,9 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
         """One call that runs these neighbouring steps."""
 
     def is_loop(self, node: Node) -> bool:
-        if node.op is None or not isinstance(node.op.lowering, Pointwise | Reduction):
+        if not is_loop(node):
             return False
-        key = (node.op, attrs_key(node.attrs), *[entry.dtype for entry in node.inputs])
+        key = (node.key, *[entry.dtype for entry in node.inputs])
         if key not in self._printable:
             try:
                 loop, _ = trace_loop([node], node.inputs, node.outputs, [False])
@@ -100,54 +99,42 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
         return merge_small_steps(arrangement, self.is_loop, self.turns, has_lanes=self.is_native)
 
     def prepare(self, step: Step, bindings: Bindings) -> int:
-        node, fused, parameters = step.nodes[0], None, list[int]()
-        assert node.op
-        if not self._is_recordable(step, bindings):
+        key = _work(step), bindings.signature(step)
+        if (found := self._kinds.get(key)) is None and key not in self._kinds:
+            found = self._kinds[key] = self._recorded(step, bindings, *key)
+        if found is None:
             return super().prepare(step, bindings)
+        self._prepared[step] = found
+        return found[0].workspace_bytes
+
+    def _recorded(
+        self, step: Step, bindings: Bindings, work: Hashable, signature: Hashable
+    ) -> tuple[T, list[Location]] | None:
+        """The template and the bits of its parameters. Loops differing only in those share it."""
+        if not self._is_recordable(step, bindings):
+            return None
         added = [bindings.req(entry) is Req.kAddTo for entry in step.outputs]
-        work: Hashable
-        if is_control(node) or isinstance(step, Merged):
-            work = step
-        elif self.is_loop(node):
-            fused, parameters = self._fused(step, added)
-            work = fused
-        else:
-            work = node.op, attrs_key(node.attrs)
-        key = work, bindings.signature(step)
-        if (template := self._templates.get(key)) is None and key not in self._templates:
+        fused, parameters = None, []
+        if work is not step and self.is_loop(step.nodes[0]):
+            loop, scalars = trace_loop(step.nodes, step.operands, step.outputs, added)
+            shape = cast("tuple[int, ...]", loop_space(step.nodes[0]))
+            work = fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)), _starts(step))
+            parameters = [Location(FIXED, scalar_bits(scalar)) for scalar in scalars]
+        if (key := (work, signature)) not in self._templates:
             inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
             try:
                 request = Request(step, fused, inputs, outputs, added)
-                template = self._templates[key] = self.record(request, bindings)
+                self._templates[key] = self.record(request, bindings)
             except Unsupported:
                 self._templates[key] = None
-        if template is None:
-            return super().prepare(step, bindings)
-        self._prepared[step] = template, parameters
-        return template.workspace_bytes
+        template = self._templates[key]
+        return None if template is None else (template, parameters)
 
     def _is_recordable(self, step: Step, bindings: Bindings) -> bool:
         """A loop is recorded if all of its steps are, though some may call back into Python."""
         self.interpreted_ops.update(self._interpreted_within(step, bindings))
         backends = [body.program._backend for body in self._bodies(step)]
         return not any(backend.runs_from_python for backend in backends)
-
-    def _fused(self, step: Step, added: list[bool]) -> tuple[Fused, list[int]]:
-        """The step's loop and the bits of its parameters. A large graph repeats a few of them."""
-        operands, results = step.operands, [node.outputs[0] for node in step.nodes]
-        numbers = {entry: i for i, entry in enumerate((*operands, *results))}
-        wiring = [(n.op, attrs_key(n.attrs), *map(numbers.get, n.inputs)) for n in step.nodes]
-        types = [(entry.shape, entry.dtype) for entry in operands]
-        starts = tuple(
-            [x.node.attrs.get("starts") if is_patchwork(x.node) else () for x in operands]
-        )
-        key = (*wiring, *types, starts, *map(numbers.get, step.outputs), *added)
-        if key not in self._loops:
-            loop, scalars = trace_loop(step.nodes, operands, step.outputs, added)
-            shape = cast("tuple[int, ...]", loop_space(step.nodes[0]))
-            fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)), starts)
-            self._loops[key] = fused, list(map(scalar_bits, scalars))
-        return self._loops[key]
 
     def link(self, steps: Sequence[Step], bindings: Bindings) -> list[Runner]:
         runners: list[Runner] = []
@@ -160,6 +147,28 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
 
     def _placed(self, step: Step, bindings: Bindings) -> Placed[T]:
         template, parameters = self._prepared[step]
-        bases = [bindings.locate(step), *map(bindings.locate, (*step.roots, *step.outputs))]
-        bases += [Location(FIXED, bits) for bits in parameters]
+        operands = map(bindings.locations.__getitem__, step.roots + step.outputs)
+        bases = [bindings.locate(step), *operands, *parameters]
         return Placed(template, bases, None if isinstance(step, Merged) else step.nodes[0].origin)
+
+
+def _work(step: Step) -> Hashable:
+    """Equal for steps that do the same to their operands. A large graph repeats a few."""
+    node = step.nodes[0]
+    if isinstance(step, Merged) or is_control(node):
+        return step
+    if not is_loop(node):
+        return node.key
+    operands = step.operands
+    numbers = dict(zip(operands, itertools.count()))
+    work: list[Hashable] = [_starts(step), *types_of(operands)] if step.is_patched else []
+    for position, node in enumerate(step.nodes, len(operands)):
+        work += node.key, *map(numbers.get, node.inputs)
+        numbers[node.outputs[0]] = position
+    return *work, None, *map(numbers.get, step.outputs)
+
+
+def _starts(step: Step) -> tuple[Any, ...]:
+    return tuple(
+        [x.node.attrs.get("starts") if is_patchwork(x.node) else () for x in step.operands]
+    )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -41,7 +42,7 @@ def _operands(nodes: list[Node]) -> list[Entry]:
     if len(nodes) == 1:
         return list(nodes[0].inputs)
     inside = set(nodes)
-    return list(dict.fromkeys(e for node in nodes for e in node.inputs if e.node not in inside))
+    return list({e: None for node in nodes for e in node.inputs if e.node not in inside})
 
 
 def evaluate_step(
@@ -80,23 +81,28 @@ def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> 
 
 
 def make_steps(
-    passes: Sequence[list[list[Node]]], places: Places, stored: Container[Entry]
+    passes: Sequence[list[list[Node]]], places: Places, stored: Iterable[Entry]
 ) -> list[list[Step]]:
     """A step for each group of nodes, other than views and patchworks, in each pass."""
-    operands = {group[0]: _operands(group) for groups in passes for group in groups}
-    read = {entry for entries in operands.values() for entry in entries}
+    read = set(stored)
+    made: list[list[Step]] = [[] for _ in passes]
+    for groups, steps in zip(passes, made, strict=True):
+        for group in groups:
+            read.update(operands := _operands(group))
+            if not (is_view(group[0]) or is_patchwork(group[0])):
+                steps.append(_step(group, operands, places))
+    for step in itertools.chain(*made):
+        if len(step.nodes) > 1:
+            step.outputs = [e for node in step.nodes for e in node.outputs if e in read]
+    return made
 
-    def step(group: list[Node]) -> Step:
-        kept, given = list(group[0].outputs), operands[group[0]]
-        if len(group) > 1:
-            kept = [e for node in group for e in node.outputs if e in read or e in stored]
-        inputs = [e for x in given for e in (x.node.inputs if is_patchwork(x.node) else [x])]
-        return Step(group, inputs, list(map(places.root, inputs)), kept, is_patched=inputs != given)
 
-    return [
-        [step(group) for group in groups if not (is_view(group[0]) or is_patchwork(group[0]))]
-        for groups in passes
-    ]
+def _step(nodes: list[Node], operands: list[Entry], places: Places) -> Step:
+    inputs: list[Entry] = []
+    for entry in operands:
+        inputs += entry.node.inputs if is_patchwork(entry.node) else (entry,)
+    roots = [*map(places.root, inputs)]
+    return Step(nodes, inputs, roots, [*nodes[0].outputs], 0, inputs != operands)
 
 
 def schedule(steps: list[Step], outside: Container[Entry], pinned: Container[Entry]) -> list[Step]:

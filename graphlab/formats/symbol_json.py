@@ -227,6 +227,7 @@ def _output(node: Node, index: int, label: str) -> Entry:
         # Only its users say how many outputs an unknown op has.
         node.op = missing_op(node.op.name, index + 1)
         node.outputs += tuple(Entry(node, i, None) for i in range(len(node.outputs), index + 1))
+        node.types = (None,) * len(node.outputs)
     if index >= len(node.outputs):
         raise FormatError(f"{label}: the earlier node {node.name!r} has no output {index}")
     return node.outputs[index]

@@ -7,7 +7,7 @@ import gc
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,12 +15,13 @@ import numpy as np
 
 from graphlab import _forks
 from graphlab.ir.lowering import Control, Patchwork, Pointwise, Reduction, View
-from graphlab.ir.value import Attrs, Origin, TensorType, Value
+from graphlab.ir.value import Attrs, Origin, TensorType, Value, attrs_key
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
+_LOOPS = (Pointwise, Reduction)
 _NO_ORIGIN = Origin("")
 _pauses: set[object] = set()
 _last_order: dict[tuple[Entry, ...], list[Node]] = {}
@@ -56,10 +57,22 @@ class Node:
 
     In the user's graph, `attrs` holds only the parameters that were given, and a variable's
     `attrs` its declared "shape" and "dtype". In a typed graph `attrs` is complete, and a
-    constant's holds its "data". `annotations` is text that no computation reads.
+    constant's holds its "data". `annotations` is text that no computation reads. Op nodes with
+    equal `key`s have the same op and parameters.
     """
 
-    __slots__ = ("annotations", "attrs", "inputs", "name", "op", "origin", "outputs", "serial")
+    __slots__ = (
+        "annotations",
+        "attrs",
+        "inputs",
+        "key",
+        "name",
+        "op",
+        "origin",
+        "outputs",
+        "serial",
+        "types",
+    )
 
     def __init__(
         self,
@@ -73,16 +86,11 @@ class Node:
         origin: Origin = _NO_ORIGIN,
     ) -> None:
         self.op, self.inputs, self.attrs = op, tuple(inputs), attrs
+        self.key: Hashable = (op, attrs_key(attrs)) if op else None
         self.name, self.annotations, self.origin = name, annotations, origin
         self.serial = next_serial()
-        slots: Sequence[TensorType | None] = types or (
-            [None] * len(op.signature.output_names(op.complete(attrs))) if op else [None]
-        )
-        self.outputs: tuple[Entry, ...] = (
-            (Entry(self, 0, slots[0]),)
-            if len(slots) == 1
-            else tuple(map(Entry, [self] * len(slots), itertools.count(), slots))
-        )
+        self.types: Sequence[Any] = types or (None,) * len(output_names(self))
+        self.outputs = _entries(self)
 
     def __str__(self) -> str:
         return f"{self.op.title if self.op else 'variable'} {self.name!r}"
@@ -91,17 +99,25 @@ class Node:
         """This node, on other inputs of the same types if they differ."""
         return self if tuple(inputs) == self.inputs else self.clone(inputs)
 
-    def clone(self, inputs: Sequence[Entry]) -> Node:
-        """A new node like this one."""
-        types = types_of(self.outputs) if hasattr(self.outputs[0], "dtype") else None
-        node = Node(self.op, inputs, self.attrs, types=types, origin=self.origin)
-        node.name, node.annotations = self.name, self.annotations
+    def clone(self, inputs: Sequence[Entry], origin: Origin | None = None) -> Node:
+        """A new node like this one. Most are made here, so it derives nothing again."""
+        node = object.__new__(Node)
+        node.op, node.attrs, node.key = self.op, self.attrs, self.key
+        node.inputs, node.origin, node.serial = tuple(inputs), origin or self.origin, next_serial()
+        node.name, node.annotations, node.types = self.name, self.annotations, self.types
+        node.outputs = _entries(node)
         return node
+
+
+def _entries(node: Node) -> tuple[Entry, ...]:
+    if len(node.types) == 1:
+        return (Entry(node, 0, node.types[0]),)
+    return tuple(map(Entry, itertools.repeat(node), itertools.count(), node.types))
 
 
 def typed_variable(name: str, type_: TensorType) -> Entry:
     """An input of a typed graph."""
-    return Node(None, types=[type_], name=name).outputs[0]
+    return Node(None, types=(type_,), name=name).outputs[0]
 
 
 def constant(data: np.ndarray[Any, Any]) -> Entry:
@@ -132,7 +148,7 @@ def is_patchwork(node: Node) -> bool:
 
 def is_loop(node: Node) -> bool:
     """Whether the node is an elementwise op or a reduction."""
-    return node.op is not None and isinstance(node.op.lowering, Pointwise | Reduction)
+    return node.op is not None and isinstance(node.op.lowering, _LOOPS)
 
 
 def is_control(node: Node) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -23,12 +22,11 @@ from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.shape_rules import MAX_RANK, RankRule, require_addressable
 from graphlab.ir.signature import Rule, Signature, keywords, taking_attrs
 from graphlab.ir.solver import Checker, Solver
-from graphlab.ir.value import Attrs, TensorType, Value, attrs_key, current_mode
+from graphlab.ir.value import TYPE_OF, Attrs, TensorType, Value, attrs_key, current_mode
 
 _R = TypeVar("_R", bound=Rule)
 
 _MAX_CACHED_SIGNATURES = 1024
-_TYPE_OF = operator.attrgetter("shape", "dtype")
 
 
 class Naming(NamedTuple):
@@ -276,7 +274,7 @@ class Op:
 
     def infer(self, inputs: Sequence[Value | Buffer], attrs: Attrs) -> tuple[TensorType, ...]:
         """The types of the outputs, once those of the inputs are settled."""
-        key = (*map(_TYPE_OF, inputs), attrs_key(attrs), is_np_shape())
+        key = (*map(TYPE_OF, inputs), attrs_key(attrs), is_np_shape())
         types = self._types.get(key)
         if types is None:
             dtypes = self.FInferType([x.dtype for x in inputs], attrs)

@@ -13,7 +13,7 @@ from graphlab.ir.graph import Entry, Node, post_order, topological, typed_variab
 from graphlab.ir.registry import OPS
 from graphlab.ir.replay import replay
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, Origin, Value, attrs_key, current_mode
+from graphlab.ir.value import Attrs, Origin, Value, current_mode
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
@@ -39,8 +39,15 @@ def declared_rule(
     node: Node, grads: Any, outputs: Any, inputs: Any, needed: Any
 ) -> Sequence[Value | None]:
     """The `Rule` that the node's op declares."""
-    assert node.op
-    return node.op.FGradient(grads, outputs, inputs, node.attrs, needed)
+    op, attrs, mode = node.op, node.attrs, current_mode.get()
+    assert op
+    if not isinstance(mode, Tracer) or len(outputs) > 1:
+        return op.FGradient(grads, outputs, inputs, attrs, needed)
+
+    def build(grad: Value, out: Value, *operands: Value) -> Sequence[Value | None]:
+        return op.FGradient([grad], [out], operands, attrs, needed)
+
+    return mode.built(op, attrs, (node.key, *needed), (*grads, *outputs, *inputs), build)
 
 
 def backpropagate(
@@ -73,9 +80,7 @@ def backpropagate(
 
     cotangents: dict[Entry, Value] = {}
 
-    def accumulate(entry: Entry, cotangent: Value | None) -> None:
-        if cotangent is None or entry not in active:
-            return
+    def accumulate(entry: Entry, cotangent: Value) -> None:
         if entry not in cotangents:
             cotangents[entry] = cotangent
         elif entry.dtype == FLOAT16:  # whose sums stop growing after 2048 equal terms
@@ -89,20 +94,28 @@ def backpropagate(
 
     for entry, seed in seeds:
         mode.origin = entry.node.origin._replace(backward=True)
-        accumulate(entry, seed)
+        if seed is not None and entry in active:
+            accumulate(entry, seed)
     for node in reversed(nodes):
-        if active.isdisjoint(node.inputs) or cotangents.keys().isdisjoint(node.outputs):
+        outputs: Sequence[Value] = node.outputs
+        inputs: Sequence[Value] = node.inputs
+        if active.isdisjoint(inputs) or cotangents.keys().isdisjoint(outputs):
             continue
-        grads, needed = list(map(total, node.outputs)), [entry in active for entry in node.inputs]
-        mode.origin = Origin(*node.origin[:2], backward=True)
-        outputs, inputs = list(map(value_of, node.outputs)), list(map(value_of, node.inputs))
+        grads, needed = [*map(total, node.outputs)], [*map(active.__contains__, inputs)]
+        title, name, _ = node.origin
+        if mode.origin != (title, name, True):
+            mode.origin = Origin(title, name, True)
+        if value_of is not _itself:
+            outputs, inputs = [*map(value_of, node.outputs)], [*map(value_of, node.inputs)]
         try:
             results = rule(node, grads, outputs, inputs, needed)
-            for entry, result in zip(node.inputs, results, strict=True):
-                _check_cotangent(result, entry)
-                accumulate(entry, result)
+            for position, entry in enumerate(node.inputs):
+                if (result := results[position]) is not None:
+                    _check_cotangent(result, entry)
+                    if needed[position]:
+                        accumulate(entry, result)
         except MXNetError as error:
-            raise error._within(mode.origin) if node.origin.title else error from None
+            raise error._within(mode.origin) if title else error from None
     return list(map(total, wanted))
 
 
@@ -110,7 +123,9 @@ def _varying(nodes: Sequence[Node], wanted: Sequence[Entry]) -> set[Entry]:
     active = {entry for entry in wanted if is_inexact(entry.dtype)}
     for node in nodes:
         if not active.isdisjoint(node.inputs):
-            active.update(entry for entry in node.outputs if is_inexact(entry.dtype))
+            for entry in node.outputs:
+                if is_inexact(entry.dtype):
+                    active.add(entry)
     return active
 
 
@@ -153,7 +168,7 @@ def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dic
     for node in nodes:
         twin = node
         if node.op and node not in distinct:
-            key = (node.op, attrs_key(node.attrs), *[equal[entry] for entry in node.inputs])
+            key = (node.key, *[equal[entry] for entry in node.inputs])
             twin = first.setdefault(key, node)
         equal.update(zip(node.outputs, twin.outputs, strict=True))
         if twin is not node and node.op in DECOMPOSITIONS:
@@ -164,10 +179,10 @@ def _merge_decompositions(nodes: Sequence[Node], wanted: Sequence[Entry]) -> dic
     return merged
 
 
-def _check_cotangent(cotangent: Value | None, entry: Entry) -> None:
+def _check_cotangent(cotangent: Value, entry: Entry) -> None:
     if isinstance(cotangent, Tensor) and watch.stops_at_nan.get():
         watch.require_finite(cotangent.data, "its result")
-    if cotangent is None or (cotangent.shape == entry.shape and cotangent.dtype == entry.dtype):
+    if cotangent.shape == entry.shape and cotangent.dtype == entry.dtype:
         return
     # Symbolic sizes may be equal in a way that only shows at bind, where this runs again.
     concrete = all(isinstance(size, int) for size in cotangent.shape + entry.shape)

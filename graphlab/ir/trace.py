@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import FLOAT32, DType, SameType
 from graphlab.ir.graph import Entry, Node
+from graphlab.ir.patterns import Build, Pattern, find_pattern, is_plain
+from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.solver import Solver
-from graphlab.ir.value import Attrs, Mode, Value, as_values
+from graphlab.ir.value import TYPE_OF, Attrs, Mode, Value, as_values, attrs_key
 
 if TYPE_CHECKING:
     from graphlab.ir.op import Op
+
+_CALLS_BEFORE_COPYING = 2
+"""Finding a pattern costs about as much as so many calls."""
 
 
 class Tracer(Mode):
@@ -23,12 +28,37 @@ class Tracer(Mode):
 
     def __init__(self, *, differentiable: bool) -> None:
         self.differentiable = differentiable
+        self._calls: dict[Hashable, int] = {}
+        self._patterns: dict[Hashable, Pattern | None] = {}
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
-        if op.body and not (self.differentiable and op.has_gradient_rule):
-            return cast("Sequence[Entry]", as_values(op.body(*inputs, **attrs)))
+        if (body := op.body) and not (self.differentiable and op.has_gradient_rule):
+            kind = op, attrs_key(attrs)
+            return self.built(op, attrs, kind, inputs, lambda *x: as_values(body(*x, **attrs)))
         entries = cast("Sequence[Entry]", inputs)
         return Node(op, entries, attrs, types=op.infer(inputs, attrs), origin=self.origin).outputs
+
+    def built(
+        self, op: Op, attrs: Attrs, kind: Hashable, operands: Sequence[Value], build: Build
+    ) -> Sequence[Any]:
+        """`build(*operands)`, which runs a rule of the op that its `kind` determines.
+
+        Once a call has been repeated, its nodes are copied from a pattern.
+        """
+        key = (kind, is_np_shape(), *map(TYPE_OF, operands))
+        if (pattern := self._patterns.get(key)) is None:
+            calls = self._calls[key] = self._calls.get(key, 0) + 1
+            if calls == _CALLS_BEFORE_COPYING + 1 and op.is_builtin and is_plain(attrs):
+                pattern = self._patterns[key] = self._pattern(build, operands)
+        if pattern and len(set(operands)) == len(operands):
+            return pattern.copied(operands, self._copy)
+        return build(*operands)
+
+    def _pattern(self, build: Build, operands: Sequence[Value]) -> Pattern | None:
+        return find_pattern(build, operands, self)
+
+    def _copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        return node.clone(inputs, self.origin).outputs
 
 
 class _Typed(Value):

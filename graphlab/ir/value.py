@@ -7,6 +7,7 @@ current `Mode`: a tracer builds a node, and eager mode computes. So one rule ser
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar, Token
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from graphlab.ir.op import Op
 
 Attrs: TypeAlias = Mapping[str, Any]
+TYPE_OF = operator.attrgetter("shape", "dtype")
 _NUMBERS = (float, complex, bool)
 
 

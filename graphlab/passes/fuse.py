@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from graphlab.ir.dims import Shape
 from graphlab.ir.graph import Entry, Node, is_patchwork, is_pointwise, is_view, post_order
@@ -19,16 +20,18 @@ that fusing adds to those, on the input side and on the output side."""
 _MAX_DISTINCT_NODES = 2000
 """Beyond this much distinct code, compiling would outweigh fusing: each op then gets a loop."""
 
+_NOTHING: frozenset[Entry] = frozenset()
+
 
 @dataclass(eq=False, slots=True)
 class _Group:
     nodes: list[Node]
     space: Shape | None  # the shape that the loop runs over; None if this is not a loop
     position: int
-    level: int = 0
-    inputs_held: frozenset[Entry] = frozenset()
+    inputs_held: frozenset[Entry] = _NOTHING
     outputs_held: int = 0
-    sources: list[_Group] = field(default_factory=list)
+    level: int = 0
+    sources: tuple[_Group, ...] = ()
 
 
 def loop_space(node: Node) -> Shape:
@@ -46,8 +49,8 @@ def fuse(nodes: Sequence[Node], is_loop: Callable[[Node], bool]) -> list[list[No
     if len(loops) < 2:
         return [[node] for node in nodes]
     groups = _merge_up(_merge_down(nodes, loops))
-    distinct = {tuple(node.op for node in group) for group in groups}
-    if sum(len(ops) for ops in distinct if len(ops) > 1) > _MAX_DISTINCT_NODES:
+    distinct = {tuple([node.op for node in group]) for group in groups if len(group) > 1}
+    if sum(map(len, distinct)) > _MAX_DISTINCT_NODES:
         return [[node] for node in nodes]
     return groups
 
@@ -57,23 +60,30 @@ def _merge_down(nodes: Sequence[Node], loops: set[Node]) -> list[_Group]:
     groups: list[_Group] = []
     first_user: dict[Entry, _Group] = {}
     unfusable = set(nodes) - loops
-    for position in reversed(range(len(nodes))):
-        node = nodes[position]
-        space = loop_space(node) if node in loops else None
-        group = first_user.get(node.outputs[0])
-        whole = [_storage(e) for e in node.inputs if e.node in unfusable and e.shape == space]
-        held = frozenset([e for e in whole if e.node.op])
-        if not (group and is_pointwise(node) and _fits(group, space, 1, held, 0)):
-            group = _Group([], space, position)
-            groups.append(group)
-        group.inputs_held |= held
-        group.nodes.append(node)
+    for position, node in enumerate(reversed(nodes)):
+        if node in loops:
+            space, group = loop_space(node), first_user.get(node.outputs[0])
+            held = _held(node, space, unfusable)
+            if group and is_pointwise(node) and _fits(group, space, 1, held, 0):
+                group.inputs_held |= held
+                group.nodes.insert(0, node)
+            else:
+                groups.append(group := _Group([node], space, -position, held))
+        else:
+            groups.append(group := _Group([node], None, -position))
         for entry in node.inputs:
-            if entry not in first_user or group.position < first_user[entry].position:
+            if entry.node in loops and group.position <= first_user.get(entry, group).position:
                 first_user[entry] = group
-    for group in groups:
-        group.nodes.reverse()
     return groups[::-1]
+
+
+def _held(node: Node, space: Shape, unfusable: set[Node]) -> frozenset[Entry]:
+    """The full-size intermediates that the node reads from memory."""
+    held = _NOTHING
+    for entry in node.inputs:
+        if entry.node in unfusable and entry.shape == space and (stored := _storage(entry)).node.op:
+            held |= {stored}
+    return held
 
 
 def _storage(entry: Entry) -> Entry:
@@ -91,30 +101,28 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
     merged: list[_Group] = []
     producer: dict[Node, _Group] = {}
     for group in groups:
-        edges = [(e, producer[e.node]) for n in group.nodes for e in n.inputs if e.node in producer]
-        level = max([source.level for _, source in edges], default=0)
-        latest = (
-            [(e, source) for e, source in edges if source.level == level]
-            if group.space is not None
-            else []
-        )
-        host = latest[0][1] if latest else None
-        results = int(is_pointwise(group.nodes[-1]))
-        if (
-            host
-            and _fits(host, group.space, len(group.nodes), group.inputs_held, results)
-            and all(source is host and is_pointwise(entry.node) for entry, source in latest)
-        ):
+        # The first source of the highest level, if only elementwise results come from that level.
+        host, level, is_joinable, sources = group, 0, False, []
+        for node in group.nodes:
+            for entry in node.inputs:
+                if source := producer.get(entry.node):
+                    sources.append(source)
+                    if source.level > level:
+                        host, level, is_joinable = source, source.level, source.space is not None
+                    if is_joinable and source.level == level:
+                        is_joinable = source is host and is_pointwise(entry.node)
+        results = int(is_joinable and is_pointwise(group.nodes[-1]))
+        if is_joinable and _fits(host, group.space, len(group.nodes), group.inputs_held, results):
             host.nodes += group.nodes
             host.inputs_held |= group.inputs_held
             host.outputs_held += results
+            host.sources += tuple([source for source in sources if source is not host])
         else:
-            host, group.level = group, level + 1
+            host, group.level, group.sources = group, level + 1, tuple(sources)
             merged.append(group)
-        host.sources += [source for _, source in edges if source is not host]
         for node in group.nodes:
             producer[node] = host
-    return [group.nodes for group in post_order(merged, lambda group: group.sources)]
+    return [group.nodes for group in post_order(merged, operator.attrgetter("sources"))]
 
 
 def _fits(

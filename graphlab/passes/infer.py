@@ -18,7 +18,7 @@ from graphlab.ir.shape_mode import PartialShape
 from graphlab.ir.shape_rules import MAX_RANK, RankRule
 from graphlab.ir.solver import Solver, Undecided
 from graphlab.ir.subgraph import Subgraph, names_in_attrs
-from graphlab.ir.value import Attrs, attrs_key
+from graphlab.ir.value import Attrs
 from graphlab.ops.pointwise.unary import cast
 from graphlab.passes import explain
 
@@ -187,7 +187,7 @@ class ShapeInference(_Worklist[Shape]):
             return self._apply_rule(node)
         # As a layer does for its weights, a node may settle all of its inputs from some.
         known = tuple(map(self.shape, node.inputs))
-        key = (node.op, attrs_key(node.attrs), known)
+        key = (node.key, known)
         for entry, shape in zip(node.inputs, self._answers.get(key, ()), strict=False):
             if entry not in self.facts:
                 self._learn(entry, shape)
@@ -217,7 +217,7 @@ class ShapeInference(_Worklist[Shape]):
     def _apply_rule(self, node: Node) -> bool:
         assert node.op
         inputs = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
-        key = (node.op, attrs_key(node.attrs), *inputs)
+        key = (node.key, *inputs)
         if (shapes := self._answers.get(key)) is None:
             try:
                 shapes = node.op.FInferShape(self.solver, inputs, self.attrs(node))
@@ -312,7 +312,7 @@ class TypeInference(_Worklist[DType]):
                         self._learn(other, known[0])
         try:
             inputs = [self.facts[entry] for entry in node.inputs]
-            key = (node.op, attrs_key(node.attrs), *inputs)
+            key = (node.key, *inputs)
             if (dtypes := self._answers.get(key)) is None:
                 dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))
                 self._answers[key] = dtypes

@@ -7,6 +7,7 @@ reaches it.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Hashable, Sequence
 from typing import cast
 
@@ -24,11 +25,12 @@ from graphlab.ir.graph import (
     is_constant,
     is_pointwise,
     topological,
-    types_of,
 )
 from graphlab.ir.lowering import Control, Pointwise, Reduction
 from graphlab.ir.op import Op
-from graphlab.ir.value import Attrs, Value, attrs_key
+from graphlab.ir.patterns import Build, Pattern, find_pattern
+from graphlab.ir.trace import Tracer
+from graphlab.ir.value import Attrs, TensorType, Value, attrs_key
 from graphlab.ops.linalg import determinant
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.shape import views
@@ -39,6 +41,8 @@ from graphlab.passes.short_axes import has_short_axis, split_short_axes
 _SMALL_CONSTANT = 256
 """Folding may grow a constant to this many elements. Larger broadcasts stay views."""
 
+_MAKER_OF = operator.attrgetter("node.op")
+
 
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     """An equivalent graph of primitives, in which each distinct expression is computed once.
@@ -48,24 +52,24 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     nodes = topological(outputs)
     if is_loaded(determinant) and (tried := definite.try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
-    uses = count_uses(outputs, nodes)
+    shared = {entry for entry, uses in count_uses(outputs, nodes).items() if uses > 1}
     stored = {entry.node for entry in outputs}
     mapped: dict[Entry, Entry] = {}
     new = mapped.__getitem__
     with _Simplifier(for_fusion) as mode:
         for node in nodes:
-            mode.origin, results = node.origin, node.outputs
-            mode.is_stored = node in stored
-            try:
-                if node.op:
-                    results = mode.apply(node.op, tuple(map(new, node.inputs)), node.attrs, node)
-                elif is_constant(results[0]):
-                    results = (mode.shared_constant(results[0]),)
-            except MXNetError as error:
-                raise error._within(node.origin) from None
+            if node.op is None:
+                (entry,) = node.outputs
+                results: Sequence[Entry] = (mode.leaf(entry) if node.attrs else entry,)
+            else:
+                mode.origin, mode.is_stored = node.origin, node in stored
+                try:
+                    results = mode._copy(node, tuple(map(new, node.inputs)))
+                except MXNetError as error:
+                    raise error._within(node.origin) from None
             for entry in node.outputs:
                 mapped[entry] = results[entry.index]
-                if uses[entry] > 1:
+                if entry in shared:
                     mode.shared.add(mapped[entry])
     simplified = [mapped[entry] for entry in outputs]
     if mode.has_short_axes and (split := split_short_axes(simplified)) is not simplified:
@@ -77,41 +81,57 @@ class _Simplifier(Rewriter):
     def __init__(self, for_fusion: bool) -> None:
         super().__init__(for_fusion)
         self.has_products = self.has_short_axes = False
-        self._seen: dict[Hashable, tuple[Entry, ...]] = {}
+        self._seen: dict[Hashable, Sequence[Entry]] = {}
 
     def apply(
         self, op: Op, inputs: Sequence[Value], attrs: Attrs, old: Node | None = None
-    ) -> tuple[Entry, ...]:
+    ) -> Sequence[Entry]:
         """The `old` node, if there is one, is this call on inputs of the same types."""
         if op.body or op.effects.stateful:
-            return tuple(super().apply(op, inputs, attrs))
-        key = (op, attrs_key(attrs), *inputs)
+            return super().apply(op, inputs, attrs)
+        key = (old.key if old else (op, attrs_key(attrs)), *inputs)
         if results := self._seen.get(key):
             self.shared.update(results)
-        else:
-            results = tuple(self._build(op, cast("Sequence[Entry]", inputs), attrs, old))
-            self._seen[key] = results
+            return results
+        entries: Sequence[Entry] = inputs  # type: ignore[assignment]
+        types = old.types if old else op.infer(inputs, attrs)
+        if not (results := self._rewritten(op, entries, attrs, types)):
+            self.has_products |= op is matrix_product
+            if old:
+                results = old.clone(entries, self.origin).outputs
+            else:
+                results = Node(op, entries, attrs, types=types, origin=self.origin).outputs
+        self._seen[key] = results
         return results
 
-    def shared_constant(self, entry: Entry) -> Entry:
+    def _pattern(self, build: Build, operands: Sequence[Value]) -> Pattern | None:
+        """Its nodes stay as they are written, and their copies are simplified."""
+        with Tracer(differentiable=False) as tracer:
+            tracer.origin = self.origin
+            return find_pattern(build, operands, tracer)
+
+    def _copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        assert node.op
+        return self.apply(node.op, inputs, node.attrs, node)
+
+    def leaf(self, entry: Entry) -> Entry:
         """The first small constant with these elements, so that what is made of them merges."""
-        data = entry.node.attrs["data"]
-        if data.size > _SMALL_CONSTANT:
+        if not is_constant(entry) or (data := entry.node.attrs["data"]).size > _SMALL_CONSTANT:
             return entry
         return self._seen.setdefault((data.dtype, data.shape, data.tobytes()), (entry,))[0]
 
-    def _build(
-        self, op: Op, inputs: Sequence[Entry], attrs: Attrs, old: Node | None
-    ) -> Sequence[Entry]:
-        types = types_of(old.outputs) if old else op.infer(inputs, attrs)
-        makers = [x.node.op for x in inputs]
+    def _rewritten(
+        self, op: Op, inputs: Sequence[Entry], attrs: Attrs, types: Sequence[TensorType]
+    ) -> Sequence[Entry] | None:
+        """The results of a better form of the call, if there is one."""
+        makers, shape = [*map(_MAKER_OF, inputs)], types[0].shape
         if isinstance(op.lowering, Pointwise):
             if views.broadcast in makers:  # f(broadcast(x)) = broadcast(f(x))
                 sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
-                return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
-            self.has_short_axes |= self.for_fusion and has_short_axis(types[0].shape)
+                return [cast(Entry, op(*sources, **attrs).broadcast_to(shape))]
+            self.has_short_axes |= self.for_fusion and has_short_axis(shape)
         is_reshaped = self.for_fusion and views.reshape in makers
-        if is_reshaped and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
+        if is_reshaped and (moved := _before_reshape(op, inputs, attrs, shape)):
             return moved
         if (
             isinstance(op.lowering, Control)
@@ -132,11 +152,10 @@ class _Simplifier(Rewriter):
                 try:
                     with activate(cpu()):
                         arrays = evaluate(op, cpu(), data, attrs, types)
-                    return [self.shared_constant(constant(array)) for array in arrays]
+                    return [self.leaf(constant(array)) for array in arrays]
                 except LinAlgError:
                     pass  # it fails again when the graph runs, which is where users expect it
-        self.has_products |= op is matrix_product
-        return Node(op, inputs, attrs, types=types, origin=self.origin).outputs
+        return None
 
 
 def _before_reshape(op: Op, inputs: Sequence[Entry], attrs: Attrs, shape: Shape) -> list[Entry]:
