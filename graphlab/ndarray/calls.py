@@ -11,10 +11,10 @@ import numpy as np
 from graphlab import _forks
 from graphlab.context import Buffer, Context, allocate_each
 from graphlab.errors import GradientError
+from graphlab.executor import guarded
 from graphlab.executor.compile import forward_job, with_backward
 from graphlab.executor.frame import Frame, plain
 from graphlab.executor.function import CompiledFunction
-from graphlab.executor.guarded import with_decompositions_flagged
 from graphlab.executor.program import Program
 from graphlab.ir import watch
 from graphlab.ir.caches import Cache
@@ -29,9 +29,9 @@ from graphlab.ir.shape_mode import np_shape
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import TensorType, Value, current_mode
 from graphlab.ndarray import state, tape
-from graphlab.ndarray.autograd.ties import corrected
+from graphlab.ndarray.corrected import corrected
 from graphlab.ops.control.call import call
-from graphlab.passes.tallies import holds, order_of
+from graphlab.passes import tallies
 
 _Flags = tuple[bool, ...]
 _SAVED = TensorType((), np.dtype(object))
@@ -64,7 +64,7 @@ class Callee(CompiledFunction):
             if len(results) == len(self._types) or not results.pop().data:
                 return results
         # The derivative at a tie depends on what follows the call, so the tape needs every op.
-        if not order_of(self.body.nodes):
+        if not tallies.order_of(self.body.nodes):
             return tape.run(self._op_by_op, inputs, record=True, share=False)
         right = map(Tensor, self.run([x.data for x in inputs]))
         with tape.Recording(self.ctx, record=True), watch.debug_nans(False):
@@ -81,15 +81,15 @@ class Callee(CompiledFunction):
         return self._passes[key]
 
     def _compile(self, wanted: _Flags, given: _Flags) -> _Passes:
-        inputs, order = self.body.inputs, order_of(self.body.nodes) + 1
+        inputs, order = self.body.inputs, tallies.order_of(self.body.nodes) + 1
         with np_shape(self._numpy_shapes), bulk_allocation():
             job = with_backward(
                 forward_job(self.ctx, inputs, self.body.outputs, self._limit),
                 _chosen(self.body.outputs, given),
                 dict.fromkeys(_chosen(inputs, wanted), Req.kWriteTo),
             )
-            if any(holds(node.op, node.attrs, DECOMPOSITIONS) for node in self.body.nodes):
-                job = with_decompositions_flagged(job, order)
+            if any(tallies.holds(node.op, node.attrs, DECOMPOSITIONS) for node in self.body.nodes):
+                job = guarded.with_decompositions_flagged(job, order)
             results = [store.entry for store in job.forward]
             program = Program(job)  # with no guard, because backward never runs at a tie
         return _Passes(self, program, wanted, given, types_of(results))

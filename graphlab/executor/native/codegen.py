@@ -1,11 +1,12 @@
-"""From LLVM's text to an object file, on another thread while the caller goes on.
+"""From LLVM's text to an object file, on other threads while the caller goes on.
 
-Small modules that wait for that thread share an object file, which saves a quarter of their time.
+Small modules that wait for a thread share an object file, which saves a quarter of their time.
 """
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import sys
 import threading
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 
 from graphlab import __version__, _forks
 from graphlab.blas.routines import allowed_cores
@@ -23,8 +25,14 @@ _SWITCH_SECONDS = 1e-4
 _MAX_SHARED_SOURCE = 1 << 15
 """In characters. The cache keeps a copy of the object file for each module."""
 
+_MAX_WORKERS = 3
+
 _queue: deque[Compilation] = deque()
-_worker = threading.Thread()  # one is enough, since llvmlite lets one call into LLVM at a time
+_lock = threading.Lock()
+_workers: list[threading.Thread] = []
+_spare_machines: list[Any] = []
+_intervals: list[float] = []
+"""The switch interval that each worker found. The last to leave restores the first."""
 
 
 @functools.cache
@@ -40,8 +48,8 @@ def toolchain() -> str:
     return repr((host, llvm.llvm_version_info, llvmlite.__version__, __version__))
 
 
-@functools.cache
 def target_machine() -> Any:
+    """A new one, which only one thread at a time may use."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     switches = ",".join(("+" if on else "-") + name for name, on in features().items())
@@ -49,15 +57,9 @@ def target_machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), switches, opt=2, jit=True)
 
 
-@functools.cache
-def _target_lines() -> str:
-    machine = target_machine()
-    return f'target triple = "{machine.triple}" target datalayout = "{machine.target_data}" '
-
-
 def is_busy() -> bool:
     """Whether another thread is compiling."""
-    return _worker.is_alive()
+    return any(worker.is_alive() for worker in _workers)
 
 
 class Source(NamedTuple):
@@ -71,17 +73,18 @@ class Compilation:
     """A module on its way to an object file. Only one thread at a time may make these."""
 
     def __init__(self, source: Source) -> None:
-        global _worker
         self.source, self.lock, self.code = source, threading.Lock(), b""
-        if allowed_cores() > 1:
-            _queue.append(self)
-            if not is_busy():
-                _worker = threading.Thread(target=_work, name="graphlab-compile")
-                with contextlib.suppress(RuntimeError):  # out of threads: `finish` does the work
-                    _worker.start()
+        _queue.append(self)
+        _workers[:] = [worker for worker in _workers if worker.is_alive()]
+        if len(_workers) < min(allowed_cores() - 1, _MAX_WORKERS):
+            _workers.append(threading.Thread(target=_work, name="graphlab-compile"))
+            with contextlib.suppress(RuntimeError):  # out of threads: `finish` does the work
+                _workers[-1].start()
 
     def finish(self) -> bytes:
-        """What `generate` gives, which this thread calls unless another has begun to."""
+        """What `generate` gives. Rather than wait for it, this thread compiles what is queued."""
+        while _queue and not self.code:
+            _compile_some()
         with _forks.delayed(), self.lock:
             self.code = self.code or generate([self.source])
             return self.code
@@ -92,52 +95,94 @@ def generate(sources: Sequence[Source]) -> bytes:
 
     The text is already vectorised, so the only optimisation turns stack slots into registers.
     """
-    machine = target_machine()
-    with llvm.create_context() as context, _parse(sources[0], context) as module:
+    with (
+        _own_machine() as machine,
+        llvm.create_context() as context,
+        _parse(sources[0], machine, context) as module,
+    ):
         for source in sources[1:]:
-            with _parse(source, context) as other:
+            with _parse(source, machine, context) as other:
                 module.link_in(other)
         module.verify()
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.run(module, llvm.create_pass_builder(machine, llvm.PipelineTuningOptions()))
         symbols = " ".join(symbol for source in sources for symbol in source.symbols.values())
-        return f"{symbols}\n".encode() + bytes(machine.emit_object(module))
+        return f"{symbols}\n".encode() + _emit_object(machine, module)
 
 
-def _parse(source: Source, context: Any) -> Any:
-    text = _target_lines() + source.text
+@contextlib.contextmanager
+def _own_machine() -> Iterator[Any]:
+    try:
+        machine = _spare_machines.pop()
+    except IndexError:
+        machine = target_machine()
+    yield machine
+    _spare_machines.append(machine)
+
+
+def _parse(source: Source, machine: Any, context: Any) -> Any:
+    text = f'target triple = "{machine.triple}" target datalayout = "{machine.target_data}" '
+    text += source.text
     for function, symbol in source.symbols.items():
         text = text.replace(f"@{function}(", f"@{symbol}(")
     return llvm.parse_assembly(text, context)
 
 
+def _emit_object(machine: Any, module: Any) -> bytes:
+    """`machine.emit_object`, without the one lock that llvmlite takes for every call.
+
+    LLVM lets threads work at once if each has a machine and a context of its own.
+    """
+    with ffi.OutputString() as error:
+        buffer = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, 1, error)
+        if not buffer:
+            raise RuntimeError(str(error))
+    code = ctypes.string_at(
+        ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer)
+    )
+    ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
+
+
 @contextlib.contextmanager
 def _prompt_switches() -> Iterator[None]:
-    """After each call into LLVM the worker needs the GIL, which Python hands over only in 5 ms."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
+    """After each call into LLVM a worker needs the GIL, which Python hands over only in 5 ms."""
+    with _lock:
+        _intervals.append(sys.getswitchinterval())
+        sys.setswitchinterval(min(_intervals[-1], _SWITCH_SECONDS))
     try:
         yield
     finally:
-        sys.setswitchinterval(usual)
+        with _lock:
+            sys.setswitchinterval(_intervals.pop())
 
 
 def _work() -> None:
     while _queue:
-        batch, room = [_queue.popleft()], _MAX_SHARED_SOURCE
-        while _queue and (room := room - len(batch[-1].source.text)) >= len(_queue[0].source.text):
-            batch.append(_queue.popleft())
-        # Whoever needs the code tries again, and gets the error.
-        with _forks.delayed(), _prompt_switches(), contextlib.suppress(RuntimeError):
-            _finish_together(batch)
+        with _forks.delayed(), _prompt_switches():
+            _compile_some()
 
 
-def _finish_together(batch: list[Compilation]) -> None:
-    with contextlib.ExitStack() as locks:
-        for compilation in batch:
+def _compile_some() -> None:
+    """Take one thread's share of the queue. Whoever needs code that fails tries again."""
+    with _forks.delayed(), contextlib.ExitStack() as locks, contextlib.suppress(RuntimeError):
+        batch = []
+        for compilation in _take_share():
             locks.enter_context(compilation.lock)
-        if batch := [compilation for compilation in batch if not compilation.code]:
+            if not compilation.code:
+                batch.append(compilation)
+        if batch:
             code = generate([compilation.source for compilation in batch])
             for compilation in batch:
                 compilation.code = code
+
+
+def _take_share() -> list[Compilation]:
+    with _lock:
+        waiting = sum(len(compilation.source.text) for compilation in list(_queue))
+        room = min(waiting // (len(_workers) + 1), _MAX_SHARED_SOURCE)
+        share: list[Compilation] = []
+        while _queue and ((room := room - len(_queue[0].source.text)) >= 0 or not share):
+            share.append(_queue.popleft())
+        return share

@@ -1,5 +1,8 @@
 """SciPy's functions, with its signatures, on arrays and on symbols."""
 
-from graphlab.functions.scipy import linalg, special, stats
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `_names` has rows for them
+    from graphlab.functions.scipy import linalg, special, stats
 
 __all__ = ["linalg", "special", "stats"]

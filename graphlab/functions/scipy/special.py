@@ -9,8 +9,8 @@ from typing import Any
 from graphlab.frontend.namespace import positional, with_signature
 from graphlab.functions.scipy._calls import call, numpy_for
 from graphlab.ir.op import Op
-from graphlab.ops.control.gradients import block_grad
-from graphlab.ops.nn.layers import log_sigmoid
+from graphlab.ops.control import gradients
+from graphlab.ops.nn import layers
 from graphlab.ops.pointwise import scientific, special, unary
 from graphlab.ops.reduce import statistics
 
@@ -71,7 +71,7 @@ ndtr = _calling(scientific.ndtr, "The standard normal distribution function.")
 log_ndtr = _calling(scientific.log_ndtr, "log(ndtr(x)), without underflow.")
 ndtri = _calling(special.normal_quantile, "The inverse of `ndtr`.", "ndtri", inputs="p")
 expit = _calling(unary.sigmoid, "1 / (1 + e**-x).", "expit")
-log_expit = _calling(log_sigmoid, "log(expit(x)), without underflow.", "log_expit")
+log_expit = _calling(layers.log_sigmoid, "log(expit(x)), without underflow.", "log_expit")
 logit = _calling(scientific.logit, "log(p / (1 - p)), the inverse of `expit`.", inputs="p")
 _ZERO = "which is 0 where x is 0, unless y is NaN."
 xlogy = _calling(scientific.xlogy, f"x log(y), {_ZERO}", inputs="xy")
@@ -124,7 +124,7 @@ def logsumexp(
     b = 1 if b is None else b
     # A term whose weight is 0 must not set the scale, but keeps its derivative by that weight.
     weighted = np.where(np.not_equal(b, 0), a, -math.inf)
-    shift = call(block_grad, weighted.max(axis, keepdims=True, initial=-math.inf))
+    shift = call(gradients.block_grad, weighted.max(axis, keepdims=True, initial=-math.inf))
     shift = np.where(np.isfinite(shift), shift, 0)
     harmful = np.equal(b, 0) & ~np.isfinite(np.exp(a - shift))
     total = (np.exp(np.where(harmful, -math.inf, a - shift)) * b).sum(axis, keepdims=keepdims)
@@ -137,7 +137,7 @@ def logsumexp(
 def log_softmax(x: Any, axis: Any = None) -> Any:
     """x - logsumexp(x) over `axis`, by default all axes."""
     x = _floats(x)
-    x = x - call(block_grad, x.max(axis, keepdims=True))
+    x = x - call(gradients.block_grad, x.max(axis, keepdims=True))
     return x - logsumexp(x, axis, keepdims=True)
 
 

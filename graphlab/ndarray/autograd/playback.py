@@ -22,7 +22,8 @@ from graphlab.ir.recipe import Kernels, Slot
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.value import Origin, TensorType, Value
 from graphlab.ndarray import tape
-from graphlab.ndarray.autograd.ties import backpropagate_at_ties, corrected
+from graphlab.ndarray.autograd.ties import backpropagate_at_ties
+from graphlab.ndarray.corrected import corrected
 from graphlab.ops.creation.filled import scalar_like
 from graphlab.ops.linalg.ties.fractions import limits
 from graphlab.ops.linalg.ties.gaps import divides_by_values, has_small_gap

@@ -10,10 +10,9 @@ from graphlab.context import Buffer, Context
 from graphlab.errors import GradientError, LinAlgError
 from graphlab.executor.parting import Parting
 from graphlab.ir.caches import Cache
-from graphlab.ir.declare import make_op, transient
-from graphlab.ir.dtypes import ALL_TYPES
+from graphlab.ir.declare import transient
 from graphlab.ir.graph import Entry, Node, is_constant, topological, typed_variable, types_of
-from graphlab.ir.lowering import Expansion, Unchecked
+from graphlab.ir.lowering import Unchecked
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
 from graphlab.ir.shape_mode import is_np_shape
 from graphlab.ir.subgraph import Subgraph
@@ -27,18 +26,6 @@ from graphlab.passes.tallies import downstream, holds
 _partings: Cache[Parting] = Cache(16)
 
 _ValueOf = Callable[[Entry], Value]
-
-
-def _second(plain: Value, right: Value) -> Value:
-    return right
-
-
-corrected = make_op(
-    "a gradient at a tie", _second, Expansion(_second), shape=lambda _, x, y: y, dtypes=ALL_TYPES
-)
-"""The right elements, with the history of what the plain formulas gave."""
-corrected.gradient("plain")(lambda grad, *_: grad)
-tape.REPLAYS[corrected] = lambda plain, right: [plain]
 
 
 def _run_parting(*inputs: Buffer, parting: Parting) -> Any:

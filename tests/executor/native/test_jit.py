@@ -153,11 +153,27 @@ def test_a_missing_symbol_is_an_error(call, symbol, capfd):
     assert jit.load("define void @f() { ret void }", "f")[0]
 
 
+def join_workers():
+    for worker in codegen._workers:
+        worker.join()
+
+
+def test_several_threads_compile_at_once(monkeypatch):
+    monkeypatch.setattr(codegen, "allowed_cores", lambda: 4)
+    answers = [next(_answers) for _ in range(60)]
+    addresses = [jit.define(f"define i64 @f() {{ ret i64 {x} }}", "f")[0] for x in answers]
+    for address in addresses:
+        address.request()
+    assert [ctypes.CFUNCTYPE(ctypes.c_int64)(int(x))() for x in addresses] == answers
+    join_workers()
+    assert sys.getswitchinterval() == pytest.approx(0.005)
+
+
 def test_the_worker_leaves_errors_to_the_caller_and_python_as_it_was(monkeypatch):
     monkeypatch.setattr(codegen, "allowed_cores", lambda: 2)
     (address,) = jit.define("no such instruction", "f")
     address.request()
-    codegen._worker.join()
+    join_workers()
     assert sys.getswitchinterval() == pytest.approx(0.005)
     with pytest.raises(RuntimeError, match="parsing"):
         int(address)
@@ -165,17 +181,14 @@ def test_the_worker_leaves_errors_to_the_caller_and_python_as_it_was(monkeypatch
 
 @pytest.mark.parametrize("neighbour", ["ret void", "call void @absent() ret void", "no such thing"])
 def test_modules_share_a_file_but_not_their_faults(neighbour, monkeypatch):
-    monkeypatch.setattr(codegen, "allowed_cores", lambda: 2)
-    monkeypatch.setattr(codegen, "is_busy", lambda: True)
+    monkeypatch.setattr(codegen, "allowed_cores", lambda: 1)
     answers = [next(_answers), next(_answers)]
     sources = [f"define i64 @f() {{ ret i64 {answer} }}" for answer in answers]
     sources.insert(1, f"declare void @absent() define void @f() {{ {neighbour} }}")
     addresses = [jit.define(source, "f")[0] for source in sources]
-    if codegen._worker.is_alive():
-        codegen._worker.join()
+    join_workers()
     for address in addresses:
         address.request()
-    codegen._work()
     linked = jit._link.cache_info().currsize
     assert [ctypes.CFUNCTYPE(ctypes.c_int64)(int(x))() for x in addresses[::2]] == answers
     assert jit._link.cache_info().currsize - linked == (1 if neighbour == "ret void" else 2)
