@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -20,7 +21,7 @@ from graphlab.errors import DeviceError
 MAX_THREADS = 256
 
 _Getter, _Setter = ctypes.CFUNCTYPE(ctypes.c_int), ctypes.CFUNCTYPE(None, ctypes.c_int)
-_loading = threading.Lock()
+_loading, _switching = threading.Lock(), threading.RLock()
 _ARGUMENT = re.compile(r"(char|int|__pyx_t_\w+_([sdcz]|complex)) \*")
 """In a signature: a pointer to a letter, a 32-bit integer, or a real or complex number."""
 
@@ -42,11 +43,27 @@ class ThreadSwitch(ctypes.Structure):
 
     def threads(self) -> int:
         """The number that the user has allowed."""
-        while True:
-            version = self.version
-            threads: int = self.usual if self.callers else self.get()
-            if version == self.version and version % 2 == 0:
-                return threads
+        with _forks.delayed(), _switching:
+            while True:
+                version = self.version
+                threads: int = self.usual if self.callers else self.get()
+                if version == self.version and version % 2 == 0:
+                    return threads
+
+    def run_alone(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call it with the threads off, while forks are delayed.
+
+        Native code may do the same meanwhile, so each side sets only a number that it found over 1.
+        """
+        with _switching:
+            usual = self.get()
+            try:
+                if usual > 1:
+                    self.set(1)
+                return function(*arguments)
+            finally:
+                if usual > 1:
+                    self.set(usual)
 
 
 @functools.cache

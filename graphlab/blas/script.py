@@ -7,6 +7,7 @@ arrays in a block that never moves, and later operands are copied to where its c
 from __future__ import annotations
 
 import functools
+import operator
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from graphlab import _forks
+from graphlab.blas import routines
 from graphlab.blas.fortran import Array
 from graphlab.blas.immediate import Immediate
 from graphlab.blas.library import ALIGNMENT
@@ -62,18 +64,23 @@ def scripted(
     except _TooLarge:
         return plain
     places, actions, results = list(enumerate(script.inputs)), script.actions, script.outputs
+    # OpenBLAS starts threads from 32 x 32 on, which gain nothing, and stall on a busy machine.
+    alone = switch.run_alone if (switch := routines.thread_switch()) else operator.call
+
+    def repeat(operands: Sequence[Array]) -> Any:
+        if not _in_use.acquire(False):
+            return plain(*[x.copy() for x in operands])
+        try:
+            for position, place in places:
+                place[...] = operands[position]
+            for action in actions:
+                action()
+            return results[0].copy() if len(results) == 1 else [x.copy() for x in results]
+        finally:
+            _in_use.release()
 
     def run(*operands: Array) -> Any:
         with _forks.delayed():
-            if not _in_use.acquire(False):  # another thread has the block
-                return plain(*[x.copy() for x in operands])
-            try:
-                for position, place in places:
-                    place[...] = operands[position]
-                for action in actions:
-                    action()
-                return results[0].copy() if len(results) == 1 else [x.copy() for x in results]
-            finally:
-                _in_use.release()
+            return alone(repeat, operands)
 
     return run

@@ -1,6 +1,6 @@
 """Eager kernels for small arrays, on which the Python around NumPy is most of the cost.
 
-Each gives the very bits that the op's general kernel does on operands in C order.
+Each gives the very bits that the op's general kernel does on one thread, for operands in C order.
 """
 
 from __future__ import annotations

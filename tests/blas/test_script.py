@@ -2,10 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import threadpoolctl
 from numpy.testing import assert_allclose, assert_array_equal
 
 import graphlab as mx
-from graphlab.blas import script
+from graphlab.blas import routines, script
 from graphlab.errors import LinAlgError
 from graphlab.ir import recipe
 from graphlab.ir.compute import Tensor
@@ -16,6 +17,14 @@ OPS = [mx.ops.get(name) for name in mx.ops.list_ops()]
 ROUTINES = [op for op in OPS if getattr(op.lowering, "batched", False)]
 
 
+@pytest.fixture
+def one_thread():
+    routines.thread_switch()  # loads SciPy's BLAS, so that the limit reaches it
+    with threadpoolctl.threadpool_limits(1):
+        yield
+
+
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("op", [*ROUTINES, mx.ops.get("np.linalg.solve")], ids=lambda op: op.name)
 def test_a_script_gives_its_kernels_bits_for_each_new_operand(op, rng, monkeypatch):
     for sample in op.samples:

@@ -213,14 +213,17 @@ count:
 off:
   %threads = call i32 %get()
   store i32 %threads, ptr %usual
-  call void %set(i32 1)
-  br label %unlock
+  br label %edge
 later:
   %last = icmp eq i64 %after, 0
-  br i1 %last, label %on, label %unlock
-on:
-  %restored = load i32, ptr %usual
-  call void %set(i32 %restored)
+  br i1 %last, label %edge, label %unlock
+edge:
+  %found = load i32, ptr %usual
+  %several = icmp sgt i32 %found, 1
+  br i1 %several, label %change.them, label %unlock
+change.them:
+  %wanted = select i1 %first, i32 1, i32 %found
+  call void %set(i32 %wanted)
   br label %unlock
 unlock:
   atomicrmw add ptr %version, i64 1 release

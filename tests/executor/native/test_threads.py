@@ -161,3 +161,16 @@ def test_windows_never_links_the_pool_of_pthreads(splits, monkeypatch):
     assert executor.forward()[0].asscalar() == pytest.approx(answer)
     tangles.compare(*tangles.one_of_each())
     assert splits == []
+
+
+@posix_only
+def test_eager_and_compiled_calls_side_by_side_leave_the_threads_as_they_were(splits):
+    executor, _ = bound(0, n=512)
+    A = mx.np.array(np.eye(64))
+    jobs = [(executor.forward, 100), (lambda: mx.np.linalg.cholesky(A), 2000)]
+    with ThreadPoolExecutor(2) as pool:
+        for done in [pool.submit(lambda f, n: [f() for _ in range(n)], *job) for job in jobs]:
+            done.result()
+    with pytest.raises(mx.LinAlgError):
+        mx.np.linalg.cholesky(-A)
+    assert routines.threads_for(8) == 3
