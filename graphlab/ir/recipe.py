@@ -117,8 +117,6 @@ class Kernels(Mode):
         kernel, known = _kernel(op, self.ctx, attrs, types), [self.blank[i] for i in operands]
         for improve in KERNEL_CHOICES if self.ctx.device_type == "cpu" else ():
             kernel = improve(op, inputs, attrs, kernel)
-        self._are_programs &= isinstance(op.lowering, Unchecked)
-        self._runs_anywhere &= op.is_builtin and type(op.lowering) in _SELF_CONTAINED
         if all(data is not None for data in known) and (
             root is not None or all(result.size <= _SMALL_CONSTANT for result in results)
         ):
@@ -128,6 +126,8 @@ class Kernels(Mode):
                 return results
             except LinAlgError:
                 pass  # it fails again at each run
+        self._are_programs &= isinstance(op.lowering, Unchecked)
+        self._runs_anywhere &= op.is_builtin and type(op.lowering) in _SELF_CONTAINED
         self._steps.append((kernel, _getter(operands), operands, places, []))
         return results
 

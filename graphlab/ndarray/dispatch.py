@@ -101,7 +101,7 @@ class Dispatching(Convertible):
         tensors: list[Tensor] = []
         key = shortcuts.signature(cls, args, kwargs, tensors)
         if not (shortcut := recipes[op].get(key)):
-            return cls._in_full(op, args, kwargs, share, key, len(tensors))
+            return cls._in_full(op, args, kwargs, share, key, tensors)
         recipe, literals, ctx, run_one = shortcut
         for position, literal in literals:
             tensors.insert(position, literal)
@@ -123,7 +123,7 @@ class Dispatching(Convertible):
         kwargs: dict[str, Any],
         share: bool,
         key: tuple[Any, ...] | None = None,
-        array_count: int = 0,
+        tensors: Sequence[Tensor] = (),
     ) -> Any:
         """Read the arguments and call the op. Given the call's `key`, learn its shortcut."""
         if key is None and not share:
@@ -136,7 +136,7 @@ class Dispatching(Convertible):
             raise error._within(op.title)  # noqa: B904
         # What an op with variants did in this mode must not serve the other.
         if key and "recipe" in options and not op.effects.variant:
-            shortcuts.learn(key, options["recipe"], operands, args, array_count)
+            shortcuts.learn(key, options["recipe"], operands, args, tensors)
         return result
 
     @classmethod

@@ -17,6 +17,7 @@ _PLAIN = {int, bool, str, type(None), type, np.dtypes.Float32DType, np.dtypes.Fl
 _SIZES = {int, type(None)}
 _FLOATS = {float, np.float32, np.float64}
 _OPTIONS = {"out", "name"}
+_MAX_LISTED = 64
 
 
 class Shortcut(NamedTuple):
@@ -51,6 +52,10 @@ def signature(
             key += cls, arg
         elif cls in _FLOATS:
             key += cls, arg or repr(arg)  # 0.0 equals -0.0
+        elif cls is list and len(arg) <= _MAX_LISTED and {kind, int}.issuperset(map(type, arg)):
+            if not (items := signature(kind, arg, {}, tensors)):
+                return None
+            key += cls, items
         elif cls is Context:
             key += cls, arg.device_type, arg.device_id
         else:
@@ -69,14 +74,22 @@ def _holds_sizes(items: tuple[Any, ...]) -> bool:
 
 
 def learn(
-    key: tuple[Any, ...], recipe: Recipe, operands: Sequence[Any], args: Sequence[Any], count: int
+    key: tuple[Any, ...],
+    recipe: Recipe,
+    operands: Sequence[Any],
+    args: Sequence[Any],
+    tensors: Sequence[Tensor],
 ) -> None:
-    """Keep the shortcut for a call with `count` arrays, if its operands are its first arguments."""
-    literals = []
+    """Keep the shortcut if the operands are the call's `tensors` in their order, and numbers."""
+    literals, rest = [], list(tensors)
     for position, operand in enumerate(operands):
-        if position < len(args) and isinstance(args[position], int | float | np.floating):
+        if position < len(args) and operand is args[position]:
+            rest.pop(0)
+        elif rest and operand._value is rest[0] and tensors.count(rest[0]) == 1:
+            rest.pop(0)  # by keyword or in a list, where a repeated array would hide the order
+        elif position < len(args) and isinstance(args[position], int | float | np.floating):
             literals.append((position, tape.Literal(operand._data)))
-        elif position >= len(args) or operand is not args[position]:
+        else:
             return
-    if len(operands) - len(literals) == count:
+    if not rest:
         recipes[recipe.op].put(key, Shortcut(recipe, literals, recipe.ctx, tape.runner(recipe)))

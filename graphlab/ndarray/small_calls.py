@@ -27,14 +27,13 @@ from graphlab.ops.pointwise.logic import mask
 from graphlab.ops.shape import views
 
 _MAX_ELEMENTS = 2**14
-_MIN_MASKED = 512
 
 
 def for_small_arrays(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kernel) -> Kernel:
     """A kernel for the CPU without the checks that these types make needless, or else `plain`."""
     types: Any = op.infer(inputs, attrs)
     (shape, dtype), lowering = types[0], op.lowering
-    if op is mask and dtype.kind == "f" and inputs[1].size >= _MIN_MASKED:
+    if op is mask and dtype.kind == "f" and shape:
         return _masking(dtype)
     if not (op.is_builtin and _are_small(types)):
         return plain

@@ -33,7 +33,7 @@ def test_small_arrays_get_the_general_kernels_bits_in_memory_of_their_own(
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
-def test_a_large_mask_keeps_every_bit_and_drops_nan(dtype):
+def test_a_mask_keeps_every_bit_and_drops_nan(dtype):
     x = np.resize(np.array([np.nan, -0.0, -np.inf, 1.5, -2], dtype), (40, 40))
     for matrix in (x, x.T):
         assert np.asarray(xp.tril(xp.array(matrix.T).T)).tobytes() == np.tril(matrix).tobytes()
@@ -57,3 +57,18 @@ def test_repeated_slices_of_a_variable_are_told_apart():
     with mx.autograd.record():
         for key in keys * 2:
             assert_array_equal(np.asarray(x[key]), np.asarray(x)[key], strict=True)
+
+
+@pytest.mark.parametrize("first", ["same", "different"])
+def test_repeated_calls_keep_arrays_in_order_by_keyword_and_in_lists(first):
+    recipe.recipes.clear()
+    x, y = mx.nd.array([5]), mx.nd.array([2])
+    for a, b in [(x, x if first == "same" else y), (x, y), (y, x)]:
+        p, q = a.asscalar(), b.asscalar()
+        assert mx.nd.broadcast_sub(lhs=a, rhs=b) == p - q
+        assert mx.nd.broadcast_sub(rhs=b, lhs=a) == p - q
+        assert mx.nd.broadcast_sub(a, rhs=b) == p - q
+        rows = [a.as_np_ndarray(), b.as_np_ndarray()]
+        assert xp.concatenate([*rows, rows[1]], 0).tolist() == [p, q, q]
+        assert xp.stack(rows, 1).tolist() == [[p, q]]
+        assert mx.nd.tile(a, reps=[1, int(q)]).shape == (1, q)

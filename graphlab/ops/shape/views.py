@@ -5,7 +5,7 @@ Parameters are literal and complete: axes count from the front, and no size is a
 
 import functools
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -103,14 +103,16 @@ def broadcast(data: Buffer, *, shape: Shape) -> Buffer:
     if type(data) is not np.ndarray or not (data.flags.c_contiguous and data.size):
         return np.broadcast_to(data, shape)  # type: ignore[arg-type]
     # NumPy's own function takes five times as long.
-    view = _dense_broadcast(data.shape, shape).view(data, data.dtype)
-    view.flags.writeable = False
+    strides = _broadcast_strides(data.shape, shape, data.itemsize)
+    view = np.ndarray(cast(Any, shape), data.dtype, data, 0, strides)
+    view.setflags(write=False)
     return view
 
 
 @functools.lru_cache(maxsize=1024)
-def _dense_broadcast(source: Any, shape: Shape) -> Layout:
-    return broadcast_layout(Layout.dense(source), shape=shape)
+def _broadcast_strides(source: Any, shape: Shape, itemsize: int) -> tuple[int, ...]:
+    layout = broadcast_layout(Layout.dense(source), shape=shape)
+    return tuple(stride * itemsize for stride in layout.strides)
 
 
 def state_broadcast(solver: Solver, small: Shape, large: Shape) -> None:
