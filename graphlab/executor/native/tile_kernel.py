@@ -10,6 +10,7 @@ Only the dtype and the tile are constants, so a few kernels serve every product.
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -97,7 +98,7 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
         return (record + 8 * (1 + Product._fields.index(name))).element(dtype)
 
     def add_terms(i: Int, B: Int) -> list[Vec]:
-        # Rows past the end repeat the last, and are not stored.
+        # Rows past the end repeat the last, and so store the same results again.
         rows = [p.A + (i + row).at_most(p.m - 1) * p.a_row for row in range(tile.rows)]
 
         def add_entry(entry: Int, *sums: Vec) -> Sequence[Vec]:
@@ -116,13 +117,12 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
         C = p.C + i * p.c_row + j * dtype.itemsize
         height = (p.m - i).at_most(tile.rows)
         sums, alpha = add_terms(i, B), scalar("alpha")
-        is_edge = (p.n - j < tile.width).choose(1, tile.rows) - tile.rows
-        is_plain = (is_edge | height - tile.rows | p.beta).equal(0)
+        is_plain = (p.n - j < tile.width).choose(1, p.beta).equal(0)
         # A tile that needs masks or beta passes through the stack, so that the code stays short.
         at, step = is_plain.choose(C, spilled), is_plain.choose(p.c_row, row_bytes)
-        for index, total in enumerate(sums):
-            row, vector = divmod(index, tile.vectors)
-            (at + step * row + offsets[vector]).store(total * alpha)
+        rows = [at + step * (height - 1).at_most(row) for row in range(tile.rows)]
+        for (row, offset), total in zip(itertools.product(rows, offsets), sums, strict=True):
+            (row + offset).store(total * alpha)
 
         def merge(column: Int) -> None:
             mask, beta = (p.n - j - column).mask(), scalar("beta")

@@ -24,8 +24,8 @@ from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.layout import merge_axes
 
 _FIRST_CACHE = 32 << 10
-_WORTH_COMPILING = 1 << 16
-"""Fewer multiplications take a microsecond or two, whoever does them."""
+_WORTH_COMPILING = 1 << 12
+"""Fewer multiplications take a fraction of a microsecond, whoever does them."""
 _UNROLL, _WORTH_UNROLLING = 4, 1 << 21
 """Unrolling takes one more kernel, and saves a sixth of the time on AVX2."""
 

@@ -22,6 +22,9 @@ _MIN_REPEATED = 64
 _MIN_TRANSPOSED = 2**16
 """Fewer elements do not pay for compiling the transposer."""
 
+_COLLIDING_STEP = 2048
+"""Elements that are so many bytes apart push each other out of the cache."""
+
 _MAX_TRANSPOSED_INPUTS = 8
 """Each takes up to 8 KiB of a thread's stack."""
 
@@ -131,7 +134,8 @@ def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
     prefetched: tuple[bool, ...] = ()
     if size * max(itemsizes) >= _MIN_PREFETCHED_BYTES:
         prefetched = tuple(a == 1 and step != 0 for a, step in zip(accesses, down, strict=True))
-    if size >= _MIN_TRANSPOSED and 2 * rows > lanes:
+    collides = any(step and step % _COLLIDING_STEP == 0 for step in across)
+    if size * (16 if collides else 1) >= _MIN_TRANSPOSED and 2 * rows > lanes:
         inputs = range(len(arrays) - len(loop.writes))
         suitable = [i for i in inputs if accesses[i] == "by lane" and down[i] == itemsizes[i]]
         for i in suitable[:_MAX_TRANSPOSED_INPUTS]:
