@@ -13,6 +13,7 @@ from graphlab.ir.dtypes import FLOAT32, INT64, INTEGERS, DType, common_dtype
 from graphlab.ir.lowering import LibraryCall
 from graphlab.ir.value import Value
 from graphlab.ops.creation.filled import scalar
+from graphlab.ops.pointwise.logic import where
 from graphlab.ops.pointwise.unary import exp, sigmoid
 from graphlab.ops.random.counters import between
 from graphlab.ops.random.rejection import by_rejection
@@ -56,8 +57,11 @@ def standard_gamma(seeds: Value, dtype: DType, shape: Value) -> Value:
 
 
 def beta(seeds: Value, dtype: DType, a: Value, b: Value) -> Value:
-    x = by_rejection(seeds, _finite("a", a, or_zero=False), law="log_gamma")
-    y = by_rejection(_second(seeds), _finite("b", b, or_zero=False), law="log_gamma")
+    a, b = _finite("a", a, or_zero=False), _finite("b", b, or_zero=False)
+    # For two tiny parameters both logarithms would be -inf, and only their ratio matters.
+    are_tiny = a + b < 1e-300
+    x = by_rejection(seeds, where(are_tiny, a * 1e100, a), law="log_gamma")
+    y = by_rejection(_second(seeds), where(are_tiny, b * 1e100, b), law="log_gamma")
     return sigmoid(x - y).astype(dtype)
 
 

@@ -87,3 +87,8 @@ def test_a_sampler_in_a_mapped_loop_runs_without_python(monkeypatch):
     assert mx.as_executor(f, shapes).interpreted_ops == []
     x = seeded(mx.jit(f), shapes)
     assert_allclose([x.mean(), x.var()], [12, 24], rtol=0.07)
+
+
+def test_beta_with_two_tiny_parameters_is_a_coin():
+    x = seeded(drawing("beta", (1e-320, 3e-320), 4000))
+    assert set(x) == {0, 1} and abs(x.mean() - 0.25) < 0.03
