@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -18,7 +18,7 @@ from graphlab._names.table import CORE, EMPTY_PACKAGES, MODULES, NAMES
 
 def install(package: ModuleType) -> None:
     """Make the tables' rows attributes of the package, and paths that can be imported."""
-    sys.meta_path.insert(0, _AliasFinder())
+    sys.meta_path[:0] = _AliasFinder(), _SourceFinder()
     sys.meta_path.append(_OutOfScopeFinder())
     package.__class__ = _Package
     vars(package).update(
@@ -77,7 +77,7 @@ def attribute(module: ModuleType, name: str) -> Any:
     path = f"{module.__name__}.{name}".removeprefix("graphlab.")
     if path in NAMES or path in MODULES:
         return vars(module).setdefault(name, resolve(path))
-    is_source = any(os.path.exists(f"{x}/{name}.py") for x in vars(module).get("__path__", ()))
+    is_source = any(f"{name}.py" in _files(folder) for folder in vars(module).get("__path__", ()))
     if is_source and isinstance(module, _Deferring):
         return StandIn(f"{module.__name__}.{name}")
     if is_source or name[0] == "_":  # the importer asks before it loads a module
@@ -85,6 +85,11 @@ def attribute(module: ModuleType, name: str) -> Any:
     from graphlab._names.missing import no_attribute  # which would load NumPy at the start
 
     return no_attribute(module.__name__, name)
+
+
+@functools.cache
+def _files(folder: str) -> set[str]:
+    return set(os.listdir(folder) if os.path.isdir(folder) else ())
 
 
 def _published(module: ModuleType) -> ModuleType:
@@ -135,6 +140,19 @@ class _AliasFinder:
             vars(module)["__all__"] = _rows_of(path)
         else:
             sys.modules[module.__name__] = import_path(true_path(path))
+
+
+class _SourceFinder:
+    """Goes straight to graphlab's own modules, which saves a twentieth of their loading."""
+
+    def find_spec(self, fullname: str, path: Any = None, *_: Any) -> ModuleSpec | None:
+        name = fullname.rpartition(".")[2]
+        if not fullname.startswith("graphlab.") or not path or f"{name}.py" not in _files(path[0]):
+            return None
+        file = f"{path[0]}{os.sep}{name}.py"
+        spec = ModuleSpec(fullname, SourceFileLoader(fullname, file), origin=file)
+        spec.has_location = True
+        return spec
 
 
 class _OutOfScopeFinder:

@@ -34,7 +34,7 @@ class Arrangement(NamedTuple):
     pinned: set[Entry]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Block:
     """A stretch of the arena, in use from step `first` to step `last`, inclusive.
 

@@ -16,7 +16,7 @@ from graphlab.ir.compute import evaluate
 from graphlab.ir.graph import Entry, Node, is_patchwork, is_view, post_order, topological, types_of
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Step:
     """One node, or several in one loop.
 

@@ -23,7 +23,7 @@ _MAX_DISTINCT_NODES = 2000
 _NOTHING: frozenset[Entry] = frozenset()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Group:
     nodes: list[Node]
     space: Shape | None  # the shape that the loop runs over; None if this is not a loop

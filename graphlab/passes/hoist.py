@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
+from graphlab._names.deferred import is_loaded
 from graphlab.ir.graph import Entry, Node, is_loop, is_view, rewritten
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
@@ -14,13 +15,12 @@ from graphlab.ops.control.bodies import in_primitives, like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
 from graphlab.ops.control.while_loop import while_loop
 from graphlab.ops.creation.filled import scalar_like
-from graphlab.ops.linalg.cholesky import potrf
-from graphlab.ops.linalg.determinant import slogdet
+from graphlab.ops.linalg import solve
 from graphlab.ops.linalg.dot import matrix_product
-from graphlab.ops.linalg.solve import inverse, lu_factor, solve, solve_in_halves
 from graphlab.passes import tallies
 
 LOOPS = (scan, while_loop)
+_FACTORISATIONS = "_gl_lu_factor", "_linalg_potrf", "_linalg_inverse", "_npi_slogdet"
 
 
 def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
@@ -34,7 +34,7 @@ def hoist(op: Op, operands: Sequence[Entry], attrs: Attrs) -> Sequence[Value]:
     inputs = turn_inputs(operands, num_data)
     body = in_primitives(attrs["body"], inputs)  # the parts of every composite may move
     has_turns = op is scan and isinstance(turns := operands[0].shape[0], int) and turns > 0
-    if has_turns and any(node.op is solve for node in body.nodes):
+    if has_turns and is_loaded(solve) and any(node.op is solve.solve for node in body.nodes):
         body = _with_steady_factors(body, inputs[:first])
     varying, steady = set(inputs[:first]), set(inputs[first:])
     for node in body.nodes[len(inputs) :]:
@@ -60,10 +60,10 @@ def _with_steady_factors(body: Subgraph, varying: Sequence[Entry]) -> Subgraph:
     factored: dict[Entry, Sequence[Value]] = {}
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Value]:
-        if node.op is not solve or node.inputs[0].node in changing:
+        if node.op is not solve.solve or node.inputs[0].node in changing:
             return node.with_inputs(inputs).outputs
         tracer.origin = node.origin
-        return [solve_in_halves(inputs[0], inputs[1], factored)]
+        return [solve.solve_in_halves(inputs[0], inputs[1], factored)]
 
     with Tracer(differentiable=False) as tracer:
         return Subgraph(body.inputs, cast("list[Entry]", rewritten(body.outputs, replace)))
@@ -72,7 +72,7 @@ def _with_steady_factors(body: Subgraph, varying: Sequence[Entry]) -> Subgraph:
 def _can_move(node: Node, has_turns: bool) -> bool:
     if node.op and node.op.effects.stateful:
         return False
-    if has_turns and node.op in (lu_factor, potrf, inverse, slogdet):
+    if has_turns and node.op and node.op.name in _FACTORISATIONS:
         return True
     return not node.inputs or is_loop(node) or is_view(node) or node.op is matrix_product
 

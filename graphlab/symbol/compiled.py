@@ -20,7 +20,7 @@ from graphlab.passes.infer import ShapeInference, TypeInference
 from graphlab.symbol.arguments import output_name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Graph:
     """What stays the same when an executor is bound again to other sizes."""
 

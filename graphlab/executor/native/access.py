@@ -39,7 +39,7 @@ def scatter(value: Vec, addresses: list[str]) -> None:
         fn.do(f"store {element} {part}, ptr {address}, align 1")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Row:
     """One row of an array, or a parameter. `mask` is None for a whole vector."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,8 +70,13 @@ def _intrinsic(name: str, cost: int = 1) -> Implementation:
     return Implementation(lambda x, *others: x.intrinsic(name, *others), "f", cost)
 
 
-def _of_floats(cost: int, *functions: Callable[..., Vec]) -> dict[str, Implementation]:
-    return {function.__name__: Implementation(function, "f", cost) for function in functions}
+def _of_floats(cost: int, module: ModuleType, names: str) -> dict[str, Implementation]:
+    """Functions of a module that is not loaded until one of them is printed."""
+
+    def implementation(name: str) -> Implementation:
+        return Implementation(lambda *operands: getattr(module, name)(*operands), "f", cost)
+
+    return {name: implementation(name) for name in names.split()}
 
 
 def _nextafter(a: Vec, b: Vec) -> Vec:
@@ -110,15 +116,17 @@ FUNCTIONS: dict[str, Implementation] = {
     **{name: _intrinsic(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
     "multiply_add": Implementation(Vec.multiply_add, "f"),
     "nextafter": Implementation(_nextafter, "f", 10),
-    **_of_floats(30, exponentials.exp, exponentials.expm1, powers.hypot),
-    **_of_floats(30, exponentials.sinh, exponentials.cosh, exponentials.tanh),
-    **_of_floats(30, logarithms.log, logarithms.log2, logarithms.log10),
-    **_of_floats(30, logarithms.log1p, angles.arctan),
-    **_of_floats(40, angles.sin, angles.cos, angles.tan),
-    **_of_floats(60, angles.arcsin, angles.arccos, angles.arctan2, powers.cbrt),
-    **_of_floats(80, logarithms.arcsinh, logarithms.arccosh, logarithms.arctanh),
-    **_of_floats(100, powers.power, special.erf, special.gammaln),
-    **_of_floats(300, special.gamma),
+    **_of_floats(30, exponentials, "exp expm1 sinh cosh tanh"),
+    **_of_floats(30, logarithms, "log log2 log10 log1p"),
+    **_of_floats(80, logarithms, "arcsinh arccosh arctanh"),
+    **_of_floats(30, angles, "arctan"),
+    **_of_floats(40, angles, "sin cos tan"),
+    **_of_floats(60, angles, "arcsin arccos arctan2"),
+    **_of_floats(30, powers, "hypot"),
+    **_of_floats(60, powers, "cbrt"),
+    **_of_floats(100, powers, "power"),
+    **_of_floats(100, special, "erf gammaln"),
+    **_of_floats(300, special, "gamma"),
 }
 
 

@@ -98,7 +98,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     return fn.module("i64 @loop(ptr %record)")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _RowPrinter:
     """The loops over the columns of one row. `steady` has what is the same for all of them."""
 

@@ -84,7 +84,7 @@ class TurnCheck(NamedTuple):
         return self.turn.error(words)._within(f"turn {words[self.repeat + POSITION]}")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Template:
     """The records of one step. `root` is the word at which its sequence starts."""
 

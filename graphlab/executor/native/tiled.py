@@ -18,7 +18,6 @@ from graphlab.context import Buffer
 from graphlab.executor.native import jit, tile_kernel, window_kernel
 from graphlab.executor.native.sharing import SharingRecorder
 from graphlab.executor.native.tile_kernel import TURNED_BYTES, Product, Tile, Turning, best_tile
-from graphlab.executor.native.window_kernel import Planes, tap_table
 from graphlab.executor.words import scalar_bits
 from graphlab.ir.dtypes import FLOAT32, FLOAT64
 from graphlab.ir.layout import merge_axes
@@ -77,7 +76,9 @@ class TiledRecorder(SharingRecorder):
 
     def slide(self, kind: Slide, geometry: Geometry, *arrays: Array) -> None:
         source, target = arrays[:2]
-        taps = tap_table(kind, geometry, source.shape[2:], target.shape[-len(geometry.kernel) :])
+        taps = window_kernel.tap_table(
+            kind, geometry, source.shape[2:], target.shape[-len(geometry.kernel) :]
+        )
         kernel = window_kernel.slider(kind, source.dtype, geometry.stride[-1])
         head = len(taps), target.shape[-1], source.shape[-1], self._table(taps), taps[0].nbytes
 
@@ -88,7 +89,8 @@ class TiledRecorder(SharingRecorder):
                 # Planes that go together must not add to the same weights.
                 extents, steps = [*extents, 1], [*steps, (0,) * len(parts)]
             pairs = itertools.chain(*zip(parts, steps[-1], strict=True))
-            self.run_nested([kernel, *Planes(extents[-1], *head, *pairs)], extents[:-1], steps[:-1])
+            words = window_kernel.Planes(extents[-1], *head, *pairs)
+            self.run_nested([kernel, *words], extents[:-1], steps[:-1])
 
         images, channels = source.shape[:2]
         count = self.tasks_for(images * channels * taps.size * -(-target.shape[-1] // 8))

@@ -43,7 +43,7 @@ _MAX_DISTINCT_PARTS = 400
 _Wiring = tuple[tuple[Work, tuple[int, ...]], ...]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Merged(Step):
     """A step that runs one nest for each of `batch` items."""
 

@@ -30,7 +30,7 @@ BROADCAST_MARK = "__broadcast__"
 """The parameter that Python's operators set on an elemwise node, to make it broadcast."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Family:
     """The ops for one function."""
 
