@@ -17,7 +17,12 @@ from graphlab._names.deferred import Catalog
 FILE = Path(index.__file__)
 
 _PACKAGES = "ops", "frontend", "ndarray", "symbol"
-_CATALOGS = {"OPS": "ir.registry", "FUNCTIONS": "ir.registry", "POLYMORPHIC": "frontend.operand"}
+_CATALOGS = {
+    "OPS": "ir.registry",
+    "FUNCTIONS": "ir.registry",
+    "POLYMORPHIC": "frontend.operand",
+    "ND_FUNCTIONS": "ndarray.ndarray",
+}
 _HEADER = '"""What each module enters in a `Catalog`. Written by `make generate`."""\n'
 
 

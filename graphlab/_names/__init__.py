@@ -98,7 +98,9 @@ def _published(module: ModuleType) -> ModuleType:
     if "__all__" in scope and "__dir__" not in scope:
         scope["__dir__"] = scope["__all__"].copy
         scope.setdefault("__getattr__", functools.partial(attribute, module))
-    for name, inner in list(scope.items()):
+    if "__path__" in scope and type(module) is ModuleType:
+        module.__class__ = _Package
+    for name, inner in list(scope.items()) if "__path__" in scope or "__all__" in scope else ():
         if isinstance(inner, ModuleType) and (
             name in scope.get("__all__", ()) or inner.__name__ == f"{module.__name__}.{name}"
         ):
@@ -113,7 +115,7 @@ class _Package(ModuleType):
         super().__setattr__(name, _published(value) if isinstance(value, ModuleType) else value)
 
 
-class _Deferring(ModuleType):
+class _Deferring(_Package):
     """Its packages defer their modules too."""
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -160,3 +160,8 @@ POLYMORPHIC = {
     "frontend.polymorphic": "add divide equal full greater greater_equal hypot lesser lesser_equal logical_and logical_or logical_xor maximum minimum modulo moveaxis multiply not_equal pow power split_v2 subtract true_divide",
     "ndarray.custom.function": "Custom",
 }
+
+ND_FUNCTIONS = {
+    "ndarray.random": "normal random_gamma random_normal random_poisson random_randint random_uniform shuffle uniform",
+    "ndarray.updates": "adam_update ftml_update ftrl_update mp_nag_mom_update mp_sgd_mom_update mp_sgd_update nag_mom_update rmsprop_update rmspropalex_update sgd_mom_update sgd_update signsgd_update signum_update",
+}

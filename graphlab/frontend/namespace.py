@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from types import SimpleNamespace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from graphlab._names import attribute
@@ -21,12 +21,19 @@ _Parameter = inspect.Parameter
 
 
 def generated(
-    module: dict[str, Any], kind: type[Operand], prefix: str = "", *, own: Sequence[str] = ()
+    module: dict[str, Any],
+    kind: type[Operand],
+    prefix: str = "",
+    *,
+    own: Sequence[str] = (),
+    later: Mapping[str, Any] = MappingProxyType({}),
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """A module's `__getattr__` and `__dir__`, for the functions whose paths start with `prefix`.
 
     Its `__all__` is those and the names in `own`. It is not a constant, since users add ops.
+    `later` has more functions of its own, which are fetched on first use.
     """
+    own = [*own, *later]
 
     def names() -> list[str]:
         return sorted({*own, *names_below(prefix, [*FUNCTIONS, *POLYMORPHIC])})
@@ -34,6 +41,8 @@ def generated(
     def getattr_(name: str) -> Any:
         if name == "__all__":
             return names()
+        if name in later:
+            return module.setdefault(name, later[name])
         if prefix + name == "op":
             return sys.modules[module["__name__"]]
         if prefix + name == "_internal":  # where MXNet keeps ops by their registered names

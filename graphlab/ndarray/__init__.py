@@ -6,8 +6,6 @@ It imports `frontend`, `executor` and what lies below, and knows no symbol.
 from typing import TYPE_CHECKING
 
 from graphlab.frontend.namespace import generated
-from graphlab.ndarray import numpy as numpy
-from graphlab.ndarray import random as random
 from graphlab.ndarray.create import array as array
 from graphlab.ndarray.create import concatenate as concatenate
 from graphlab.ndarray.create import from_dlpack as from_dlpack
@@ -16,31 +14,27 @@ from graphlab.ndarray.create import full as full
 from graphlab.ndarray.files import load as load
 from graphlab.ndarray.files import load_frombuffer as load_frombuffer
 from graphlab.ndarray.files import save as save
+from graphlab.ndarray.ndarray import ND_FUNCTIONS as _FUNCTIONS
 from graphlab.ndarray.ndarray import NDArray as NDArray
 from graphlab.ndarray.ndarray import waitall as waitall
-from graphlab.ndarray.updates import UPDATES as _UPDATES
 
 if TYPE_CHECKING:
     from graphlab._stubs.ndarray import *
     from graphlab.ndarray import contrib as contrib
     from graphlab.ndarray import linalg as linalg
     from graphlab.ndarray import npx as npx
+    from graphlab.ndarray import numpy as numpy
+    from graphlab.ndarray import random as random
+
+    shuffle, np = random.shuffle, numpy
 else:  # their signatures are made at run time too
     from graphlab.ndarray.create import arange, empty, eye, linspace, ones, zeros  # noqa: F401
 
-    random_uniform = uniform = random.uniform
-    random_normal = normal = random.normal
-    random_gamma, random_poisson, random_randint = random.gamma, random.poisson, random.randint
-
 to_dlpack_for_read = to_dlpack_for_write = NDArray.to_dlpack_for_read
-shuffle, np = random.shuffle, numpy
-globals().update(_UPDATES)
 
 _OWN = [
     "NDArray", "arange", "array", "concatenate", "contrib", "empty", "eye", "from_dlpack",
-    "from_numpy", "full", "linalg", "linspace", "load", "load_frombuffer", "normal", "ones",
-    "random", "random_gamma", "random_normal", "random_poisson", "random_randint",
-    "random_uniform", "save", "shuffle", "to_dlpack_for_read", "to_dlpack_for_write", "uniform",
-    "waitall", "zeros", "np", "npx", "numpy", *_UPDATES,
+    "from_numpy", "full", "linalg", "linspace", "load", "load_frombuffer", "ones", "random", "save",
+    "to_dlpack_for_read", "to_dlpack_for_write", "waitall", "zeros", "np", "npx", "numpy",
 ]  # fmt: skip
-__getattr__, __dir__ = generated(globals(), NDArray, own=_OWN)
+__getattr__, __dir__ = generated(globals(), NDArray, own=_OWN, later=_FUNCTIONS)

@@ -21,6 +21,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from graphlab._names import index
+from graphlab._names.deferred import Catalog
 from graphlab._names.missing import refuse_if_out_of_scope
 from graphlab._stubs import Methods, NumpyMethods
 from graphlab.context import (
@@ -52,6 +54,9 @@ from graphlab.ops.shape import reshaping
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 """Those of the Python array API standard that `mx.np` follows."""
+
+ND_FUNCTIONS: Catalog[Callable[..., Any]] = Catalog(index.ND_FUNCTIONS)
+"""Functions of `mx.nd` that are no op's, and that few programs need."""
 
 _A = TypeVar("_A", bound="NDArray")
 

@@ -17,7 +17,7 @@ from graphlab.errors import ArgumentTypeError
 from graphlab.frontend.distributions import DISTRIBUTIONS, sampler
 from graphlab.frontend.namespace import generated
 from graphlab.ndarray.keys import seed as seed
-from graphlab.ndarray.ndarray import NDArray
+from graphlab.ndarray.ndarray import ND_FUNCTIONS, NDArray
 from graphlab.ndarray.numpy import random as sampling
 from graphlab.ndarray.state import default_float
 
@@ -120,6 +120,11 @@ def exponential_like(data: NDArray, lam: float = 1, out: NDArray | None = None) 
     """`exponential` with the rate `lam`, and the shape, the dtype and the device of `data`."""
     return _like("exponential")(data, 1 / lam, out=out)
 
+
+for _kind in ("gamma", "normal", "poisson", "randint", "uniform"):
+    ND_FUNCTIONS[f"random_{_kind}"] = _SAMPLERS[_kind]
+for _function in (_SAMPLERS["normal"], _SAMPLERS["uniform"], shuffle):
+    ND_FUNCTIONS[_function.__name__] = _function
 
 _LIKE = [f"{kind}_like" for kind in DISTRIBUTIONS if kind != "randint"]
 _OWN = [*DISTRIBUTIONS, *_LIKE, "randn", "seed"]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import inspect
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphlab.context import activate
@@ -20,11 +20,9 @@ from graphlab.ir.dtypes import FLOAT32, FLOATS, common_dtype
 from graphlab.ir.registry import OPS
 from graphlab.ndarray import tape
 from graphlab.ndarray.dispatch import common_context
-from graphlab.ndarray.ndarray import NDArray
+from graphlab.ndarray.ndarray import ND_FUNCTIONS, NDArray
 from graphlab.ndarray.state import is_recording
 from graphlab.ops.optimizers import RULES, Rule
-
-UPDATES: dict[str, Callable[..., NDArray]] = {}
 
 _BLOCK_BYTES = 96 << 10
 _CONTRACT = (
@@ -55,7 +53,7 @@ def _declare(name: str, rule: Rule, *, with_copy: bool = False) -> None:
     precision = "\n\nThe step is taken in float32, on `weight32`." * with_copy
     doc = f"{inspect.getdoc(rule)}{precision}\n\n{_CONTRACT}"
     unlisted = "name", "lazy_update"  # which concern symbols and sparse arrays
-    UPDATES[name] = function = with_signature(name, parameters, doc, update, unlisted=unlisted)
+    ND_FUNCTIONS[name] = function = with_signature(name, parameters, doc, update, unlisted=unlisted)
 
 
 def _check(arrays: dict[str, Any], settings: dict[str, Any]) -> None:

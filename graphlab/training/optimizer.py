@@ -21,8 +21,7 @@ from graphlab.errors import (
 )
 from graphlab.ir.dtypes import FLOAT16, FLOAT32, FLOATS, common_dtype
 from graphlab.ndarray import autograd
-from graphlab.ndarray.ndarray import NDArray
-from graphlab.ndarray.updates import UPDATES
+from graphlab.ndarray.ndarray import ND_FUNCTIONS, NDArray
 from graphlab.ops.optimizers import clipped
 from graphlab.training import _states
 
@@ -245,9 +244,11 @@ class SGD(Optimizer):
 
     def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         if state is None:
-            UPDATES["sgd_update"](weight, grad, out=weight, **settings)
+            ND_FUNCTIONS["sgd_update"](weight, grad, out=weight, **settings)
         else:
-            UPDATES[self._rule](weight, grad, state, out=weight, momentum=self.momentum, **settings)
+            ND_FUNCTIONS[self._rule](
+                weight, grad, state, out=weight, momentum=self.momentum, **settings
+            )
 
 
 @register
@@ -288,7 +289,7 @@ class Adam(Optimizer):
         # MXNet's op holds the decays in float32, which float64 weights show in the sixth digit.
         beta1, beta2 = (float(FLOAT32.type(beta)) for beta in (self.beta1, self.beta2))
         settings |= {"beta1": beta1, "beta2": beta2, "epsilon": self.epsilon}
-        UPDATES["adam_update"](weight, grad, *state, out=weight, **settings)
+        ND_FUNCTIONS["adam_update"](weight, grad, *state, out=weight, **settings)
 
 
 @register
@@ -319,7 +320,7 @@ class RMSProp(Optimizer):
         settings["clip_weights"] = self.clip_weights or -1
         if self.centered:
             settings["gamma2"] = self.gamma2
-        rule = UPDATES["rmspropalex_update" if self.centered else "rmsprop_update"]
+        rule = ND_FUNCTIONS["rmspropalex_update" if self.centered else "rmsprop_update"]
         rule(weight, grad, *state, out=weight, **settings)
 
 
@@ -341,7 +342,7 @@ class AdaGrad(Optimizer):
         grad = _prepared(grad, settings)
         state += grad * grad
         scaled = grad / nd.sqrt(state + self.float_stable_eps)
-        UPDATES["sgd_update"](weight, scaled, settings["lr"], settings["wd"], out=weight)
+        ND_FUNCTIONS["sgd_update"](weight, scaled, settings["lr"], settings["wd"], out=weight)
 
 
 @register
@@ -363,7 +364,7 @@ class AdaDelta(Optimizer):
         v += (1 - self.rho) * (grad * grad - v)
         step = grad * nd.sqrt((u + self.epsilon) / (v + self.epsilon))
         u += (1 - self.rho) * (step * step - u)
-        UPDATES["sgd_update"](weight, step, 1, settings["wd"], out=weight)
+        ND_FUNCTIONS["sgd_update"](weight, step, 1, settings["wd"], out=weight)
 
 
 @register
@@ -378,7 +379,9 @@ class Adamax(Adam):
         m += (1 - self.beta1) * (grad - m)
         u[...] = nd.maximum(self.beta2 * u, abs(grad))
         rate = settings["lr"] / (1 - self.beta1**t)
-        UPDATES["sgd_update"](weight, m / (u + (u == 0)), rate, out=weight)  # m is 0 where u is
+        ND_FUNCTIONS["sgd_update"](
+            weight, m / (u + (u == 0)), rate, out=weight
+        )  # m is 0 where u is
 
 
 @register
@@ -401,7 +404,7 @@ class Nadam(Adam):
         v += (1 - self.beta2) * (grad * grad - v)
         ahead = grad * ((1 - now) / (1 - product[0])) + m * (then / (1 - product[0] * then))
         step = ahead / (nd.sqrt(v / (1 - self.beta2**t)) + self.epsilon)
-        UPDATES["sgd_update"](weight, step, settings["lr"], out=weight)
+        ND_FUNCTIONS["sgd_update"](weight, step, settings["lr"], out=weight)
 
 
 @register
@@ -416,10 +419,10 @@ class Signum(SGD):
 
     def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         if state is None:
-            UPDATES["signsgd_update"](weight, grad, out=weight, **settings)
+            ND_FUNCTIONS["signsgd_update"](weight, grad, out=weight, **settings)
         else:
             settings |= {"momentum": self.momentum, "wd_lh": self.wd_lh}
-            UPDATES["signum_update"](weight, grad, state, out=weight, **settings)
+            ND_FUNCTIONS["signum_update"](weight, grad, state, out=weight, **settings)
 
 
 @register
@@ -437,7 +440,7 @@ class Ftrl(Optimizer):
 
     def _step(self, t: int, weight: Any, grad: Any, state: Any, settings: _Settings) -> None:
         settings |= {"lamda1": self.lamda1, "beta": self.beta}
-        UPDATES["ftrl_update"](weight, grad, *state, out=weight, **settings)
+        ND_FUNCTIONS["ftrl_update"](weight, grad, *state, out=weight, **settings)
 
 
 class Updater:

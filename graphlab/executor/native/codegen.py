@@ -10,7 +10,6 @@ import ctypes
 import functools
 import sys
 import threading
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -22,12 +21,12 @@ from graphlab import __version__, _forks
 from graphlab.blas.routines import allowed_cores
 
 _SWITCH_SECONDS = 1e-4
-_MAX_SHARED_SOURCE = 1 << 15
+_MIN_SHARED_SOURCE, _MAX_SHARED_SOURCE = 1 << 12, 1 << 15
 """In characters. The cache keeps a copy of the object file for each module."""
 
 _MAX_WORKERS = 3
 
-_queue: deque[Compilation] = deque()
+_queue: list[Compilation] = []
 _lock = threading.Lock()
 _workers: list[threading.Thread] = []
 _spare_machines: list[Any] = []
@@ -74,7 +73,8 @@ class Compilation:
 
     def __init__(self, source: Source) -> None:
         self.source, self.lock, self.code = source, threading.Lock(), b""
-        _queue.append(self)
+        with _lock:
+            _queue.append(self)
         _workers[:] = [worker for worker in _workers if worker.is_alive()]
         if len(_workers) < min(allowed_cores() - 1, _MAX_WORKERS):
             _workers.append(threading.Thread(target=_work, name="graphlab-compile"))
@@ -178,11 +178,17 @@ def _compile_some() -> None:
                 compilation.code = code
 
 
+def _length(compilation: Compilation) -> int:
+    return len(compilation.source.text)
+
+
 def _take_share() -> list[Compilation]:
+    """The longest go first, so that the threads end together."""
     with _lock:
-        waiting = sum(len(compilation.source.text) for compilation in list(_queue))
-        room = min(waiting // (len(_workers) + 1), _MAX_SHARED_SOURCE)
+        _queue.sort(key=_length)
+        room = sum(map(_length, _queue)) // (len(_workers) + 1)
+        room = min(max(room, _MIN_SHARED_SOURCE), _MAX_SHARED_SOURCE)
         share: list[Compilation] = []
-        while _queue and ((room := room - len(_queue[0].source.text)) >= 0 or not share):
-            share.append(_queue.popleft())
+        while _queue and ((room := room - _length(_queue[-1])) >= 0 or not share):
+            share.append(_queue.pop())
         return share
