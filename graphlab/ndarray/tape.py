@@ -96,13 +96,6 @@ class Record:
             self.inputs[number] if number < count else Tensor(self.values[place], version, history)
         )
 
-    def is_intact(self) -> bool:
-        """Whether none of its values has changed since."""
-        for x in self.inputs:
-            if x.version[0] > self.time:
-                return False
-        return all(version[0] <= seen for version, seen in self.guards.values())
-
 
 def written(tensor: Tensor) -> Tensor:
     """The tensor after a change in place. One whose recording has been freed starts afresh."""

@@ -75,7 +75,7 @@ class Playback:
         self.is_tied = any(map(_may_decompose, self._recipes)) and self._meets_small_gap(ctx)
         if self.is_tied:
             self._name_constants()
-        if not create_graph and self._is_intact() and not watch.is_on():
+        if not create_graph and not watch.is_on():
             heads = tuple(map(_type_of, seeds))
             key = (
                 *map(_serial_of, self._recipes),
@@ -134,12 +134,6 @@ class Playback:
                 seen = min(x.version[0], time)
                 key = (x.dtype, x.data.tobytes()) if not x.shape and seen < time else (x, seen)
                 self._wiring[place] = names.setdefault(key, (-2, len(names)))
-
-    def _is_intact(self) -> bool:
-        records = self.records
-        if records and tick() - records[0].time == len(records):
-            return True  # the clock has moved for nothing else
-        return all(map(tape.Record.is_intact, records))
 
     def _tensor(self, graph: _Graph, entry: Entry) -> Tensor:
         position, number = graph.sources[entry]
@@ -227,9 +221,13 @@ class _Pass:
     def run(self, records: Sequence[tape.Record], seeds: Sequence[Tensor]) -> list[Tensor | None]:
         values = self._kernels.blank.copy()
         values[: len(seeds)] = [seed.data for seed in seeds]
+        # If the clock has moved for nothing but these records, then no value has changed.
+        is_intact = not records or tick() - records[0].time == len(records)
         for place, position, number in self._loads:
             record = records[position]
-            if number < len(record.inputs):
+            if not is_intact:
+                values[place] = record.tensor(number).data
+            elif number < len(record.inputs):
                 values[place] = record.inputs[number].data
             else:
                 values[place] = record.values[record.recipe.places[number]]

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import graphlab as mx
 from graphlab import autograd, nd
 from graphlab.errors import GradientError
+from graphlab.ndarray.autograd import playback
 
 
 def variable(data, grad_req="write"):
@@ -240,6 +241,19 @@ def test_a_repeated_tape_gives_the_same_bits_and_follows_its_wiring(rng):
         assert_array_equal([gradients(*wiring) for wiring in wirings], first)
     assert not first[1][1].any()
     assert not np.allclose(first[2][1], first[3][1])
+
+
+def test_a_change_that_backward_does_not_read_keeps_the_repeated_pass(monkeypatch):
+    x, states = variable([[1.0], [3.0], [4.0]]), [nd.ones(1, dtype="float64") for _ in range(4)]
+
+    def gradient():
+        with autograd.record():
+            y = nd.BatchNorm(x, *states) ** 3  # which updates its moving statistics
+        return autograd.grad(y, x)[0].asnumpy()
+
+    first, _ = gradient(), gradient()
+    monkeypatch.delattr(playback, "_Graph")
+    assert_array_equal(gradient(), first)
 
 
 def test_repeated_calls_tell_scalars_apart():
