@@ -149,3 +149,16 @@ class Row:
         else:
             mask = self._spread(mask)
         return f"llvm.masked.{name}", [pointer, ("i32", "1"), (mask.type, mask.name)]
+
+
+class Register(Row):
+    """Stands in for a row of one vector, and never reaches memory."""
+
+    def store(self, value: Vec, column: str = "", mask: Vec | None = None) -> None:
+        if not self.address:
+            self.address, self.stored = self.fn.let(f"alloca {value.type}"), value.dtype
+        self.fn.do(f"store {value}, ptr {self.address}")
+
+    def load(self, column: str = "", mask: Vec | None = None) -> Vec:
+        kind = self.fn.vector_type(self.stored)
+        return self.fn.vector(self.stored, f"load {kind}, ptr {self.address}")

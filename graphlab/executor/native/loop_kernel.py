@@ -1,8 +1,8 @@
 """A loop body as a vectorised LLVM function over rows and columns.
 
 The function takes a record of 64-bit words: its own address, the numbers of rows and columns,
-(address, row stride, column stride) in bytes for each array, and then the parameters. Sizes are
-never constants, so a new size compiles nothing, unless it calls for another `Form`. The row stride
+(address, row stride, column stride) in bytes for each array, and then the parameters. A new size
+compiles nothing, unless it calls for another `Form`, as that of a short row does. The row stride
 of a transposed array is known, and gives its place to the address of the transposer.
 """
 
@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphlab.executor.native import functions, jit
-from graphlab.executor.native.access import Access, Row
+from graphlab.executor.native.access import Access, Register, Row
 from graphlab.executor.native.scalars import Int
 from graphlab.executor.native.stages import STRIP_VECTORS, Stage, stages
 from graphlab.executor.native.transposition import transposed_row
 from graphlab.executor.native.vector import Function, Vec, select
-from graphlab.ir.dtypes import FLOAT16, FLOAT32
+from graphlab.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphlab.ir.loops import Loop, identity
 
 _PREFETCH_COLUMNS = 512
@@ -44,6 +44,10 @@ class Form(NamedTuple):
     rank: int = 2
     ragged: bool = True
     staged: bool = False
+    columns: int = 0
+    """If not 0, each row has just so many, and is one vector of that length."""
+    held: tuple[int, ...] = ()
+    """The arrays that all such rows combine into, whose totals stay in registers meanwhile."""
 
 
 _kernels: dict[tuple[Loop, Form], jit.Address] = {}
@@ -64,9 +68,10 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
     The body appears once: only its loads and stores have a second, masked form for the end of a
     row. All loads come before all stores, so an output may be an input's buffer.
     """
-    fn = Function(
-        lane_count(loop, vector_bytes) * form.vectors if form.rank and form.vectors else 1
-    )
+    # LLVM takes a vector apart between blocks, unless its length is a power of two.
+    lanes = form.columns or lane_count(loop, vector_bytes) * form.vectors
+    fn = Function(1 << (lanes - 1).bit_length() if form.rank and lanes else 1)
+    exact = fn.with_lanes(lanes) if form.columns else fn
     rows, columns, end = fn.read(1), fn.read(2), 3 + 3 * len(form.accesses)
     layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in range(3, end, 3)]
     parameters: dict[int, Vec] = {}
@@ -78,22 +83,28 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
         for k, wanted in enumerate(form.prefetched)
         if wanted
     }
+    dtypes, held = loop.array_dtypes, {}
+    combines = {k: loop.writes[k - len(dtypes)].combine or "" for k in form.held}
+    for k, combine in combines.items():
+        held[k] = Register(fn, dtypes[k], 1, "")
+        held[k].store(_identity(fn, combine, dtypes[k]))
     i = _begin_loop(fn, "row") if form.rank == 2 else "0"
     arrays = []
-    for dtype, access, (first, down, across) in zip(
-        loop.array_dtypes, form.accesses, layouts, strict=True
-    ):
+    for dtype, access, (first, down, across) in zip(dtypes, form.accesses, layouts, strict=True):
         address = fn.moved(first, i, dtype.itemsize if access == "transposed" else down)
-        row = Row(fn, dtype, access, address, across)
+        row = Row(exact, dtype, access, address, across)
         if access == "transposed":
             row = transposed_row(row, fn.let(f"inttoptr i64 {down} to ptr"), i, rows, columns)
-        arrays.append(row)
+        arrays.append(held.get(len(arrays), row))
     for k in loop.offsets:  # which are the same along a row
         offset = fn.let(f"load i64, ptr {arrays[k].address}")
         arrays[k - 1].address = fn.moved(arrays[k - 1].address, offset)
     _RowPrinter(loop, form, Int(fn, columns), arrays, ahead, parameters).print()
     if form.rank == 2:
         _end_loop(fn, "row", 1, rows)
+    for k, combine in combines.items():
+        first, _, across = layouts[k]
+        _add_total(Row(exact, dtypes[k], form.accesses[k], first, across), combine, held[k].load())
     fn.do("ret i64 0")
     return fn.module("i64 @loop(ptr %record)")
 
@@ -117,7 +128,7 @@ class _RowPrinter:
 
     def print(self) -> None:
         fn, loop = self.fn, self.loop
-        self.steady |= {n: array.load() for n, array in self._loads.items() if array.access == 0}
+        self.steady |= {n: x.load().resized(fn) for n, x in self._loads.items() if x.access == 0}
         _compute(loop, self.steady, range(len(loop.instructions)))
         *early, last = stages(loop, self.steady, split=self.form.staged)
         if not early:
@@ -142,7 +153,7 @@ class _RowPrinter:
         values = self.steady | {n: self._kept[n].load(j) for n in stage.reads}
         if loads := {n: array for n, array in self._loads.items() if n in stage.runs}:
             loaded = self._whole_or_tail(j, lambda mask: [x.load(j, mask) for x in loads.values()])
-            values |= zip(loads, loaded, strict=True)
+            values |= {n: x.resized(self.fn) for n, x in zip(loads, loaded, strict=True)}
         _compute(self.loop, values, stage.runs)
         for n, strip in self._kept.items():
             if n in stage.runs:
@@ -152,20 +163,21 @@ class _RowPrinter:
     def _write(self, stage: Stage, first: str, stop: str) -> None:
         fn, before = self.fn, self.fn.block
         writes = list(zip(self.loop.writes, self.arrays[len(self._loads) :], strict=True))
-        j = _begin_loop(fn, "column", first) if self.form.rank else "0"
+        loops = self.form.rank and not self.form.columns
+        j = _begin_loop(fn, "column", first) if loops else "0"
         totals = []
         for n, ((value, combine), array) in enumerate(writes):
             if combine and array.access == 0:
-                held = FLOAT32 if array.dtype == FLOAT16 else array.dtype
-                start = fn.constant(identity(combine, held), held)
+                start = _identity(fn, combine, array.dtype)
                 phi = f"phi {start.type} [{start.name}, %{before}], [%total{n}, %column_end]"
-                totals.append((f"%total{n}", fn.vector(held, phi), start, value, combine, array))
+                total = fn.vector(start.dtype, phi) if loops else None
+                totals.append((f"%total{n}", total, start, value, combine, array))
         values = self._run(stage, j)
 
         def store_all(mask: Vec | None) -> list[Vec]:
             for (index, combine), array in writes:
                 if array.access != 0:
-                    array.store(_combined(combine, array, values[index], j, mask), j, mask)
+                    _store(array, combine, values[index].resized(array.fn), j, mask)
             return [
                 values[index] if mask is None else select(mask, values[index], start)
                 for _, _, start, index, *_ in totals
@@ -173,12 +185,12 @@ class _RowPrinter:
 
         terms = self._whole_or_tail(j, store_all)
         for (name, total, _, _, combine, _), term in zip(totals, terms, strict=True):
-            fn.do(f"{name} = freeze {functions.apply(combine, total.dtype, term, total)}")
-        if self.form.rank:
+            so_far = functions.apply(combine, total.dtype, term, total) if total else term
+            fn.do(f"{name} = freeze {so_far}")
+        if loops:
             _end_loop(fn, "column", fn.lanes, stop)
-        for name, total, _, _, combine, array in totals:
-            join = functools.partial(functions.apply, combine, total.dtype)
-            array.store(_combined(combine, array, Vec(fn, name, total.dtype).across(join)))
+        for name, _, start, _, combine, array in totals:
+            _add_total(array, combine, Vec(fn, name, start.dtype))
 
     def _whole_or_tail(self, j: str, move: Callable[[Vec | None], list[Vec]]) -> list[Vec]:
         if not (self.form.ragged and self.form.rank):
@@ -241,9 +253,19 @@ def _order(loop: Loop) -> list[int]:
     return sorted(range(len(loop.instructions)), key=lambda index: index not in early)
 
 
-def _combined(
-    combine: str | None, array: Row, value: Vec, column: str = "", mask: Vec | None = None
-) -> Vec:
-    if combine is None:
-        return value
-    return functions.apply(combine, array.dtype, value, array.load(column, mask))
+def _identity(fn: Function, combine: str, dtype: DType) -> Vec:
+    held = FLOAT32 if dtype == FLOAT16 else dtype
+    return fn.constant(identity(combine, held), held)
+
+
+def _add_total(array: Row, combine: str, total: Vec) -> None:
+    total = total.resized(array.fn)
+    if array.access == 0:
+        total = total.across(functools.partial(functions.apply, combine, total.dtype))
+    _store(array, combine, total, "0", None)
+
+
+def _store(array: Row, combine: str | None, value: Vec, column: str, mask: Vec | None) -> None:
+    if combine:
+        value = functions.apply(combine, array.dtype, value, array.load(column, mask))
+    array.store(value, column, mask)

@@ -1,12 +1,13 @@
 """Running sums and products along the last axis.
 
-The kernel's record holds its address, the length of the axis, and the address and the stride of
-each input and of the output.
+The kernel's record holds its address, the number of rows and their length, and for each input and
+the output its address and its two strides.
 """
 
 from __future__ import annotations
 
 import functools
+import itertools
 
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import functions, jit
@@ -26,15 +27,18 @@ def record_running(lib: Recorder, *arrays: Array, combine: str) -> None:
     if not out.size or out.dtype.kind == "c" or out.dtype == FLOAT16:
         raise Unsupported
     kernel = _kernel_address(combine, out.dtype, len(arrays))
-    words = (kernel, out.shape[-1], *(word for x in arrays for word in (x, x.strides[-1])))
-    lib.run_nested(words, *merge_axes(out.shape[:-1], [x.strides[:-1] for x in arrays]))
+    extents, steps = merge_axes(out.shape[:-1], [x.strides[:-1] for x in arrays])
+    rows, downs = (extents.pop(), steps.pop()) if extents else (1, (0,) * len(arrays))
+    layouts = zip(arrays, downs, [x.strides[-1] for x in arrays], strict=True)
+    lib.run_nested([kernel, rows, out.shape[-1], *itertools.chain(*layouts)], extents, steps)
 
 
 @functools.cache
 def _kernel_address(combine: str, dtype: DType, count: int) -> jit.Address:
     fn, wide = Function(1), accumulator_dtype(dtype)
-    length = fn.read(1)
-    layouts = [(fn.read(2 + 2 * k, "ptr"), fn.read(3 + 2 * k)) for k in range(count)]
+    rows, length = Int(fn, fn.read(1)), Int(fn, fn.read(2))
+    words = range(3, 3 + 3 * count, 3)
+    layouts = [(fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2)) for at in words]
     start = fn.constant(identity(combine, wide), wide)
     if combine == "add" and start.is_float:
         start = start.like(-0.0)  # which, unlike 0.0, leaves the sign of a first zero
@@ -42,10 +46,12 @@ def _kernel_address(combine: str, dtype: DType, count: int) -> jit.Address:
     def cast(value: Vec, to: DType) -> Vec:
         return value if wide == dtype else functions.apply("cast", to, value)
 
-    def one_element(i: Int, before: Vec) -> list[Vec]:
-        *factors, data, out = (
-            Row(fn, dtype, 0, fn.moved(at, i.name, step)) for at, step in layouts
-        )
+    def one_row(row: Int) -> None:
+        starts = [(fn.moved(first, row.name, down), step) for first, down, step in layouts]
+        count_up(length, functools.partial(one_element, starts), start)
+
+    def one_element(starts: list[tuple[str, str]], i: Int, before: Vec) -> list[Vec]:
+        *factors, data, out = (Row(fn, dtype, 0, fn.moved(at, i.name, step)) for at, step in starts)
         for factor in factors:  # the first one has no total to act on
             is_first = fn.splat(i.name, INT64).equal(0)
             before *= select(is_first, 1, cast(factor.load(), wide))
@@ -53,6 +59,6 @@ def _kernel_address(combine: str, dtype: DType, count: int) -> jit.Address:
         out.store(cast(total, dtype))
         return [total]
 
-    count_up(Int(fn, length), one_element, start)
+    count_up(rows, one_row)
     fn.do("ret i64 0")
     return jit.define(fn.module("i64 @running(ptr %record)"), "running")[0]

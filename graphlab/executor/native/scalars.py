@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -75,8 +74,7 @@ class Int:
 
     def splat(self, lanes: int = 0) -> Vec:
         """The low 32 bits in each lane of a vector, which may be wider than the function's."""
-        fn = copy.copy(self.function) if lanes else self.function
-        fn.lanes = lanes or fn.lanes
+        fn = self.function.with_lanes(lanes) if lanes else self.function
         return fn.splat(fn.let(f"trunc i64 {self} to i32"), INT32)
 
     def mask(self) -> Vec:

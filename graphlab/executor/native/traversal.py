@@ -44,6 +44,9 @@ _MAX_UNROLLED_FUNCTION = 30
 _REUSED_TILE = 2048
 """So many neighbouring elements can stay in the nearest cache until the next row."""
 
+_CALL = 100
+"""The instructions that it takes to call a kernel, and for that to read its record."""
+
 _THIN = 16
 """A box is thin if the largest has this many times its elements."""
 
@@ -86,7 +89,8 @@ def _through_thin_box(loop: Loop, arrays: Sequence[Array], main: Form) -> Traver
     """In the main box's form if that fits, or else in one that takes any strides."""
     extents, steps = _axes(loop, arrays, 0)
     accesses = tuple(_accesses(steps[-1], tuple(x.itemsize for x in arrays), 0))
-    if accesses == main.accesses or (arrays[0].size == 1 and set(main.accesses) <= {0, 1}):
+    fits = accesses == main.accesses or (arrays[0].size == 1 and set(main.accesses) <= {0, 1})
+    if fits and not main.columns:
         form = main._replace(rank=max(main.rank, min(extents[-2], 2)), ragged=True)
     else:
         form = Form((_ANY_STRIDE,) * len(arrays), vectors=0, ragged=False)
@@ -97,7 +101,7 @@ def _leanest(loop: Loop, nest: Traversal) -> Form:
     """The nest's form, without the loops and branches that its sizes do not need."""
     (rows, columns), form = nest.extents[-2:], nest.form
     is_single = rows == columns == 1 and set(form.accesses) == {1}
-    lanes = lane_count(loop, jit.vector_bytes()) * form.vectors or 1
+    lanes = form.columns or lane_count(loop, jit.vector_bytes()) * form.vectors or 1
     return form._replace(rank=0 if is_single else min(rows, 2), ragged=columns % lanes != 0)
 
 
@@ -130,6 +134,11 @@ def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
 
     *outer, rows, columns = extents
     *outer_steps, down, across = steps
+    if _is_one_vector(loop, columns, accesses, lanes):
+        writes = enumerate(loop.writes, len(arrays) - len(loop.writes))
+        held = tuple(k for k, write in writes if write.combine and not down[k])
+        form = Form(tuple(accesses), columns=columns, held=held)
+        return [Traversal(extents, steps, origin, form)]
     tile = _tile(accesses, down, across) if rows > 1 else None
     prefetched: tuple[bool, ...] = ()
     if size * max(itemsizes) >= _MIN_PREFETCHED_BYTES:
@@ -156,6 +165,12 @@ def _nests(loop: Loop, arrays: Sequence[Array], runs: int) -> list[Traversal]:
     return nests[: 2 if rest else 1]
 
 
+def _is_one_vector(loop: Loop, columns: int, accesses: Sequence[Access], lanes: int) -> bool:
+    """Whether a row is short enough for code of its own, which needs no loop and no masks."""
+    most = lanes * (2 if any(map(functions.is_costly, loop.instructions)) else 4)
+    return 1 < columns <= most and set(accesses) <= {0, 1, -1}
+
+
 def _accesses(across: _Steps, itemsizes: _Steps, lanes: int) -> list[Access]:
     def access(step: int, itemsize: int) -> Access:
         count, rest = divmod(step, itemsize)
@@ -180,6 +195,9 @@ def _reordered(
         moves = [2 * abs(a) if isinstance(a, int) else 3 * lanes for a in accesses]
         per_vector = body + sum(moves) + sum(moves[first_write:])
         per_row = 10 + 3 * len(accesses) + 20 * accesses[first_write:].count(0)
+        if _is_one_vector(loop, axis[0], accesses, lanes):
+            rows = next(other[0] for other in (*reversed(axes), (1,)) if other is not axis)
+            per_row = 2 + len(accesses) + 10 * accesses[first_write:].count(0) + _CALL // rows
         return (math.ceil(axis[0] / lanes) * per_vector + per_row) / axis[0]
 
     columns = min(reversed(axes), key=instructions_per_element)

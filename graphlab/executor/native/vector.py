@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import struct
 from collections.abc import Callable, Sequence
@@ -51,6 +52,12 @@ class Function:
         self.declarations: set[str] = set()
         self.block = "entry"
         self._names = itertools.count()
+
+    def with_lanes(self, lanes: int) -> Function:
+        """The same body, for writing vectors of another length in the current block."""
+        twin = copy.copy(self)
+        twin.lanes = lanes
+        return twin
 
     def vector_type(self, dtype: DType) -> str:
         return f"<{self.lanes} x {scalar_type(dtype)}>"
@@ -208,11 +215,29 @@ class Vec:
 
     def across(self, combine: Callable[[Vec, Vec], Vec]) -> Vec:
         """All lanes combined, in every lane."""
-        total, distance = self, self.function.lanes
-        while distance := distance // 2:
-            partner = total.shuffle([lane ^ distance for lane in range(self.function.lanes)])
-            total = combine(total, partner)
-        return total
+        # Each power of two in their number has a part, which is halved once it is the longest.
+        fn, lanes = self.function, self.function.lanes
+        total: Vec | None = None
+        for size in (1 << bit for bit in reversed(range(lanes.bit_length()))):
+            if total:
+                total = combine(total.part(0, size), total.part(size, size))
+            if lanes & size:
+                more = self.part(lanes & -2 * size, size)
+                total = combine(total, more) if total else more
+        assert total
+        return Vec(fn, total.shuffle([0] * lanes).name, self.dtype)
+
+    def resized(self, function: Function) -> Vec:
+        """With the lanes of that function. Any new ones repeat the last."""
+        if function.lanes == self.function.lanes:
+            return self
+        order = [min(lane, self.function.lanes - 1) for lane in range(function.lanes)]
+        return Vec(function, self.shuffle(order).name, self.dtype)
+
+    def part(self, start: int, lanes: int) -> Vec:
+        """A shorter vector."""
+        name = self.shuffle(range(start, start + lanes)).name
+        return Vec(self.function.with_lanes(lanes), name, self.dtype)
 
     def all(self) -> str:
         """The scalar that says whether every lane is true."""

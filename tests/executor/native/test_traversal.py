@@ -162,3 +162,23 @@ def test_a_kernel_has_only_the_loops_that_it_needs_and_serves_simpler_sizes(widt
     assert kernels_after((1, 32), (1, 64), (1, 1)) == [(1, False), (0, True)]
     assert kernels_after((2, 16), (3, 21))[2:] == [(2, False), (2, True)]
     assert len(kernels_after((1, 21), (5, 3), (7, 48))) == 4
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("f8", 3), ("f4", 7), ("f2", 5), ("f4", 10)])
+def test_short_rows_are_one_vector_each(dtype, columns, width, rng):
+    a = rng.integers(1, 9, (1100, columns + 2)).astype(dtype)
+    a[5, 1], a[:, -1], b = np.nan, np.nan, np.arange(columns).astype(dtype)
+    rows, want = S.broadcast_sub(x.slice_axis(1, 0, columns), y), a[:, :columns] - b
+    outputs = [rows.flip(1) * rows, rows.max(0), rows.min(1), rows.sum(1), (rows > 0).max(), rows]
+    got = evaluate(S.Group(outputs), x=a, y=b)
+    wanted = [want[:, ::-1] * want, want.max(0), want.min(1), want.sum(1), [1], want]
+    for pair in zip(got, wanted, strict=True):
+        assert_array_equal(*pair)
+    assert columns == 3 or any(form.columns == columns for _, form in loop_kernel._kernels)
+
+
+def test_short_rows_leave_the_gaps_between_them_alone(width, rng):
+    whole, a = np.zeros((1500, 8), SINGLE), rng.uniform(1, 2, (1500, 7)).astype(SINGLE)
+    run_map(np.log, whole[:, -2::-1], a)
+    assert_allclose(whole[:, -2::-1], np.log(a), rtol=1e-6)
+    assert not whole[:, -1].any()
