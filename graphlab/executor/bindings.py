@@ -28,6 +28,7 @@ class Location(NamedTuple):
 
 
 _NOWHERE = Location(FIXED, 0)
+_WRITE = Req.kWriteTo
 
 
 class Bindings:
@@ -78,7 +79,7 @@ class Bindings:
 
     def req(self, entry: Entry) -> Req:
         """What the entry's step does to its buffer, apart from reusing an input's."""
-        return self._reqs.get(entry, Req.kWriteTo)
+        return self._reqs.get(entry, _WRITE)
 
     def overwrites_input(self, entry: Entry) -> bool:
         return entry in self.blocks and self.blocks[entry].values[0] is not entry
@@ -88,14 +89,13 @@ class Bindings:
         return frame.buffers[self.slots[root]] if root in self.slots else self.fixed[root]
 
     def array(self, frame: Frame, entry: Entry) -> Buffer:
-        if entry not in frame.views:
+        if (key := (self, entry)) not in frame.views:  # two programs may share entries and a frame
             root, layout = self.places[entry]
             if block := self._in_arena(root):
-                frame.views[entry] = layout.view(frame.arena, entry.dtype, block.offset)
+                frame.views[key] = layout.view(frame.arena, entry.dtype, block.offset)
             else:
-                storage = self.storage(frame, self._owner(root))
-                frame.views[entry] = layout.view(storage, entry.dtype)
-        return frame.views[entry]
+                frame.views[key] = layout.view(self.storage(frame, self._owner(root)), entry.dtype)
+        return frame.views[key]
 
     def workspace(self, frame: Frame, step: Step) -> Buffer:
         start = self.locate(step).offset

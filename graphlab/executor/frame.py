@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from graphlab.blas.library import ALIGNMENT
 from graphlab.context import Buffer, Context, allocate, copy_of
 from graphlab.ir.dtypes import BYTE
-from graphlab.ir.graph import Entry
 
 ARENA = 0
 """The arena's slot in a frame. The operands follow."""
@@ -25,7 +24,7 @@ class Frame:
 
     def __init__(self, arena: Buffer | None, operands: Sequence[Buffer]) -> None:
         self.buffers = [arena, *operands]
-        self.views: dict[Entry, Buffer] = {}
+        self.views: dict[Hashable, Buffer] = {}
         """The arrays that interpreted steps have seen, on whose identity a `CustomOp` relies."""
 
     @property

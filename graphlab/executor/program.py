@@ -20,7 +20,8 @@ from graphlab.executor.over_limit import OverLimit
 from graphlab.executor.places import Store, direct_stores, place_views
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.ir import watch
-from graphlab.ir.graph import Entry, Node, is_constant, is_control, topological
+from graphlab.ir.graph import Entry, Node, is_constant, ops_of, topological
+from graphlab.ir.lowering import Control
 from graphlab.ops.control.in_place import with_writes
 from graphlab.ops.index import gather
 from graphlab.passes import histories, lookups, loops, residuals
@@ -139,10 +140,11 @@ def arrange(
         with_writes(results) if backend.is_native else results, for_fusion=backend.fuses
     )
     nodes = topological(results)
-    if any(map(is_control, nodes)):
+    if any(isinstance(op.lowering, Control) for op in ops_of(nodes)):
         results = histories.shrink_histories(results)
         results = loops.trim_loops(results if is_frugal else residuals.keep_residuals(results))
-    if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in nodes):
+    values = {node.types[0]: node.outputs[0] for node in nodes}.values()
+    if backend.fuses and any(value.nbytes >= MIN_BYTES for value in values):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
     if backend.is_native and has_patches(nodes):
@@ -150,7 +152,9 @@ def arrange(
     if backend.is_native and is_loaded(gather) and any(map(lookups.is_lookup, nodes)):
         results = lookups.read_from_tables(results, is_loop)
     results, places = place_views(results)
-    stores = [Store(e, *s[1:]) for s, e in zip((*forward, *backward), results, strict=True)]
+    stores = [
+        Store(e, s.req, s.buffer) for s, e in zip((*forward, *backward), results, strict=True)
+    ]
     forward, backward = direct_stores(stores[:split], stores[split:])
     stores = [*forward, *backward]
 

@@ -220,7 +220,11 @@ def substitute(value: Any, sizes: Mapping[str, Any]) -> Any:
 def names_in(value: Any) -> frozenset[str]:
     """The names in a Dim, or in the Dims of nested tuples."""
     if isinstance(value, tuple):
-        return _NO_NAMES.union(*[names_in(v) for v in value if isinstance(v, _NESTED)])
+        names = _NO_NAMES
+        for part in value:
+            if isinstance(part, _NESTED):
+                names |= names_in(part)
+        return names
     return value.names if isinstance(value, Dim) else _NO_NAMES
 
 

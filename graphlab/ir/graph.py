@@ -6,6 +6,7 @@ import contextlib
 import gc
 import itertools
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -49,7 +50,7 @@ class Entry(Value):
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.sizes) * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize  # type: ignore[return-value]
 
 
 class Node:
@@ -242,6 +243,11 @@ def rewritten(
     """What `rewrite` makes of the outputs alone."""
     mapped = rewrite(outputs, replace)
     return [mapped[entry] for entry in outputs]
+
+
+def ops_of(nodes: Iterable[Node]) -> set[Op]:
+    """The distinct ops, by which a pass quickly sees that it has nothing to do."""
+    return set(filter(None, map(operator.attrgetter("op"), nodes)))
 
 
 def count_uses(outputs: Iterable[Entry], nodes: Iterable[Node]) -> Counter[Entry]:

@@ -296,12 +296,13 @@ class Op:
 
     def __call__(self, *inputs: Value, **attrs: Any) -> Value:
         """Like `all`, for an op with one output. Elsewhere it takes arrays or symbols."""
-        if current_mode.get() is None:
-            for operand in inputs:
-                if call := getattr(operand, "_call", None):
-                    return cast(Value, call(self, *inputs, **attrs))
-        (result,) = self.all(*inputs, **attrs)
-        return result
+        if mode := current_mode.get():
+            (result,) = mode.apply(self, inputs, self.complete(attrs))
+            return result
+        for operand in inputs:
+            if call := getattr(operand, "_call", None):
+                return cast(Value, call(self, *inputs, **attrs))
+        return self.all(*inputs, **attrs)[0]  # which says what is wrong
 
 
 def input_position(title: str, signature: Signature, name: str) -> int:

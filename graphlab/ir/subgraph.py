@@ -168,9 +168,11 @@ def _comparable(value: Any) -> Any:
 
 def names_in_attrs(attrs: Attrs) -> frozenset[str]:
     """The named sizes in parameters, and in the subgraphs among them."""
-    own = dims.names_in(CAPACITY)
-    nested = (value.names - own for value in attrs.values() if isinstance(value, Subgraph))
-    return dims.names_in(tuple(attrs.values())).union(*nested)
+    names = dims.names_in(tuple(attrs.values()))
+    for value in attrs.values():
+        if isinstance(value, Subgraph):
+            names |= value.names - dims.names_in(CAPACITY)
+    return names
 
 
 def cut(

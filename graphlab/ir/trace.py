@@ -32,11 +32,22 @@ class Tracer(Mode):
         self._patterns: dict[Hashable, Pattern | None] = {}
 
     def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
-        if (body := op.body) and not (self.differentiable and op.has_gradient_rule):
-            kind = op, attrs_key(attrs)
-            return self.built(op, attrs, kind, inputs, lambda *x: as_values(body(*x, **attrs)))
+        if op.body and not (self.differentiable and op.has_gradient_rule):
+            return self.expanded(op, inputs, attrs, (op, attrs_key(attrs)))
         entries = cast("Sequence[Entry]", inputs)
         return Node(op, entries, attrs, types=op.infer(inputs, attrs), origin=self.origin).outputs
+
+    def copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        """The results of a call like the node's, on other inputs of the same types."""
+        return node.clone(inputs, self.origin).outputs
+
+    def expanded(
+        self, op: Op, inputs: Sequence[Value], attrs: Attrs, key: Hashable
+    ) -> Sequence[Entry]:
+        """The results of a composite's body. `key` is what the call's node would have."""
+        body = op.body
+        assert body
+        return self.built(op, attrs, key, inputs, lambda *x: as_values(body(*x, **attrs)))
 
     def built(
         self, op: Op, attrs: Attrs, kind: Hashable, operands: Sequence[Value], build: Build
@@ -51,14 +62,11 @@ class Tracer(Mode):
             if calls == _CALLS_BEFORE_COPYING + 1 and op.is_builtin and is_plain(attrs):
                 pattern = self._patterns[key] = self._pattern(build, operands)
         if pattern and len(set(operands)) == len(operands):
-            return pattern.copied(operands, self._copy)
+            return pattern.copied(operands, self.copy)
         return build(*operands)
 
     def _pattern(self, build: Build, operands: Sequence[Value]) -> Pattern | None:
         return find_pattern(build, operands, self)
-
-    def _copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        return node.clone(inputs, self.origin).outputs
 
 
 class _Typed(Value):

@@ -92,7 +92,7 @@ class Value:
     @property
     def mT(self) -> Value:
         """The last two axes swapped."""
-        last = self.ndim - 1
+        last = len(self.shape) - 1
         return self.transpose((*range(last - 1), last, last - 1))
 
     @property
@@ -120,9 +120,9 @@ class Value:
         return self if shape == self.shape else OPS["_gl_reshape"](self, shape=shape)
 
     def transpose(self, axes: Sequence[int]) -> Value:
-        if list(axes) == list(range(len(axes))):
+        if (axes := tuple(axes)) == tuple(range(len(axes))):
             return self
-        return OPS["_gl_transpose"](self, axes=tuple(axes))
+        return OPS["_gl_transpose"](self, axes=axes)
 
     def broadcast_to(self, shape: Shape) -> Value:
         return self if shape == self.shape else OPS["_gl_broadcast"](self, shape=shape)
@@ -207,16 +207,12 @@ class Value:
         raise ArgumentTypeError("an op's definition cannot branch on a value: use `where`")
 
 
-_PLAIN = frozenset([tuple, str, type(None)])
-
-
 def attrs_key(attrs: Attrs) -> tuple[Any, ...]:
     """A hashable form of attrs. Python equates 0.0 with -0.0 and 1 with 1.0; this does not."""
-    if not attrs:
-        return ()
-    if _PLAIN.issuperset(map(type, attrs.values())):
-        return tuple(attrs.items())
-    return tuple([(k, repr(v) if isinstance(v, _NUMBERS) else v) for k, v in attrs.items()])
+    key: tuple[Any, ...] = ()
+    for name, value in attrs.items():
+        key += name, repr(value) if isinstance(value, _NUMBERS) else value
+    return key
 
 
 def as_values(results: Value | Sequence[Value]) -> Sequence[Value]:

@@ -62,9 +62,16 @@ class _Worklist(Generic[_T]):
 
     def _learn(self, entry: Entry, fact: _T) -> None:
         node = entry.node
-        for twin in [entry] if node.op else [n.outputs[0] for n in self.variables[node.name]]:
-            self.facts[twin] = fact
-            for neighbour in (twin.node, *self._users.get(twin, ())) if self._idle else ():
+        if node.op is None and len(twins := self.variables[node.name]) > 1:
+            for twin in twins:
+                self._note(twin.outputs[0], fact)
+        else:
+            self._note(entry, fact)
+
+    def _note(self, entry: Entry, fact: _T) -> None:
+        self.facts[entry] = fact
+        if self._idle:
+            for neighbour in (entry.node, *self._users.get(entry, ())):
                 if neighbour in self._idle:
                     self._idle.remove(neighbour)
                     self._queue.append(neighbour)
@@ -302,14 +309,13 @@ class TypeInference(_Worklist[DType]):
 
     def _visit(self, node: Node) -> bool:
         assert node.op
-        for entry in node.inputs:
-            if entry not in self.facts:
-                known = [self.facts[e] for e in (*node.inputs, *node.outputs) if e in self.facts]
-                if not known or not isinstance(node.op.type_rule, SameType):
-                    return False
-                for other in node.inputs:
-                    if other not in self.facts:
-                        self._learn(other, known[0])
+        if not self._has_inputs(node):
+            known = next(filter(self.facts.__contains__, node.inputs + node.outputs), None)
+            if known is None or not isinstance(node.op.type_rule, SameType):
+                return False
+            for entry in node.inputs:
+                if entry not in self.facts:
+                    self._learn(entry, self.facts[known])
         try:
             inputs = [self.facts[entry] for entry in node.inputs]
             key = (node.key, *inputs)
@@ -331,8 +337,9 @@ def require_complete(shapes: ShapeInference, action: str, *, ranks_only: bool = 
     """Raise an error that names the arguments whose shapes are not fully known."""
     missing: dict[str, Any] = {}
     for name in shapes.variables:
-        shape = shapes.known_shape(shapes.variable(name))
-        if shape is None or not (ranks_only or all(isinstance(size, int) for size in shape)):
+        shape = shapes.shape(entry := shapes.variable(name))
+        if shape is None or (not ranks_only and dims.names_in(shape)):
+            shape = shapes.known_shape(entry)
             missing[name] = "unknown rank" if shape is None else str(shape).replace("None", "?")
     if missing:
         listed = ", ".join(f"{name!r} ({shape})" for name, shape in list(missing.items())[:20])

@@ -19,6 +19,7 @@ from graphlab.ops.pointwise.binary import add, divide, multiply, subtract
 from graphlab.ops.shape import views
 
 _SIGNS = {add.broadcast: 1, add.elemwise: 1, subtract.broadcast: -1, subtract.elemwise: -1}
+_SCALINGS = {unary.negative, multiply.with_scalar, divide.with_scalar}
 
 _WIDEST_SCALE = 256
 """Only a scale this near 1 moves past a product, so that overflow comes little sooner."""
@@ -54,8 +55,11 @@ class _Gemm(NamedTuple):
 
 def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
     """An equivalent graph, with fewer products and fewer loops around them."""
-    nodes = topological(outputs)
-    if not any(map(_may_fold, nodes)):
+    nodes, joining = (
+        topological(outputs),
+        {matrix_product, products.add_product, *_SIGNS, *_SCALINGS},
+    )
+    if not any(_may_fold(node) for node in nodes if node.op in joining):
         return list(outputs)
     uses = count_uses(outputs, nodes)
     in_loops = {entry for node in nodes if is_loop(node) for entry in node.inputs}
@@ -75,12 +79,16 @@ def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
 def _may_fold(node: Node) -> bool:
     """Whether the node joins a product with a scale or a sum, or has one factor twice."""
     if node.op is matrix_product:
-        A, B = (x.node.inputs[0] if x.node.op is views.transpose else x for x in node.inputs)
+        A, B = map(_untransposed, node.inputs)
         return A is B or bool(_scale(A.node) or _scale(B.node))
     is_sum = node.op in _SIGNS and node.inputs[0].shape == node.inputs[1].shape
     if is_sum or _scale(node):
         return any(x.node.op is matrix_product for x in node.inputs)
     return node.op is products.add_product
+
+
+def _untransposed(x: Entry) -> Entry:
+    return x.node.inputs[0] if x.node.op is views.transpose else x
 
 
 class _Folder(Tracer):
@@ -190,11 +198,11 @@ def _is_near_one(factor: float, widest: float) -> bool:
 
 def _scale(node: Node) -> float | None:
     """The moderate real number by which the node multiplies its input, if it does."""
+    if node.op not in _SCALINGS:
+        return None
     if node.op is unary.negative:
         return -1.0
-    scalar = node.attrs.get("scalar")
-    if node.op not in (multiply.with_scalar, divide.with_scalar):
-        return None
+    scalar = node.attrs["scalar"]
     if not isinstance(scalar, int | float) or not _is_near_one(scalar, _WIDEST_SCALE):
         return None
     return float(scalar) if node.op is multiply.with_scalar else 1 / scalar

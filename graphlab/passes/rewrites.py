@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 from graphlab.ir.dims import Shape
@@ -33,16 +33,21 @@ class Rewriter(Tracer):
 
 
 _Rule = Callable[..., Value | None]
-RULES: dict[str, list[_Rule]] = {}
+RULES: dict[str, list[tuple[_Rule, frozenset[Op | None]]]] = {}
 """By the name of the op."""
 
 
-def _rewrites(*ops: Op | str) -> Callable[[_Rule], _Rule]:
-    """An op that is given by its name is not loaded for this."""
+def _rewrites(*ops: Op | str, after: Iterable[Op | None] = ()) -> Callable[[_Rule], _Rule]:
+    """An op that is given by its name is not loaded for this.
+
+    With `after`, the rule is tried only if one of those ops gives an operand. None is a leaf.
+    """
 
     def declare(rule: _Rule) -> _Rule:
         for op in ops:
-            RULES.setdefault(op if isinstance(op, str) else op.name, []).append(rule)
+            RULES.setdefault(op if isinstance(op, str) else op.name, []).append(
+                (rule, frozenset(after))
+            )
         return rule
 
     return declare
@@ -60,26 +65,20 @@ def _scale_by_one(_: Rewriter, op: Op, x: Entry, *, scalar: Any) -> Value | None
     return x if scalar == 1 else None
 
 
-@_rewrites(views.reshape, views.broadcast)
+@_rewrites(views.reshape, views.broadcast, after=[views.reshape, views.broadcast])
 def _only_the_last_shape_counts(_: Rewriter, op: Op, x: Entry, *, shape: Any) -> Value | None:
     return op(x.node.inputs[0], shape=shape) if x.node.op is op else None
 
 
-@_rewrites(views.transpose)
+@_rewrites(views.transpose, after=[views.transpose])
 def _compose_transposes(_: Rewriter, op: Op, x: Entry, *, axes: Any) -> Value | None:
-    if x.node.op is not op:
-        return None
     return x.node.inputs[0].transpose([x.node.attrs["axes"][axis] for axis in axes])
 
 
-@_rewrites(views.transpose)
+@_rewrites(views.transpose, after=[matrix_product])
 def _transpose_product(mode: Rewriter, op: Op, x: Entry, *, axes: Any) -> Value | None:
     """(A B)^T = B^T A^T, which BLAS writes in C order, if nothing else needs A B."""
-    if (
-        x.node.op is not matrix_product
-        or axes != views.last_two_swapped(x.ndim)
-        or x in mode.shared
-    ):
+    if axes != views.last_two_swapped(x.ndim) or x in mode.shared:
         return None
     A, B = x.node.inputs
     return matrix_product(B.mT, A.mT, **x.node.attrs)
@@ -163,7 +162,7 @@ def _known_flag(_: Rewriter, op: Op, x: Entry, y: Entry) -> Value | None:
     return None
 
 
-@_rewrites(logic.mask)
+@_rewrites(logic.mask, after=[None, views.broadcast, views.reshape])
 def _always_kept(_: Rewriter, op: Op, condition: Entry, x: Entry) -> Value | None:
     if _is_always(condition, True):
         return x.broadcast_to(op.infer([condition, x], {})[0].shape)
@@ -201,7 +200,7 @@ def _assignment(_: Rewriter, op: Op, inside: Entry, new: Entry, old: Entry) -> V
     )
 
 
-@_rewrites(logic.mask)
+@_rewrites(logic.mask, after=[logic.logical_not])
 def _cleared_slice(_: Rewriter, op: Op, outside: Entry, x: Entry) -> Value | None:
     """The gradient of an assignment, for the old value."""
     if outside.node.op is not logic.logical_not or outside.shape != x.shape:
@@ -222,7 +221,7 @@ def _kept_slice(_: Rewriter, op: Op, x: Entry, *, count: Shape, **place: Any) ->
     return op(whole, count=count, **place) if _marked_slice(inside) == (count, place) else None
 
 
-@_rewrites(binary.add.broadcast, binary.add.elemwise)
+@_rewrites(binary.add.broadcast, binary.add.elemwise, after=[views.embed])
 def _added_slice(_: Rewriter, op: Op, x: Entry, y: Entry, **__: Any) -> Value | None:
     """The gradients of several slices are added where they belong, with no zeros around them."""
     for total, term in ((x, y), (y, x)):
@@ -244,7 +243,7 @@ def _constant_exponent(_: Rewriter, op: Op, x: Entry, exponent: Entry) -> Value 
     return None
 
 
-@_rewrites(binary.multiply.broadcast)
+@_rewrites(binary.multiply.broadcast, after=[None])
 def _times_one(_: Rewriter, op: Op, x: Entry, y: Entry) -> Value | None:
     for factor, other in ((x, y), (y, x)):
         if is_constant(factor) and not factor.shape and factor.node.attrs["data"] == 1:

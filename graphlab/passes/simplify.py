@@ -7,7 +7,6 @@ reaches it.
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Hashable, Sequence
 from typing import cast
 
@@ -30,7 +29,7 @@ from graphlab.ir.lowering import Control, Pointwise, Reduction
 from graphlab.ir.op import Op
 from graphlab.ir.patterns import Build, Pattern, find_pattern
 from graphlab.ir.trace import Tracer
-from graphlab.ir.value import Attrs, TensorType, Value, attrs_key
+from graphlab.ir.value import Attrs, TensorType, Value
 from graphlab.ops.linalg import determinant
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.shape import views
@@ -41,14 +40,9 @@ from graphlab.passes.short_axes import has_short_axis, split_short_axes
 _SMALL_CONSTANT = 256
 """Folding may grow a constant to this many elements. Larger broadcasts stay views."""
 
-_MAKER_OF = operator.attrgetter("node.op")
-
 
 def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
-    """An equivalent graph of primitives, in which each distinct expression is computed once.
-
-    All of its ops are new nodes, so two programs can keep their values in one frame.
-    """
+    """An equivalent graph of primitives, in which each distinct expression is computed once."""
     nodes = topological(outputs)
     if is_loaded(determinant) and (tried := definite.try_cholesky(outputs, nodes)) is not outputs:
         outputs, nodes = tried, topological(tried)
@@ -64,7 +58,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
             else:
                 mode.origin, mode.is_stored = node.origin, node in stored
                 try:
-                    results = mode._copy(node, tuple(map(new, node.inputs)))
+                    results = mode.copy(node, tuple(map(new, node.inputs)))
                 except MXNetError as error:
                     raise error._within(node.origin) from None
             for entry in node.outputs:
@@ -72,35 +66,40 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
                 if entry in shared:
                     mode.shared.add(mapped[entry])
     simplified = [mapped[entry] for entry in outputs]
-    if mode.has_short_axes and (split := split_short_axes(simplified)) is not simplified:
+    shapes = [shape for op, shape in mode.kinds if isinstance(op.lowering, Pointwise)]
+    may_split = for_fusion and any(map(has_short_axis, shapes))
+    if may_split and (split := split_short_axes(simplified)) is not simplified:
         return simplify(split, for_fusion=for_fusion)
-    return products.fold_products(simplified) if mode.has_products else simplified
+    has_products = any(op is matrix_product for op, _ in mode.kinds)
+    return products.fold_products(simplified) if has_products else simplified
 
 
 class _Simplifier(Rewriter):
     def __init__(self, for_fusion: bool) -> None:
         super().__init__(for_fusion)
-        self.has_products = self.has_short_axes = False
+        self.kinds: set[tuple[Op, Shape]] = set()
+        """Those of the nodes so far, by which later passes are skipped."""
         self._seen: dict[Hashable, Sequence[Entry]] = {}
 
-    def apply(
-        self, op: Op, inputs: Sequence[Value], attrs: Attrs, old: Node | None = None
-    ) -> Sequence[Entry]:
-        """The `old` node, if there is one, is this call on inputs of the same types."""
-        if op.body or op.effects.stateful:
-            return super().apply(op, inputs, attrs)
-        key = (old.key if old else (op, attrs_key(attrs)), *inputs)
-        if results := self._seen.get(key):
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
+        results = Tracer.apply(self, op, inputs, attrs)
+        return results if op.body else self.copy(results[0].node, results[0].node.inputs)
+
+    def copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
+        op = node.op
+        assert op
+        if op.body:
+            return self.expanded(op, inputs, node.attrs, node.key)
+        if op.effects.stateful:
+            return super().copy(node, inputs)
+        if results := self._seen.get(key := (node.key, inputs)):
             self.shared.update(results)
             return results
-        entries: Sequence[Entry] = inputs  # type: ignore[assignment]
-        types = old.types if old else op.infer(inputs, attrs)
-        if not (results := self._rewritten(op, entries, attrs, types)):
-            self.has_products |= op is matrix_product
-            if old:
-                results = old.clone(entries, self.origin).outputs
-            else:
-                results = Node(op, entries, attrs, types=types, origin=self.origin).outputs
+        if not (results := self._rewritten(op, inputs, node.attrs, node.types)):
+            if inputs != node.inputs or node.origin is not self.origin:
+                node = node.clone(inputs, self.origin)
+            results = node.outputs
+            self.kinds.add((op, results[0].shape))
         self._seen[key] = results
         return results
 
@@ -109,10 +108,6 @@ class _Simplifier(Rewriter):
         with Tracer(differentiable=False) as tracer:
             tracer.origin = self.origin
             return find_pattern(build, operands, tracer)
-
-    def _copy(self, node: Node, inputs: tuple[Entry, ...]) -> Sequence[Entry]:
-        assert node.op
-        return self.apply(node.op, inputs, node.attrs, node)
 
     def leaf(self, entry: Entry) -> Entry:
         """The first small constant with these elements, so that what is made of them merges."""
@@ -124,24 +119,20 @@ class _Simplifier(Rewriter):
         self, op: Op, inputs: Sequence[Entry], attrs: Attrs, types: Sequence[TensorType]
     ) -> Sequence[Entry] | None:
         """The results of a better form of the call, if there is one."""
-        makers, shape = [*map(_MAKER_OF, inputs)], types[0].shape
-        if isinstance(op.lowering, Pointwise):
-            if views.broadcast in makers:  # f(broadcast(x)) = broadcast(f(x))
-                sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
-                return [cast(Entry, op(*sources, **attrs).broadcast_to(shape))]
-            self.has_short_axes |= self.for_fusion and has_short_axis(shape)
-        is_reshaped = self.for_fusion and views.reshape in makers
-        if is_reshaped and (moved := _before_reshape(op, inputs, attrs, shape)):
+        makers = [entry.node.op for entry in inputs]
+        if views.broadcast in makers and isinstance(op.lowering, Pointwise):
+            # f(broadcast(x)) = broadcast(f(x))
+            sources = [x.node.inputs[0] if x.node.op is views.broadcast else x for x in inputs]
+            return [cast(Entry, op(*sources, **attrs).broadcast_to(types[0].shape))]
+        is_reshaped = views.reshape in makers and self.for_fusion
+        if is_reshaped and (moved := _before_reshape(op, inputs, attrs, types[0].shape)):
             return moved
-        if (
-            isinstance(op.lowering, Control)
-            and op in hoist.LOOPS
-            and (hoisted := hoist.hoist(op, inputs, attrs))
-        ):
+        is_loop = isinstance(op.lowering, Control) and op in hoist.LOOPS
+        if is_loop and (hoisted := hoist.hoist(op, inputs, attrs)):
             return cast("Sequence[Entry]", hoisted)
-        for rule in RULES.get(op.name, ()):
-            result = rule(self, op, *inputs, **attrs)
-            if result is not None:
+        for rule, after in RULES.get(op.name, ()):
+            may_apply = not (after and after.isdisjoint(makers))
+            if may_apply and (result := rule(self, op, *inputs, **attrs)) is not None:
                 return [cast(Entry, result)]
         is_fixed = not any(makers) and all(map(is_constant, inputs))
         is_fixed = is_fixed and not dims.names_in(tuple(attrs.values()))

@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from graphlab.context import Buffer, activate, address_of, allocate, assign
 from graphlab.errors import GradientError
 from graphlab.executor.frame import Frame, is_plain
@@ -26,13 +28,14 @@ class Indirect(NamedTuple):
 
     @staticmethod
     def among(arrays: Mapping[str, NDArray], grads: Mapping[str, NDArray]) -> Indirect:
-        crowded = _overlapping([array._data for array in (*arrays.values(), *grads.values())])
+        inputs, outputs = ([array._data for array in x.values()] for x in (arrays, grads))
+        crowded = _overlapping(inputs + outputs)
         return Indirect(
-            {name for name, array in arrays.items() if not is_plain(array._data)},
+            {name for name, buffer in zip(arrays, inputs, strict=True) if not is_plain(buffer)},
             {
                 name
-                for position, (name, grad) in enumerate(grads.items(), len(arrays))
-                if position in crowded or not is_plain(grad._data)
+                for position, name in enumerate(grads)
+                if len(inputs) + position in crowded or not is_plain(outputs[position])
             },
         )
 
@@ -127,6 +130,10 @@ def _values(
 
 def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
     """The positions of the contiguous buffers that share memory with another."""
+    if len({id(x) for x in buffers if isinstance(x, np.ndarray) and x.flags.owndata}) == len(
+        buffers
+    ):
+        return set()  # addresses are slow to ask for
     spans = sorted(
         (address_of(buffer), buffer.nbytes, position)
         for position, buffer in enumerate(buffers)

@@ -12,6 +12,7 @@ from graphlab.executor.loop_bodies import trace_loop
 from graphlab.executor.places import Places
 from graphlab.executor.schedule import Step
 from graphlab.executor.small import library
+from graphlab.ir import graph
 from graphlab.ir.compute import call_kernel
 from graphlab.ir.dtypes import DType
 from graphlab.ir.graph import Entry, Node
@@ -80,7 +81,9 @@ def own_batch(step: Step) -> int:
 
 def cramped_batch(step: Step) -> int:
     """The first size of a loop whose other axes do not merge and would leave lanes idle; else 0."""
-    batch, *item = cast("tuple[int, ...]", loop_space(step.nodes[0])) or (0,)
+    if not graph.is_loop(step.nodes[0]) or len(space := loop_space(step.nodes[0])) < 3:
+        return 0
+    batch, *item = cast("tuple[int, ...]", space)
     sizes, size = [x for x in item if x != 1], math.prod(item)
     if len(sizes) < 2 or size > _MAX_CRAMPED or sizes[-1] >= 2 * _LANES or sizes[-1] == _LANES:
         return 0
@@ -164,7 +167,7 @@ def _batch_axes(shape: tuple[int, ...], batch: int) -> int | None:
 
 
 def _batch_shape(step: Step) -> tuple[int, ...]:
-    return step.outputs[0].sizes[: max(entry.ndim for entry in step.inputs) - 2]
+    return step.outputs[0].sizes[: max([len(entry.shape) for entry in step.inputs]) - 2]
 
 
 def _item(

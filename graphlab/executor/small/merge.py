@@ -108,8 +108,8 @@ def _find_parts(
     for step in steps:
         if (batch := own_batch(step)) >= _MIN_BATCH and batch * turns >= MIN_RUNS:
             offer(step, batch)
-        batch = cramped_batch(step) if has_lanes and is_loop(step.nodes[0]) else 0
-        if batch >= MIN_RUNS and batch * turns >= _MIN_CRAMPED_RUNS:
+        batch = cramped_batch(step) if has_lanes else 0
+        if batch >= MIN_RUNS and batch * turns >= _MIN_CRAMPED_RUNS and is_loop(step.nodes[0]):
             offer(step, batch, needs_lanes=True)
     for order in (steps, steps[::-1]) if parts else ():
         batches: dict[Entry, int] = {}

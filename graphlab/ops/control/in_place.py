@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from graphlab._names.deferred import is_loaded
-from graphlab.ir.graph import Entry, Node, constant, rewritten, topological
+from graphlab.ir.graph import Entry, Node, constant, ops_of, rewritten, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Value
@@ -22,7 +22,7 @@ def with_writes(outputs: Sequence[Entry]) -> Sequence[Entry]:
     """For a graph that is not simplified yet."""
     outputs = out_of_branches(outputs, nodes := topological(outputs))
     writers = (gather.scatter_add, gather.last_writer) if is_loaded(gather) else ()
-    if not any(node.op in writers for node in nodes):
+    if ops_of(nodes).isdisjoint(writers):
         return outputs
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
@@ -38,7 +38,7 @@ def with_writes(outputs: Sequence[Entry]) -> Sequence[Entry]:
 
 def out_of_branches(outputs: Sequence[Entry], nodes: Sequence[Node]) -> Sequence[Entry]:
     """If both arms of a branch change little of an operand, they give just the changes instead."""
-    if not any(map(_is_large_branch, nodes)):
+    if not any(_is_large_branch(node) for node in nodes if "body1" in node.attrs):
         return outputs
 
     def replace(node: Node, inputs: list[Entry]) -> Sequence[Entry]:
