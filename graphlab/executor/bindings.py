@@ -15,6 +15,7 @@ from graphlab.executor.schedule import Step
 from graphlab.ir.compute import Req
 from graphlab.ir.dtypes import BYTE
 from graphlab.ir.graph import Entry
+from graphlab.ir.layout import Layout
 
 FIXED = -1
 """In place of a slot: the offset is an address, which is the same in every frame."""
@@ -45,12 +46,19 @@ class Bindings:
         """`slots` has the operands, and `fixed` the buffers that belong to the program."""
         self.ctx, self.places, self.slots, self.fixed, self._reqs = ctx, places, slots, fixed, reqs
         self.blocks: Mapping[Entry | Step, Block] = {}
-        self.locations: dict[Entry | Step, Location] = {}
+        self._locations: dict[Entry | Step, Location] = {}
         """Where each value's storage, and each workspace, begins."""
+        self._layouts = {entry: place.layout for entry, place in places.items()}
+        self._shifts: dict[Entry, int] = {}
+        """Bytes by which views count as lying further on, so that `x[0]` and `x[1]` look alike."""
+        for entry, (shape, strides, offset) in self._layouts.items():
+            if offset and min(strides, default=0) >= 0:
+                self._layouts[entry] = Layout(shape, strides)
+                self._shifts[entry] = offset * entry.dtype.itemsize
 
     def adopt(self, blocks: Mapping[Entry | Step, Block]) -> None:
         """Take the planned blocks."""
-        self.blocks, locations = blocks, self.locations
+        self.blocks, locations = blocks, self._locations
         for entry, slot in self.slots.items():
             locations[entry] = Location(slot, 0)
         for entry, buffer in self.fixed.items():
@@ -63,7 +71,15 @@ class Bindings:
 
     def locate(self, owner: Entry | Step) -> Location:
         """Where a value's storage, or a step's workspace, begins."""
-        return self.locations.get(owner, _NOWHERE)
+        return self._locations.get(owner, _NOWHERE)
+
+    def bases(self, step: Step) -> list[Location]:
+        """Where the step's workspace begins, and the memory of each operand's `stand_in`."""
+        bases = [self.locate(step), *map(self._locations.__getitem__, step.roots + step.outputs)]
+        for position, entry in enumerate(step.inputs, 1) if self._shifts else ():
+            slot, offset = bases[position]
+            bases[position] = Location(slot, offset + self._shifts.get(entry, 0))
+        return bases
 
     def _in_arena(self, owner: Entry | Step) -> Block | None:
         block = self.blocks.get(owner)
@@ -103,13 +119,16 @@ class Bindings:
 
     def stand_in(self, entry: Entry) -> np.ndarray[Any, Any]:
         """An array with the entry's layout over memory that is never touched, so costs none."""
-        root, layout = self.places[entry]
-        array: np.ndarray[Any, Any] = layout.view(
-            allocate(Context("cpu"), (root.nbytes,), BYTE), entry.dtype
-        )
+        layout = self._layouts.get(entry) or Layout.dense(entry.shape)
+        storage = allocate(Context("cpu"), (self.places.root(entry).nbytes,), BYTE)
+        array: np.ndarray[Any, Any] = layout.view(storage, entry.dtype)
         return array
 
     def signature(self, step: Step) -> tuple[Any, ...]:
         """What steps must have in common, besides their ops, to run in the same way."""
-        operands = [(self.places.layout(e), e.dtype) for e in step.inputs + step.outputs]
-        return (*operands, *map(self.req, step.outputs))
+        parts: list[Any] = []
+        for entry in step.inputs:
+            parts += self._layouts.get(entry) or Layout.dense(entry.shape), entry.dtype
+        for entry in step.outputs:
+            parts += entry.shape, entry.dtype, self._reqs.get(entry, _WRITE)
+        return tuple(parts)

@@ -82,7 +82,7 @@ def direct_stores(
     the other pass; and for kAddTo, where anything else reads it.
     """
     entries = [store.entry for store in (*forward, *backward)]
-    adds = any(store.req is Req.kAddTo for store in (*forward, *backward))
+    adds = Req.kAddTo in [store.req for store in (*forward, *backward)]
     readers = topological(entries) if adds else ()
     uses = Counter([*entries, *(entry for node in readers for entry in node.inputs)])
     taken: set[Entry] = set()
@@ -96,10 +96,10 @@ def direct_stores(
         if not writable or (store.req is Req.kAddTo and not (read_once and _can_add(entry.node))):
             entry = _copy(store.entry)
         taken.add(entry)
-        return store if entry is store.entry else store._replace(entry=entry)
+        return store if entry is store.entry else Store(entry, store.req, store.buffer)
 
     first = [direct(store) for store in forward]
-    for node in topological(entries[: len(forward)]) if backward else ():
+    for node in topological(store.entry for store in first) if backward else ():
         taken.update(node.outputs)
     return first, [direct(store) for store in backward]
 

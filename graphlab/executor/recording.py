@@ -147,25 +147,24 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
 
     def _placed(self, step: Step, bindings: Bindings) -> Placed[T]:
         template, parameters = self._prepared[step]
-        operands = map(bindings.locations.__getitem__, step.roots + step.outputs)
-        bases = [bindings.locate(step), *operands, *parameters]
-        return Placed(template, bases, None if isinstance(step, Merged) else step.nodes[0].origin)
+        origin = None if isinstance(step, Merged) else step.nodes[0].origin
+        return Placed(template, bindings.bases(step) + parameters, origin)
 
 
 def _work(step: Step) -> Hashable:
     """Equal for steps that do the same to their operands. A large graph repeats a few."""
     node = step.nodes[0]
-    if isinstance(step, Merged) or is_control(node):
+    if isinstance(step, Merged):
         return step
     if not is_loop(node):
-        return node.key
-    operands = step.operands
-    numbers = dict(zip(operands, itertools.count()))
-    work: list[Hashable] = [_starts(step), *types_of(operands)] if step.is_patched else []
-    for position, node in enumerate(step.nodes, len(operands)):
-        work += node.key, *map(numbers.get, node.inputs)
-        numbers[node.outputs[0]] = position
-    return *work, None, *map(numbers.get, step.outputs)
+        return step if is_control(node) else node.key
+    values = step.operands.copy()
+    work: list[Hashable] = [_starts(step), *types_of(values)] if step.is_patched else []
+    for node in step.nodes:
+        work.append(node.key)
+        work += map(values.index, node.inputs)
+        values += node.outputs
+    return *work, None, *map(values.index, step.outputs)
 
 
 def _starts(step: Step) -> tuple[Any, ...]:

@@ -71,13 +71,18 @@ def deepest_first(outputs: Sequence[Entry], *, beyond: Container[Node] = ()) -> 
     """The op nodes in depth-first order, so that no shallow operand waits for a deep one."""
     depth: dict[Node, int] = {}
     producers: dict[Node, list[Node]] = {}
+    depth_of = depth.__getitem__
     for node in topological(outputs, beyond=beyond):
         if node.op:
-            producers[node] = earlier = [e.node for e in node.inputs if e.node in depth]
-            earlier.sort(key=depth.__getitem__, reverse=True)
+            producers[node] = earlier = []
+            for entry in node.inputs:
+                if entry.node in depth:
+                    earlier.append(entry.node)
+            if len(earlier) > 1:
+                earlier.sort(key=depth_of, reverse=True)
             depth[node] = depth[earlier[0]] + 1 if earlier else 0
     heads = [entry.node for entry in outputs if entry.node in depth]
-    return post_order(sorted(heads, key=depth.__getitem__, reverse=True), producers.__getitem__)
+    return post_order(sorted(heads, key=depth_of, reverse=True), producers.__getitem__)
 
 
 def make_steps(
@@ -88,8 +93,10 @@ def make_steps(
     made: list[list[Step]] = [[] for _ in passes]
     for groups, steps in zip(passes, made, strict=True):
         for group in groups:
-            read.update(operands := _operands(group))
-            if not (is_view(group[0]) or is_patchwork(group[0])):
+            if is_view(group[0]) or is_patchwork(group[0]):
+                read.update(group[0].inputs)
+            else:
+                read.update(operands := _operands(group))
                 steps.append(_step(group, operands, places))
     for step in itertools.chain(*made):
         if len(step.nodes) > 1:
@@ -98,11 +105,13 @@ def make_steps(
 
 
 def _step(nodes: list[Node], operands: list[Entry], places: Places) -> Step:
-    inputs: list[Entry] = []
-    for entry in operands:
-        inputs += entry.node.inputs if is_patchwork(entry.node) else (entry,)
-    roots = [*map(places.root, inputs)]
-    return Step(nodes, inputs, roots, [*nodes[0].outputs], 0, inputs != operands)
+    step = Step(nodes, [], [], [*nodes[0].outputs])
+    for operand in operands:
+        step.is_patched |= (is_patched := is_patchwork(operand.node))
+        for entry in operand.node.inputs if is_patched else (operand,):
+            step.inputs.append(entry)
+            step.roots.append(places[entry].root if entry in places else entry)
+    return step
 
 
 def schedule(steps: list[Step], outside: Container[Entry], pinned: Container[Entry]) -> list[Step]:
@@ -116,12 +125,17 @@ def schedule(steps: list[Step], outside: Container[Entry], pinned: Container[Ent
     for index, roots in enumerate(reads):
         for root in roots:
             readers[root].add(index)
-    missing = [len(roots) for roots in reads]
+    missing = list(map(len, reads))
     ready: list[tuple[bool, int]] = []
 
     def offer(index: int) -> None:
-        freed = sum([size[r] for r in reads[index] if len(readers[r]) == 1 and r not in pinned])
-        heapq.heappush(ready, (sum(map(size.__getitem__, steps[index].outputs)) > freed, index))
+        growth = 0
+        for entry in steps[index].outputs:
+            growth += size[entry]
+        for root in reads[index] if growth else ():
+            if len(readers[root]) == 1 and root not in pinned:
+                growth -= size[root]
+        heapq.heappush(ready, (growth > 0, index))
 
     for index, count in enumerate(missing):
         if not count:

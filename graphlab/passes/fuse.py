@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -31,7 +30,7 @@ class _Group:
     inputs_held: frozenset[Entry] = _NOTHING
     outputs_held: int = 0
     level: int = 0
-    sources: tuple[_Group, ...] = ()
+    sources: Sequence[_Group] = ()
 
 
 def loop_space(node: Node) -> Shape:
@@ -99,6 +98,7 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
     Levels rise along every edge, so there is no cycle if all other inputs come from lower ones.
     """
     merged: list[_Group] = []
+    is_sorted = True
     producer: dict[Node, _Group] = {}
     for group in groups:
         # The first source of the highest level, if only elementwise results come from that level.
@@ -108,7 +108,7 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
                 if source := producer.get(entry.node):
                     sources.append(source)
                     if source.level > level:
-                        host, level, is_joinable = source, source.level, source.space is not None
+                        host, level, is_joinable = source, source.level, group.space is not None
                     if is_joinable and source.level == level:
                         is_joinable = source is host and is_pointwise(entry.node)
         results = int(is_joinable and is_pointwise(group.nodes[-1]))
@@ -116,13 +116,16 @@ def _merge_up(groups: list[_Group]) -> list[list[Node]]:
             host.nodes += group.nodes
             host.inputs_held |= group.inputs_held
             host.outputs_held += results
-            host.sources += tuple([source for source in sources if source is not host])
+            others = [source for source in sources if source is not host]
+            host.sources = [*host.sources, *others]
+            is_sorted &= not others
         else:
-            host, group.level, group.sources = group, level + 1, tuple(sources)
+            host, group.level, group.sources = group, level + 1, sources
             merged.append(group)
         for node in group.nodes:
             producer[node] = host
-    return [group.nodes for group in post_order(merged, operator.attrgetter("sources"))]
+    order = merged if is_sorted else post_order(merged, lambda group: group.sources)
+    return [group.nodes for group in order]
 
 
 def _fits(

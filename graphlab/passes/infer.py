@@ -112,7 +112,8 @@ class ShapeInference(_Worklist[Shape]):
             for name, size in (sizes or {}).items():
                 self.solver.equal(dims.named(name), size, f"{name} must match the value given")
             for name, nodes in self.variables.items():
-                self._declare(nodes, given.get(name))
+                if name in given or len(nodes) > 1 or nodes[0].attrs:
+                    self._declare(nodes, given.get(name))
             self._solve(size_defaults)
         except ShapeError as error:
             raise explain.explain_shapes(error, self).with_traceback(error.__traceback__) from None
@@ -195,13 +196,15 @@ class ShapeInference(_Worklist[Shape]):
         # As a layer does for its weights, a node may settle all of its inputs from some.
         known = tuple(map(self.shape, node.inputs))
         key = (node.key, known)
-        for entry, shape in zip(node.inputs, self._answers.get(key, ()), strict=False):
-            if entry not in self.facts:
-                self._learn(entry, shape)
+        if answer := self._answers.get(key):
+            for position, entry in enumerate(node.inputs):
+                if entry not in self.facts:
+                    self._learn(entry, answer[position])
+            return self._apply_rule(node)
         is_alone = self.facts.keys().isdisjoint(node.outputs) and _are_distinct(node.inputs)
         if not (self._find_ranks(node) and self._apply_rule(node)):
             return False
-        if is_alone and key not in self._answers:
+        if is_alone:
             shapes = [self.solver.resolve(self.facts[entry]) for entry in node.inputs]
             if not dims.names_in((*known, *shapes)) and not names_in_attrs(node.attrs):
                 self._answers[key] = shapes
@@ -234,8 +237,9 @@ class ShapeInference(_Worklist[Shape]):
             # Otherwise the rule may have made unknowns that belong to this node alone.
             if not dims.names_in((*inputs, *shapes)) and not names_in_attrs(node.attrs):
                 self._answers[key] = shapes
-        for entry, shape in zip(node.outputs, shapes, strict=True):
-            self._assign(entry, shape, "its result must match the shape that its users need")
+        reason = "its result must match the shape that its users need"
+        for entry in node.outputs:
+            self._assign(entry, shapes[entry.index], reason)
         return True
 
     def _apply_ranks(
@@ -322,7 +326,8 @@ class TypeInference(_Worklist[DType]):
             if (dtypes := self._answers.get(key)) is None:
                 dtypes = node.op.FInferType(inputs, node.op.complete(node.attrs))
                 self._answers[key] = dtypes
-            for entry, dtype in zip(node.outputs, dtypes, strict=True):
+            for entry in node.outputs:
+                dtype = dtypes[entry.index]
                 if entry not in self.facts:
                     self._learn(entry, dtype)
                 elif self.facts[entry] != dtype:

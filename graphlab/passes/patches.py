@@ -128,6 +128,8 @@ def read_in_pieces(outputs: Sequence[Entry], is_loop: Callable[[Node], bool]) ->
         return layered.get(entry, [[_Piece((0,) * entry.ndim, mapped[entry])]])
 
     def gains(node: Node) -> bool:
+        if len(node.inputs) > _MAX_PIECES:  # which would take quadratic time to find out
+            return False
         if any(x in layered for x in node.inputs):
             return True
         if node.op is not overlay:

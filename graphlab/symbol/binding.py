@@ -81,13 +81,14 @@ def simple_bind(
         name: as_dtype(t) for name, t in by_name("type_dict", [*variables], type_dict).items()
     }
     types = TypeInference(graph.outputs, given_types, default=True)
-    dtypes = types.facts
     if not in_arguments:  # whose values must come from the arrays, as they will at later calls
         graph = replace(graph, inferred=[(inference, types)])
 
+    entries = {name: inference.variable(name) for name in variables}
+    array_types = {name: (inference.shape(e), types.facts[e]) for name, e in entries.items()}
+
     def zeros(chosen: list[str]) -> Arrays:
-        entries = {name: inference.variable(name) for name in chosen}
-        return {name: graph.zeros(inference.shape(e), dtypes[e]) for name, e in entries.items()}
+        return {name: graph.zeros(*array_types[name]) for name in chosen}
 
     grads = zeros([name for name in names if reqs[name] is not Req.kNullOp])
     args, aux = zeros(names), zeros(aux_names)
@@ -164,8 +165,10 @@ def _arrays(graph: Graph, label: str, names: list[str], values: Any, *, complete
 
 def read_reqs(names: list[str], grad_req: Any) -> dict[str, Req]:
     if isinstance(grad_req, str):
-        grad_req = dict.fromkeys(names, grad_req)
+        return dict.fromkeys(names, _read_req("grad_req", grad_req))
     given = by_name("grad_req", names, grad_req)
-    for name, req in given.items():
-        one_of(f"grad_req of {name!r}", req, "null", "write", "add")
-    return {name: Req(given.get(name, "null")) for name in names}
+    return {name: _read_req(f"grad_req of {name!r}", given.get(name, "null")) for name in names}
+
+
+def _read_req(label: str, req: Any) -> Req:
+    return Req(one_of(label, req, "null", "write", "add"))
