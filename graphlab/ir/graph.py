@@ -50,7 +50,7 @@ class Entry(Value):
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize  # type: ignore[return-value]
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
 class Node:

@@ -344,8 +344,8 @@ def require_complete(shapes: ShapeInference, action: str, *, ranks_only: bool = 
     for name in shapes.variables:
         shape = shapes.shape(entry := shapes.variable(name))
         if shape is None or (not ranks_only and dims.names_in(shape)):
-            shape = shapes.known_shape(entry)
-            missing[name] = "unknown rank" if shape is None else str(shape).replace("None", "?")
+            known = str(shapes.known_shape(entry)).replace("None", "?")
+            missing[name] = "unknown rank" if shape is None else known
     if missing:
         listed = ", ".join(f"{name!r} ({shape})" for name, shape in list(missing.items())[:20])
         needs = "a rank" if ranks_only else "sizes"
