@@ -25,6 +25,7 @@ from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row
 from graphlab.executor.native.loop_kernel import kernel_address
 from graphlab.executor.native.recorder import Recorder
+from graphlab.executor.native.scalars import Int, count_up
 from graphlab.executor.native.traversal import traversals
 from graphlab.executor.native.vector import Function
 from graphlab.executor.words import Unsupported
@@ -38,6 +39,9 @@ _FAILURE, _STATUS, _TABLE, _DENSE, _INDICES = 2, 4, 5, 6, 8
 
 _MAX_INLINE, _MIN_TASK_ELEMENTS = 8, 32768
 """The elements of a short row, and of a gather that is worth a thread."""
+
+_TOGETHER, _MIN_UNROLLED = 4, 1 << 15
+"""The positions in a turn of an unrolled kernel, and the elements that repay compiling one."""
 
 
 class _RangeCheck(NamedTuple):
@@ -152,7 +156,11 @@ def record_moves(
         for down, across in zip(*nest.steps, strict=True):
             mover += [0, down, across]
     scalars, width = ((source.dtype, target.dtype), source.size) if is_short else (None, 1)
-    kernel = _kernel_address(count, move, scalars, width, labels)
+    known = {}
+    if is_short and count == 1 and positions >= 64 and dense.size * lib.runs >= _MIN_UNROLLED:
+        strides = {_DENSE + 1: step[0], _INDICES + 1: step[1], _INDICES + 3: table.strides[0]}
+        known = {at: stride for at, stride in strides.items() if 0 <= stride <= 64}
+    kernel = _kernel_address(count, move, scalars, width, labels, tuple(known.items()))
     check = functools.partial(_RangeCheck, labels)
 
     def record(part: slice) -> list[Array | int | jit.Address]:
@@ -185,52 +193,64 @@ def _first(array: Array, axes: int) -> Array:
 
 @functools.cache
 def _kernel_address(
-    count: int, move: Move, scalars: tuple[DType, DType] | None, width: int, labels: bool
+    count: int,
+    move: Move,
+    scalars: tuple[DType, DType] | None,
+    width: int,
+    labels: bool,
+    known: tuple[tuple[int, int], ...],
 ) -> jit.Address:
+    """A kernel that has some `known` words built in takes several positions in each turn."""
     fn = Function(width)
     end = _INDICES + 4 * count
     fn.do(f"store i64 0, ptr {fn.word(_STATUS)}")
     # The stores might change the record, for all that LLVM knows, so it is read before the loop.
-    positions, table = fn.read(1), fn.read(_TABLE, "ptr")
-    first, stride = fn.read(_DENSE, "ptr"), fn.read(_DENSE + 1)
-    axes = {
-        at: (fn.read(at, "ptr"), fn.read(at + 1), fn.read(at + 2), fn.read(at + 3))
-        for at in range(_INDICES, end, 4)
-    }
-    fn.do("br label %position")
-    fn.begin("position")
-    fn.do("%i = phi i64 [0, %entry], [%next_i, %move]")
-    dense = fn.moved(first, "%i", stride)
-    for at, (indices, step, size, across) in axes.items():
-        index = fn.let(f"load i64, ptr {fn.moved(indices, '%i', step)}")
-        inside, before = fn.let(f"icmp ult i64 {index}, {size}"), fn.block
-        fn.do(f"br i1 {inside}, label %in{at}, label %negative{at}, !prof !0")
-        fn.begin(f"negative{at}")
-        from_end = fn.let(f"add i64 {index}, {size}")
+    words = {at: Int(fn, fn.read(at)) for at in (1, *range(_TABLE, end))}
+    words |= {at: Int(fn, str(value)) for at, value in known}
+
+    def checked(index: Int, size: Int) -> Int:
+        before, (inside, negative, outside) = fn.block, (fn.fresh("block") for _ in range(3))
+        fits = fn.let(f"icmp ult i64 {index}, {size}")
+        fn.do(f"br i1 {fits}, label %{inside}, label %{negative}, !prof !0")
+        fn.begin(negative)
+        from_end = index + size
         wraps = "false" if labels else fn.let(f"icmp ult i64 {from_end}, {size}")
-        fn.do(f"br i1 {wraps}, label %in{at}, label %out{at}")
-        fn.begin(f"out{at}")
-        for slot, value in enumerate((index, size, "1"), _FAILURE):
+        fn.do(f"br i1 {wraps}, label %{inside}, label %{outside}")
+        fn.begin(outside)
+        for slot, value in enumerate((index, size, 1), _FAILURE):
             fn.do(f"store i64 {value}, ptr {fn.word(slot)}")
         fn.do("ret i64 1")
-        fn.begin(f"in{at}")
-        place = fn.let(f"phi i64 [{index}, %{before}], [{from_end}, %negative{at}]")
-        table = fn.moved(table, place, across)
-    fn.do("br label %move")
+        fn.begin(inside)
+        return Int(fn, fn.let(f"phi i64 [{index}, %{before}], [{from_end}, %{negative}]"))
 
-    fn.begin("move")
-    source, target = (table, dense) if move == "get" else (dense, table)
-    if scalars is None:
-        fn.do(f"store ptr {source}, ptr {fn.word(end + 3)}")
-        fn.do(f"store ptr {target}, ptr {fn.word(end + 6)}")
-        fn.do(f"call i64 {fn.read(end, 'ptr')}(ptr {fn.word(end)})")
-    else:
+    def one_position(i: Int) -> None:
+        table, dense = words[_TABLE], words[_DENSE] + i * words[_DENSE + 1]
+        for at in range(_INDICES, end, 4):
+            indices, step, size, across = (words[at + k] for k in range(4))
+            table += checked((indices + i * step).word(), size) * across
+        source, target = (x.pointer for x in (table, dense)[:: 1 if move == "get" else -1])
+        if scalars is None:
+            fn.do(f"store ptr {source}, ptr {fn.word(end + 3)}")
+            fn.do(f"store ptr {target}, ptr {fn.word(end + 6)}")
+            fn.do(f"call i64 {fn.read(end, 'ptr')}(ptr {fn.word(end)})")
+            return
         given, stored = scalars
+        if given == stored and move in ("get", "set"):  # more integers than floats move at once
+            given = stored = np.dtype(f"i{given.itemsize}")
         element, row = Row(fn, given, 1, source).load("0"), Row(fn, stored, 1, target)
         element = element if given == stored else functions.apply("cast", stored, element)
         if move not in ("get", "set"):
             element = functions.apply(move, stored, row.load("0"), element)
         row.store(element, "0")
-    fn.repeat_while("i", 1, positions, "position", "done")
+
+    def one_turn(i: Int) -> None:
+        for k in range(_TOGETHER):
+            one_position(i + k)
+
+    positions = words[1]
+    rest = positions - 1 & -_TOGETHER if known else 0  # which leaves neither loop empty
+    if isinstance(rest, Int):
+        count_up(rest, one_turn, step=_TOGETHER)
+    count_up(positions, one_position, start=rest)
     fn.do("ret i64 0")
     return jit.define(fn.module("i64 @indexed(ptr %record)"), "indexed")[0]

@@ -25,6 +25,20 @@ def test_take_and_its_gradient_with_repeats(shape, axis, dtype, backend, rng):
     assert_array_equal(gradients(taken, nd(want), x=data, i=index)["x"], total)
 
 
+@pytest.mark.parametrize(("dtype", "row"), [("float64", ()), ("float16", ()), ("float32", (3,))])
+@pytest.mark.parametrize("count", [40_000, 40_003])
+def test_many_positions_go_several_at_a_time(count, dtype, row, backend, rng):
+    data, index = rng.integers(-2, 3, (900, *row)).astype(dtype), rng.integers(-900, 900, count)
+    taken, want, total = S.take(x, i, mode="raise"), data[index], np.zeros_like(data)
+    assert_array_equal(evaluate(taken, x=data, i=index), want)
+    np.add.at(total, index, want)
+    assert_array_equal(gradients(taken, nd(want), x=data, i=index)["x"], total)
+    for position, wrong in (6, 900), (-1, -901):
+        (bad := index.copy())[position] = wrong
+        with pytest.raises(IndexingError, match=str(wrong)):
+            evaluate(taken, x=data, i=bad)
+
+
 def test_embeddings_picks_and_running_sums_need_no_python(monkeypatch, rng):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
     rows = S.cumsum(S.Embedding(i, x, input_dim=9, output_dim=9), axis=1)
