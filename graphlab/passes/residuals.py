@@ -21,6 +21,8 @@ from graphlab.ops.control.scan import scan
 
 _MIN_FLOPS, _MIN_FLOPS_EACH = 4096, 16
 """In a turn, and for each element that is kept. Less is quicker to repeat than to store."""
+_SERIAL = 8
+"""An inner scan's operations take so many times as long, since each turn waits for the last."""
 _CARRIES, _SPARE_ELEMENTS = 4, 1 << 20
 """What is kept may be so many times the history, or else this much in all turns."""
 
@@ -105,4 +107,5 @@ def _worth(node: Node) -> float:
     if node.op is None or isinstance(node.op.lowering, Pointwise | Reduction):
         return 0
     flops, size = assumed((count_flops(node), sum(x.size for x in node.outputs)))
+    flops *= _SERIAL if node.op is scan else 1
     return float(flops / size) if size and flops >= _MIN_FLOPS else 0

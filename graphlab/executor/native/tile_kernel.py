@@ -117,7 +117,10 @@ def multiplier(tile: Tile, unroll: int) -> jit.Address:
         C = p.C + i * p.c_row + j * dtype.itemsize
         height = (p.m - i).at_most(tile.rows)
         sums, alpha = add_terms(i, B), scalar("alpha")
-        is_plain = (p.n - j < tile.width).choose(1, p.beta).equal(0)
+        # A narrow row may run over into the next ones, which are written after it.
+        follows = (j | p.c_row - p.n * dtype.itemsize).equal(0)
+        room = p.n - j + follows.choose((p.m - i - height) * p.n, 0)
+        is_plain = (room < tile.width).choose(1, p.beta).equal(0)
         # A tile that needs masks or beta passes through the stack, so that the code stays short.
         at, step = is_plain.choose(C, spilled), is_plain.choose(p.c_row, row_bytes)
         rows = [at + step * (height - 1).at_most(row) for row in range(tile.rows)]

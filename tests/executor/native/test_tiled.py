@@ -70,6 +70,16 @@ def test_a_transposed_operand_is_copied_in_blocks(rng, monkeypatch, dtype, m, k,
     assert np.isnan(C.base).sum() == C.base.size - C.size
 
 
+@pytest.mark.parametrize(("m", "n"), [(500, 3), (17, 2), (50, 13), (9, 1), (40, 21)])
+def test_narrow_rows_run_over_only_into_their_own_matrix(rng, monkeypatch, m, n):
+    monkeypatch.setattr(tiled, "_beats_blas", lambda *_: True)
+    A, B = matrices(rng, (m, 5), "float32"), matrices(rng, (5, n), "float32")
+    whole = np.full((m + 9, n), np.nan, "float32")
+    gemm(A, B, whole[:m], alpha=1, beta=0)
+    assert_array_equal(whole[:m], A @ B)
+    assert np.isnan(whole[m:]).all()
+
+
 def test_threads_do_not_change_a_product(rng, monkeypatch):
     monkeypatch.setattr(tiled, "_beats_blas", lambda *_: True)
     A, B, shared, alone = (rng.normal(size=(200, 300))[:] for _ in range(4))
