@@ -46,6 +46,26 @@ def eigh(lib: Library, A: Buffer, U: Buffer, w: Buffer) -> None:
     _fix_phases(lib, U, poison, spare)
 
 
+def singular_values(lib: Library, out: Buffer, A: Buffer) -> None:
+    """Those that `svd` gives."""
+    if out.size:
+        A = A.swapaxes(-1, -2) if A.shape[-2] > A.shape[-1] else A  # long rows are quicker
+        packed = lib.scratch(A.shape, A.dtype)
+        poison = screen(lib, A, packed, spare=packed)
+        lib.singular_values(packed, out)
+        lib.map(np.add, out, out, poison.real)
+
+
+def eigenvalues(lib: Library, out: Buffer, A: Buffer) -> None:
+    """Those that `eigh` gives."""
+    if out.size:
+        lower, spare = (lib.scratch(A.shape, A.dtype) for _ in range(2))
+        lib.copy_triangle(A, lower, lower=True)
+        poison = screen(lib, lower, lower, spare=spare)
+        lib.eigenvalues(lower, out)
+        lib.map(np.add, out, out, poison.real)
+
+
 def screen(lib: Library, A: Buffer, out: Buffer, *, spare: Buffer) -> Buffer:
     """Copy A, with zeros for matrices that are not finite. Gives NaN for those, 0 for the rest."""
     lib.map(np.subtract, spare, A, A)

@@ -171,9 +171,14 @@ class Fortran(Library):
             self.call("getrs", B.dtype, B.shape[:-2], *head, *factors, B, n, Info(SINGULAR))
 
     def gesvd(self, A: Buffer, U: Buffer, s: Buffer, V: Buffer) -> None:
+        self._gesdd("S" if are_thin(U, V) else "A", A, U, s, V)
+
+    def singular_values(self, A: Buffer, s: Buffer) -> None:
+        self._gesdd("N", A, A, s, A)  # which touches no factor
+
+    def _gesdd(self, job: str, A: Array, U: Array, s: Array, V: Array) -> None:
         # Fortran sees A^T = V^T diag(s) U^T: its left factor is V in C order, and its right one U.
         (m, n), k = A.shape[-2:], s.shape[-1]
-        job = "S" if are_thin(U, V) else "A"
         size = _gesdd_work(A.dtype, job, m, n)
 
         def factorise(part: Any) -> None:
@@ -192,13 +197,19 @@ class Fortran(Library):
             factorise(...)
 
     def syevd(self, A: Buffer, w: Buffer) -> None:
+        self._syevd("V", A, w)
+
+    def eigenvalues(self, A: Buffer, w: Buffer) -> None:
+        self._syevd("N", A, w)
+
+    def _syevd(self, job: str, A: Array, w: Array) -> None:
         # Fortran sees conj(A), whose eigenvectors, as its columns, are the rows of U.
         batch, n, is_complex = A.shape[:-2], A.shape[-1], A.dtype.kind == "c"
         sizes = [(n * (n + 66), A.dtype)] * is_complex  # with room for the blocked reduction
         sizes += [(1 + n * (2 * n + 70), w.dtype), (3 + 5 * n, _INT)]
         work = [x for size, dtype in sizes for x in (self._shared(batch, size, dtype), size)]
         routine = "heevd" if is_complex else "syevd"
-        self.call(routine, A.dtype, batch, "V", "U", n, A, n, w, *work, _NO_CONVERGENCE)
+        self.call(routine, A.dtype, batch, job, "U", n, A, n, w, *work, _NO_CONVERGENCE)
 
     def geqrf(self, A: Buffer, tau: Buffer) -> None:
         self._householder("geqrf", A, tau)

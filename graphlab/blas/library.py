@@ -170,6 +170,17 @@ class Library(abc.ABC):
         A is finite, contiguous and not empty.
         """
 
+    def singular_values(self, A: Buffer, s: Buffer) -> None:
+        """`gesvd`, for a caller that needs no vectors."""
+        (*batch, m, n), k = A.shape, s.shape[-1]
+        self.gesvd(
+            A, self.scratch((*batch, m, k), A.dtype), s, self.scratch((*batch, k, n), A.dtype)
+        )
+
+    def eigenvalues(self, A: Buffer, w: Buffer) -> None:
+        """The same for `syevd`."""
+        self.syevd(A, w)
+
     @abc.abstractmethod
     def geqrf(self, A: Buffer, tau: Buffer) -> None:
         """Replace A = L Q by L, with a reflector in each row above the diagonal.

@@ -33,14 +33,14 @@ from graphlab.ir.compute import call_kernel
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, rewrite, types_of
 from graphlab.ir.layout import Layout
-from graphlab.ir.lowering import Control, Exponential, LibraryCall
+from graphlab.ir.lowering import BlockExponential, Control, Exponential, LibraryCall
 from graphlab.ir.value import TensorType, attrs_key
 from graphlab.ops.control.flows import Load
 
 TYPICAL_SIZE = 1920
 """Large enough for the highest powers to dominate, and a multiple of the usual strides."""
 
-_EXPM_MATRICES = 12
+_EXPM_MATRICES, _BLOCK_EXPM_MATRICES = 12, 7
 """Those in the workspace of `native/exponential.py`."""
 
 _NEGLIGIBLE = 0.02
@@ -79,7 +79,12 @@ def peak_bytes(forward: Sequence[Store], backward: Sequence[Store], turns: Size 
             spans.append((workspaces[key], time, time))
         elif node.op and isinstance(node.op.lowering, Exponential) and backend.is_native:
             wide = np.promote_types(node.outputs[0].dtype, np.float64)
-            spans.append((_EXPM_MATRICES * node.outputs[0].size * wide.itemsize, time, time))
+            count = (
+                _BLOCK_EXPM_MATRICES
+                if isinstance(node.op.lowering, BlockExponential)
+                else _EXPM_MATRICES
+            )
+            spans.append((count * node.outputs[0].size * wide.itemsize, time, time))
         elif node.op and isinstance(node.op.lowering, Control):
             load = Load(lambda body: peak_bytes(stores_of(body), [], turns * body.turns), True)
             flow = node.op.lowering.prepare(load, *node.inputs, **node.attrs)

@@ -24,7 +24,7 @@ from graphlab.ir.graph import Entry, Node, is_constant, ops_of, topological
 from graphlab.ir.lowering import Control
 from graphlab.ops.control.in_place import with_writes
 from graphlab.ops.index import gather
-from graphlab.passes import histories, lookups, loops, residuals
+from graphlab.passes import histories, lookups, loops, residuals, spectra
 from graphlab.passes.fuse import fuse
 from graphlab.passes.patches import has_patches, read_in_pieces
 from graphlab.passes.recompute import MIN_BYTES, recompute_cheap_values, recompute_outer_values
@@ -140,6 +140,8 @@ def arrange(
         with_writes(results) if backend.is_native else results, for_fusion=backend.fuses
     )
     nodes = topological(results)
+    if any(op.name in ("_linalg_syevd", "_linalg_gesvd") for op in ops_of(nodes)):
+        nodes = topological(results := spectra.drop_unread_vectors(results, nodes))
     if any(isinstance(op.lowering, Control) for op in ops_of(nodes)):
         results = histories.shrink_histories(results)
         results = loops.trim_loops(results if is_frugal else residuals.keep_residuals(results))

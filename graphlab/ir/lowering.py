@@ -135,4 +135,8 @@ class Exponential(Interpreted):
     batched = True
 
 
+class BlockExponential(Exponential):
+    """That of each matrix, which has the form [[A, G], [0, A]]."""
+
+
 Lowering: TypeAlias = Pointwise | Reduction | View | LibraryCall | Expansion | Control | Interpreted

@@ -13,11 +13,12 @@ from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Attrs, Value
 from graphlab.ops import fft
 from graphlab.ops.creation import filled
-from graphlab.ops.linalg import cholesky, solve
+from graphlab.ops.linalg import cholesky, expm, solve
 from graphlab.ops.linalg.dot import matrix_product
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_max, reduce_min, reduce_sum
 from graphlab.ops.shape import overlay, views
+from graphlab.ops.shape.joining import concat
 
 
 class Rewriter(Tracer):
@@ -122,6 +123,22 @@ def _solve_by_substitution(_: Rewriter, op: Op, A: Entry, B: Entry) -> Value | N
 @_rewrites("_gl_solve")
 def _share_factors(mode: Rewriter, op: Op, A: Entry, B: Entry) -> Value:
     return solve.solve_in_halves(A, B, mode.factored)
+
+
+@_rewrites("_npi_expm", after=[concat])
+def _exponential_of_blocks(_: Rewriter, op: Op, x: Entry) -> Value | None:
+    """Products of matrices like [[A, G], [0, A]] take 3/8 of the work."""
+    halves = _halves(x, x.ndim - 2)
+    blocks = [block for half in halves for block in _halves(half, x.ndim - 1)]
+    is_doubled = len(blocks) == 4 and blocks[0] is blocks[3] and _is_always(blocks[2], False)
+    return expm.block_expm(x) if is_doubled else None
+
+
+def _halves(x: Entry, axis: int) -> Sequence[Entry]:
+    """The two parts of equal size that are joined along the axis, if there are such."""
+    parts = x.node.inputs
+    is_joined = x.node.op is concat and len(parts) == 2 and x.node.attrs["dim"] % x.ndim == axis
+    return parts if is_joined and parts[0].shape == parts[1].shape else ()
 
 
 @_rewrites("_gl_dft", "_gl_real_dft", "_gl_hermitian_dft")

@@ -56,3 +56,17 @@ def test_results_far_larger_than_the_carry_are_not_kept():
 
     W = np.ones((16, 4096))
     assert mx.as_executor(mx.grad(loss), W).memory_plan.arena_bytes < 10 * W.nbytes
+
+
+def test_backward_reads_the_results_of_an_inner_scan(rng):
+    def loss(table):
+        def cell(left, above):
+            return (xp.tanh(left * above + 1) + xp.sin(above) * left / 2,) * 2
+
+        return mx.scan(lambda row, x: (mx.scan(cell, x[0], row + x)[1], None), table[0], table)[0]
+
+    table, slope = rng.normal(size=(3, 200)), mx.grad(lambda table: loss(table).sum())
+    frugal = mx.jit(slope, memory_limit=1 << 30)
+    assert_allclose(slope(table), frugal(table))
+    sizes = [mx.as_executor(f, table).memory_plan.arena_bytes for f in (slope, frugal)]
+    assert sizes[0] > sizes[1]

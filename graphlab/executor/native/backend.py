@@ -28,6 +28,7 @@ from graphlab.ir import watch
 from graphlab.ir.compute import call_kernel, evaluate
 from graphlab.ir.graph import is_control, types_of
 from graphlab.ir.lowering import (
+    BlockExponential,
     Contest,
     Control,
     Exponential,
@@ -110,7 +111,7 @@ class Native(CompilingBackend[Template]):
         elif isinstance(lowering, Search):
             ordering.record_search(lib, *arrays, side=node.attrs["side"])
         elif isinstance(lowering, Exponential):
-            exponential.record_expm(lib, *arrays)
+            exponential.record_expm(lib, *arrays, of_blocks=isinstance(lowering, BlockExponential))
         elif isinstance(lowering, Control):
             lib.keep(flow := self._flows[step])
             flow.run(machine.NativeMachine(lib), inputs, outputs)

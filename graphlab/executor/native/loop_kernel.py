@@ -89,7 +89,7 @@ def kernel_source(loop: Loop, form: Form, vector_bytes: int) -> str:
         held[k] = Register(fn, dtypes[k], 1, "")
         held[k].store(_identity(fn, combine, dtypes[k]))
     i = _begin_loop(fn, "row") if form.rank == 2 else "0"
-    arrays = []
+    arrays: list[Row] = []
     for dtype, access, (first, down, across) in zip(dtypes, form.accesses, layouts, strict=True):
         address = fn.moved(first, i, dtype.itemsize if access == "transposed" else down)
         row = Row(exact, dtype, access, address, across)

@@ -171,8 +171,8 @@ class _Printer:
             self._bases[number] = ""
         elif array.role is Role.CONSTANT:
             self._bases[number] = name = f"@constant{number}"
-            data = np.frombuffer(array.data, array.dtype).astype(self._stored(number))
-            data = (-data if array.dtype == BOOL else data).tobytes()
+            numbers = np.frombuffer(array.data, array.dtype).astype(self._stored(number))
+            data = (-numbers if array.dtype == BOOL else numbers).tobytes()
             text = "".join(f"\\{byte:02x}" for byte in data)
             fn.declarations.add(f'{name} = private constant [{len(data)} x i8] c"{text}"')
         elif not self._in_lanes(number):

@@ -7,7 +7,6 @@ the output its address and its two strides.
 from __future__ import annotations
 
 import functools
-import itertools
 
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import functions, jit
@@ -29,8 +28,10 @@ def record_running(lib: Recorder, *arrays: Array, combine: str) -> None:
     kernel = _kernel_address(combine, out.dtype, len(arrays))
     extents, steps = merge_axes(out.shape[:-1], [x.strides[:-1] for x in arrays])
     rows, downs = (extents.pop(), steps.pop()) if extents else (1, (0,) * len(arrays))
-    layouts = zip(arrays, downs, [x.strides[-1] for x in arrays], strict=True)
-    lib.run_nested([kernel, rows, out.shape[-1], *itertools.chain(*layouts)], extents, steps)
+    words: list[Array | int | jit.Address] = [kernel, rows, out.shape[-1]]
+    for array, down in zip(arrays, downs, strict=True):
+        words += array, down, array.strides[-1]
+    lib.run_nested(words, extents, steps)
 
 
 @functools.cache

@@ -196,7 +196,7 @@ def _reordered(
         per_vector = body + sum(moves) + sum(moves[first_write:])
         per_row = 10 + 3 * len(accesses) + 20 * accesses[first_write:].count(0)
         if _is_one_vector(loop, axis[0], accesses, lanes):
-            rows = next(other[0] for other in (*reversed(axes), (1,)) if other is not axis)
+            rows = next((other[0] for other in reversed(axes) if other is not axis), 1)
             per_row = 2 + len(accesses) + 10 * accesses[first_write:].count(0) + _CALL // rows
         return (math.ceil(axis[0] / lanes) * per_vector + per_row) / axis[0]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from graphlab.context import Buffer, to_host
-from graphlab.ir.declare import primitive
+from graphlab.ir.declare import make_op, primitive
 from graphlab.ir.dtypes import BLAS_TYPES, FLOAT64
-from graphlab.ir.lowering import Exponential
+from graphlab.ir.lowering import BlockExponential, Exponential
 from graphlab.ir.samples import sample
 from graphlab.ir.value import Value
 from graphlab.ops.control.gradients import block_grad
@@ -87,6 +87,18 @@ def expm(a: Buffer) -> Buffer:
         block = result[pending]
         result[pending] = block @ block
     return np.where(finite, result.reshape(a.shape), np.nan)
+
+
+block_expm = make_op(
+    "_gl_block_expm",
+    expm.definition,
+    BlockExponential(),
+    flops="11*n**3/2",
+    shape="(..., n, n) -> (..., n, n)",
+    dtypes=BLAS_TYPES,
+    paths=(),
+)
+"""`expm` of the matrix in its own gradient, which only `simplify` calls."""
 
 
 @expm.gradient("a")

@@ -32,6 +32,21 @@ def test_each_exponential_has_its_own_scaling(n, dtype, rng):
     assert np.isnan(got[5]).all()
 
 
+@pytest.mark.parametrize(("n", "dtype"), [(1, "float64"), (9, "complex128"), (20, "float32")])
+def test_the_gradient_of_expm_works_on_half_of_its_blocks(n, dtype, rng):
+    A, G = rng.normal(size=(2, 3, n, n)) * np.reshape([0.01, 3, 1], (3, 1, 1))
+    A, G = (A + 1j * A.mT if dtype == "complex128" else A).astype(dtype), G.astype(dtype)
+    A[2, 0, 0] = np.nan
+    executor = mx.as_executor(lambda A, G: mx.vjp(xp.linalg.expm, A)[1](G)[0], A, G)
+    steps = executor._compiled.program.forward_steps
+    assert "_gl_block_expm" in [node.op.name for step in steps for node in step.nodes]
+    got = executor.forward()[0].asnumpy()
+    for k in range(2):
+        want = scipy.linalg.expm_frechet(A[k].conj().T.astype(complex), G[k].astype(complex))[1]
+        assert abs(got[k] - want).max() < abs(want).max() * max(1e-13, 2 * np.finfo(dtype).eps)
+    assert np.isnan(got[2]).all()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("shape", [(1,), (2,), (3, 31), (2, 3, 45), (128,), (2, 1000)])
 def test_small_transforms_are_numpys(shape, dtype, ctx, rng):
