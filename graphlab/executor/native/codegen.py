@@ -14,11 +14,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import llvmlite
-import llvmlite.binding as llvm
-from llvmlite.binding import ffi
 
 from graphlab import __version__, _forks
 from graphlab.blas.routines import allowed_cores
+from graphlab.executor.native.llvm import binding as llvm
 
 _SWITCH_SECONDS = 1e-4
 _MIN_SHARED_SOURCE, _MAX_SHARED_SOURCE = 1 << 12, 1 << 15
@@ -134,6 +133,7 @@ def _emit_object(machine: Any, module: Any) -> bytes:
 
     LLVM lets threads work at once if each has a machine and a context of its own.
     """
+    ffi = llvm.ffi
     with ffi.OutputString() as error:
         buffer = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, 1, error)
         if not buffer:

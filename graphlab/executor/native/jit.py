@@ -10,11 +10,10 @@ import platform
 import threading
 from typing import Any
 
-import llvmlite.binding as llvm
-
 from graphlab import _forks
 from graphlab.errors import DeviceError
 from graphlab.executor.native import codegen, disk_cache
+from graphlab.executor.native.llvm import binding as llvm
 
 _lock = threading.Lock()
 _modules: dict[str, _Module] = {}

@@ -1,0 +1,25 @@
+"""llvmlite's bindings. Another thread maps their large library while Python loads the rest."""
+
+import contextlib
+import ctypes
+import os
+import threading
+from pathlib import Path
+
+import llvmlite.utils
+
+__all__ = ["binding"]
+
+
+def _map_library() -> None:
+    """`ctypes.CDLL` would hold the GIL meanwhile. If this fails, llvmlite tries again."""
+    path = Path(llvmlite.__file__).with_name("binding") / llvmlite.utils.get_library_name()
+    ctypes.CDLL(None).dlopen(bytes(path), os.RTLD_NOW)
+
+
+if os.name == "posix":
+    with contextlib.suppress(RuntimeError):  # out of threads
+        threading.Thread(target=_map_library, name="graphlab-load").start()
+
+import llvmlite.ir  # noqa: E402 - the part of the bindings that needs no library
+from llvmlite import binding  # noqa: E402
