@@ -1,4 +1,5 @@
 import math
+import pickle
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import graphlab
+from graphlab._tuples import NamedTuple
 from graphlab.passes.rewrites import RULES
 from tools import index
 
@@ -165,3 +167,20 @@ def test_threads_may_race_to_the_first_use():
 def test_every_public_name_is_listed():
     assert {"sym", "optimizer", "jit"} <= set(graphlab.__all__) <= set(dir(graphlab))
     assert all(hasattr(graphlab, name) for name in graphlab.__all__)
+
+
+class Pair(NamedTuple):
+    """Two things."""
+
+    first: "int"
+    second: "str" = "none"
+
+    @property
+    def text(self):
+        return f"{self.first} {self.second}"
+
+
+def test_the_quick_named_tuple_is_like_pythons():
+    pair = pickle.loads(pickle.dumps(Pair(1)._replace(first=2)))
+    assert (pair, pair.text, type(pair)) == ((2, "none"), "2 none", Pair)
+    assert (Pair.__doc__, repr(pair)) == ("Two things.", "Pair(first=2, second='none')")

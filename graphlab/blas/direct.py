@@ -6,8 +6,8 @@ import abc
 import enum
 import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas import routines
 from graphlab.blas.fortran import Array, Fortran
 from graphlab.blas.immediate import DryRun

@@ -11,10 +11,11 @@ import functools
 import math
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas import routines
 from graphlab.blas.library import (
     NOT_POSITIVE_DEFINITE,

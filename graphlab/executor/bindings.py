@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, Context, address_of, allocate
 from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.memory import Block

@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+
+from graphlab._tuples import NamedTuple
 
 Vector: TypeAlias = np.ndarray[Any, Any]
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 from graphlab import _forks
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, activate, allocate
 from graphlab.errors import GradientError, LinAlgError, NonFiniteError
 from graphlab.executor import parting

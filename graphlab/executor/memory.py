@@ -7,10 +7,10 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.library import aligned
 from graphlab.executor.places import Places, Store
 from graphlab.executor.schedule import Step

@@ -9,11 +9,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from graphlab import _forks
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, Context, allocate_each, to_device, to_host
 from graphlab.errors import ArgumentError, LinAlgError
 from graphlab.executor.extrapolation import (

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.errors import IndexingError
 from graphlab.ir import dims

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from graphlab import _forks
 from graphlab._names.deferred import is_loaded
+from graphlab._tuples import NamedTuple
 from graphlab.context import Context, to_device
 from graphlab.errors import one_of
 from graphlab.executor import rematerialize, stepwise

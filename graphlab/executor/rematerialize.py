@@ -18,8 +18,8 @@ import math
 from collections import Counter
 from collections.abc import Container, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.executor.memory import Arrangement, MemoryPlan, live_bytes, plan_memory
 from graphlab.executor.over_limit import OverLimit
 from graphlab.executor.places import Place

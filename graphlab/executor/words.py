@@ -5,11 +5,11 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.fortran import Array
 from graphlab.ir.loops import Loop
 

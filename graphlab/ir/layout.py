@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.ir.dtypes import DType
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.complex_parts import FORMULAS
 from graphlab.ir.dtypes import BOOL, INT64, DType, real_dtype
 

@@ -10,8 +10,9 @@ from __future__ import annotations
 import enum
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.dtypes import DType
 
 REDO = 0

@@ -6,9 +6,10 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import graphlab.blas as blas
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.errors import ArgumentError, ArgumentTypeError, GradientError, ShapeError
 from graphlab.ir.compute import call_kernel, compute

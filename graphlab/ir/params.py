@@ -11,10 +11,11 @@ import re
 import types
 import typing
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import ArgumentError, MXNetError
 from graphlab.ir import dims
 from graphlab.ir.dims import Dim

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Number
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.dims import Dim
 from graphlab.ir.graph import Entry, Node, post_order, types_of
 from graphlab.ir.value import Attrs, Mode, Value

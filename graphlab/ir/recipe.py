@@ -12,10 +12,11 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas import Immediate
 from graphlab.context import Buffer, Context, activate, to_device
 from graphlab.errors import LinAlgError

@@ -10,8 +10,9 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar, Token
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import ArgumentTypeError
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.dtypes import DType

@@ -8,10 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, Context, array_module, setting, to_host
 from graphlab.errors import NonFiniteError
 from graphlab.ir.value import Origin

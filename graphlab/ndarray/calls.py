@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
 from graphlab import _forks
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, Context, allocate_each
 from graphlab.errors import GradientError
 from graphlab.executor import guarded

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import GradientError
 from graphlab.ir.graph import (
     Entry,

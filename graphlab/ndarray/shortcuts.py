@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Context, current_context
 from graphlab.ir.compute import Tensor
 from graphlab.ir.recipe import Recipe, recipes

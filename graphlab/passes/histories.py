@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.graph import Entry, Node, rewritten, topological
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer

@@ -11,10 +11,11 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.ir.declare import make_op
 from graphlab.ir.dims import Shape

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import DTypeError
 from graphlab.ir import dims
 from graphlab.ir.dtypes import FLOAT64, DType, is_inexact

@@ -7,8 +7,9 @@ to rounding.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.graph import Entry, Node, count_uses, is_loop, topological
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, Value

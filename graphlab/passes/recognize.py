@@ -13,8 +13,9 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, Node, topological
 from graphlab.ir.reverse import DECOMPOSITIONS, Rule, declared_rule

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, activate, address_of, allocate, assign
 from graphlab.errors import GradientError
 from graphlab.executor.frame import Frame, is_plain

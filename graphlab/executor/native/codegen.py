@@ -11,11 +11,12 @@ import functools
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite
 
 from graphlab import __version__, _forks
+from graphlab._tuples import NamedTuple
 from graphlab.blas.routines import allowed_cores
 from graphlab.executor.native.llvm import binding as llvm
 

@@ -27,8 +27,9 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from graphlab._tuples import NamedTuple
 from graphlab.executor.native import jit
 
 MAX_ARGUMENTS = 20

@@ -5,10 +5,11 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.executor.native import jit
 from graphlab.executor.native.maths import angles, exponentials, logarithms, powers, special
 from graphlab.executor.native.vector import Vec, select

@@ -11,11 +11,12 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.direct import shares
 from graphlab.blas.fortran import Array
 from graphlab.blas.routines import threads_for

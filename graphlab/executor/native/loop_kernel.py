@@ -12,8 +12,8 @@ import functools
 import itertools
 from collections.abc import Callable, Container
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Access, Register, Row
 from graphlab.executor.native.scalars import Int

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.fortran import Array
 from graphlab.errors import MXNetError
 from graphlab.executor.bodies import CompiledBody

@@ -13,10 +13,10 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.library import aligned
 from graphlab.executor.native import functions, jit
 from graphlab.executor.native.access import Row

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.fortran import Array
 from graphlab.ir.dtypes import DType
 

@@ -10,10 +10,11 @@ import contextlib
 import ctypes
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas import routines
 from graphlab.blas.blocked import MIN_THREADED_WORK, Blocked
 from graphlab.blas.direct import shares

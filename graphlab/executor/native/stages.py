@@ -7,8 +7,8 @@ instruction waits for the last.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.executor.native import functions
 from graphlab.ir.loops import Loop
 

@@ -8,11 +8,12 @@ import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from graphlab import _forks
+from graphlab._tuples import NamedTuple
 from graphlab.blas.fortran import Array
 from graphlab.blas.library import failure
 from graphlab.errors import MXNetError

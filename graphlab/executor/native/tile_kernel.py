@@ -12,8 +12,9 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.direct import PACKED_DEPTH
 from graphlab.executor.native import jit
 from graphlab.executor.native.scalars import (

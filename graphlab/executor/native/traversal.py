@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import functions, jit, stages
 from graphlab.executor.native.access import Access

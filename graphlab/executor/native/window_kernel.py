@@ -9,10 +9,11 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.blas.direct import LONGEST_STRIDE, Geometry, Slide
 from graphlab.blas.fortran import Array
 from graphlab.executor.native import jit

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.executor.loop_bodies import trace_loop
 from graphlab.executor.places import Places

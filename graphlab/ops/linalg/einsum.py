@@ -8,10 +8,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import ArgumentError, DTypeError, ShapeError
 from graphlab.ir import dims
 from graphlab.ir.declare import composite

@@ -11,8 +11,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer
 from graphlab.ir.compute import Tensor
 from graphlab.ir.declare import elementwise

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
+from graphlab._tuples import NamedTuple
 from graphlab.ir.declare import transient
 from graphlab.ir.dims import Size
 from graphlab.ir.graph import Entry, typed_variable, types_of

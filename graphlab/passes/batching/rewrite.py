@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from graphlab._tuples import NamedTuple
 from graphlab.errors import MXNetError
 from graphlab.ir.dims import Shape, Size
 from graphlab.ir.graph import Entry, Node, is_constant, topological
