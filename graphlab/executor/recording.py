@@ -158,13 +158,14 @@ def _work(step: Step) -> Hashable:
         return step
     if not is_loop(node):
         return step if is_control(node) else node.key
-    values = step.operands.copy()
-    work: list[Hashable] = [_starts(step), *types_of(values)] if step.is_patched else []
-    for node in step.nodes:
+    operands = step.operands
+    numbers = {entry: number for number, entry in enumerate(operands)}
+    work: list[Hashable] = [_starts(step), *types_of(operands)] if step.is_patched else []
+    for number, node in enumerate(step.nodes, len(operands)):
         work.append(node.key)
-        work += map(values.index, node.inputs)
-        values += node.outputs
-    return *work, None, *map(values.index, step.outputs)
+        work += map(numbers.get, node.inputs)
+        numbers[node.outputs[0]] = number
+    return *work, None, *map(numbers.get, step.outputs)
 
 
 def _starts(step: Step) -> tuple[Any, ...]:
