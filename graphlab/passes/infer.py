@@ -269,6 +269,12 @@ def _are_distinct(entries: Sequence[Entry]) -> bool:
     return len({entry if entry.node.op else entry.node.name for entry in entries}) == len(entries)
 
 
+def _may_decide_a_type(node: Node) -> bool:
+    """Whether it can while no dtype is known."""
+    rule = node.op and node.op.type_rule
+    return bool(rule and (not node.inputs or (isinstance(rule, Promoting) and rule.defaults)))
+
+
 class TypeInference(_Worklist[DType]):
     """The dtypes that follow from those `given` for arguments, which replace declared ones.
 
@@ -288,7 +294,8 @@ class TypeInference(_Worklist[DType]):
         for node in self.nodes:
             if node.op is cast:  # whose result is known before its input is
                 self._learn(node.outputs[0], node.attrs["dtype"])
-        self._share_types()
+        if self.facts or not default or any(map(_may_decide_a_type, self.nodes)):
+            self._share_types()
         for entry in map(self.variable, self.variables if default else ()):
             if entry not in self.facts:
                 self._learn(entry, FLOAT32)

@@ -56,10 +56,8 @@ class _Gemm(NamedTuple):
 
 def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
     """An equivalent graph, with fewer products and fewer loops around them."""
-    nodes, joining = (
-        topological(outputs),
-        {matrix_product, products.add_product, *_SIGNS, *_SCALINGS},
-    )
+    nodes = topological(outputs)
+    joining = {matrix_product, products.add_product, *_SIGNS, *_SCALINGS}
     if not any(_may_fold(node) for node in nodes if node.op in joining):
         return list(outputs)
     uses = count_uses(outputs, nodes)
@@ -69,9 +67,10 @@ def fold_products(outputs: Sequence[Entry]) -> list[Entry]:
         for node in nodes:
             twin, out = node.with_inputs([mapped[entry] for entry in node.inputs]), node.outputs[0]
             folder.origin = node.origin
-            folded = folder.fold(twin, read_by_loop=out in in_loops)
+            folded = folder.fold(twin, read_by_loop=out in in_loops) if node.op in joining else None
             results = twin.outputs if folded is None else [cast(Entry, folded)]
-            mapped.update(zip(node.outputs, results, strict=True))
+            for entry in node.outputs:
+                mapped[entry] = results[entry.index]
             if uses[out] == 1:
                 folder.read_once.add(results[0])
     return [mapped[entry] for entry in outputs]

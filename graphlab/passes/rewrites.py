@@ -81,8 +81,8 @@ def _transpose_product(mode: Rewriter, op: Op, x: Entry, *, axes: Any) -> Value 
     """(A B)^T = B^T A^T, which BLAS writes in C order, if nothing else needs A B."""
     if axes != views.last_two_swapped(x.ndim) or x in mode.shared:
         return None
-    A, B = x.node.inputs
-    return matrix_product(B.mT, A.mT, **x.node.attrs)
+    A_T, B_T = [y.node.inputs[0] if views.is_flipped(y) else y.mT for y in x.node.inputs]
+    return matrix_product(B_T, A_T, **x.node.attrs)
 
 
 @_rewrites(matrix_product)

@@ -49,7 +49,6 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
     shared = {entry for entry, uses in count_uses(outputs, nodes).items() if uses > 1}
     stored = {entry.node for entry in outputs}
     mapped: dict[Entry, Entry] = {}
-    new = mapped.__getitem__
     with _Simplifier(for_fusion) as mode:
         for node in nodes:
             if node.op is None:
@@ -58,7 +57,7 @@ def simplify(outputs: Sequence[Entry], *, for_fusion: bool) -> list[Entry]:
             else:
                 mode.origin, mode.is_stored = node.origin, node in stored
                 try:
-                    results = mode.copy(node, tuple(map(new, node.inputs)))
+                    results = mode.copy(node, tuple([mapped[entry] for entry in node.inputs]))
                 except MXNetError as error:
                     raise error._within(node.origin) from None
             for entry in node.outputs:
