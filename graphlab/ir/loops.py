@@ -54,6 +54,14 @@ class Loop(NamedTuple):
         loaded = [i.dtype for i in self.instructions if i.function == "load"]
         return loaded + [self.instructions[write.value].dtype for write in self.writes]
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether it has one of the common functions that take dozens of instructions."""
+        return any(i.function in _COSTLY for i in self.instructions)
+
+
+_COSTLY = {"exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "power"}
+
 
 def identity(combine: str, dtype: DType) -> Any:
     """The value with which a reduction starts."""

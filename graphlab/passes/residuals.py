@@ -6,25 +6,30 @@ another's history, equal expressions in their bodies have equal values.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable, Sequence
 from typing import cast
 
 from graphlab.ir.dims import assumed
 from graphlab.ir.flops import count_flops
-from graphlab.ir.graph import Entry, Node, is_constant, rewritten, topological
+from graphlab.ir.graph import Entry, Node, is_constant, is_pointwise, rewritten, topological
+from graphlab.ir.loops import LoopBuilder
 from graphlab.ir.lowering import Pointwise, Reduction
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import attrs_key
 from graphlab.ops.control.bodies import in_primitives, like, traced, turn_inputs
 from graphlab.ops.control.scan import scan
+from graphlab.ops.linalg.dot import matrix_product
+from graphlab.ops.linalg.products import add_product
 
 _MIN_FLOPS, _MIN_FLOPS_EACH = 4096, 16
-"""In a turn, and for each element that is kept. Less is quicker to repeat than to store."""
-_SERIAL = 8
-"""An inner scan's operations take so many times as long, since each turn waits for the last."""
+"""In a product, and for each element that is kept. Less is quicker to repeat than to store."""
+_SERIAL = 4
+"""The operations of a factorisation or a scan wait for each other, and take this much longer."""
 _CARRIES, _SPARE_ELEMENTS = 4, 1 << 20
-"""What is kept may be so many times the history, or else this much in all turns."""
+"""What is kept may be so many times the history, or else this much in all turns. Elementary
+functions get only the latter."""
 
 
 class _Loop:
@@ -44,12 +49,17 @@ class _Loop:
     def share_with(self, reader: _Loop) -> None:
         own = {self.numbers[node.outputs[0]]: node for node in self.body.nodes}
         pairs = [(x, own.get(reader.numbers[x.outputs[0]])) for x in reader.body.nodes]
-        costly = [(x, twin) for x, twin in pairs if twin and _worth(x) >= _MIN_FLOPS_EACH]
-        room = max(_CARRIES * sum(x.size for x in self.histories), _SPARE_ELEMENTS)
-        for node, twin in sorted(costly, key=lambda pair: -_worth(pair[0])):
+        rated = [(_worth(x), x, twin) for x, twin in pairs if twin]
+        most, used = max(_CARRIES * sum(x.size for x in self.histories), _SPARE_ELEMENTS), 0
+        for worth, node, twin in sorted(rated, key=lambda item: -item[0]):
             size = self.node.inputs[0].shape[0] * sum(x.size for x in node.outputs)
-            if size <= room and node.outputs[0] not in reader.read:
-                room -= size
+            room = _SPARE_ELEMENTS if is_pointwise(node) else most
+            if (
+                worth >= _MIN_FLOPS_EACH
+                and used + size <= room
+                and node.outputs[0] not in reader.read
+            ):
+                used += size
                 self.written += [x for x in twin.outputs if x not in self.written]
                 reader.read |= {x: twin.outputs[x.index] for x in node.outputs}
 
@@ -104,8 +114,20 @@ def _numbered(
 
 def _worth(node: Node) -> float:
     """The operations that keeping each element saves. Loops fuse, and so cost next to nothing."""
-    if node.op is None or isinstance(node.op.lowering, Pointwise | Reduction):
+    if node.op is None or isinstance(node.op.lowering, Reduction):
         return 0
+    if isinstance(node.op.lowering, Pointwise):
+        return _MIN_FLOPS_EACH * _has_costly_function(node, node.op.lowering)
     flops, size = assumed((count_flops(node), sum(x.size for x in node.outputs)))
-    flops *= _SERIAL if node.op is scan else 1
-    return float(flops / size) if size and flops >= _MIN_FLOPS else 0
+    if node.op in (matrix_product, add_product):
+        flops *= flops >= _MIN_FLOPS
+    else:
+        flops *= _SERIAL
+    return float(flops / size) if size else 0
+
+
+def _has_costly_function(node: Node, lowering: Pointwise) -> bool:
+    builder = LoopBuilder()
+    with contextlib.suppress(TypeError):  # the formula goes beyond the loop language
+        lowering.formula(*[builder.load(x.dtype) for x in node.inputs], **node.attrs)
+    return builder.finish().is_costly

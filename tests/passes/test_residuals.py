@@ -70,3 +70,13 @@ def test_backward_reads_the_results_of_an_inner_scan(rng):
     assert_allclose(slope(table), frugal(table))
     sizes = [mx.as_executor(f, table).memory_plan.arena_bytes for f in (slope, frugal)]
     assert sizes[0] > sizes[1]
+
+
+@pytest.mark.parametrize(("size", "count"), [(8, 1), (1 << 16, 2)])
+def test_an_exponential_is_repeated_only_if_its_results_are_many(size, count, rng):
+    def loss(rows):
+        return mx.scan(lambda x, row: (x * xp.exp(row - x), None), rows[0], rows)[0].sum()
+
+    flows = mx.as_executor(mx.grad(loss), np.ones((40, size)))._compiled.program._backend._flows
+    steps = [x for flow in flows.values() for x in flow.bodies[0].program.forward_steps]
+    assert sum(node.op.name == "exp" for step in steps for node in step.nodes) == count

@@ -34,8 +34,8 @@ _MAX_LONE_ITEM = 8 * 8
 _MAX_CRAMPED, _LANES = 128, 8
 """The elements of an item that only loops work on, and of a usual vector."""
 
-_COSTLY, _MIN_VECTOR = {"exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "power"}, 16
-"""So many elements of such a function are worth the call of a vector kernel."""
+_MIN_VECTOR = 16
+"""So many elements of a costly function are worth the call of a vector kernel."""
 
 
 class Window(NamedTuple):
@@ -126,8 +126,7 @@ def split_step(step: Step, batch: int, places: Places, *, is_loop: bool) -> Part
     if is_loop:
         added = [False] * len(step.outputs)
         loop, parameters = trace_loop(step.nodes, step.inputs, step.outputs, added)
-        is_costly = not _COSTLY.isdisjoint(i.function for i in loop.instructions)
-        if batch == 1 and is_costly and math.prod(space) >= _MIN_VECTOR:
+        if batch == 1 and loop.is_costly and math.prod(space) >= _MIN_VECTOR:
             return None
         key = (loop, space[axes:], *(number.tobytes() for number in parameters))
 

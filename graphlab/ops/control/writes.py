@@ -19,7 +19,7 @@ from graphlab.ir.solver import Checker
 from graphlab.ir.trace import Tracer
 from graphlab.ir.value import Origin, Value
 from graphlab.ops.control.machine import MAX_COPIED
-from graphlab.ops.creation.filled import scalar_like
+from graphlab.ops.creation.filled import scalar, scalar_like
 from graphlab.ops.index.gather import gather, last_writer, positions, scatter_add, write_at
 from graphlab.ops.pointwise import binary, logic, unary
 from graphlab.ops.reduce.totals import reduce_sum, sum_to
@@ -233,7 +233,7 @@ def _number(entry: Entry) -> object:
     """The number that fills the entry, if it is plainly one."""
     while entry.node.op in (views.broadcast, views.reshape, unary.cast):
         (entry,) = entry.node.inputs
-    return entry.node.attrs["value"] if entry.node.op is scalar_like else None
+    return entry.node.attrs["value"] if entry.node.op in (scalar, scalar_like) else None
 
 
 def _front(indices: Sequence[Entry]) -> Shape:
