@@ -17,9 +17,13 @@ def _map_library() -> None:
     ctypes.CDLL(None).dlopen(bytes(path), os.RTLD_NOW)
 
 
+_mapper = threading.Thread(target=_map_library, name="graphlab-load")
 if os.name == "posix":
     with contextlib.suppress(RuntimeError):  # out of threads
-        threading.Thread(target=_map_library, name="graphlab-load").start()
+        _mapper.start()
 
 import llvmlite.ir  # noqa: E402 - the part of the bindings that needs no library
 from llvmlite import binding  # noqa: E402
+
+if _mapper.is_alive():
+    _mapper.join()
