@@ -6,7 +6,6 @@ A large graph repeats a few kinds of call, and copying a node takes a fraction o
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from numbers import Number
 from typing import Any, cast
 
 import numpy as np
@@ -18,8 +17,6 @@ from graphlab.ir.value import Attrs, Mode, Value
 
 Build = Callable[..., Sequence[Any]]
 """Calls ops on its arguments, and gives values or None."""
-
-_PLAIN = (Number, str, tuple, type(None), np.dtype, Dim)
 
 
 class _Particular(Exception):
@@ -76,4 +73,11 @@ def find_pattern(build: Build, operands: Sequence[Value], tracer: Mode) -> Patte
 
 def is_plain(attrs: Attrs) -> bool:
     """Whether equal parameters are interchangeable. Equal subgraphs may name different nodes."""
-    return all(isinstance(value, _PLAIN) for value in attrs.values())
+    return all(isinstance(value, float | complex) or _is_exact(value) for value in attrs.values())
+
+
+def _is_exact(value: object) -> bool:
+    """A float is not, since inside a tuple a key does not tell 0.0 from -0.0."""
+    if isinstance(value, tuple):
+        return all(map(_is_exact, value))
+    return value is None or isinstance(value, int | str | np.dtype | Dim)
