@@ -1,4 +1,5 @@
 import math
+import os
 import pickle
 import re
 import subprocess
@@ -87,13 +88,13 @@ def test_rewrites_name_ops_that_exist():
 def test_a_name_is_taken_before_its_module_is_loaded():
     script = """if True:
         import graphlab as mx
-        for name in "Custom _linalg_syevd mine|np.fft.rfft mine|np.einsum mine|npx.save".split():
+        for name in "Custom _linalg_syevd a|np.fft.rfft a|np.einsum a|npx.save cost".split():
             try:
                 mx.ops.composite(name)(lambda x: x)
             except mx.MXNetError as error:
                 print("exists already" in str(error))
     """
-    assert run(script) == ["True"] * 5
+    assert run(script) == ["True"] * 6
 
 
 def test_threads_may_race_to_the_ops():
@@ -108,6 +109,22 @@ def test_threads_may_race_to_the_ops():
         print(list(ThreadPoolExecutor(8).map(rules, names)) == list(map(rules, names)))
     """
     assert run(script) == ["True"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_can_load_what_another_thread_was_loading():
+    script = """if True:
+        import os, signal, threading, warnings, graphlab as mx
+        warnings.simplefilter("ignore")
+        mx.sym
+        threading.Thread(target=mx.ops.list_ops).start()
+        for _ in range(3):
+            if not os.fork():
+                signal.alarm(30)
+                os._exit("_linalg_syevd" not in mx.ops.list_ops())
+        print(*(os.wait()[1] for _ in range(3)))
+    """
+    assert run(script) == ["0"] * 3
 
 
 def test_threads_ffts_and_the_constants_of_densities_need_no_scipy(monkeypatch):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Container
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -77,7 +78,7 @@ def attribute(module: ModuleType, name: str) -> Any:
     path = f"{module.__name__}.{name}".removeprefix("graphlab.")
     if path in NAMES or path in MODULES:
         return vars(module).setdefault(name, resolve(path))
-    is_source = any(f"{name}.py" in _files(folder) for folder in vars(module).get("__path__", ()))
+    is_source = f"{name}.py" in files_of(module)
     if is_source and isinstance(module, _Deferring):
         return StandIn(f"{module.__name__}.{name}")
     if is_source or name[0] == "_":  # the importer asks before it loads a module
@@ -85,6 +86,11 @@ def attribute(module: ModuleType, name: str) -> Any:
     from graphlab._names.missing import no_attribute  # which would load NumPy at the start
 
     return no_attribute(module.__name__, name)
+
+
+def files_of(module: ModuleType) -> Container[str]:
+    """What is in a package's folder; nothing for a plain module."""
+    return _files(path[0]) if (path := vars(module).get("__path__")) else ()
 
 
 @functools.cache
@@ -98,9 +104,11 @@ def _published(module: ModuleType) -> ModuleType:
     if "__all__" in scope and "__dir__" not in scope:
         scope["__dir__"] = scope["__all__"].copy
         scope.setdefault("__getattr__", functools.partial(attribute, module))
-    if "__path__" in scope and type(module) is ModuleType:
+    if "__path__" not in scope:
+        return module
+    if type(module) is ModuleType:
         module.__class__ = _Package
-    for name, inner in list(scope.items()) if "__path__" in scope or "__all__" in scope else ():
+    for name, inner in list(scope.items()):
         if isinstance(inner, ModuleType) and (
             name in scope.get("__all__", ()) or inner.__name__ == f"{module.__name__}.{name}"
         ):

@@ -70,7 +70,7 @@ class Catalog(Mapping[str, _T]):
         return self._finished.setdefault(key, self._declared[key])
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self._finished.get(key) or (self[key] if key in self else default)
+        return self._finished.get(key) or super().get(key, default)
 
     def __contains__(self, key: object) -> bool:
         return key in self._homes or key in self._declared

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
-from graphlab._names import attribute
+from graphlab._names import attribute, files_of
 from graphlab.errors import ArgumentTypeError
 from graphlab.frontend.numpy import linalg, results
 from graphlab.frontend.operand import POLYMORPHIC, Operand, names_below
@@ -63,8 +63,10 @@ def generated(
         return function
 
     def has_own(path: str) -> bool:
-        name = path.removeprefix(prefix) if path.startswith(prefix) else None
-        return path in POLYMORPHIC or name in module or name in own
+        name, files = path.removeprefix(prefix), files_of(sys.modules[module["__name__"]])
+        is_module = name in files or f"{name}.py" in files  # which becomes an attribute once loaded
+        is_own = name in module or name in own or is_module
+        return path in POLYMORPHIC or (path.startswith(prefix) and is_own)
 
     RESERVED.append(has_own)
     return getattr_, names
