@@ -21,9 +21,10 @@ from graphlab.blas.library import ALIGNMENT
 _TILE, _WINDOW = 4, 6
 _POINTS = 0, 0.625, -0.625, 1.5, -1.5
 """With infinity, where the polynomials are evaluated. These round less than 0, ±1 and ±2 do."""
-_LEAST_CHANNELS, _LEAST_TILES = 64, 32
+_LEAST_CHANNELS, _LEAST_TILES = 32, 32
 """With fewer, the transforms of the images, or of the filters, cost what the products save."""
-_CHUNK_TILES, _MOST_TILES = 256, 1024
+_FEW_TILES, _CHUNK_TILES, _MOST_TILES = 24, 256, 1024
+"""A chunk must repay the transform of the filters, unless they are so few that it is made once."""
 _BLOCK = 64
 """The filters whose transforms exist at a time."""
 
@@ -58,11 +59,9 @@ def pays(geometry: Geometry, x: Array, w: Array, y: Array, groups: int) -> bool:
 class _Tiles:
     """One thread's buffers, for a chunk of the images that give the features `y`."""
 
-    def __init__(self, lib: Direct, y: Array) -> None:
+    def __init__(self, lib: Direct, y: Array, tiles: int) -> None:
         self.lib, self.grid, self.dtype = lib, _grid(y), y.dtype
-        # A chunk must repay the transform of the filters, which is cheap if they are few.
-        tiles = min(_CHUNK_TILES, y.shape[1] ** 2 // _LEAST_CHANNELS)
-        self.chunk = min(len(y), max(1, tiles // math.prod(self.grid)))
+        self.chunk = min(len(y), max(1, min(tiles, _CHUNK_TILES) // math.prod(self.grid)))
 
     def buffer(self, *shape: int) -> Array:
         size = math.prod(shape)
@@ -116,21 +115,29 @@ def _correlate(lib: Direct, pad: Any, x: Array, w: Array, y: Array, *, is_adjoin
     G, channels = G[:, ::-1] if is_adjoint else G, x.shape[1]
 
     def task(x: Array, w: Array, y: Array) -> None:
-        tiles, filters = _Tiles(lib, y), y.shape[1]
+        filters = y.shape[1]
+        tiles = _Tiles(lib, y, _FEW_TILES if filters <= _BLOCK else channels * filters // _BLOCK)
         (down, across), analyse = tiles.grid, tiles.analysis(Bt, x, pad)
         products = tiles.spectra(tiles.chunk * down * across, filters)
         halves = tiles.buffer(tiles.chunk, down, across, _TILE, _WINDOW * filters)
         staged = tiles.buffer(tiles.chunk, down * _TILE, across * _TILE, filters)
-        taps, spectra = tiles.buffer(channels, 9, _BLOCK), tiles.spectra(channels, _BLOCK)
+        width = min(filters, _BLOCK)
+        taps, spectra = tiles.buffer(channels, 9, width), tiles.spectra(channels, width)
+
+        def transform(block: Array) -> Array:
+            turned, U = taps[..., : len(block)], spectra[..., : len(block)]
+            lib.copy(block.transpose(1, 2, 0), turned)
+            tiles.apply(G, turned, U)
+            return U
+
+        kept = transform(w) if filters <= _BLOCK else None
 
         def some_images(images: Array, features: Array) -> None:
             V, count = analyse(images).swapaxes(0, 1), len(images)
             M = products[: V.shape[1]]
             for start in range(0, filters, _BLOCK):
-                block, out = w[start : start + _BLOCK], M[..., start : start + _BLOCK]
-                turned, U = taps[..., : len(block)], spectra[..., : len(block)]
-                lib.copy(block.transpose(1, 2, 0), turned)
-                tiles.apply(G, turned, U)
+                U = transform(w[start : start + _BLOCK]) if kept is None else kept
+                out = M[..., start : start + _BLOCK]
                 lib.gemm(V, U.swapaxes(0, 1), out.swapaxes(0, 1), alpha=1, beta=0)
             tiles.apply(A.T, M.reshape(count, down, across, _WINDOW, -1), halves[:count])
             squares = staged[:count].reshape(count, down, _TILE, across, _TILE, filters)
@@ -168,9 +175,13 @@ def filters(lib: Direct, geometry: Geometry, x: Array, w: Array, y: Array, group
     A, Bt, G = _matrices()
 
     def task(w: Array, y: Array) -> None:
-        tiles, channels = _Tiles(lib, y), x.shape[1]
+        channels = x.shape[1]
+        tiles = _Tiles(lib, y, channels * len(w) // _BLOCK)
         of_images, of_features = tiles.analysis(Bt, x, geometry.pad), tiles.analysis(A, y, (0, 0))
-        sums, spectra = tiles.buffer(len(w), 9, channels), tiles.spectra(_BLOCK, channels)
+        sums, spectra = (
+            tiles.buffer(len(w), 9, channels),
+            tiles.spectra(min(len(w), _BLOCK), channels),
+        )
         lib.fill(sums, 0)
         inverse = np.ascontiguousarray(G.T, w.dtype)
 

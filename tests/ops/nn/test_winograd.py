@@ -7,7 +7,12 @@ from graphlab.ops.nn import winograd
 
 @pytest.mark.parametrize(
     ("shape", "filters", "pad"),
-    [((9, 64, 7, 8), 70, (1, 1)), ((7, 67, 24, 30), 64, (2, 0)), ((1, 64, 32, 16), 130, (1, 1))],
+    [
+        ((9, 64, 7, 8), 70, (1, 1)),
+        ((11, 32, 12, 8), 35, (1, 1)),
+        ((7, 67, 24, 30), 64, (2, 0)),
+        ((1, 64, 32, 16), 130, (1, 1)),
+    ],
 )
 def test_wide_convolutions_agree_with_float64(rng, monkeypatch, shape, filters, pad):
     monkeypatch.setenv("GRAPHLAB_BACKEND", "native")
