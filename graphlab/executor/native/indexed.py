@@ -41,8 +41,8 @@ _FAILURE, _STATUS, _TABLE, _DENSE, _INDICES = 2, 4, 5, 6, 8
 _MAX_INLINE, _MIN_TASK_ELEMENTS = 8, 32768
 """The elements of a short row, and of a gather that is worth a thread."""
 
-_TOGETHER, _MIN_UNROLLED = 4, 1 << 15
-"""The positions in a turn of an unrolled kernel, and the elements that repay compiling one."""
+_MIN_LARGE, _MAX_INLINE_IF_LARGE, _TOGETHER = 1 << 15, 64, 4
+"""So many elements repay a kernel for longer rows, or for several short ones in each turn."""
 
 
 class _RangeCheck(NamedTuple):
@@ -148,7 +148,9 @@ def record_moves(
     if not functions.supports(loop.instructions):
         raise Unsupported
     mover: list[int | jit.Address] = []
-    is_short = source.size <= _MAX_INLINE and all(x.flags.c_contiguous for x in slices)
+    is_large = positions >= 64 and dense.size * lib.runs >= _MIN_LARGE
+    most = _MAX_INLINE_IF_LARGE if is_large else _MAX_INLINE
+    is_short = source.size <= most and all(x.flags.c_contiguous for x in slices)
     if not is_short:
         nest, *others = traversals(loop, slices)
         if others or len(nest.extents) > 2:  # more than one call of a kernel
@@ -158,7 +160,7 @@ def record_moves(
             mover += [0, down, across]
     scalars, width = ((source.dtype, target.dtype), source.size) if is_short else (None, 1)
     known = {}
-    if is_short and count == 1 and positions >= 64 and dense.size * lib.runs >= _MIN_UNROLLED:
+    if is_short and is_large and count == 1 and width <= _MAX_INLINE:
         strides = {_DENSE + 1: step[0], _INDICES + 1: step[1], _INDICES + 3: table.strides[0]}
         known = {at: stride for at, stride in strides.items() if 0 <= stride <= 64}
     kernel = _kernel_address(count, move, scalars, width, labels, tuple(known.items()))

@@ -25,8 +25,8 @@ def test_take_and_its_gradient_with_repeats(shape, axis, dtype, backend, rng):
     assert_array_equal(gradients(taken, nd(want), x=data, i=index)["x"], total)
 
 
-@pytest.mark.parametrize(("dtype", "row"), [("float64", ()), ("float16", ()), ("float32", (3,))])
-@pytest.mark.parametrize("count", [40_000, 40_003])
+@pytest.mark.parametrize(("dtype", "row"), [("f8", ()), ("f2", ()), ("f4", (3,)), ("f4", (5, 7))])
+@pytest.mark.parametrize("count", [33_000, 33_003])
 def test_many_positions_go_several_at_a_time(count, dtype, row, backend, rng):
     data, index = rng.integers(-2, 3, (900, *row)).astype(dtype), rng.integers(-900, 900, count)
     taken, want, total = S.take(x, i, mode="raise"), data[index], np.zeros_like(data)
