@@ -31,7 +31,7 @@ _WIDEST_FACTOR = 2.0**32
 _MIN_SHARED = 4
 """A sum of two factors saves a product with at least this many flops for each of its elements."""
 
-_MIN_GRAM = 128
+_MIN_GRAM = 64
 """From this order and depth on, the half of the flops that syrk saves pays for mirroring."""
 
 

@@ -78,6 +78,8 @@ def best_tile(dtype: DType, m: int, n: int) -> Tile:
     """The tile that wastes least on an m x n result."""
     size = jit.vector_bytes()  # AVX-512 has 32 registers, and AVX2 has 16
     shapes = [(6, 4), (8, 3), (8, 2), (8, 1)] if size == 64 else [(6, 2), (8, 1)]
+    if size < 64 and n * dtype.itemsize <= 3 * size:  # elsewhere it gains nothing on the first
+        shapes.append((4, 3))
     tiles = [Tile(dtype, size // dtype.itemsize, *shape) for shape in shapes]
     return min(tiles, key=lambda tile: tile.cycles(m, n))
 

@@ -42,7 +42,7 @@ def test_products_of_every_form(rng, monkeypatch, dtype, width):
     # In place of threads, of which this machine may have too few.
     monkeypatch.setattr(tiled.TiledRecorder, "_in_task", True)
     for _ in range(60):
-        m, n = rng.choice([1, 2, 6, 7, 16, 17, 32, 48, 64, 70, 128], 2).tolist()
+        m, n = rng.choice([1, 2, 6, 7, 10, 16, 17, 32, 48, 64, 70, 128], 2).tolist()
         k, threads = rng.choice([1, 3, 16, 33, 256, 257, 800]), int(rng.integers(1, 5))
         monkeypatch.setattr(tiled.TiledRecorder, "tasks_for", lambda *_, count=threads: count)
         left, right = [((), ()), ((3,), ()), ((2, 1), (4,))][rng.integers(3)]
