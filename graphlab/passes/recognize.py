@@ -17,7 +17,7 @@ from typing import Any
 
 from graphlab._tuples import NamedTuple
 from graphlab.ir.dims import Size
-from graphlab.ir.graph import Entry, Node, topological
+from graphlab.ir.graph import Entry, Node
 from graphlab.ir.reverse import DECOMPOSITIONS, Rule, declared_rule
 from graphlab.ir.value import Value, current_mode
 from graphlab.ops.creation.filled import scalar_like
@@ -38,9 +38,10 @@ _PRODUCTS = (multiply.broadcast, multiply.elemwise)
 _QUOTIENTS = (divide.broadcast, divide.elemwise)
 
 
-def cheapest_rule(seeds: Sequence[tuple[Entry, Value]], wanted: Sequence[Entry]) -> Rule:
+def cheapest_rule(
+    nodes: Sequence[Node], seeds: Sequence[tuple[Entry, Value]], wanted: Sequence[Entry]
+) -> Rule:
     """The rule for `backpropagate`, with the cheaper gradients of the factors that allow them."""
-    nodes = topological(entry for entry, _ in seeds)
     factors = [n for n in nodes if n.op is potrf and n.outputs[0].dtype.kind == "f"]
     # `backpropagate` merges repeated decompositions, and the rules would then miss some nodes.
     if not factors or sum(node.op in DECOMPOSITIONS for node in nodes) > 1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from graphlab._names.deferred import is_loaded
-from graphlab.ir.graph import Entry
+from graphlab.ir.graph import Entry, topological
 from graphlab.ir.reverse import backpropagate, declared_rule
 from graphlab.ir.value import Value
 from graphlab.ops.linalg import cholesky
@@ -20,5 +20,7 @@ def cotangents(
     If the seeds are `selecting`, as for a row of a Jacobian, what only their zeros meet may be NaN.
     """
     seeds = list(seeds)
-    rule = recognize.cheapest_rule(seeds, wanted) if is_loaded(cholesky) else declared_rule
+    nodes = topological(entry for entry, _ in seeds) if is_loaded(cholesky) else []
+    has_factors = any(node.op is cholesky.potrf for node in nodes)
+    rule = recognize.cheapest_rule(nodes, seeds, wanted) if has_factors else declared_rule
     return backpropagate(seeds, wanted, rule=reach.WithinReach(rule, seeds) if selecting else rule)

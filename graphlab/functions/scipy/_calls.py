@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import graphlab.ndarray.numpy as array_numpy
-import graphlab.symbol.numpy as symbol_numpy
+from graphlab import symbol
 from graphlab.frontend.numpy.common import Kind, as_operand
 from graphlab.ir.op import Op
 from graphlab.ndarray.ndarray import ndarray
@@ -19,7 +19,7 @@ def _kind(*values: Any) -> Kind:
 
 def numpy_for(*values: Any) -> ModuleType:
     """`mx.sym.np` if there is a symbol among the values, and else `mx.np`."""
-    return symbol_numpy if _kind(*values) is NumpySymbol else array_numpy
+    return symbol.numpy if _kind(*values) is NumpySymbol else array_numpy
 
 
 def operand(x: Any, *others: Any) -> Any:

@@ -9,7 +9,7 @@ from graphlab.ir.graph import Entry, Node
 from graphlab.ir.op import Op
 from graphlab.ir.subgraph import Subgraph
 from graphlab.ir.value import Attrs, Value
-from graphlab.ops.control.modes import key_of
+from graphlab.ops.control import modes
 from graphlab.ops.creation.filled import integer_range
 from graphlab.ops.pointwise import binary
 
@@ -36,7 +36,7 @@ def with_variants(bodies: Sequence[Subgraph], is_train: bool) -> list[Subgraph] 
     key, drawn = Node(None, name="key").outputs[0], itertools.count(1)
 
     def replace(node: Node, op: Op, given: Attrs, inputs: list[Entry]) -> Sequence[Entry]:
-        if op is key_of and (source := inputs[0].node.op) and source.signature.takes_key:
+        if op is modes.key_of and (source := inputs[0].node.op) and source.signature.takes_key:
             raise ArgumentError("a loop's body cannot hold the gradient of what it draws")
         if op.effects.variant and (call := op.effects.variant(is_train, given)):
             if op.signature.auxiliary:
