@@ -68,7 +68,7 @@ def list_ops() -> list[str]:
 
 def get(name: str) -> Op:
     """The op with this name, alias or function path (`_np_dot` or `np.dot`)."""
-    op = OPS.get(name) or FUNCTIONS.get(name)
+    op: Op | None = OPS.get(name) or FUNCTIONS.get(name)
     if op is None:
         import difflib  # which only this error needs
 
