@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from graphlab._tuples import NamedTuple
 from graphlab.context import Buffer, Context, address_of, allocate
 from graphlab.executor.frame import ARENA, Frame
 from graphlab.executor.memory import Block
@@ -21,15 +20,9 @@ from graphlab.ir.layout import Layout
 FIXED = -1
 """In place of a slot: the offset is an address, which is the same in every frame."""
 
+Location = tuple[int, int]
+"""The slot of one of a frame's buffers, and so many bytes into it."""
 
-class Location(NamedTuple):
-    """So many bytes into one of a frame's buffers."""
-
-    slot: int
-    offset: int
-
-
-_NOWHERE = Location(FIXED, 0)
 _WRITE = Req.kWriteTo
 
 
@@ -49,37 +42,40 @@ class Bindings:
         self.blocks: Mapping[Entry | Step, Block] = {}
         self._locations: dict[Entry | Step, Location] = {}
         """Where each value's storage, and each workspace, begins."""
-        self._layouts = {entry: place.layout for entry, place in places.items()}
+        self._layouts: dict[Entry, Layout] = {}
+        """Those that are not dense, apart from a shift."""
         self._shifts: dict[Entry, int] = {}
         """Bytes by which views count as lying further on, so that `x[0]` and `x[1]` look alike."""
-        for entry, (shape, strides, offset) in self._layouts.items():
-            if offset and min(strides, default=0) >= 0:
-                self._layouts[entry] = Layout(shape, strides)
-                self._shifts[entry] = offset * entry.dtype.itemsize
+        for entry, (_, layout) in places.items():
+            if layout.offset and min(layout.strides, default=0) >= 0:
+                self._shifts[entry] = layout.offset * entry.dtype.itemsize
+                layout = layout._replace(offset=0)
+            if layout != Layout.dense(entry.shape):
+                self._layouts[entry] = layout
 
     def adopt(self, blocks: Mapping[Entry | Step, Block]) -> None:
         """Take the planned blocks."""
         self.blocks, locations = blocks, self._locations
         for entry, slot in self.slots.items():
-            locations[entry] = Location(slot, 0)
+            locations[entry] = slot, 0
         for entry, buffer in self.fixed.items():
-            locations[entry] = Location(FIXED, address_of(buffer))
+            locations[entry] = FIXED, address_of(buffer)
         for owner, block in blocks.items():
-            is_lent = block.is_lent
-            locations[owner] = (
-                locations[block.values[-1]] if is_lent else Location(ARENA, block.offset)
-            )
+            if block.is_lent:
+                locations[owner] = locations[block.values[-1]]
+            else:
+                locations[owner] = ARENA, block.offset
 
     def locate(self, owner: Entry | Step) -> Location:
         """Where a value's storage, or a step's workspace, begins."""
-        return self._locations.get(owner, _NOWHERE)
+        return self._locations.get(owner, (FIXED, 0))
 
     def bases(self, step: Step) -> list[Location]:
         """Where the step's workspace begins, and the memory of each operand's `stand_in`."""
         bases = [self.locate(step), *map(self._locations.__getitem__, step.roots + step.outputs)]
         for position, entry in enumerate(step.inputs, 1) if self._shifts else ():
             slot, offset = bases[position]
-            bases[position] = Location(slot, offset + self._shifts.get(entry, 0))
+            bases[position] = slot, offset + self._shifts.get(entry, 0)
         return bases
 
     def _in_arena(self, owner: Entry | Step) -> Block | None:
@@ -115,7 +111,7 @@ class Bindings:
         return frame.views[key]
 
     def workspace(self, frame: Frame, step: Step) -> Buffer:
-        start = self.locate(step).offset
+        _, start = self.locate(step)
         return frame.arena[start : start + step.workspace_bytes]
 
     def stand_in(self, entry: Entry) -> np.ndarray[Any, Any]:
@@ -129,7 +125,7 @@ class Bindings:
         """What steps must have in common, besides their ops, to run in the same way."""
         parts: list[Any] = []
         for entry in step.inputs:
-            parts += self._layouts.get(entry) or Layout.dense(entry.shape), entry.dtype
+            parts += self._layouts.get(entry, entry.shape), entry.dtype
         for entry in step.outputs:
             parts += entry.shape, entry.dtype, self._reqs.get(entry, _WRITE)
         return tuple(parts)

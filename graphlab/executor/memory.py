@@ -86,7 +86,7 @@ def plan_memory(
     nodes = [node for step in steps for node in step.nodes]
     results = [entry for node in nodes for entry in node.outputs if entry not in outside]
     unshared = sum(aligned(e.nbytes) for e in results) + sum(s.workspace_bytes for s in steps)
-    inner = [plan for node in nodes for plan in bodies.get(node, ())]
+    inner = [plan for node in nodes if node in bodies for plan in bodies[node]]
     bound = max(live_bytes(distinct, len(steps)))
     body_bytes = sum(plan.arena_bytes for plan in inner)
     return MemoryPlan(

@@ -20,8 +20,7 @@ from graphlab.executor.over_limit import OverLimit
 from graphlab.executor.places import Store, direct_stores, place_views
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.ir import watch
-from graphlab.ir.graph import Entry, Node, is_constant, ops_of, topological
-from graphlab.ir.lowering import Control
+from graphlab.ir.graph import Entry, Node, is_constant, is_control, ops_of, topological
 from graphlab.ops.control.in_place import with_writes
 from graphlab.ops.index import gather
 from graphlab.passes import histories, lookups, loops, residuals, spectra
@@ -140,16 +139,17 @@ def arrange(
         with_writes(results) if backend.is_native else results, for_fusion=backend.fuses
     )
     nodes = topological(results)
-    if any(op.name in ("_linalg_syevd", "_linalg_gesvd") for op in ops_of(nodes)):
+    # One node of each op and type is enough to tell which passes have work to do.
+    kinds = list({(node.op, node.types[0]): node for node in nodes}.values())
+    if any(op.name in ("_linalg_syevd", "_linalg_gesvd") for op in ops_of(kinds)):
         nodes = topological(results := spectra.drop_unread_vectors(results, nodes))
-    if any(isinstance(op.lowering, Control) for op in ops_of(nodes)):
+    if any(map(is_control, kinds)):
         results = histories.shrink_histories(results)
         results = loops.trim_loops(results if is_frugal else residuals.keep_residuals(results))
-    values = {node.types[0]: node.outputs[0] for node in nodes}.values()
-    if backend.fuses and any(value.nbytes >= MIN_BYTES for value in values):
+    if backend.fuses and any(node.outputs[0].nbytes >= MIN_BYTES for node in kinds):
         results = recompute_outer_values(results)
         results[split:] = recompute_cheap_values(results[:split], results[split:])
-    if backend.is_native and has_patches(nodes):
+    if backend.is_native and has_patches(kinds):
         results = read_in_pieces(results, is_loop)
     if backend.is_native and is_loaded(gather) and any(map(lookups.is_lookup, nodes)):
         results = lookups.read_from_tables(results, is_loop)

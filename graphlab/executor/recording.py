@@ -119,7 +119,7 @@ class CompilingBackend(Interpreter, Generic[T], abc.ABC):
             loop, scalars = trace_loop(step.nodes, step.operands, step.outputs, added)
             shape = cast("tuple[int, ...]", loop_space(step.nodes[0]))
             work = fused = Fused(loop, shape, tuple(map(is_reduced, step.outputs)), _starts(step))
-            parameters = [Location(FIXED, scalar_bits(scalar)) for scalar in scalars]
+            parameters = [(FIXED, scalar_bits(scalar)) for scalar in scalars]
         if (key := (work, signature)) not in self._templates:
             inputs, outputs = (list(map(bindings.stand_in, e)) for e in (step.inputs, step.outputs))
             try:

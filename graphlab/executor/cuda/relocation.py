@@ -26,7 +26,7 @@ class Relocatable:
         self, device: Device, steps: dict[Step, Placed[Template]], bindings: Bindings
     ) -> None:
         self._device, self._steps = device, list(steps.values())
-        self._slots = sorted({base.slot for step in self._steps for base in step.bases} - {FIXED})
+        self._slots = sorted({slot for step in self._steps for slot, _ in step.bases} - {FIXED})
         self._ruined = _ruined(list(steps), bindings)
         self._sequences: Cache[Sequence] = Cache(_SEQUENCES_KEPT)
 

@@ -105,7 +105,8 @@ def _find_parts(
         if part and _is_suited(part.work):
             parts[step] = part._replace(needs_lanes=needs_lanes or own_batch(step) > 0)
 
-    for step in steps:
+    has_batches = any(len(entry.shape) > 2 for step in steps for entry in step.inputs)
+    for step in steps if has_batches else ():
         if (batch := own_batch(step)) >= _MIN_BATCH and batch * turns >= MIN_RUNS:
             offer(step, batch)
         batch = cramped_batch(step) if has_lanes else 0

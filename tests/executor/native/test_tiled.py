@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from graphlab.blas.direct import Direct
-from graphlab.executor.bindings import Location
 from graphlab.executor.frame import Frame
 from graphlab.executor.native import jit, tiled
 from graphlab.executor.native.table import Table
@@ -18,7 +17,7 @@ def gemm(A, B, C, **scales):
     lib.gemm(A, B, C, **scales)
     template = lib.finish()
     assert not template.workspace_bytes
-    bases = [Location(slot, 0) for slot in range(4)]
+    bases = [(slot, 0) for slot in range(4)]
     Table([Placed(template, bases, None)])(Frame(np.empty(0), [X.base for X in (A, B, C)]))
 
 
