@@ -85,6 +85,11 @@ def estrin(x: Any, terms: list[Any]) -> Any:
         pairs = zip(terms[::2], terms[1::2], strict=False)
         terms = [odd.multiply_add(x, even) for even, odd in pairs] + terms[len(terms) // 2 * 2 :]
         x = x * x
+    return horner(x, terms)
+
+
+def horner(x: Any, terms: list[Any]) -> Any:
+    """The same sum, in the fewest instructions."""
     return functools.reduce(lambda total, term: total.multiply_add(x, term), reversed(terms))
 
 

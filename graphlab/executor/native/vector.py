@@ -156,6 +156,9 @@ def _operator(symbol: str, *, swapped: bool = False) -> Callable[[Vec, Any], Vec
 class Vec:
     """A vector register. Python's numbers take its dtype."""
 
+    is_magnitude = False
+    """Whether it is known that no lane is negative."""
+
     def __init__(self, function: Function, name: str, dtype: DType) -> None:
         self.function, self.name, self.dtype = function, name, dtype
         self.type = function.vector_type(dtype)
@@ -180,7 +183,9 @@ class Vec:
         return self.function.vector(self.dtype, f"fneg {self}") if self.is_float else 0 - self
 
     def __abs__(self) -> Vec:
-        return self.intrinsic("fabs") if self.is_float else select(self < 0, -self, self)
+        size = self.intrinsic("fabs") if self.is_float else select(self < 0, -self, self)
+        size.is_magnitude = self.is_float
+        return size
 
     @property
     def is_float(self) -> bool:

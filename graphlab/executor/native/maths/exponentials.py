@@ -7,9 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from graphlab.executor.native.maths.polynomials import fitted, reduce, split
+from graphlab.executor.native.maths.polynomials import fitted, interpolant, reduce, split
 from graphlab.executor.native.vector import Vec, select
 from graphlab.ir.dtypes import FLOAT32
+from graphlab.ir.loops import horner
 
 LN2 = Fraction("0.693147180559945309417232121458176568075500134360255")
 TINY = 2.0**-60
@@ -52,6 +53,9 @@ def _scaled(mantissa: Vec, n: Vec, x: Vec) -> Vec:
 
 def exp(x: Vec) -> Vec:
     n, r = reduce(x, LN2, ln2_pieces(x))
+    if x.dtype == FLOAT32:  # so few terms take the least time in Horner's form
+        terms = [1, 1, *interpolant(_exp_tail, -0.35, 0.35, 5)]
+        return _scaled(horner(r, list(map(r.like, terms))), n, x)
     return _scaled(_curved_part(r, r) + 1, n, x)
 
 
@@ -71,20 +75,23 @@ def _expm1_over(x: Vec, halvings: int) -> Vec:
     info = np.finfo(x.dtype)
     limit = math.log(info.max) + (halvings - 1) * math.log(2) + 0.1
     capped = select(x > limit, limit, x)
-    bounded = select(capped < -40, -40, capped)
+    bounded = capped if x.is_magnitude else select(capped < -40, -40, capped)
     n, r = reduce(bounded, LN2, ln2_pieces(x), bias=info.maxexp - 1 - halvings)
     scale = (n << info.nmant).from_bits()  # 2**n itself may be out of range
     return scale.multiply_add(_curved_part(r, r), scale - 2.0**-halvings)
 
 
 def expm1(x: Vec) -> Vec:
-    return select(abs(x) < TINY, x, _expm1_over(x, 1) * 2)
+    half = _expm1_over(x, 1)
+    grown = half + half
+    return select(grown > x, grown, x)  # which keeps -0, and a tiny x that halving would lose
 
 
 def tanh(x: Vec) -> Vec:
     # The slope takes expm1 of the same value, so LLVM computes this once for both.
     grown = _expm1_over(abs(x + x), 1)
-    return (grown / (grown + 1)).intrinsic("copysign", x)
+    sign = x.bits() & x.like(-0.0).bits()
+    return ((grown / (grown + 1)).bits() | sign).from_bits()
 
 
 def sinh(x: Vec) -> Vec:

@@ -29,7 +29,7 @@ def leading(x: Vec, digits: int) -> Vec:
 
 
 @functools.cache
-def _interpolant(
+def interpolant(
     function: Callable[[float], float], low: float, high: float, terms: int
 ) -> list[float]:
     """The polynomial that meets the function at Chebyshev's nodes, which is nearly the best one."""
@@ -49,7 +49,7 @@ def fitted(
     x: Vec, function: Callable[[float], float], low: float, high: float, terms: tuple[int, int]
 ) -> Vec:
     """The function of an x from `low` to `high`, with so many terms in float32 and in float64."""
-    return polynomial(x, _interpolant(function, low, high, terms[x.dtype != FLOAT32]))
+    return polynomial(x, interpolant(function, low, high, terms[x.dtype != FLOAT32]))
 
 
 def polynomial(x: Vec, coefficients: Sequence[float]) -> Vec:
