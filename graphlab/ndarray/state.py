@@ -18,7 +18,7 @@ from graphlab.ir.compute import Tensor
 from graphlab.ir.dtypes import FLOAT32, DType
 from graphlab.ir.graph import Entry, constant, typed_variable
 from graphlab.ir.op import Op
-from graphlab.ir.value import Attrs, Origin, TensorType, Value, current_mode
+from graphlab.ir.value import Attrs, Origin, TensorType, Value, attrs_key, current_mode
 from graphlab.ops.pointwise.unary import copy
 from graphlab.passes.pool_first import PoolingFirst
 
@@ -80,6 +80,12 @@ class Trace(PoolingFirst):
                 token.var.reset(token)
             for array, value in self._rebound:
                 array._value = value
+
+    def apply(self, op: Op, inputs: Sequence[Value], attrs: Attrs) -> Sequence[Entry]:
+        # Its own rule only saves time, and would hide its product from `vmap` and Jacobians.
+        if op.name == "FullyConnected":
+            return self.expanded(op, inputs, attrs, (op, attrs_key(attrs)))
+        return super().apply(op, inputs, attrs)
 
     def origin_here(self, title: str) -> Origin:
         """Arrays have no names, so an op is named for the line of the traced code that calls it."""

@@ -90,3 +90,17 @@ def test_forward_mode_through_a_cast_before_a_loop(transform):
 
     slopes = transform(lambda x: mx.jvp(cubed, (x,), (mnp.ones_like(x),))[1])(X)
     assert_allclose(slopes, np.diag(6 * X) if transform is mx.jacrev else 3 * X**2)
+
+
+@pytest.mark.parametrize("as_block", [False, True])
+def test_an_infinite_weight_of_a_dense_layer_spoils_only_its_own_row(as_block):
+    W = mx.nd.array([[1, 2], [np.inf, 4]], dtype="float64")
+    block = mx.gluon.nn.Dense(2, in_units=2, use_bias=False, dtype="float64")
+    block.initialize(mx.init.Constant(W))
+    block.hybridize()
+
+    def layer(x):
+        x = x.as_nd_ndarray()
+        return block(x) if as_block else mx.nd.FullyConnected(x, W, num_hidden=2, no_bias=True)
+
+    assert_array_equal(np.asarray(mx.jacrev(layer)(X[None])).ravel()[:2], [1, 2])
