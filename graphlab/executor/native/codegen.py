@@ -96,12 +96,12 @@ def generate(sources: Sequence[Source]) -> bytes:
     The text is already vectorised, so the only optimisation turns stack slots into registers.
     """
     with (
-        _own_machine() as machine,
         llvm.create_context() as context,
-        _parse(sources[0], machine, context) as module,
+        _parse(sources[0], context) as module,
+        _own_machine() as machine,
     ):
         for source in sources[1:]:
-            with _parse(source, machine, context) as other:
+            with _parse(source, context) as other:
                 module.link_in(other)
         module.verify()
         passes = llvm.create_new_module_pass_manager()
@@ -121,9 +121,14 @@ def _own_machine() -> Iterator[Any]:
     _spare_machines.append(machine)
 
 
-def _parse(source: Source, machine: Any, context: Any) -> Any:
-    text = f'target triple = "{machine.triple}" target datalayout = "{machine.target_data}" '
-    text += source.text
+@functools.cache
+def _target_lines() -> str:
+    with _own_machine() as machine:
+        return f'target triple = "{machine.triple}" target datalayout = "{machine.target_data}" '
+
+
+def _parse(source: Source, context: Any) -> Any:
+    text = _target_lines() + source.text
     for function, symbol in source.symbols.items():
         text = text.replace(f"@{function}(", f"@{symbol}(")
     return llvm.parse_assembly(text, context)

@@ -20,7 +20,7 @@ _CHECKSUM_BYTES = 32
 def read(key: str) -> bytes | None:
     """What was written under the hexadecimal `key`, if it is intact and nobody else's work."""
     with contextlib.suppress(OSError):
-        path = _bin(key) / key
+        path = f"{_bin(key)}/{key}"
         with open(path, "rb", opener=_open_without_waiting) as file:
             _require_private(os.fstat(file.fileno()))
             checksum, code = file.read(_CHECKSUM_BYTES), file.read(_BIN_BYTES)
@@ -35,35 +35,38 @@ def write(key: str, code: bytes) -> None:
     """Keep `code`, at the expense of the entries that have gone unused for longest."""
     with contextlib.suppress(OSError):
         folder = _bin(key, create=True)
-        temporary = folder / f"{os.urandom(8).hex()}.tmp"
+        temporary = f"{folder}/{os.urandom(8).hex()}.tmp"
         try:
             # No fsync: the checksum finds what a crash leaves incomplete.
             with open(temporary, "xb", opener=_open_without_waiting) as file:
                 file.write(_checksum(key, code) + code)
-            temporary.replace(folder / key)
+            os.replace(temporary, f"{folder}/{key}")
+        except BaseException:
+            Path(temporary).unlink(missing_ok=True)
+            raise
         finally:
-            temporary.unlink(missing_ok=True)
             _trim(folder)
 
 
-def _bin(key: str, *, create: bool = False) -> Path:
+def _bin(key: str, *, create: bool = False) -> str:
     root = _root()
-    folder = root / "kernels" / str(int(key, 16) % _BINS)
-    for directory in (root, folder.parent, folder):
+    if create and not os.path.isdir(root):
+        os.makedirs(root, 0o700, exist_ok=True)
+    for folder in (f"{root}/kernels", f"{root}/kernels/{int(key, 16) % _BINS}"):
         if create:
-            directory.mkdir(0o700, parents=True, exist_ok=True)
-        if directory is not root:
-            _require_private(directory.stat())
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(folder, 0o700)
+        _require_private(os.stat(folder))
     return folder
 
 
-def _root() -> Path:
+def _root() -> str:
     if chosen := os.environ.get("GRAPHLAB_CACHE_DIR"):
-        return Path(os.path.expanduser(chosen))
+        return os.path.expanduser(chosen)
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     if not os.path.isabs(caches):
         raise FileNotFoundError("there is no home directory")
-    return Path(caches, "graphlab")
+    return f"{caches}/graphlab"
 
 
 def _require_private(status: os.stat_result) -> None:
@@ -80,15 +83,15 @@ def _checksum(key: str, code: bytes) -> bytes:
     return hashlib.sha256(key.encode() + code).digest()
 
 
-def _trim(folder: Path) -> None:
+def _trim(folder: str) -> None:
     entries = []
-    for path in folder.iterdir():
+    for name in os.listdir(folder):
         with contextlib.suppress(FileNotFoundError):  # another process is trimming too
-            entries.append((path.stat(), path))
+            entries.append((os.stat(path := f"{folder}/{name}"), path))
     used = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         size = -(-status.st_size // _BLOCK_BYTES) * _BLOCK_BYTES
         if used + size <= _BIN_BYTES:
             used += size
         else:
-            path.unlink(missing_ok=True)
+            Path(path).unlink(missing_ok=True)

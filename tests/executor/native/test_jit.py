@@ -5,7 +5,6 @@ import math
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -96,7 +95,7 @@ def test_a_full_or_read_only_disk_still_serves(compilations, cache, monkeypatch,
         raise OSError(code, os.strerror(code))
 
     compilations()
-    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(os, "replace", refuse)
     monkeypatch.setattr(os, "utime", refuse)
     assert [compilations(), compilations(" "), compilations(" ")] == [1, 2, 3]
     assert len(entries(cache)) == 1
