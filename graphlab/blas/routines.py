@@ -20,7 +20,9 @@ from graphlab.errors import DeviceError
 
 MAX_THREADS = 256
 
-_Getter, _Setter = ctypes.CFUNCTYPE(ctypes.c_int), ctypes.CFUNCTYPE(None, ctypes.c_int)
+_Getter, _Setter = ctypes.PYFUNCTYPE(ctypes.c_int), ctypes.PYFUNCTYPE(None, ctypes.c_int)
+"""These calls are too short to release the GIL for."""
+
 _loading, _switching = threading.Lock(), threading.RLock()
 _ARGUMENT = re.compile(r"(char|int|__pyx_t_\w+_([sdcz]|complex)) \*")
 """In a signature: a pointer to a letter, a 32-bit integer, or a real or complex number."""

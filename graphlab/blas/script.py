@@ -16,13 +16,15 @@ import numpy as np
 
 from graphlab import _forks
 from graphlab.blas import routines
-from graphlab.blas.fortran import Array
+from graphlab.blas.fortran import Argument, Array
 from graphlab.blas.immediate import Immediate
 from graphlab.blas.library import ALIGNMENT
 from graphlab.context import address_of
 
 _BLOCK_BYTES = 1 << 20
 _MAX_ACTIONS = 256
+_SERIAL = "trsv", "trtrs"
+"""As they are called here, these never start threads."""
 
 _raw = np.empty(_BLOCK_BYTES + ALIGNMENT, np.uint8)
 _block = _raw[-address_of(_raw) % ALIGNMENT :][:_BLOCK_BYTES]
@@ -40,6 +42,7 @@ class _Script(Immediate):
     def __init__(self, kernel: _Kernel, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         super().__init__(_block)
         self.actions: list[Callable[[], Any]] = []
+        self.may_start_threads = False
         self.inputs = [self.scratch(*type_) for type_ in inputs]
         self.outputs = [self.scratch(*type_) for type_ in outputs]
         kernel(self, self.inputs, self.outputs)
@@ -48,6 +51,10 @@ class _Script(Immediate):
         if start + size > _BLOCK_BYTES:
             raise _TooLarge
         return super()._workspace(start, size)
+
+    def _call(self, routine: str, batch: tuple[int, ...], arguments: list[Argument]) -> None:
+        self.may_start_threads |= not routine.endswith(_SERIAL)
+        super()._call(routine, batch, arguments)
 
     def _do(self, action: Callable[..., Any], *arguments: Any) -> None:
         if len(self.actions) == _MAX_ACTIONS:
@@ -65,7 +72,8 @@ def scripted(
         return plain
     places, actions, results = list(enumerate(script.inputs)), script.actions, script.outputs
     # OpenBLAS starts threads from 32 x 32 on, which gain nothing, and stall on a busy machine.
-    alone = switch.run_alone if (switch := routines.thread_switch()) else operator.call
+    switch = routines.thread_switch() if script.may_start_threads else None
+    alone = switch.run_alone if switch else operator.call
 
     def repeat(operands: Sequence[Array]) -> Any:
         if not _in_use.acquire(False):
