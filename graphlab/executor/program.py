@@ -188,9 +188,9 @@ def choose_backend(ctx: Context, turns: int = 1) -> Interpreter:
 
         return Cuda(compile_body, turns, ctx)
     with _forks.delayed():
-        from graphlab.executor.native.pool import request_runtime  # LLVM is slow to import
+        from graphlab.executor.native.driver import driver  # LLVM is slow to import
 
-        request_runtime()  # which compiles while the rest is imported, and while the passes run
+        driver().run.request()  # which compiles while the rest is imported, and the passes run
         from graphlab.executor.native.backend import Native
 
     return Native(compile_body, turns)

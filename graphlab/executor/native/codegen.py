@@ -56,11 +56,6 @@ def target_machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), switches, opt=2, jit=True)
 
 
-def is_busy() -> bool:
-    """Whether another thread is compiling."""
-    return any(worker.is_alive() for worker in _workers)
-
-
 class Source(NamedTuple):
     """A module's text, and for each function that it exports a symbol that no other has."""
 

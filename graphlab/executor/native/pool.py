@@ -19,8 +19,7 @@ import platform
 
 from graphlab import _forks
 from graphlab.blas.routines import MAX_THREADS
-from graphlab.executor.native import codegen, jit
-from graphlab.executor.native.driver import driver
+from graphlab.executor.native import jit
 
 _SPINS, _YIELDS = 1 << 11, 1 << 12
 """How often an idle worker looks for work, and then also gives way to other threads, before it
@@ -244,12 +243,9 @@ define i64 @alone(ptr %r) nounwind {
 """
 
 
-_FUNCTIONS = "parallel", "forget_workers"
-
-
 @functools.cache
 def parallel() -> jit.Address:
-    address, forget_workers = jit.define(_SOURCE, *_FUNCTIONS)
+    address, forget_workers = jit.define(_SOURCE, "parallel", "forget_workers")
     _forks.in_child(lambda: ctypes.CFUNCTYPE(None)(int(forget_workers))())
     return address
 
@@ -257,11 +253,3 @@ def parallel() -> jit.Address:
 @functools.cache
 def alone() -> jit.Address:
     return jit.define(_ALONE, "alone")[0]
-
-
-@functools.cache
-def request_runtime() -> None:
-    """Ask for the driver, and for the pool too if there is a thread at work to compile it."""
-    driver().run.request()
-    if codegen.is_busy():
-        jit.define(_SOURCE, *_FUNCTIONS)[0].request()
