@@ -103,7 +103,7 @@ class Operand:
 
     @classmethod
     def _binary(cls, family: binary.Family, lhs: Any, rhs: Any) -> Any:
-        return cls._call(family.broadcast, lhs, rhs)
+        raise NotImplementedError
 
     @classmethod
     def _function(cls, op: Op) -> Callable[..., Any]:

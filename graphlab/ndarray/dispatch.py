@@ -30,6 +30,7 @@ from graphlab.ir.value import Attrs, Value, current_mode
 from graphlab.ndarray import indexing, shortcuts, state, tape
 from graphlab.ndarray.conversion import Convertible, refuse_masked
 from graphlab.ndarray.keys import next_key
+from graphlab.ops.pointwise.binary import Family
 
 _FLOAT32_LIMIT = float(np.finfo(FLOAT32).max)
 
@@ -92,6 +93,10 @@ class Dispatching(Convertible):
     @classmethod
     def _call(cls, op: Op, /, *args: Any, **kwargs: Any) -> Any:
         return cls._dispatch(op, args, kwargs, share=False)
+
+    @classmethod
+    def _binary(cls, family: Family, lhs: Any, rhs: Any) -> Any:
+        return cls._dispatch(family.broadcast, (lhs, rhs), {}, share=False)
 
     @classmethod
     def _dispatch(cls, op: Op, args: Sequence[Any], kwargs: dict[str, Any], *, share: bool) -> Any:

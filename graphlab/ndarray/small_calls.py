@@ -54,7 +54,7 @@ def for_small_arrays(op: Op, inputs: Sequence[Value], attrs: Attrs, plain: Kerne
         return _reducing(lowering.combine, attrs["axes"], dtype)
     if isinstance(lowering, Pointwise):
         # A formula cannot branch on elements, so one trial shows what kind of array it gives.
-        formula = functools.partial(op.definition, **attrs) if attrs else op.definition
+        formula = functools.partial(lowering.formula, **attrs) if attrs else lowering.formula
         ones = [np.ones(cast(Any, x.shape), x.dtype) for x in inputs]
         with np.errstate(all="ignore"):
             result = formula(*ones)

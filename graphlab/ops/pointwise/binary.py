@@ -12,6 +12,7 @@ from graphlab.errors import DTypeError
 from graphlab.ir.declare import composite, elementwise
 from graphlab.ir.dims import Shape
 from graphlab.ir.dtypes import ALL_TYPES, FLOATS, NUMBERS, REALS, DType, SameType
+from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.params import Scalar
 from graphlab.ir.samples import Domain, Sizes, nonzero, positive, sample
@@ -64,6 +65,7 @@ def binary(
         constant=chains is None,
         samples=[sample(domain((2, 1, 5)), domain((3, 1))), sample(domain((19,)), domain((19,)))],
     )(lambda lhs, rhs: formula(lhs, rhs))
+    broadcast.lowering = Pointwise(formula)  # as in `unary`
     for name, chain in zip(broadcast.signature.inputs, chains or (), strict=False):
         broadcast.gradient(name)(_conjugated(chain))
 

@@ -7,6 +7,7 @@ import numpy as np
 from graphlab.context import Buffer
 from graphlab.ir.declare import elementwise
 from graphlab.ir.dtypes import ALL_TYPES, BOOL, REALS, DType, common_dtype
+from graphlab.ir.lowering import Pointwise
 from graphlab.ir.op import Op
 from graphlab.ir.samples import boolean, integer, sample
 from graphlab.ir.value import Value
@@ -18,7 +19,7 @@ def _predicate(name: str, ufunc: np.ufunc, allowed: Sequence[DType]) -> Op:
         return BOOL
 
     shapes = [(2, 9), (9,)][: ufunc.nin]
-    return elementwise(
+    op = elementwise(
         name,
         inputs=("lhs", "rhs")[: ufunc.nin],
         dtypes=result_type,
@@ -26,6 +27,8 @@ def _predicate(name: str, ufunc: np.ufunc, allowed: Sequence[DType]) -> Op:
         doc=f"NumPy's `{ufunc.__name__}`.",
         samples=[sample(*(boolean(s) if allowed == (BOOL,) else integer(0, 3, s) for s in shapes))],
     )(lambda lhs, rhs=None: ufunc(*(lhs, rhs)[: ufunc.nin]))
+    op.lowering = Pointwise(ufunc)  # as in `unary`
+    return op
 
 
 equal = _predicate("_gl_equal", np.equal, ALL_TYPES)

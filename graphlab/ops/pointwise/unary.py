@@ -50,6 +50,7 @@ def unary(
         samples=[sample(domain((3, 7)))],
         **options,
     )(lambda data: formula(data))
+    op.lowering = Pointwise(formula)  # the lambda only names the input, and would slow eager calls
     if chain:
         # These functions have real Taylor coefficients, so conj(f'(x)) = f'(conj(x)).
         op.gradient("data")(lambda grad, out, data: chain(grad, out.conj(), data.conj()))
