@@ -147,7 +147,9 @@ def _last_write(entry: Entry, axes: _Axes) -> tuple[Entry | None, Write] | None:
         return old, Write(entry.node.attrs["move"], own, update, indices, flag)
     if op is logic.where and inputs[2].shape == entry.shape:
         written, chosen, old = inputs
-        write = _assignment(written, chosen, entry.shape, axes) or _to_slice(written, chosen, axes)
+        write = _assignment(written, chosen, entry.shape, axes)
+        if not write and chosen.shape == entry.shape:  # under vmap it may lack the batch
+            write = _to_slice(written, chosen, axes)
         return (old, write) if write else None
     if op is logic.mask and inputs[0].node.op is logic.logical_not:  # an assignment's gradient
         (written,), old = inputs[0].node.inputs, inputs[1]

@@ -216,3 +216,19 @@ def test_they_need_no_second_array_and_round_once():
     x, index = np.full(100_000, 4096, "float32"), np.zeros(5000, int)
     assert mx.jit(f)(x, index)[:3].tolist() == [8192.5, 5, 8192]
     assert mx.as_executor(f, x, index).memory_plan.arena_bytes < x.nbytes / 2
+
+
+@pytest.mark.parametrize("loop", ["while", "fori"])
+def test_a_slice_that_all_items_of_a_batch_set_alike(loop, backend, rng):
+    def f(x, y):
+        def body(x):
+            return x.at[4:1:-1, 1:6:2].set(mx.np.sin(y[:3, :3]))
+
+        if loop == "fori":
+            return mx.fori_loop(0, 3, lambda _, x: body(x), x)
+        return mx.while_loop(lambda s: s[0] < 3, lambda s: (s[0] + 1, body(s[1])), (0, x))[1]
+
+    x, y = rng.normal(size=(5, 90, 90)), rng.normal(size=(90, 90))
+    found = mx.vmap(f, (0, None))(x, y)
+    x[:, 4:1:-1, 1:6:2] = np.sin(y[:3, :3])
+    assert_allclose(np.asarray(found), x)
