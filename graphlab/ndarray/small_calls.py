@@ -1,4 +1,4 @@
-"""Eager kernels for small arrays, on which the Python around NumPy is most of the cost.
+"""Eager kernels for masks, and for small arrays, on which Python is most of the cost.
 
 Each gives the very bits that the op's general kernel does on one thread, for operands in C order.
 """

@@ -46,9 +46,7 @@ class Playback:
         self.records = tape.records_behind(heads)
         self.variables: list[Tensor] = []
         """One value of each variable."""
-        self._numbers: dict[tape.Record | tape.Variable, int] = dict(
-            zip(self.records, itertools.count())
-        )
+        self._numbers: dict[Any, int] = {record: i for i, record in enumerate(self.records)}
         self._recipes = list(map(_recipe_of, self.records))
         inputs = itertools.chain.from_iterable(map(_inputs_of, self.records))
         self._wiring = list(map(self._name, inputs))
@@ -76,15 +74,8 @@ class Playback:
         if self.is_tied:
             self._name_constants()
         if not create_graph and not watch.is_on():
-            heads = tuple(map(_type_of, seeds))
-            key = (
-                *map(_serial_of, self._recipes),
-                *self._wiring,
-                self._heads,
-                heads,
-                names,
-                self.is_tied,
-            )
+            serials, heads = tuple(map(_serial_of, self._recipes)), tuple(map(_type_of, seeds))
+            key = (serials, *self._wiring, self._heads, heads, names, self.is_tied)
             try:
                 if kept := _passes.get(key):
                     return kept.run(self.records, seeds)
@@ -156,9 +147,8 @@ class _Graph:
         self._nodes: list[Node] = []
         wiring = iter(playback._wiring)
         for position, recipe in enumerate(playback._recipes):
-            entries = list(
-                map(self._entry, itertools.islice(wiring, recipe.input_count), recipe.types)
-            )
+            names = itertools.islice(wiring, recipe.input_count)
+            entries = list(map(self._entry, names, recipe.types))
             origin = Origin(recipe.op.title)
             for op, inputs, attrs, outputs in recipe.calls:
                 types, operands = [recipe.types[n] for n in outputs], [entries[n] for n in inputs]
