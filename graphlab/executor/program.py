@@ -21,6 +21,7 @@ from graphlab.executor.places import Store, direct_stores, place_views
 from graphlab.executor.schedule import deepest_first, make_steps, schedule
 from graphlab.ir import watch
 from graphlab.ir.graph import Entry, Node, is_constant, is_control, ops_of, topological
+from graphlab.ir.reverse import DECOMPOSITIONS
 from graphlab.ops.control.in_place import with_writes
 from graphlab.ops.index import gather
 from graphlab.passes import histories, lookups, loops, residuals, spectra
@@ -141,7 +142,7 @@ def arrange(
     nodes = topological(results)
     # One node of each op and type is enough to tell which passes have work to do.
     kinds = list({(node.op, node.types[0]): node for node in nodes}.values())
-    if any(op.name in ("_linalg_syevd", "_linalg_gesvd") for op in ops_of(kinds)):
+    if not ops_of(kinds).isdisjoint(DECOMPOSITIONS):
         nodes = topological(results := spectra.drop_unread_vectors(results, nodes))
     if any(map(is_control, kinds)):
         results = histories.shrink_histories(results)

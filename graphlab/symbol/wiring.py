@@ -130,9 +130,8 @@ def _values(
 
 def _overlapping(buffers: Sequence[Buffer]) -> set[int]:
     """The positions of the contiguous buffers that share memory with another."""
-    if len({id(x) for x in buffers if isinstance(x, np.ndarray) and x.flags.owndata}) == len(
-        buffers
-    ):
+    owners = {id(x) for x in buffers if isinstance(x, np.ndarray) and x.flags.owndata}
+    if len(owners) == len(buffers):
         return set()  # addresses are slow to ask for
     spans = sorted(
         (address_of(buffer), buffer.nbytes, position)

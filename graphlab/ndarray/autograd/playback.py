@@ -20,7 +20,7 @@ from graphlab.ir.compute import Tensor, tick
 from graphlab.ir.graph import Entry, Node
 from graphlab.ir.recipe import Kernels, Slot
 from graphlab.ir.reverse import DECOMPOSITIONS, backpropagate
-from graphlab.ir.value import Origin, TensorType, Value
+from graphlab.ir.value import TYPE_OF, Origin, TensorType, Value
 from graphlab.ndarray import tape
 from graphlab.ndarray.autograd.ties import backpropagate_at_ties
 from graphlab.ndarray.corrected import corrected
@@ -34,7 +34,6 @@ _Source = tuple[int, int]
 
 _seen: Cache[bool] = Cache(64)
 _passes: Cache[_Pass] = Cache(16)
-_type_of = operator.attrgetter("shape", "dtype")
 _recipe_of, _inputs_of = operator.attrgetter("recipe"), operator.attrgetter("inputs")
 _serial_of, _may_decompose = operator.attrgetter("serial"), operator.attrgetter("may_decompose")
 
@@ -74,7 +73,7 @@ class Playback:
         if self.is_tied:
             self._name_constants()
         if not create_graph and not watch.is_on():
-            serials, heads = tuple(map(_serial_of, self._recipes)), tuple(map(_type_of, seeds))
+            serials, heads = tuple(map(_serial_of, self._recipes)), tuple(map(TYPE_OF, seeds))
             key = (serials, *self._wiring, self._heads, heads, names, self.is_tied)
             try:
                 if kept := _passes.get(key):
